@@ -1,0 +1,219 @@
+"""Which values may share a buffer: one union-find over the whole program, through regions and containers.
+
+Most values share with nothing, and get a Buffer only when somebody asks for theirs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from pirc.analysis.effects import written_operands
+from pirc.dialects import corrections
+from pirc.dialects.structure import (
+    COMBINE,
+    INPUTS,
+    POP,
+    PUSH,
+    RUN_ONCE,
+    SLICE,
+    SPLIT,
+    STACK_CREATE,
+    WHILE,
+    port_name,
+    terminator,
+)
+from pirc.dialects.table import OpTable
+from pirc.ir import Operation, Program, Value
+
+
+class Buffer:
+    """A class of values that may be one piece of memory.
+
+    The buffer of a vector or a stack has `elements`: the buffers that it holds references to, slot by slot.
+    """
+
+    __slots__ = ("elements", "holders", "is_mixed", "is_rearranged", "merged_into", "values", "writers")
+
+    def __init__(self, values: list[Value]) -> None:
+        self.values = values
+        self.writers: list[Operation] = []  # ops that may overwrite it directly; see `Aliases.writers`
+        self.elements: list[Buffer] = []
+        self.holders: list[Buffer] = []
+        self.is_mixed = False  # an opaque op may have put it, and whatever it holds, anywhere among its values
+        self.is_rearranged = False  # two of its values may lay their elements out differently
+        self.merged_into: Buffer | None = None
+
+    def current(self) -> Buffer:
+        """The buffer that this one has become part of."""
+        buffer = self
+        while buffer.merged_into is not None:
+            buffer = buffer.merged_into
+        return buffer
+
+    def with_holders(self) -> list[Buffer]:
+        """It, and every container that holds it at any depth. Whoever uses a container uses what it holds."""
+        return _closure(self, "holders") if self.holders else [self]
+
+    def with_elements(self) -> list[Buffer]:
+        return _closure(self, "elements") if self.elements else [self]
+
+
+def _closure(start: Buffer, relation: str) -> list[Buffer]:
+    found, seen = [start], {start}
+    for buffer in found:
+        for other in map(Buffer.current, getattr(buffer, relation)):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found
+
+
+class Aliases:
+    """The buffers of a program. Distinct inputs are taken to be distinct tensors."""
+
+    def __init__(self, program: Program, table: OpTable) -> None:
+        self.table = table
+        self.links: list[tuple[Value, Value, Operation]] = []  # each step by which two values came to share
+        self._buffers: dict[Value, Buffer] = {}
+        self._inputs: list[Operation] = []
+        for op in program.walk():
+            self.add(op)
+
+    def buffer(self, value: Value) -> Buffer:
+        buffer = self._buffers.get(value)
+        if buffer is None:
+            buffer = self._buffers[value] = Buffer([value])
+        return buffer
+
+    def may_alias(self, first: Value, second: Value) -> bool:
+        """Whether the two may share memory, directly or because one holds what the other is or holds."""
+        a, b = self.buffer(first), self.buffer(second)
+        if not (a.elements or b.elements):
+            return a is b
+        return not set(a.with_elements()).isdisjoint(b.with_elements())
+
+    def writers(self, value: Value) -> list[Operation]:
+        """The ops that may overwrite the value, or what it holds, through any alias."""
+        self.join_inputs_by_name()
+        buffer = self.buffer(value)
+        related = {*buffer.with_holders(), *buffer.with_elements()}
+        return [op for other in related for op in other.writers if op.block is not None]
+
+    def join_inputs_by_name(self) -> None:
+        """Two input ops of one name are one tensor. Names are costly to read, and only the order of writes cares."""
+        by_name: dict[str, Operation] = {}
+        for op in self._inputs:
+            first = by_name.setdefault(port_name(op), op)
+            if first is not op and first.results and op.results:
+                self.join(first.result, op.result, op)
+        self._inputs = []
+
+    def add(self, op: Operation) -> None:
+        """Take in one op; the ops nested in it are added by themselves."""
+        if op.name in INPUTS:
+            self._inputs.append(op)
+            return
+        facts = self.table.facts(op)
+        if facts is not None and not facts.is_variadic and not op.regions:
+            if not facts.shares:
+                return
+            for result, slot in facts.shares.items():
+                self.join(op.operands[slot], op.results[result], op)
+            if op.name in corrections.REARRANGING_VIEWS:
+                self.buffer(op.result).is_rearranged = True
+        elif op.regions or facts is None:
+            self._add_regions_or_opaque(op)
+        else:
+            self._add_container(op)
+        for value in written_operands(op, facts):
+            self.buffer(value).writers.append(op)
+
+    def _add_regions_or_opaque(self, op: Operation) -> None:
+        yields = [end.operands for block in op.blocks if (end := terminator(block))]
+        if op.name == WHILE and op.regions:
+            # With no trips a result is the loop's operand; else it is what the body yields, which the next trip gets.
+            for group in (op.operands[1:], op.blocks[0].args, *(yielded[1:] for yielded in yields)):
+                self._join_pairwise(op.results, group, op)
+        elif op.name in RUN_ONCE and not any(block.args for block in op.blocks):
+            for yielded in yields:
+                self._join_pairwise(op.results, yielded, op)
+        else:
+            inner = [*(value for yielded in yields for value in yielded), *(a for b in op.blocks for a in b.args)]
+            self._mix([value for value in (*op.operands, *inner, *op.results) if value is not None], op)
+
+    def _add_container(self, op: Operation) -> None:
+        first = op.operands[0] if op.operands else None
+        if op.name == COMBINE and op.results:
+            self._hold(op.result, enumerate(op.operands), op)
+        elif op.name == PUSH and first is not None:
+            self._hold(first, enumerate(op.operands[1:]), op)
+        elif op.name in (SPLIT, POP) and first is not None:
+            self._hold(first, enumerate(op.results), op)
+        elif op.name == SLICE and first is not None and op.results:
+            index = op.attrs.get("index")
+            if isinstance(index, int) and 0 <= index < len(getattr(first.type, "items", ())):
+                self._hold(first, [(index, op.result)], op)
+            else:
+                self._mix([first, op.result], op)
+        elif op.name == STACK_CREATE:
+            self._join_pairwise(op.results, op.results[1:], op)
+
+    def join(self, first: Value | None, second: Value | None, op: Operation) -> None:
+        """Record that `op` may make the two values share a buffer."""
+        if first is not None and second is not None:
+            self.links.append((first, second, op))
+            buffer = self.buffer(first)
+            if second in self._buffers:
+                self._merge([(buffer, self._buffers[second])])
+            else:
+                buffer.values.append(second)
+                self._buffers[second] = buffer
+
+    def _join_pairwise(self, firsts: Sequence[Value], seconds: Sequence[Value | None], op: Operation) -> None:
+        for first, second in zip(firsts, seconds, strict=False):
+            self.join(second, first, op)
+
+    def _mix(self, values: list[Value], op: Operation) -> None:
+        for value in values:
+            self.join(values[0], value, op)
+        if values:
+            buffer = self.buffer(values[0])
+            buffer.is_mixed = buffer.is_rearranged = True
+            self._merge(list(_collapse(buffer)))
+
+    def _hold(self, container: Value, items: Iterable[tuple[int, Value | None]], op: Operation) -> None:
+        for index, item in items:
+            if item is None:
+                continue
+            holder = self.buffer(container)
+            self.links.append((container, item, op))
+            while len(holder.elements) <= index and not holder.is_mixed:
+                holder.elements.append(Buffer([]))
+                holder.elements[-1].holders.append(holder)
+            self._merge([(holder if holder.is_mixed else holder.elements[index], self.buffer(item))])
+
+    def _merge(self, pairs: list[tuple[Buffer, Buffer]]) -> None:
+        while pairs:
+            kept, gone = (buffer.current() for buffer in pairs.pop())
+            if kept is gone:
+                continue
+            if len(kept.values) + len(kept.holders) < len(gone.values) + len(gone.holders):
+                kept, gone = gone, kept
+            gone.merged_into = kept
+            for value in gone.values:
+                self._buffers[value] = kept
+            kept.values += gone.values
+            kept.writers += gone.writers
+            kept.holders += gone.holders
+            kept.is_mixed |= gone.is_mixed
+            kept.is_rearranged |= gone.is_rearranged
+            if gone.elements:
+                pairs += zip(kept.elements, gone.elements, strict=False)
+                kept.elements = max(kept.elements, gone.elements, key=len)
+            if kept.is_mixed:
+                pairs += _collapse(kept)
+
+
+def _collapse(buffer: Buffer) -> Iterator[tuple[Buffer, Buffer]]:
+    elements, buffer.elements = buffer.elements, []
+    return ((buffer, element) for element in elements)

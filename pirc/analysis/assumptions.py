@@ -1,0 +1,66 @@
+"""What the analyses take as given about the world around a program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from pirc.analysis.interface import Output, named_outputs, program_inputs, program_outputs
+from pirc.dialects.structure import OUTPUTS, SHADOW_OUTPUT, port_name
+from pirc.dialects.table import table_for
+from pirc.errors import Diagnostic, Location, suggestion
+from pirc.ir import Operation, Program, Value
+
+
+class Assumptions:
+    """The op table, and which of the program's values somebody outside it reads."""
+
+    def __init__(
+        self,
+        program: Program,
+        paddle_version: str | None = None,
+        no_need_buffer: Iterable[str] = (),
+        outputs: Iterable[str] = (),
+    ) -> None:
+        self.program = program
+        self.table = table_for(program, paddle_version)
+        self.no_need_buffer = frozenset(no_need_buffer)  # exports whose consumer needs only shape and dtype
+        self.extra_outputs = tuple(outputs)  # names of values, such as `%7`
+
+    @cached_property
+    def unnamed_outputs(self) -> dict[Value, Output]:
+        """Outputs that no op exports. Taken once, so that what a pass leaves unused does not become one."""
+        outputs = program_outputs(self.program, self.table, self.extra_outputs)
+        return {output.value: output for output in outputs if output.op is None}
+
+    def is_kept(self, value: Value) -> bool:
+        """Whether the value must stay defined, with its contents, though no op may be seen to use it."""
+        return self.program.is_fragment or value in self.unnamed_outputs
+
+    def exports_contents(self, op: Operation) -> bool:
+        """Whether the op hands its operand's contents to the caller."""
+        if op.name == SHADOW_OUTPUT and self.no_need_buffer:
+            return port_name(op) not in self.no_need_buffer
+        return op.name in OUTPUTS
+
+    def reads(self, op: Operation, slot: int) -> bool:
+        """Whether the op needs the contents of that operand, and not just its shape."""
+        if op.name == SHADOW_OUTPUT:
+            return self.exports_contents(op)
+        facts = self.table.facts(op)
+        return facts is None or slot not in facts.no_need_buffer
+
+    def unknown_names(self) -> list[Diagnostic]:
+        """A warning for each name in the no-need-buffer set that no export, input or parameter has."""
+        if not self.no_need_buffer:
+            return []
+        known = {output.name for output in named_outputs(self.program)}
+        known |= {port.name for port in program_inputs(self.program)}
+        unknown, place = sorted(self.no_need_buffer - known), Location(self.program.source.path)
+        warnings = [
+            Diagnostic("warning", place, f"no export, input or parameter is named '{name}'", suggestion(name, known))
+            for name in unknown[:10]
+        ]
+        if unknown[10:]:
+            warnings.append(Diagnostic("warning", place, f"{len(unknown) - 10} more no-need-buffer names are unknown"))
+        return warnings

@@ -1,0 +1,49 @@
+"""What running an op does besides making its results."""
+
+from __future__ import annotations
+
+from pirc.dialects import corrections
+from pirc.dialects.structure import FED_INPUTS, RUN_ONCE, YIELD
+from pirc.dialects.table import OpFacts, OpTable
+from pirc.ir import Operation, Value
+
+
+def uses_running_statistics(norm: Operation) -> bool:
+    """Whether a batch norm reads its mean and variance, rather than updating them."""
+    attrs = norm.attrs
+    return bool(attrs.get("use_global_stats") or (attrs.get("is_test") and not attrs.get("trainable_statistics")))
+
+
+def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
+    """The operands whose buffers the op itself may overwrite; the ops nested in it answer for themselves."""
+    if facts is None:
+        return [] if op.name in RUN_ONCE else op.inputs
+    if not facts.writes or (op.name in corrections.BATCH_NORMS and uses_running_statistics(op)):
+        return []
+    return [operand for slot in facts.writes.values() if (operand := op.operands[slot]) is not None]
+
+
+def is_random(op: Operation, facts: OpFacts) -> bool:
+    # A seed op has `is_test` too, and draws regardless.
+    return facts.is_random and (op.name == "pd_op.seed" or not op.attrs.get("is_test"))
+
+
+def effect_of(op: Operation, table: OpTable) -> str | None:
+    """Why the op must run even if its results are unused, as words to follow its name; None if it need not."""
+    facts = table.facts(op)
+    if op.regions:
+        if op.name not in RUN_ONCE:
+            return "may never end" if facts else "is not known to pirc"
+        for inner in (inner for block in op.blocks for inner in block if inner.name != YIELD):
+            if effect := effect_of(inner, table):
+                return effect if inner.regions else f"holds {inner.name} at line {inner.line}, which {effect}"
+        return None
+    if facts is None:
+        return "is not known to pirc"
+    if op.name in FED_INPUTS:
+        return "is an input"
+    if facts.has_side_effect:
+        return "has a side effect"
+    if written := written_operands(op, facts):
+        return f"writes {written[0].name}"
+    return "draws random numbers" if is_random(op, facts) else None

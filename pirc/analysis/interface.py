@@ -1,0 +1,90 @@
+"""What a program takes from its caller and gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from pirc.analysis.effects import written_operands
+from pirc.dialects.structure import FED_INPUTS, INPUTS, OUTPUTS, PARAMETERS, port_name
+from pirc.dialects.table import OpTable
+from pirc.errors import Location, PirError
+from pirc.ir import NULL_TYPE, Operation, Program, Value
+
+
+class Input(NamedTuple):
+    name: str
+    value: Value
+    kind: Literal["data", "parameter", "keyword", "free"]
+
+
+class Output(NamedTuple):
+    name: str
+    value: Value
+    op: Operation | None  # the op that exports it; None for an implied output, or one that the user named
+
+
+def program_inputs(program: Program) -> list[Input]:
+    """In printed order. A name may come twice, and then stands for one tensor."""
+    inputs = [Input(kwarg.keyword or kwarg.name, kwarg, "keyword") for kwarg in program.block.kwargs]
+    inputs += [Input(free.keyword or free.name, free, "free") for free in program.free_values]
+    for op in program.walk():
+        if (op.name in FED_INPUTS or op.name in PARAMETERS) and op.results:
+            inputs.append(Input(port_name(op), op.result, "data" if op.name in FED_INPUTS else "parameter"))
+    return inputs
+
+
+def named_outputs(program: Program) -> list[Output]:
+    """What `fetch`, `shadow_output` and `set_parameter` name."""
+    return [Output(port_name(op), op.inputs[0], op) for op in program.walk() if op.name in OUTPUTS and op.inputs]
+
+
+def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = ()) -> list[Output]:
+    """The named outputs, or where there are none the implied ones; then the values that `extra` names (`%7`)."""
+    outputs = named_outputs(program) or [
+        Output(f"output_{index}", value, None) for index, value in enumerate(_implied_outputs(program, table))
+    ]
+    return outputs + [Output(value.name, value, None) for value in _top_level_values(program, list(extra))]
+
+
+def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
+    """The first result of each top-level op that has no effect and no used result."""
+    outputs = []
+    ownership: dict[Value, bool] = {}
+    for op in [op for op in program.block if op.results and not op.results[0].uses and op.name not in INPUTS]:
+        facts = table.facts(op)
+        if any(result.uses for result in op.results) or (facts is not None and facts.has_side_effect):
+            continue
+        # Overwriting a temporary is no effect: `relu_` must be an output wherever `relu` was one.
+        if facts is None or not any(_is_callers(value, table, ownership) for value in written_operands(op, facts)):
+            outputs += [result for result in op.results if result.type is not NULL_TYPE][:1]
+    return outputs
+
+
+def _is_callers(start: Value, table: OpTable, known: dict[Value, bool]) -> bool:
+    """Whether a value is an input, or comes from one through views and inplace ops."""
+    chain: dict[Value, None] = {}
+    value: Value | None = start
+    answer = False
+    while value is not None and value not in chain:
+        if value in known or value.op is None or value.op.name in INPUTS:
+            answer = known.get(value, True)
+            break
+        chain[value] = None
+        facts = table.facts(value.op)
+        value = value.op.operands[facts.shares[value.index]] if facts and value.index in facts.shares else None
+    known.update(dict.fromkeys(chain, answer))
+    return answer
+
+
+def _top_level_values(program: Program, names: list[str]) -> list[Value]:
+    by_name = {value.name: value for value in program.values()} if names else {}
+    values = []
+    for name in names:
+        value = by_name.get(name if name.startswith("%") else f"%{name}")
+        if value is None:
+            raise PirError(Location(program.source.path), f"the program has no value {name}")
+        if value.block not in (program.block, None):
+            raise PirError(program.locate(value), f"{value.name} is defined inside a region, so it cannot be an output")
+        values.append(value)
+    return values

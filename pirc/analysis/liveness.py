@@ -1,0 +1,146 @@
+"""When each buffer is last read, and so whether an op may overwrite it."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Literal, NamedTuple
+
+from pirc.analysis.aliases import Aliases, Buffer
+from pirc.analysis.assumptions import Assumptions
+from pirc.dialects.structure import FED_INPUTS, INPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
+from pirc.ir import BlockArgument, Operation, Position, Value
+
+
+class Use(NamedTuple):
+    position: Position
+    op: Operation
+    value: Value
+
+
+class Lifetime(NamedTuple):
+    """All that is known of one buffer, through its aliases and the containers that hold it."""
+
+    foreign: Value | None  # one of its values that belongs to the caller: an input, a parameter, persistable
+    exported: Value | None  # one that the caller reads after the run
+    birth: Position  # of its first definition
+    last_read: Use | None  # a write counts as a read
+
+
+class Blocker(NamedTuple):
+    """Why `value` may not be overwritten: its buffer is also `alias`, which is the caller's or is read by `reader`."""
+
+    kind: Literal["foreign", "exported", "read", "next trip"]
+    value: Value
+    alias: Value
+    reader: Operation | None = None
+
+
+class Liveness:
+    """Holds until the program's ops or operands change. Turning an op into its twin, where safe, changes nothing."""
+
+    def __init__(self, assumptions: Assumptions, aliases: Aliases | None = None) -> None:
+        self.assumptions = assumptions
+        self.aliases = aliases or Aliases(assumptions.program, assumptions.table)
+        self._own: dict[Buffer, Lifetime] = {}
+        self._whole: dict[Buffer, Lifetime] = {}
+
+    def lifetime(self, buffer: Buffer) -> Lifetime:
+        if not buffer.holders:
+            return self._own_lifetime(buffer)
+        if buffer not in self._whole:
+            parts = [self._own_lifetime(part) for part in buffer.with_holders()]
+            self._whole[buffer] = Lifetime(
+                next((part.foreign for part in parts if part.foreign), None),
+                next((part.exported for part in parts if part.exported), None),
+                min(part.birth for part in parts),
+                max((part.last_read for part in parts if part.last_read), key=lambda use: use.position, default=None),
+            )
+        return self._whole[buffer]
+
+    def _own_lifetime(self, buffer: Buffer) -> Lifetime:
+        if (known := self._own.get(buffer)) is not None:
+            return known
+        assumptions = self.assumptions
+        foreign = exported = last_read = None
+        birth: Position = (inf,)
+        for value in buffer.values:
+            if foreign is None and self._is_foreign(value):
+                foreign = value
+            if exported is None and assumptions.is_kept(value):
+                exported = value
+            birth = min(birth, _birth(value))
+            for user, slot in value.uses:
+                # These hand an element back without reading the others.
+                if user.name not in (SPLIT, SLICE) and assumptions.reads(user, slot):
+                    if assumptions.exports_contents(user):
+                        exported = exported or value
+                    position = user.position()
+                    if last_read is None or position > last_read.position:
+                        last_read = Use(position, user, value)
+        lifetime = self._own[buffer] = Lifetime(foreign, exported, birth, last_read)
+        return lifetime
+
+    def _is_foreign(self, value: Value) -> bool:
+        if value.op is None:
+            return value.block is None or value.block.parent is None or value not in value.block.args
+        if value.op.name in INPUTS or is_persistable(value):
+            return True
+        # An op that we do not know, with no operands to alias, may return anything at all.
+        return not value.op.operands and not value.op.regions and self.assumptions.table.facts(value.op) is None
+
+    def blocker(self, op: Operation, value: Value) -> Blocker | None:
+        """Why `op`, which uses `value`, may not overwrite it; None if nothing can need the old contents afterwards."""
+        position, loop = op.position(), _enclosing_loop(op)
+        for buffer in self.aliases.buffer(value).with_elements():
+            foreign, exported, birth, last_read = self.lifetime(buffer)
+            if foreign is not None:
+                return Blocker("foreign", value, foreign)
+            if exported is not None:
+                return Blocker("exported", value, exported)
+            if last_read is not None and last_read.position > position:
+                return Blocker("read", value, last_read.value, last_read.op)
+            # Only a buffer made afresh in each trip is safe from the reads of the next, this op's own among them.
+            if loop is not None and birth <= loop.position():
+                return Blocker("next trip", value, value, loop)
+        return None
+
+    def explain(self, blocker: Blocker) -> str:
+        kind, value, alias, reader = blocker
+        if reader is not None and kind == "next trip":
+            return f"{value} outlives one trip of {reader.name} at line {reader.line}, so the next may read it"
+        if reader is not None:
+            through = "" if alias is value else f", through its alias {alias}"
+            return f"{value} is still read by {reader.name} at line {reader.line}{through}"
+        role = _foreign_role(alias) if kind == "foreign" else self._export_role(alias)
+        return f"{value} is {role}" if alias is value else f"{value} may share its buffer with {alias}, which is {role}"
+
+    def _export_role(self, value: Value) -> str:
+        export = next((user for user in value.users if self.assumptions.exports_contents(user)), None)
+        if export is not None:
+            return f"exported as '{port_name(export)}' at line {export.line}"
+        if value in self.assumptions.unnamed_outputs:
+            return "an output of the program"
+        return "open to the unseen ops around this fragment"
+
+
+def _foreign_role(value: Value) -> str:
+    if value.op is None:
+        return "an argument that the caller passes in"
+    if value.op.name in INPUTS:
+        return f"the {'input' if value.op.name in FED_INPUTS else 'parameter'} '{port_name(value.op)}'"
+    return "persistable" if is_persistable(value) else f"made by {value.op.name}, which pirc does not know"
+
+
+def _birth(value: Value) -> Position:
+    definer = value.op
+    if isinstance(value, BlockArgument) and value.block is not None:
+        definer = value.block.parent
+    return (-inf,) if definer is None else definer.position()
+
+
+def _enclosing_loop(op: Operation) -> Operation | None:
+    """The nearest op around this one that may run it more than once."""
+    parent = op.parent
+    while parent is not None and parent.name in RUN_ONCE:
+        parent = parent.parent
+    return parent

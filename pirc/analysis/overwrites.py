@@ -1,0 +1,57 @@
+"""Whether turning an op into its inplace twin is safe. The inplace pass and the audit both ask this."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pirc.analysis.liveness import Blocker, Liveness
+from pirc.dialects import corrections
+from pirc.dialects.structure import is_persistable
+from pirc.dialects.table import OpFacts
+from pirc.ir import Operation, TensorType, Value
+
+
+class Conflict(NamedTuple):
+    """Why the twin is unsafe: a later need of the buffer, or else a `reason` within the op itself."""
+
+    value: Value  # the operand that would be overwritten
+    blocker: Blocker | None = None
+    reason: str = ""
+
+    def explain(self, liveness: Liveness) -> str:
+        return liveness.explain(self.blocker) if self.blocker else self.reason
+
+
+def overwrite_conflict(op: Operation, twin: OpFacts, liveness: Liveness, is_swapped: bool = False) -> Conflict | None:
+    """What would go wrong if `op` became `twin`, with its two operands swapped first if `is_swapped`.
+
+    Answers for different ops do not depend on each other: a buffer that is dead after the op is as good as new.
+    """
+    operands = op.operands[::-1] if is_swapped else op.operands
+    for result, slot in twin.writes.items():
+        value = operands[slot]
+        if value is None:
+            continue
+        if op.name in corrections.WRONG_TWINS:
+            return Conflict(value, reason=f"{twin.name} cannot stand in for it: {corrections.WRONG_TWINS[op.name]}")
+        if blocker := liveness.blocker(op, value):
+            return Conflict(value, blocker)
+        if is_persistable(op.results[result]):
+            return Conflict(value, reason=f"{op.results[result]} is persistable, and needs a buffer of its own")
+        for other_slot, other in enumerate(operands):
+            is_read = other_slot != slot and other_slot not in twin.no_need_buffer
+            if is_read and other is not None and _overlaps_badly(op, value, other, liveness):
+                also = "again" if other is value else f"through its alias {other}"
+                return Conflict(value, reason=f"{op.name} reads {value} {also} while it would be writing it")
+    return None
+
+
+def _overlaps_badly(op: Operation, written: Value, read: Value, liveness: Liveness) -> bool:
+    if not liveness.aliases.may_alias(written, read):
+        return False
+    if op.name not in corrections.ELEMENTWISE:
+        return True
+    # An elementwise op reads each element before it writes it, provided that both lay them out alike.
+    a, b = written.type, read.type
+    is_alike = isinstance(a, TensorType) and isinstance(b, TensorType) and a.shape == b.shape and -1 not in a.shape[1:]
+    return read is not written and (not is_alike or liveness.aliases.buffer(written).is_rearranged)

@@ -1,0 +1,38 @@
+"""The verifier. It collects every violation rather than stopping at the first.
+
+values.py      each value is defined once, before its uses, in the same or an enclosing block, with one type
+signatures.py  operand and result counts fit the op table
+structure.py   containers, regions, terminators and stacks
+layouts.py     distributed layouts fit their tensors and meshes
+"""
+
+from __future__ import annotations
+
+from pirc.analysis.verifier.layouts import check_layouts
+from pirc.analysis.verifier.signatures import check_signatures
+from pirc.analysis.verifier.structure import check_structure
+from pirc.analysis.verifier.values import check_values
+from pirc.dialects.table import OpTable
+from pirc.errors import Diagnostic, PirError
+from pirc.ir import Program
+
+
+def verify(program: Program, table: OpTable) -> list[Diagnostic]:
+    """Violations are errors. Ops that pirc does not know are warnings."""
+    ops = program.walk()
+    found = [
+        *check_values(program, ops),
+        *check_signatures(program, ops, table),
+        *check_structure(program, ops),
+        *check_layouts(program, ops),
+    ]
+    return sorted(found, key=lambda diagnostic: diagnostic.location.line if diagnostic.location else 0)
+
+
+def require_valid(program: Program, table: OpTable, remedy: str | None = None) -> list[Diagnostic]:
+    """Raise the violations if there are any; else return the warnings."""
+    found = verify(program, table)
+    if errors := [diagnostic for diagnostic in found if diagnostic.severity == "error"]:
+        first, *more = errors
+        raise PirError(first.location, first.message, remedy=first.remedy or remedy, more=more)
+    return found

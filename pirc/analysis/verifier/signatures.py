@@ -1,0 +1,37 @@
+"""Operand and result counts fit the op table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pirc.dialects.structure import INPUTS, RUN_ONCE
+from pirc.dialects.table import VERSIONS, OpTable, registered
+from pirc.errors import Diagnostic, counted
+from pirc.ir import Operation, Program
+
+_CAUTION = "passes will assume that it may read, write and alias all its operands"
+
+
+def check_signatures(program: Program, ops: list[Operation], table: OpTable) -> Iterator[Diagnostic]:
+    signatures = {(op.name, len(op.operands), len(op.results)) for op in ops}
+    misfits = {signature for signature in signatures if table.fitting(*signature) is None}
+    for op in ops if misfits else ():
+        signature = op.name, len(op.operands), len(op.results)
+        if signature not in misfits or op.name in RUN_ONCE or op.name in INPUTS:
+            continue
+        versions = [table.version] if table.is_exact else [table.version, *VERSIONS]
+        facts = next(filter(None, (registered(op.name, version) for version in versions)), None)
+        if facts is None:
+            message = f"{op.name} is not in the op table{f' of Paddle {table.version}' if table.is_exact else ''}"
+        else:
+            wanted, got = _counts(len(facts.operands), len(facts.results)), _counts(*signature[1:])
+            message = f"{op.name} has {wanted} in Paddle {facts.version}, but here it has {got}"
+        if facts is not None and table.is_exact:
+            yield Diagnostic("error", program.locate(op), message, f"its operands are: {', '.join(facts.operands)}")
+        else:
+            misfits.remove(signature)  # one warning is enough
+            yield Diagnostic("warning", program.locate(op), f"{message}; {_CAUTION}")
+
+
+def _counts(operand_count: int, result_count: int) -> str:
+    return f"{counted(operand_count, 'operand')} and {counted(result_count, 'result')}"

@@ -1,0 +1,213 @@
+"""The rules of the ops that the op table gives no signature: containers, control flow and stacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from pirc.dialects import structure as names
+from pirc.errors import Diagnostic, counted
+from pirc.ir import (
+    INLET_TYPE,
+    NULL_TYPE,
+    OUTLET_TYPE,
+    STACK_TYPE,
+    UNKNOWN_TYPE,
+    DistTensorType,
+    DType,
+    Operation,
+    Program,
+    ShapedType,
+    Type,
+    Value,
+    VectorType,
+)
+
+# Each rule yields the op at fault and what is wrong with it.
+Faults = Iterator[tuple[Operation, str]]
+
+# Operands, results; None is any number.
+_COUNTS: dict[str, tuple[int | None, int | None]] = {
+    names.PARAMETER: (0, 1),
+    "builtin.constant": (0, 1),
+    "builtin.set_parameter": (1, 0),
+    names.SHADOW_OUTPUT: (1, 0),
+    names.COMBINE: (None, 1),
+    names.SPLIT: (1, None),
+    names.SLICE: (1, 1),
+    names.IF: (1, None),
+    names.YIELD: (None, 0),
+    names.STACK_CREATE: (0, 3),
+    names.PUSH: (None, 0),
+    names.POP: (1, None),
+    names.HAS_ELEMENTS: (1, 1),
+}
+
+
+def check_structure(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
+    for op in [op for op in ops if op.regions or op.name in _COUNTS or op.name in _RULES]:
+        faults = list(_count_faults(op))
+        if not faults and (rule := _RULES.get(op.name)):
+            faults += rule(op)
+        # A fragment's regions may have lost their ends.
+        if not faults and op.regions and not program.is_fragment:
+            faults += _yield_faults(op)
+        for culprit, message in faults:
+            yield Diagnostic("error", program.locate(culprit), message)
+
+
+def _count_faults(op: Operation) -> Faults:
+    operand_count, result_count = _COUNTS.get(op.name, (None, None))
+    if operand_count not in (None, len(op.operands)):
+        yield op, f"{op.name} takes {counted(operand_count or 0, 'operand')}, not {len(op.operands)}"
+    if result_count not in (None, len(op.results)):
+        yield op, f"{op.name} has {counted(result_count or 0, 'result')}, not {len(op.results)}"
+
+
+def _type_of(value: Value | None) -> Type:
+    return NULL_TYPE if value is None else value.type
+
+
+def _are_compatible(a: Type, b: Type) -> bool:
+    """Whether one value may flow into the other's place: devices may differ, and so may a size that is -1."""
+    if a is b or UNKNOWN_TYPE in (a, b) or NULL_TYPE in (a, b):
+        return True
+    if isinstance(a, VectorType) and isinstance(b, VectorType):
+        return len(a.items) == len(b.items) and all(map(_are_compatible, a.items, b.items))
+    if isinstance(a, ShapedType) and isinstance(b, ShapedType):
+        if isinstance(a, DistTensorType) != isinstance(b, DistTensorType):
+            return a.element == b.element  # one shape is global and the other may be local
+        sizes_agree = a.rank == b.rank and all(x == y or min(x, y) < 0 for x, y in zip(a.shape, b.shape, strict=True))
+        return a.element == b.element and sizes_agree
+    # Tensor arrays and sparse tensors are spelt by device, and Paddle types an empty array as a tensor.
+    return not any(isinstance(t, VectorType) or t in (STACK_TYPE, INLET_TYPE, OUTLET_TYPE) for t in (a, b))
+
+
+def _flow_faults(op: Operation, verb: str, given: Sequence[Type], wanted: Sequence[Type], taker: str) -> Faults:
+    if len(given) != len(wanted):
+        yield op, f"{op.name} {verb} {counted(len(given), 'value')}, but {taker} has {len(wanted)}"
+        return
+    for index, (a, b) in enumerate(zip(given, wanted, strict=True)):
+        if not _are_compatible(a, b):
+            yield op, f"{op.name} {verb} {a} as value {index}, but {taker} has {b} there"
+
+
+def _types(values: Sequence[Value | None]) -> list[Type]:
+    return [_type_of(value) for value in values]
+
+
+def _condition_faults(op: Operation) -> Faults:
+    type = _type_of(op.operands[0] if op.operands else None)
+    if type is not UNKNOWN_TYPE and not (isinstance(type, ShapedType) and type.dtype is DType.BOOL):
+        yield op, f"the condition of {op.name} must be a boolean tensor, not {type}"
+
+
+def _check_if(op: Operation) -> Faults:
+    yield from _condition_faults(op)
+    if not op.regions:
+        yield op, f"{op.name} has no branches"
+
+
+def _check_while(op: Operation) -> Faults:
+    yield from _condition_faults(op)
+    if len(op.regions) != 1:
+        yield op, f"{op.name} must have one body"
+        return
+    inputs = _types(op.operands[1:])
+    yield from _flow_faults(op, "takes", inputs, _types(op.blocks[0].args), "its `^` line")
+    yield from _flow_faults(op, "takes", inputs, _types(op.results), "its result list")
+
+
+def _yield_faults(op: Operation) -> Faults:
+    is_loop = op.name == names.WHILE
+    if not is_loop and op.name not in names.RUN_ONCE:
+        return
+    if op.name == names.IF and len(op.regions) != 2:
+        yield op, f"{op.name} has no `else` branch"
+    for block in op.blocks:
+        end, taker = names.terminator(block), f"{op.name} on line {op.line}"
+        if end is None:
+            if op.results or is_loop:
+                yield block.last or op, f"a block of {taker} does not end in {names.YIELD}"
+        elif is_loop:
+            yield from _condition_faults(end)
+            yield from _flow_faults(end, "carries", _types(end.operands[1:]), _types(op.results), taker)
+        else:
+            yield from _flow_faults(end, "yields", _types(end.operands), _types(op.results), taker)
+
+
+def _check_yield(op: Operation) -> Faults:
+    if op.next is not None:
+        yield op, f"{op.name} must be the last op of its block"
+
+
+def _check_combine(op: Operation) -> Faults:
+    yield from _vector_faults(op, "combines", op.operands, op.result)
+
+
+def _check_split(op: Operation) -> Faults:
+    yield from _vector_faults(op, "gives", op.results, op.operands[0])
+
+
+def _vector_faults(op: Operation, verb: str, items: Sequence[Value | None], vector: Value | None) -> Faults:
+    type = _type_of(vector)
+    if isinstance(type, VectorType):
+        yield from _flow_faults(op, verb, _types(items), type.items, f"the vector {vector}")
+    elif type is not NULL_TYPE:
+        yield op, f"{op.name} needs a vector type, not {type}"
+
+
+def _check_slice(op: Operation) -> Faults:
+    type, index = _type_of(op.operands[0]), op.attrs.get("index")
+    if not isinstance(type, VectorType):
+        yield op, f"{op.name} needs a vector type, not {type}"
+    elif not isinstance(index, int) or not 0 <= index < len(type.items):
+        yield op, f"{op.name} needs an index below {len(type.items)}, not {index}"
+
+
+def _check_stack_create(op: Operation) -> Faults:
+    if _types(op.results) != [STACK_TYPE, INLET_TYPE, OUTLET_TYPE]:
+        yield op, f"the results of {op.name} must be typed {STACK_TYPE}, {INLET_TYPE}, {OUTLET_TYPE}"
+
+
+def _end_faults(op: Operation, wanted: Type) -> Faults:
+    """An end of a stack has one push or pop, at any depth. Exporting it is no such use."""
+    end = op.operands[0] if op.operands else None
+    if end is None or end.type is not wanted:
+        yield op, f"the first operand of {op.name} must be a {wanted}, not {_type_of(end)}"
+        return
+    first = next(user for user, _ in end.uses if user.name == op.name)
+    if first is not op:
+        yield op, f"{end.name} is already used by the {op.name} on line {first.line}; a {wanted} has only one"
+
+
+def _check_push(op: Operation) -> Faults:
+    yield from _end_faults(op, INLET_TYPE)
+
+
+def _check_pop(op: Operation) -> Faults:
+    yield from _end_faults(op, OUTLET_TYPE)
+    creator = op.operands[0] and op.operands[0].op
+    if creator and creator.name == names.STACK_CREATE and len(creator.results) == 3:
+        push = next((user for user, _ in creator.results[1].uses if user.name == names.PUSH), None)
+        if push is not None:
+            pushed = _types(push.operands[1:])
+            yield from _flow_faults(op, "pops", _types(op.results), pushed, f"{push.name} on line {push.line}")
+
+
+def _check_has_elements(op: Operation) -> Faults:
+    if _type_of(op.operands[0]) is not STACK_TYPE:
+        yield op, f"the operand of {op.name} must be a {STACK_TYPE}, not {_type_of(op.operands[0])}"
+
+
+_RULES: dict[str, Callable[[Operation], Faults]] = {
+    names.IF: _check_if,
+    names.WHILE: _check_while,
+    names.YIELD: _check_yield,
+    names.COMBINE: _check_combine,
+    names.SPLIT: _check_split,
+    names.SLICE: _check_slice,
+    names.STACK_CREATE: _check_stack_create,
+    names.PUSH: _check_push,
+    names.POP: _check_pop,
+    names.HAS_ELEMENTS: _check_has_elements,
+}

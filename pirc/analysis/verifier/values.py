@@ -1,0 +1,61 @@
+"""Each value is defined once, before its uses, in the same or an enclosing block, and has one type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pirc.errors import Diagnostic
+from pirc.ir import NULL_TYPE, Operation, Program, Value
+
+
+def check_values(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
+    yield from _check_names(program)
+    for op in ops:
+        block, order = op.block, op.order
+        for operand in op.operands:
+            if operand is not None:
+                definer = operand.op
+                is_plainly_visible = definer is not None and definer.block is block and definer.order < order
+                if not is_plainly_visible and (fault := _visibility_fault(program, op, operand)):
+                    yield Diagnostic("error", program.locate(op, operand.name), *fault)
+        if op.stated_types:
+            yield from _check_stated_types(program, op)
+
+
+def _check_names(program: Program) -> Iterator[Diagnostic]:
+    values = program.values()
+    if len({value.name for value in values}) == len(values):
+        return
+    first_by_name: dict[str, Value] = {}
+    for value in values:
+        first = first_by_name.setdefault(value.name, value)
+        if first is not value:
+            message = f"{value.name} is already defined on line {program.locate(first).line}"
+            yield Diagnostic("error", program.locate(value), message, "give each value a name of its own")
+
+
+def _visibility_fault(program: Program, user: Operation, value: Value) -> tuple[str, str | None] | None:
+    if value.block is None:
+        if value.op is None and program.is_fragment:
+            return None
+        return f"{value.name} is never defined", None
+    anchor = user.ancestor_in(value.block)
+    if anchor is None:
+        line = program.locate(value).line
+        return f"{value.name} is defined inside another region, on line {line}", "yield it, and use that op's result"
+    if value.op is None or value.op.order < anchor.order:
+        return None
+    if value.op is anchor:
+        return f"{value.name} is used by the op that defines it", None
+    return f"{value.name} is used before it is defined", f"move its definition on line {value.op.line} above this op"
+
+
+def _check_stated_types(program: Program, op: Operation) -> Iterator[Diagnostic]:
+    for slot, stated in (op.stated_types or {}).items():
+        operand = op.operands[slot]
+        if operand is None:
+            yield Diagnostic("error", program.locate(op), f"operand {slot} is absent, so its type must be {NULL_TYPE}")
+        else:
+            line = program.locate(operand).line
+            message = f"{operand.name} is used as {stated}, but is {operand.type} where it appears on line {line}"
+            yield Diagnostic("error", program.locate(op, operand.name), message)

@@ -1,0 +1,1 @@
+"""What ops mean: the op table, its corrections, and the dialects that need more than a table."""

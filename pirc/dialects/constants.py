@@ -1,0 +1,28 @@
+"""Constants, which PIR passes as operands made by `full` and `full_int_array`."""
+
+from __future__ import annotations
+
+from pirc.ir import TensorType, Value
+
+FULL = "pd_op.full"
+FULL_INT_ARRAY = "pd_op.full_int_array"
+
+
+def constant_scalar(value: Value | None) -> float | None:
+    """The number that a one-element `full` was made with. The caller must know that nothing overwrites it."""
+    if value is None or value.op is None or value.op.name != FULL:
+        return None
+    number = value.op.attrs.get("value")
+    if not isinstance(value.type, TensorType) or value.type.element_count != 1 or not isinstance(number, (int, float)):
+        return None
+    # `full` casts its value to its dtype.
+    is_exact = value.type.dtype.is_float or (value.type.dtype.is_integer and isinstance(number, int))
+    return number if is_exact else None
+
+
+def constant_ints(value: Value | None) -> tuple[int, ...] | None:
+    """The integers that a `full_int_array` was made with. The caller must know that nothing overwrites it."""
+    if value is None or value.op is None or value.op.name != FULL_INT_ARRAY:
+        return None
+    numbers = value.op.attrs.get("value")
+    return numbers if type(numbers) is tuple and all(isinstance(number, int) for number in numbers) else None

@@ -1,0 +1,56 @@
+"""The ops that give a program its structure: inputs, outputs, containers and control flow."""
+
+from __future__ import annotations
+
+from pirc.ir import Block, Operation, Value
+
+DATA = "pd_op.data"
+PARAMETER = "builtin.parameter"
+SHADOW_OUTPUT = "builtin.shadow_output"
+FETCH = "pd_op.fetch"
+COMBINE = "builtin.combine"
+SPLIT = "builtin.split"
+SLICE = "builtin.slice"
+IF = "pd_op.if"
+WHILE = "pd_op.while"
+YIELD = "cf.yield"
+STACK_CREATE = "cf.stack_create"
+PUSH = "cf.tuple_push"
+POP = "cf.tuple_pop"
+HAS_ELEMENTS = "cf.has_elements"
+
+# For each, the attribute that names the value.
+FED_INPUTS = {DATA: "name", "pd_op.feed": "name", "pd.feed": "name"}
+PARAMETERS = {PARAMETER: "parameter_name", "builtin.get_parameter": "parameter_name"}
+INPUTS = {**FED_INPUTS, **PARAMETERS, "builtin.constant": "value"}
+OUTPUTS = {FETCH: "name", "pd.fetch": "name", SHADOW_OUTPUT: "output_name", "builtin.set_parameter": "parameter_name"}
+
+# Ops that run one of their blocks once, and return what it yields.
+RUN_ONCE = frozenset({IF, "pd_op.pylayer", "builtin.group", "cinn_op.group", "cinn_op.fusion"})
+
+# The key has been spelt three ways.
+_PERSISTABLE_KEYS = ("persistable", "is_persistable", "is_persisable")
+
+
+def port_name(op: Operation) -> str:
+    """The name that an input or output op gives its value."""
+    return str(op.attrs.get(INPUTS.get(op.name) or OUTPUTS[op.name], ""))
+
+
+def terminator(block: Block) -> Operation | None:
+    return block.last if block.last is not None and block.last.name == YIELD else None
+
+
+def result_flag(value: Value, key: str) -> bool | None:
+    """A value's item in one of its op's per-result arrays, such as `stop_gradient`; None if there is none."""
+    if value.op is None:
+        flag = (getattr(value, "attrs", None) or {}).get(key)
+        return None if flag is None else bool(flag)
+    flags = value.op.attrs.get(key)
+    return bool(flags[value.index]) if type(flags) is tuple and value.index < len(flags) else None
+
+
+def is_persistable(value: Value) -> bool:
+    if value.op is not None and "persis" not in value.op.attrs.text:
+        return False
+    return any(result_flag(value, key) for key in _PERSISTABLE_KEYS)

@@ -1,0 +1,94 @@
+"""Places in the user's files, and what pirc has to say about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+
+class Location(NamedTuple):
+    """A place in a file. Lines and columns count from 1; 0 means unknown."""
+
+    path: str
+    line: int = 0
+    column: int = 0
+    source: Source | None = None
+
+    def __str__(self) -> str:
+        return ":".join([self.path, *(str(number) for number in (self.line, self.line and self.column) if number)])
+
+
+class Source:
+    """The text of one program, and where it stands in the user's file.
+
+    A program cut out of a log keeps one line of `text` for each line of the file, starting at `first_line`.
+    `margins` holds the width of the prefix that was taken off each.
+    """
+
+    def __init__(self, path: str, text: str = "", first_line: int = 1, margins: Sequence[int] = ()) -> None:
+        self.path = path
+        self.text = text
+        self.first_line = first_line
+        self.margins = margins
+        self._lines: list[str] | None = None
+
+    def __repr__(self) -> str:
+        return f"Source({self.path!r})"
+
+    def line_text(self, line: int) -> str:
+        """The line with that number in the file, with blanks in place of its prefix."""
+        if self._lines is None:
+            self._lines = self.text.split("\n")
+        index = line - self.first_line
+        return " " * self._margin(line) + self._lines[index] if 0 <= index < len(self._lines) else ""
+
+    def locate(self, offset: int) -> Location:
+        """The place of a character of `text`."""
+        line = self.first_line + self.text.count("\n", 0, offset)
+        return Location(self.path, line, offset - self.text.rfind("\n", 0, offset) + self._margin(line), self)
+
+    def _margin(self, line: int) -> int:
+        index = line - self.first_line
+        return self.margins[index] if 0 <= index < len(self.margins) else 0
+
+
+class Diagnostic(NamedTuple):
+    """A fault or a doubt: its place, what it is, and what to do about it."""
+
+    severity: Literal["error", "warning", "note"]
+    location: Location | None
+    message: str
+    remedy: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.location}: " if self.location else ""
+        return f"{place}{self.severity}: {self.message}" + (f"\n  help: {self.remedy}" if self.remedy else "")
+
+
+class PirError(Exception):
+    """Bad input or usage. `diagnostics` holds the first fault, then any others that were found with it."""
+
+    def __init__(
+        self, location: Location | None, message: str, *, remedy: str | None = None, more: Iterable[Diagnostic] = ()
+    ) -> None:
+        self.diagnostics = [Diagnostic("error", location, message, remedy), *more]
+        self.location = location
+        self.message = message
+        super().__init__(str(self.diagnostics[0]))
+
+
+class InternalError(Exception):
+    """A fault of pirc or of a pass, not of its input."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str | None:
+    """A remedy that names the choice nearest to a misspelt word."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word[:200], list(choices), n=1, cutoff=0.5)
+    return f"did you mean '{nearest[0]}'?" if nearest else None
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 op`, `1,200 ops`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,36 @@
+"""The graph. It knows no op by name."""
+
+from pirc.ir.attributes import NO_ATTRIBUTES, Attribute, Attributes, KernelKey, Opaque, Place
+from pirc.ir.blocks import Block, Region
+from pirc.ir.dtypes import DType
+from pirc.ir.layouts import Layout, Mesh, OpLayouts, Placement
+from pirc.ir.operations import Operation, Position
+from pirc.ir.program import Program, clone_ops
+from pirc.ir.spelling import Form, Style
+from pirc.ir.types import (
+    INLET_TYPE,
+    NULL_TYPE,
+    OUTLET_TYPE,
+    STACK_TYPE,
+    UNKNOWN_TYPE,
+    DistTensorType,
+    SelectedRowsType,
+    ShapedType,
+    TensorType,
+    Type,
+    VectorType,
+    dist_tensor_type,
+    opaque_type,
+    selected_rows_type,
+    tensor_type,
+    vector_type,
+)
+from pirc.ir.values import KWARG_PREFIX, BlockArgument, Value
+
+__all__ = [
+    "INLET_TYPE", "KWARG_PREFIX", "NO_ATTRIBUTES", "NULL_TYPE", "OUTLET_TYPE", "STACK_TYPE", "UNKNOWN_TYPE",
+    "Attribute", "Attributes", "Block", "BlockArgument", "DType", "DistTensorType", "Form", "KernelKey", "Layout",
+    "Mesh", "OpLayouts", "Opaque", "Operation", "Place", "Placement", "Position", "Program", "Region",
+    "SelectedRowsType", "ShapedType", "Style", "TensorType", "Type", "Value", "VectorType", "clone_ops",
+    "dist_tensor_type", "opaque_type", "selected_rows_type", "tensor_type", "vector_type",
+]  # fmt: skip

@@ -1,0 +1,131 @@
+"""Attributes: immutable maps from a key to a Python value that remembers how it was spelt."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from pirc.ir.dtypes import DType
+
+
+class Place(NamedTuple):
+    kind: str
+    device: int | None = None
+
+    def __str__(self) -> str:
+        return f"Place({self.kind})" if self.device is None else f"Place({self.kind}:{self.device})"
+
+
+class KernelKey(NamedTuple):
+    backend: str
+    layout: str
+    dtype: str
+
+    def __str__(self) -> str:
+        return f"<backend:{self.backend}|layout:{self.layout}|dtype:{self.dtype}>"
+
+
+class Opaque(str):
+    """An attribute value that pirc keeps as text: a layout name, a pointer, something never seen."""
+
+    __slots__ = ()
+
+
+class Attribute(NamedTuple):
+    """One value and its spelling.
+
+    The value is a bool, int, float, complex, str, DType, Place, KernelKey, Layout, OpLayouts, Opaque, or a tuple
+    of these. Text does not tell a whole float from an int, so `value:1` reads as an int.
+    """
+
+    value: Any
+    text: str
+    stored: object = None  # its form in a saved model, which holds what text loses
+
+
+def spell_float(number: float) -> str:
+    """As Paddle prints it where that reads back the same, and with all its digits where not."""
+    if math.isnan(number):
+        return "-nan" if math.copysign(1, number) < 0 else "nan"
+    short = f"{number:g}"
+    return short if float(short) == number else repr(number)
+
+
+def spell(value: object) -> str:
+    """A value as Paddle 3 prints it."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return spell_float(value)
+    if isinstance(value, complex):
+        return f"real:{spell_float(value.real)} imag:{spell_float(value.imag)}"
+    if isinstance(value, str) and not isinstance(value, (DType, Opaque)):
+        return '"' + value.replace('"', '\\"') + '"'
+    if type(value) in (tuple, list):
+        return f"[{','.join(map(spell, value))}]"  # type: ignore[call-overload]
+    return str(value)
+
+
+def attribute(value: object) -> Attribute:
+    """A value with its spelling in Paddle 3. An Attribute is returned as it is."""
+    if isinstance(value, Attribute):
+        return value
+    return Attribute(tuple(value) if isinstance(value, list) else value, spell(value))
+
+
+class Attributes(Mapping[str, Any]):
+    """An op's attributes in printed order: `attrs["axis"]` is a Python value. To change one, make a new map."""
+
+    __slots__ = ("_entries", "text")
+
+    def __init__(self, entries: Mapping[str, object] | None = None) -> None:
+        typed = {key: attribute(value) for key, value in entries.items()} if entries else {}
+        self._entries: dict[str, Attribute] | None = typed
+        self.text = "{" + ",".join([f"{key}:{entry.text}" for key, entry in typed.items()]) + "}"
+
+    @property
+    def entries(self) -> Mapping[str, Attribute]:
+        """Each value with its spelling."""
+        if self._entries is None:
+            self._entries = self._decode()
+        return self._entries
+
+    def _decode(self) -> dict[str, Attribute]:
+        """The reader's subclass leaves its text alone until somebody asks for a value."""
+        raise NotImplementedError
+
+    def __getitem__(self, key: str) -> Any:
+        return self.entries[key].value
+
+    def get(self, key: str, default: Any = None) -> Any:
+        entry = self.entries.get(key) if key in self.text else None
+        return default if entry is None else entry.value
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and key in self.text and key in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def updated(self, changes: Mapping[str, object]) -> Attributes:
+        """A copy with these entries set. A new key goes where Paddle, which sorts by byte, would print it."""
+        items: list[tuple[str, object]] = [(key, changes.get(key, entry)) for key, entry in self.entries.items()]
+        for key in changes.keys() - self.entries.keys():
+            place = next((index for index, (other, _) in enumerate(items) if other > key), len(items))
+            items.insert(place, (key, changes[key]))
+        return Attributes(dict(items))
+
+    def without(self, *keys: str) -> Attributes:
+        if not any(key in self for key in keys):
+            return self
+        return Attributes({key: entry for key, entry in self.entries.items() if key not in keys})
+
+
+NO_ATTRIBUTES = Attributes()

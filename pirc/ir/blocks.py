@@ -1,0 +1,119 @@
+"""Blocks, which are linked lists of ops, and the regions that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from pirc.ir.operations import Operation
+from pirc.ir.values import BlockArgument
+
+ORDER_GAP = 1 << 10
+
+
+class Block:
+    """Ops in order, with positional and keyword arguments. Insertion and removal take constant time."""
+
+    __slots__ = ("args", "first", "kwargs", "last", "region")
+
+    def __init__(self) -> None:
+        self.args: list[BlockArgument] = []
+        self.kwargs: list[BlockArgument] = []
+        self.first: Operation | None = None
+        self.last: Operation | None = None
+        self.region: Region | None = None
+
+    def __iter__(self) -> Iterator[Operation]:
+        return iter(self.ops)
+
+    @property
+    def ops(self) -> list[Operation]:
+        """A snapshot, so the block may be edited while one goes through it."""
+        ops = []
+        op = self.first
+        while op is not None:
+            ops.append(op)
+            op = op.next
+        return ops
+
+    @property
+    def parent(self) -> Operation | None:
+        return None if self.region is None else self.region.op
+
+    def walk(self) -> list[Operation]:
+        """A snapshot of the ops at every depth, in printed order."""
+        ops: list[Operation] = []
+        self._collect(ops)
+        return ops
+
+    def _collect(self, ops: list[Operation]) -> None:
+        op = self.first
+        while op is not None:
+            ops.append(op)
+            if op.regions:
+                for block in op.blocks:
+                    block._collect(ops)
+            op = op.next
+
+    def add_argument(self, argument: BlockArgument) -> BlockArgument:
+        """A `%kwarg_` name makes it a keyword argument."""
+        group = self.args if argument.keyword is None else self.kwargs
+        argument.owner, argument.index = self, len(group)
+        group.append(argument)
+        return argument
+
+    def append(self, op: Operation) -> None:
+        last = op.previous = self.last
+        if last is None:
+            self.first, op.order = op, 0
+        else:
+            last.next, op.order = op, last.order + ORDER_GAP
+        self.last, op.block = op, self
+
+    def insert_before(self, anchor: Operation | None, op: Operation) -> None:
+        """With no anchor, at the end."""
+        if anchor is None:
+            self.append(op)
+            return
+        previous = anchor.previous
+        op.block, op.previous, op.next, anchor.previous = self, previous, anchor, op
+        if previous is None:
+            self.first, op.order = op, anchor.order - ORDER_GAP
+        else:
+            previous.next = op
+            _spread_orders(previous.order, op)
+
+    def remove(self, op: Operation) -> None:
+        """Unlink an op, keeping its operands, so that it can be inserted elsewhere."""
+        if op.previous is None:
+            self.first = op.next
+        else:
+            op.previous.next = op.next
+        if op.next is None:
+            self.last = op.previous
+        else:
+            op.next.previous = op.previous
+        op.block = op.previous = op.next = None
+
+
+def _spread_orders(low: int, new: Operation) -> None:
+    """Number `new` and the fewest ops after it that leave room (Dietz and Sleator), so insertions stay cheap."""
+    run, limit = [new], new.next
+    while limit is not None and limit.order - low <= (len(run) + 1) ** 2:
+        run.append(limit)
+        limit = limit.next
+    step = ORDER_GAP + len(run) if limit is None else (limit.order - low) // (len(run) + 1)
+    for count, op in enumerate(run, 1):
+        op.order = low + count * step
+
+
+class Region:
+    """One body of an op, such as a branch. Every op that Paddle has gives a region exactly one block."""
+
+    __slots__ = ("blocks", "index", "op")
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.blocks = tuple(blocks)
+        self.op: Operation | None = None
+        self.index = 0
+        for block in self.blocks:
+            block.region = self

@@ -1,0 +1,76 @@
+"""How a distributed tensor is laid over a mesh of processes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+def _spell_ints(numbers: tuple[int, ...]) -> str:
+    return f"[{','.join(map(str, numbers))}]"
+
+
+class Mesh(NamedTuple):
+    shape: tuple[int, ...]
+    process_ids: tuple[int, ...] | None  # older builds leave them out
+
+
+class Placement(NamedTuple):
+    """What one mesh axis does with a tensor: `Replicate()`, `Shard(dim=0)` or `Partial(reduce_type=SUM)`."""
+
+    kind: str
+    arguments: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind}({self.arguments})"
+
+    @property
+    def dim(self) -> int | None:
+        """The tensor dimension that a `Shard` cuts."""
+        key, _, number = self.arguments.partition(",")[0].partition("=")
+        return int(number) if key == "dim" and number.isascii() and number.isdigit() and len(number) < 19 else None
+
+
+class Layout(NamedTuple):
+    mesh: Mesh
+    dims_mapping: tuple[int, ...]  # the mesh axis of each tensor dimension, or -1
+    partial: tuple[tuple[int, str], ...] = ()  # mesh axes that still owe a reduction, such as (1, "SUM")
+    placements: tuple[Placement, ...] | None = None  # 3.0 does not print them
+
+    def __str__(self) -> str:
+        text = f"mesh_shape:{_spell_ints(self.mesh.shape)}"
+        if self.mesh.process_ids is not None:
+            text += f",process_ids:{_spell_ints(self.mesh.process_ids)}"
+        text += f",dims_mappings:{_spell_ints(self.dims_mapping)}"
+        if self.partial:
+            text += ", " + ",".join(f"partial({axis},{reduction})" for axis, reduction in self.partial)
+        if self.placements is not None:
+            text += f", placements:[{', '.join(map(str, self.placements))}]"
+        return text
+
+
+# None is a dense value; a tuple has an item for each element of a vector.
+SlotLayout = Layout | tuple[Layout | None, ...] | None
+
+
+def _spell_slot(slot: SlotLayout) -> str:
+    if slot is None:
+        return "<#AttrNull>"
+    return str(slot) if isinstance(slot, Layout) else f"[{','.join(map(_spell_slot, slot))}]"
+
+
+class OpLayouts(NamedTuple):
+    """An `op_dist_attr`: the layout that an op wants of each operand and gives each result."""
+
+    mesh: Mesh
+    operands: tuple[SlotLayout, ...]
+    results: tuple[SlotLayout, ...]
+    chunk_id: int | None = -1
+
+    def __str__(self) -> str:
+        ids = "" if self.mesh.process_ids is None else f",process_ids:{_spell_ints(self.mesh.process_ids)}"
+        parts = [f"mesh:{{shape:{_spell_ints(self.mesh.shape)}{ids}}}"]
+        for side, slots in (("operand", self.operands), ("result", self.results)):
+            parts += [f"{side}({index}):{{{_spell_slot(slot)}}}" for index, slot in enumerate(slots)]
+        if self.chunk_id is not None:
+            parts.append(f"chunk_id:{self.chunk_id}")
+        return f"{{{','.join(parts)}}}"

@@ -1,0 +1,162 @@
+"""Operations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from pirc.ir.attributes import NO_ATTRIBUTES, Attributes
+from pirc.ir.spelling import Form
+from pirc.ir.types import Type
+from pirc.ir.values import Value
+
+if TYPE_CHECKING:
+    from pirc.ir.blocks import Block, Region
+
+# Sorts as the text does: an op's order, then for each level of nesting a region's index and an op's order.
+Position = tuple[float, ...]
+
+
+class Operation:
+    """One op. `name` is its identity in every dialect: `"relu(phi_kernel)"` is named `pd_op.relu` too.
+
+    An absent operand is None. Change operands with `set_operand` and the name with `rename`.
+    """
+
+    __slots__ = (
+        "_attrs", "block", "form", "id", "line", "name", "next", "operands", "order", "previous", "regions",
+        "results", "shape_note", "stated_types", "stored", "text",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        name: str,
+        operands: Iterable[Value | None] = (),
+        attrs: Attributes = NO_ATTRIBUTES,
+        form: Form | None = None,
+        line: int = 0,
+    ) -> None:
+        self.name = name
+        self.operands: Sequence[Value | None] = []
+        self.results: list[Value] = []
+        self._attrs = attrs
+        self.regions: tuple[Region, ...] = ()
+        self.form = form or Form(f'"{name}"')
+        self.line = line  # in the user's file; a new op takes that of the op it replaces
+        self.id: int | None = None  # `[id:N]`
+        self.shape_note = ""  # the `{ (shape[…], data[…]) }` of a shape dump
+        self.stated_types: dict[int, Type] | None = None  # printed operand types that contradict the definition
+        self.stored: object = None  # its record in a saved model, which holds what text loses
+        self.text: str | None = None  # the line as it was read, until an edit outdates it
+        self.block: Block | None = None
+        self.previous: Operation | None = None
+        self.next: Operation | None = None
+        self.order = 0
+        if operands:
+            self.set_operands(operands)
+
+    def __repr__(self) -> str:
+        return f"({', '.join(map(repr, self.results))}) = {self.name}({', '.join(map(repr, self.operands))})"
+
+    @property
+    def attrs(self) -> Attributes:
+        return self._attrs
+
+    @attrs.setter
+    def attrs(self, attrs: Attributes) -> None:
+        self._attrs = attrs
+        self.text = None
+
+    @property
+    def result(self) -> Value:
+        """The first result."""
+        return self.results[0]
+
+    @property
+    def inputs(self) -> list[Value]:
+        """The operands that are present."""
+        return [operand for operand in self.operands if operand is not None]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for region in self.regions for block in region.blocks]
+
+    @property
+    def parent(self) -> Operation | None:
+        """The op whose region holds this one."""
+        return None if self.block is None else self.block.parent
+
+    def operand(self, slot: int) -> Value:
+        """An operand that must be present."""
+        operand = self.operands[slot]
+        if operand is None:
+            raise LookupError(f"{self.name} has no operand {slot}")
+        return operand
+
+    def add_result(self, name: str, type: Type) -> Value:
+        self.results.append(Value(name, type, self, len(self.results)))
+        self.text = None
+        return self.results[-1]
+
+    def add_region(self, region: Region) -> None:
+        region.op, region.index = self, len(self.regions)
+        self.regions += (region,)
+
+    def rename(self, name: str, label: str | None = None) -> None:
+        self.name = name
+        self.form = self.form._replace(label=label or f'"{name}"')
+        self.text = None
+
+    def set_operand(self, slot: int, value: Value | None) -> None:
+        if (old := self.operands[slot]) is not None:
+            del old.uses[self, slot]
+        if value is not None:
+            value.uses[self, slot] = None
+        self.operands[slot] = value  # type: ignore[index]  # read-only to everyone else
+        if self.stated_types:
+            self.stated_types.pop(slot, None)
+        self.text = None
+
+    def set_operands(self, values: Iterable[Value | None]) -> None:
+        new = list(values)
+        for slot, value in enumerate(self.operands):
+            if value is not None:
+                del value.uses[self, slot]
+        for slot, value in enumerate(new):
+            if value is not None:
+                value.uses[self, slot] = None
+        self.operands = new
+        self.stated_types = self.text = None
+
+    def walk(self) -> list[Operation]:
+        """This op and all that are nested in it, in printed order."""
+        return [self, *(op for block in self.blocks for op in block.walk())]
+
+    def erase(self) -> None:
+        """Take it out of the program, with all that is nested in it. Its results must be unused."""
+        if used := next((result for result in self.results if result.uses), None):
+            raise ValueError(f"cannot erase {self.name}: {used.name} is still used")
+        for op in reversed(self.walk()):
+            op.set_operands(())
+            if op.block is not None:
+                op.block.remove(op)
+
+    def position(self) -> Position:
+        """A key that sorts ops as the text does. Compare only keys that were taken since the last insertion."""
+        key: Position = (self.order,)
+        block = self.block
+        while block is not None and block.region is not None and block.region.op is not None:
+            key = (block.region.op.order, block.region.index, *key)
+            block = block.region.op.block
+        return key
+
+    def is_before(self, other: Operation) -> bool:
+        """Whether it is printed first. An op comes before those nested in it."""
+        return self.order < other.order if self.block is other.block else self.position() < other.position()
+
+    def ancestor_in(self, block: Block | None) -> Operation | None:
+        """The op of `block` that is this one or holds it."""
+        op: Operation | None = self
+        while op is not None and op.block is not block:
+            op = op.parent
+        return op

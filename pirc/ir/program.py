@@ -1,0 +1,119 @@
+"""A whole program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, MutableMapping
+from copy import copy
+from typing import Any
+
+from pirc.errors import Diagnostic, Location, Source
+from pirc.ir.blocks import Block, Region
+from pirc.ir.operations import Operation
+from pirc.ir.spelling import Style
+from pirc.ir.values import BlockArgument, Value
+
+
+class Program:
+    """One block of ops, and what is known of the file that it came from."""
+
+    def __init__(self, source: Source | None = None, style: Style | None = None) -> None:
+        self.block = Block()
+        self.source = source or Source("<program>")
+        self.style = style or Style()
+        self.free_values: list[BlockArgument] = []  # used and never defined
+        self.is_fragment = False  # cut off, elided or printed alone: unseen ops may use its values
+        self.warnings: list[Diagnostic] = []  # what the reader had to say
+        self.paddle_version: str | None = None  # where the file states it
+        self.weights: MutableMapping[str, Any] | None = None  # a saved model's NumPy arrays, by parameter name
+        self.stored: object = None  # what else a saved model holds
+        self._next_number: int | None = None
+
+    def walk(self) -> list[Operation]:
+        """A snapshot of the ops at every depth, in printed order."""
+        return self.block.walk()
+
+    def find(self, *names: str) -> list[Operation]:
+        return [op for op in self.walk() if op.name in names]
+
+    def values(self) -> list[Value]:
+        """Every argument, result and free value."""
+        values: list[Value] = [*self.free_values, *self.block.args, *self.block.kwargs]
+        for op in self.walk():
+            values += op.results
+            if op.regions:
+                values += [argument for block in op.blocks for argument in (*block.args, *block.kwargs)]
+        return values
+
+    def fresh_name(self) -> str:
+        """A value name that the program does not use."""
+        if self._next_number is None:
+            digits = [value.name[1:] for value in self.values()]
+            self._next_number = max([int(text) for text in digits if text.isdecimal() and len(text) < 99], default=-1)
+        self._next_number += 1
+        return f"%{self._next_number}"
+
+    def forget_names(self) -> None:
+        """Call after giving values numbers that `fresh_name` did not hand out."""
+        self._next_number = None
+
+    def locate(self, what: Operation | Value, token: str | None = None) -> Location:
+        """Where an op or a value's definition stands, or where `token` stands among the op's operands."""
+        if isinstance(what, BlockArgument):
+            line, token = what.line, what.name
+        elif isinstance(what, Value):
+            line, token = what.op.line if what.op else 0, what.name
+        else:
+            line = what.line
+        text = self.source.line_text(line)
+        start = text.find(" = ") + 1 if isinstance(what, Operation) else 0
+        found = token and re.compile(re.escape(token) + r"(?![\w.])").search(text, start)
+        column = found.start() if found else len(text) - len(text.lstrip())
+        return Location(self.source.path, line, column + 1 if text else 0, self.source)
+
+    def clone(self) -> Program:
+        """An independent copy. Types, attributes and weight arrays are immutable, so they are shared."""
+        twin = copy(self)
+        twin.warnings, twin.weights = list(self.warnings), copy(self.weights)
+        twin.free_values = [_clone_argument(value) for value in self.free_values]
+        mapping: dict[Value, Value] = dict(zip(self.free_values, twin.free_values, strict=True))
+        twin.block = _clone_arguments(self.block, mapping)
+        clone_ops(self.block, twin.block, mapping)
+        return twin
+
+
+def clone_ops(ops: Iterable[Operation], into: Block, mapping: dict[Value, Value]) -> None:
+    """Append copies of `ops` to a block. `mapping` must give each outside operand's stand-in; it gains the copies."""
+    pairs: list[tuple[Operation, Operation]] = []
+    _clone_definitions(ops, into, mapping, pairs)
+    # Operands come last, since a program that does not verify may use a value before it defines it.
+    for op, twin in pairs:
+        twin.set_operands([None if operand is None else mapping[operand] for operand in op.operands])
+        twin.stated_types = copy(op.stated_types)
+
+
+def _clone_definitions(
+    ops: Iterable[Operation], into: Block, mapping: dict[Value, Value], pairs: list[tuple[Operation, Operation]]
+) -> None:
+    for op in ops:
+        twin = Operation(op.name, (), op.attrs, op.form, op.line)
+        twin.id, twin.shape_note, twin.stored = op.id, op.shape_note, op.stored
+        for result in op.results:
+            mapping[result] = twin.add_result(result.name, result.type)
+        into.append(twin)
+        pairs.append((op, twin))
+        for region in op.regions:
+            twin.add_region(Region(_clone_arguments(block, mapping) for block in region.blocks))
+            for block, body in zip(region.blocks, twin.regions[-1].blocks, strict=True):
+                _clone_definitions(block, body, mapping, pairs)
+
+
+def _clone_arguments(block: Block, mapping: dict[Value, Value]) -> Block:
+    twin = Block()
+    for argument in (*block.args, *block.kwargs):
+        mapping[argument] = twin.add_argument(_clone_argument(argument))
+    return twin
+
+
+def _clone_argument(argument: BlockArgument) -> BlockArgument:
+    return BlockArgument(argument.name, argument.type, argument.attrs, argument.line)

@@ -1,0 +1,133 @@
+"""Types. They are immutable, keep their spelling, and are interned: two that print alike are one object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import prod
+from typing import TypeVar, cast
+
+from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME, DType
+from pirc.ir.layouts import Layout
+
+_interned: dict[str, Type] = {}
+_T = TypeVar("_T", bound="Type")
+
+
+class Type:
+    """A type of which pirc knows only the text, such as `cf.stack`; and the base of the others."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.text}>"
+
+
+class ShapedType(Type):
+    """`KIND<2x3xf32>`. A size of -1 is known only at run time."""
+
+    __slots__ = ("dtype", "element", "kind", "shape")
+    kind: str
+    shape: tuple[int, ...]
+    dtype: DType
+    element: str
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def element_count(self) -> int | None:
+        """None where a size is unknown."""
+        return None if any(size < 0 for size in self.shape) else prod(self.shape)
+
+    @property
+    def byte_count(self) -> int | None:
+        """None where a size or the element type is unknown."""
+        count = self.element_count
+        return None if count is None or self.dtype is DType.UNDEFINED else count * self.dtype.byte_count
+
+
+class TensorType(ShapedType):
+    """A dense tensor in any era and on any device: `tensor<…>`, `pd_op.tensor<…>`, `cpu_tensor<…>`."""
+
+    __slots__ = ()
+
+    def like(self, shape: Iterable[int] | None = None, dtype: DType | None = None) -> TensorType:
+        """A tensor type of the same spelling and device, with another shape or element type."""
+        return tensor_type(self.shape if shape is None else shape, dtype or self.element, self.kind)
+
+
+class SelectedRowsType(ShapedType):
+    __slots__ = ()
+
+
+class DistTensorType(ShapedType):
+    """A tensor spread over a mesh. `shape` is the global one."""
+
+    __slots__ = ("layout",)
+    layout: Layout
+
+    @property
+    def local_shape(self) -> tuple[int, ...]:
+        """The shape on one process, rounded up where a dimension does not divide. The layout must be valid."""
+        cuts = (1 if axis < 0 else self.layout.mesh.shape[axis] for axis in self.layout.dims_mapping)
+        return tuple(size if size < 0 else -(-size // cut) for size, cut in zip(self.shape, cuts, strict=True))
+
+
+class VectorType(Type):
+    __slots__ = ("items",)
+    items: tuple[Type, ...]
+
+
+def _intern(cls: type[_T], text: str, **fields: object) -> _T:
+    known = _interned.get(text)
+    if known is None:
+        known = _interned[text] = cls()
+        known.text = text
+        for name, value in fields.items():
+            setattr(known, name, value)
+    return cast(_T, known)
+
+
+_S = TypeVar("_S", bound=ShapedType)
+
+
+def _shaped(cls: type[_S], kind: str, shape: Iterable[int], dtype: DType | str, tail: str = "", **more: object) -> _S:
+    sizes = tuple(shape)
+    element = dtype.short if isinstance(dtype, DType) else dtype
+    text = f"{kind}<{''.join([f'{size}x' for size in sizes])}{element}{tail}>"
+    known = DTYPES_BY_SHORT_NAME.get(element, DType.UNDEFINED)
+    return _intern(cls, text, kind=kind, shape=sizes, dtype=known, element=element, **more)
+
+
+def tensor_type(shape: Iterable[int], dtype: DType | str, kind: str = "tensor") -> TensorType:
+    """A string for `dtype` is the element's spelling in a type, such as `f32`."""
+    return _shaped(TensorType, kind, shape, dtype)
+
+
+def selected_rows_type(shape: Iterable[int], dtype: DType | str, kind: str = "pd_op.selectedrows") -> SelectedRowsType:
+    return _shaped(SelectedRowsType, kind, shape, dtype)
+
+
+def dist_tensor_type(shape: Iterable[int], dtype: DType | str, layout: Layout) -> DistTensorType:
+    return _shaped(DistTensorType, "pd_dist.tensor", shape, dtype, f", {layout}", layout=layout)
+
+
+def vector_type(items: Iterable[Type]) -> VectorType:
+    types = tuple(items)
+    return _intern(VectorType, f"vec[{','.join([item.text for item in types])}]", items=types)
+
+
+def opaque_type(text: str) -> Type:
+    return _intern(Type, text)
+
+
+NULL_TYPE = opaque_type("<<NULL TYPE>>")  # of an absent operand or result
+UNKNOWN_TYPE = opaque_type("<<UNKNOWN TYPE>>")  # of a block argument whose type the text never shows
+STACK_TYPE = opaque_type("cf.stack")
+INLET_TYPE = opaque_type("cf.inlet")
+OUTLET_TYPE = opaque_type("cf.outlet")

@@ -1,0 +1,63 @@
+"""Lark parsers for the grammars that ship with pirc, and the cache of their tables."""
+
+from __future__ import annotations
+
+import os
+import sys
+import zlib
+from contextlib import suppress
+from typing import Any
+
+import lark
+
+_PACKAGE = os.path.dirname(__file__)
+
+
+def grammar_text(name: str) -> str:
+    # A wheel holds the grammars inside the package; an editable install leaves them at the top level.
+    inside = os.path.join(_PACKAGE, "grammar", name)
+    with open(inside if os.path.exists(inside) else os.path.join(_PACKAGE, "..", "grammar", name), "rb") as file:
+        return file.read().decode()
+
+
+def lalr_parser(name: str, starts: list[str], transformer: Any) -> lark.Lark:
+    """A parser that transforms as it goes. Building its tables is slow, so they are cached where that is safe."""
+    grammar = grammar_text(name)
+    key = zlib.crc32(f"{grammar}{starts}{lark.__version__}{sys.version_info[:2]}".encode())
+    folder = _cache_folder()
+    path = folder and os.path.join(folder, f"{name}-{key:08x}.pickle")
+    if path:
+        # Whatever is wrong with a cache file, the remedy is to build it again.
+        with suppress(Exception), open(path, "rb") as file:
+            return lark.Lark.__new__(lark.Lark)._load(file, transformer=transformer)
+    parser = lark.Lark(grammar, parser="lalr", start=starts, transformer=transformer)
+    if path:
+        _store(parser, path)
+    return parser
+
+
+def _cache_folder() -> str | None:
+    """A folder that only this user can write: loading a pickle from any other would run a stranger's code."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
+    folder = os.path.join(base, "pirc")
+    if not os.path.isabs(folder):
+        return None
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        status = os.stat(folder)
+    except OSError:
+        return None
+    is_private = not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
+    return folder if is_private else None
+
+
+def _store(parser: lark.Lark, path: str) -> None:
+    # Renamed into place, so that runs which start together never read half a file.
+    draft = f"{path}.{os.getpid()}"
+    try:
+        with open(draft, "wb") as file:
+            parser.save(file, exclude_options={"transformer"})
+        os.replace(draft, path)
+    except OSError:
+        with suppress(OSError):
+            os.remove(draft)

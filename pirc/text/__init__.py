@@ -1,0 +1,1 @@
+"""Printed programs: decoding files, finding programs in them, parsing and printing."""

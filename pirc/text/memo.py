@@ -1,0 +1,131 @@
+"""The fast path's memory: each distinct type and attribute entry goes through the grammar once.
+
+Everything here returns None for text that it cannot vouch for. The line then goes to the grammar whole.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from pirc.ir import Attribute, Attributes, Type
+from pirc.text.grammar import Mismatch, parse_rule
+
+_KEY = r'[^\s:,"{}\[\]<>()]+:'
+# Only finds where entries end; the grammar judges them. Nested brackets are left to `_nested_entries`.
+_FLAT_ENTRY = re.compile(rf'({_KEY}(?:"[^"]*"|(?:[^,"\[\]{{}}]*)(?:\[[^\[\]"]*\])?))[,}}]')
+_BETWEEN_TYPES = re.compile(r", (?!mesh_shape:|partial\(|placements:|Shard\(|Replicate\(|Partial\()")
+_ALL_DIGITS_ALIKE = str.maketrans("123456789", "000000000")
+
+
+class Signature(NamedTuple):
+    operand_types: tuple[Type, ...]
+    result_types: tuple[Type, ...]
+    shape_note: str
+    is_as_printed: bool  # False where an editor trimmed or added spaces
+
+
+def read_signature(text: str) -> Signature | None:
+    """Read `(T, T) -> T`, with any shape note after it."""
+    operands, arrow, rest = text.partition(") ->")
+    results, brace, note = rest.rstrip().partition(" { ")
+    if not arrow or (brace and not re.fullmatch(r"[^{}]* \}", note)):
+        return None
+    operand_types, result_types = _types(operands[1:]), _types(results.strip())
+    if operand_types is None or result_types is None:
+        return None
+    shape_note = "{ " + note if brace else ""
+    printed = f"{operands}) -> {results.strip()}{' ' + shape_note if brace else ''}"
+    return Signature(operand_types, result_types, shape_note, printed == text)
+
+
+def _types(text: str) -> tuple[Type, ...] | None:
+    types = [_type(piece) for piece in _BETWEEN_TYPES.split(text)] if text else []
+    return tuple(filter(None, types)) if all(types) else None
+
+
+@cache
+def _type(text: str) -> Type | None:
+    try:
+        parsed: Type = parse_rule(text, "type")
+    except Mismatch:
+        return None
+    return parsed if parsed.text == text else None
+
+
+class LazyAttributes(Attributes):
+    """A map whose text is known to be valid, and is decoded when somebody asks for a value."""
+
+    __slots__ = ()
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._entries = None
+
+    def _decode(self) -> dict[str, Attribute]:
+        entries = _entries(self.text)
+        assert entries is not None, "a map with this outline was valid"
+        return entries
+
+
+class AttributeChecker:
+    """Tells which maps are valid without decoding each one.
+
+    Most maps differ from an earlier one only inside their strings or in their digits, and the grammar treats all
+    such maps alike. So only the first map of each outline is decoded.
+    """
+
+    def __init__(self) -> None:
+        self.outlines: set[str] = set()
+
+    def is_valid(self, text: str) -> bool:
+        if "\\" in text:
+            return False
+        pieces = text.split('"')
+        outline = '"'.join(pieces[::2])
+        if len(pieces) % 2 == 0:
+            return False
+        if outline in self.outlines:
+            return True
+        blurred = outline.translate(_ALL_DIGITS_ALIKE)
+        if blurred not in self.outlines:
+            if _entries(text) is None:
+                return False
+            self.outlines.update((outline, blurred))
+        return True
+
+
+def _entries(text: str) -> dict[str, Attribute] | None:
+    pieces = _FLAT_ENTRY.findall(text)
+    if "mesh_shape:" in text or ",".join(pieces) != text[1:-1]:
+        pieces = _nested_entries(text[1:-1])
+    entries = [_entry(piece) for piece in pieces]
+    return dict(filter(None, entries)) if all(entries) else None
+
+
+def _nested_entries(text: str) -> list[str]:
+    pieces, start, depth = [], 0, 0
+    # A bare layout runs on over commas, so its parts do not start entries.
+    for match in re.finditer(r'"[^"]*"|([(\[{<])|([)\]}>])|(,)(?! |process_ids:|dims_mappings:|partial\()', text):
+        depth += 1 if match[1] else -1 if match[2] else 0
+        if match[3] and depth == 0:
+            pieces.append(text[start : match.start()])
+            start = match.end()
+    return [*pieces, text[start:]]
+
+
+@lru_cache(maxsize=1 << 16)
+def _entry(text: str) -> tuple[str, Attribute] | None:
+    key, _, value = text.partition(":")
+    # Names and ids are all different, and need no parser once the same key has passed with a stand-in.
+    if len(value) > 2 and value[0] == value[-1] == '"' and value.count('"') == 2:
+        return _entry(key + ':""') and (key, Attribute(value[1:-1], value))
+    if 1 < len(value) < 20 and value.isascii() and value.isdigit():
+        return _entry(key + ":0") and (key, Attribute(int(value), value))
+    try:
+        # Inside braces, because a value's end is told from what follows it.
+        parsed: Attributes = parse_rule(f"{{{text}}}", "attributes")
+    except Mismatch:
+        return None
+    return (key, parsed.entries[key]) if len(parsed) == 1 and parsed.text[1:-1] == text else None

@@ -1,0 +1,184 @@
+"""Reads the text of one program.
+
+A regular expression cuts an ordinary op line into parts, and `memo` knows what the grammar said of each part.
+Any other line goes to the grammar whole.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from pirc.dialects.kernel import identity_of
+from pirc.errors import Diagnostic, PirError, Source
+from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
+from pirc.text.assembler import Assembler
+from pirc.text.eras import detect_style
+from pirc.text.grammar import Mismatch, parse_rule
+from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, read_signature
+from pirc.text.syntax import Argument, BlockLine, Line, OpLine
+
+_ORDINARY_OP = re.compile(
+    r'[ \t]*(\(((?:%[0-9]+(?:, %[0-9]+)*)?)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'
+    r" \(([^)\n]*)\) (\{.*\}) : (\(.*))\n"
+)
+_BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
+# A line runs on while a string in it is open.
+_LOGICAL_LINE = r'(?:[^"\n/]+|(?<!\S)//[^\n]*|"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])|"[^"\n]*"|["/])*'
+_NULL_VALUE = "<<NULL VALUE>>"
+
+
+def parse_program(source: Source, on_unreadable: Callable[[PirError], None] | None = None) -> Program:
+    """Parse `source.text`, from the program's opening brace to its closing one.
+
+    With `on_unreadable` the text is salvaged: that is told of each bad line, which is skipped, and the outer braces
+    and the closing ones may be missing.
+    """
+    return _Parser(source, on_unreadable).parse()
+
+
+def parse_with_grammar_alone(source: Source) -> Program:
+    """The same graph, many times slower: what the fast path is tested against. Only ops get their lines."""
+    assembler = Assembler(source)
+    try:
+        for item in parse_rule(source.text, "program"):
+            assembler.add(item, source.first_line + item.line - 1 if isinstance(item, OpLine) else 0)
+    except Mismatch as mismatch:
+        raise PirError(source.locate(mismatch.offset), mismatch.message) from None
+    return _finish(assembler)
+
+
+def _finish(assembler: Assembler) -> Program:
+    program = assembler.finish()
+    program.style = detect_style(program)
+    return program
+
+
+class _Parser:
+    def __init__(self, source: Source, on_unreadable: Callable[[PirError], None] | None) -> None:
+        self.source = source
+        self.on_unreadable = on_unreadable
+        self.assembler = Assembler(source)
+        self.offset = 0
+        self.line = source.first_line
+        self.checker = AttributeChecker()
+        self.attrs: dict[str, Attributes] = {"{}": NO_ATTRIBUTES}
+        self.signatures: dict[str, Signature | None] = {}
+        self.forms: dict[str, tuple[Form, str | None]] = {}
+
+    def parse(self) -> Program:
+        assembler, end = self.assembler, len(self.source.text)
+        while self.offset < end:
+            if assembler.block is not None:
+                self._read_ordinary_ops(assembler.block)
+            if self.offset < end:
+                self._read_other_line()
+        if not assembler.is_closed and self.on_unreadable is None:
+            raise self._unfinished()
+        return _finish(assembler)
+
+    def _read_ordinary_ops(self, block: Block) -> None:
+        """Read lines for as long as they are ordinary. Nearly all the time of a large program is spent here."""
+        text, offset, line = self.source.text, self.offset, self.line
+        values, attrs_by_text, signatures, forms = self.assembler.values, self.attrs, self.signatures, self.forms
+        match_op, is_valid, append = _ORDINARY_OP.match, self.checker.is_valid, block.append
+        while match := match_op(text, offset):
+            whole, result_text, label, id_text, operand_text, attrs_text, signature_text = match.groups()
+            signature = signatures.get(signature_text) or self._learn_signature(signature_text)
+            attrs = attrs_by_text.get(attrs_text)
+            if attrs is None and is_valid(attrs_text):
+                attrs = attrs_by_text[attrs_text] = LazyAttributes(attrs_text)
+            if signature is None or attrs is None:
+                break
+            operand_types, result_types, shape_note, is_as_printed = signature
+            result_names = result_text.split(", ") if result_text else ()
+            operand_names = operand_text.split(", ") if operand_text else ()
+            if len(result_names) != len(result_types) or len(operand_names) != len(operand_types):
+                break
+            try:
+                operands = [None if name == _NULL_VALUE else values[name] for name in operand_names] if operand_text else []
+            except KeyError:
+                break
+
+            form, op_name = forms.get(label) or self._learn_label(label)
+            op = Operation(op_name or identity_of(label, attrs), (), attrs, form, line)
+            if operands:
+                op.operands = operands
+                slot = 0
+                for operand in operands:
+                    if operand is not None:
+                        operand.uses[op, slot] = None
+                    if operand_types[slot] is not (NULL_TYPE if operand is None else operand.type):
+                        is_as_printed = False
+                    slot += 1  # noqa: SIM113  (enumerate costs more than the rest of this loop)
+                if not is_as_printed:
+                    self.assembler.state_types(op, operand_types)
+            results = op.results
+            for name in result_names:
+                index = len(results)
+                result = Value(name, result_types[index], op, index)
+                results.append(result)
+                if values.setdefault(name, result) is not result:
+                    self.assembler.define(result)
+            if id_text:
+                op.id = int(id_text)
+            op.shape_note = shape_note
+            if is_as_printed:
+                op.text = whole
+            append(op)
+            offset = match.end()
+            line += 1
+        self.offset, self.line = offset, line
+
+    def _learn_signature(self, text: str) -> Signature | None:
+        signature = self.signatures[text] = read_signature(text)
+        return signature
+
+    def _learn_label(self, label: str) -> tuple[Form, str | None]:
+        # A kernel's identity is in its attributes, and differs between ops of one label.
+        known = self.forms[label] = Form(label), None if "(" in label or "kernel" in label else label[1:-1]
+        return known
+
+    def _read_other_line(self) -> None:
+        text, start = self.source.text, self.offset
+        end = text.find("\n", start)
+        end = len(text) if end < 0 else end
+        if text.find('"', start, end) >= 0 and (match := re.compile(_LOGICAL_LINE).match(text, start)):
+            end = match.end()
+        stripped = text[start:end].strip(" \t\r")
+        if stripped and not stripped.startswith("//"):
+            begin = text.index(stripped[0], start)
+            try:
+                self._add(_BRACES.get(stripped) or _keyword_line(stripped) or parse_rule(stripped, "line"))
+            except Mismatch as mismatch:
+                error = PirError(self.source.locate(begin + mismatch.offset), mismatch.message)
+                if self.on_unreadable is None:
+                    raise error from None
+                self.on_unreadable(error)
+                # What looked like a string running on may be a cut, with good lines after it.
+                end = min(end, text.find("\n", start) % (len(text) + 1))
+        self.line += text.count("\n", start, end) + 1
+        self.offset = end + 1
+
+    def _add(self, item: Line) -> None:
+        if self.on_unreadable and self.assembler.block is None and not self.assembler.is_closed:
+            self.assembler.add(_BRACES["{"], self.line)
+            if item == _BRACES["{"]:
+                return
+        self.assembler.add(item, self.line)
+
+    def _unfinished(self) -> PirError:
+        place = self.source.locate(len(self.source.text.rstrip()))
+        block = self.assembler.block
+        if block is None:
+            return PirError(place, "there is no program here", remedy="a program starts with a line that is just `{`")
+        notes = []
+        if block.parent is not None:
+            notes.append(Diagnostic("note", self.assembler.program.locate(block.parent), "this op is still open"))
+        return PirError(place, "the program is cut off: expected `}`", more=notes)
+
+
+def _keyword_line(text: str) -> BlockLine | None:
+    """A backward program may have thousands of these."""
+    match = re.fullmatch(r'(%kwarg_[^\s,()"{}]+) \{\}', text) if text[0] == "%" else None
+    return match and BlockLine("keyword", (Argument(match[1], NO_ATTRIBUTES),))

@@ -1,0 +1,96 @@
+"""Prints a program as Paddle does. An op that nothing has touched prints as the line it was read from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from pirc.ir import NULL_TYPE, Block, BlockArgument, Operation, Program, Style, Value
+
+
+def print_program(program: Program) -> str:
+    return "\n".join(program_lines(program))
+
+
+def program_lines(program: Program) -> list[str]:
+    """The pieces that newlines join into the program's text; the last is empty."""
+    printer = _Printer(program.style, program.free_values)
+    printer.lines.append("{")
+    printer.block(program.block, 1)
+    return [*printer.lines, "}", ""]
+
+
+def print_op(op: Operation) -> str:
+    """An op's own line, without its indent or its regions."""
+    return op.text or _Printer(Style(), ()).first_line(op)
+
+
+class _Printer:
+    def __init__(self, style: Style, free_values: Iterable[BlockArgument]) -> None:
+        self.style = style
+        self.lines: list[str] = []
+        # A free value's map follows its first use.
+        self.unintroduced: dict[Value, BlockArgument] = {free: free for free in free_values if free.attrs is not None}
+
+    def indent(self, depth: int) -> str:
+        if self.style.indent == "2.6":
+            return " " if depth == 1 else "   "
+        return "    " * depth if self.style.indent == "nested" else ""
+
+    def block(self, block: Block, depth: int) -> None:
+        indent, add = self.indent(depth), self.lines.append
+        if block.kwargs and self.style.kwargs_on_one_line:
+            add(f"{indent}^kw:{', '.join(map(_argument, block.kwargs))}")
+        elif block.kwargs:
+            add(f"{indent}^kw:")
+            self.lines += [self.indent(depth + 1) + _argument(kwarg) for kwarg in block.kwargs]
+        op = block.first
+        while op is not None:
+            add(indent + (op.text or self.first_line(op)))
+            if op.regions:
+                self.regions(op, depth)
+            op = op.next
+
+    def first_line(self, op: Operation) -> str:
+        form = op.form
+        head = f"({', '.join([result.name for result in op.results])}) = {form.label}"
+        if op.id is not None:
+            head += f" [id:{op.id}]"
+        operands = ["<<NULL VALUE>>" if operand is None else operand.name for operand in op.operands]
+        if self.unintroduced:
+            for slot, operand in enumerate(op.operands):
+                if operand is not None and operand in self.unintroduced:
+                    operands[slot] = _argument(self.unintroduced.pop(operand))
+        gap = "" if form.tight else " "
+        if form.syntax == "loop":
+            return f"{head}{gap}(cond={operands[0]}, inputs={', '.join(operands[1:])}) {{ "
+        head += f" ({', '.join(operands)}) {op.attrs.text}" if form.shows_attrs else f" ({', '.join(operands)})"
+        result_types = ", ".join([result.type.text for result in op.results])
+        if form.syntax == "header":
+            return f"{head} -> {result_types}{gap}{{"
+        types = [NULL_TYPE.text if operand is None else operand.type.text for operand in op.operands]
+        if op.stated_types:
+            for slot, stated in op.stated_types.items():
+                types[slot] = stated.text
+        return f"{head} : ({', '.join(types)}) -> {result_types}{'' if op.regions else _note(op)}"
+
+    def regions(self, op: Operation, depth: int) -> None:
+        edge, add = self.indent(1 if self.style.indent == "2.6" else depth), self.lines.append
+        for index, block in enumerate(op.blocks):
+            if op.form.syntax == "plain":
+                self.lines += [edge + "}", edge + "{"] if index else [edge + "{"]
+            elif op.form.syntax == "loop":
+                add(f"{edge}^{', '.join(map(_argument, block.args))}")
+            elif index:
+                add(edge + "} else {")
+            self.block(block, depth + 1)
+        add(edge + "}" + _note(op))
+        if op.form.syntax == "plain":
+            add("")
+
+
+def _argument(argument: BlockArgument) -> str:
+    return argument.name if argument.attrs is None else f"{argument.name} {argument.attrs.text}"
+
+
+def _note(op: Operation) -> str:
+    return " " + op.shape_note if op.shape_note else ""

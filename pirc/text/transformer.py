@@ -1,0 +1,209 @@
+"""The callbacks of `grammar/pir.lark`: one for each rule, run as the parser reduces it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from lark import Token
+
+from pirc import ir
+from pirc.ir import NO_ATTRIBUTES, Attribute, Attributes, Form, Layout, Mesh, Opaque, OpLayouts, Type
+from pirc.ir.dtypes import DTYPES_BY_NAME
+from pirc.text.syntax import Argument, BlockLine, Line, OpLine
+
+Children = list[Any]
+
+_WORDS: dict[str, object] = {"true": True, "false": False, **DTYPES_BY_NAME}
+
+
+class _Head(NamedTuple):
+    results: list[str]
+    label: Token
+    id: int | None
+
+
+def _flatten(children: Children) -> list[Line]:
+    lines: list[Line] = []
+    for child in children:
+        if isinstance(child, list):
+            lines += child
+        else:
+            lines.append(BlockLine("keyword", (child,)) if isinstance(child, Argument) else child)
+    return lines
+
+
+def _shape(dims: Token | None) -> list[int]:
+    return [int(size) for size in dims.split("x")[:-1]] if dims else []
+
+
+def _is_slot_layout(value: object) -> bool:
+    if type(value) is tuple:
+        return all(isinstance(item, Layout) or item == "<#AttrNull>" for item in value)
+    return isinstance(value, Layout) or value == "<#AttrNull>"
+
+
+def _slot_layout(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_slot_layout, value))
+    return value if isinstance(value, Layout) else None
+
+
+class Transformer:
+    """Turns rules into lines, types and attributes. Lark finds each method by its rule's name."""
+
+    # Blocks
+
+    def program(self, children: Children) -> list[Line]:
+        return [BlockLine("open"), *children[0], BlockLine("close")]
+
+    def line(self, children: Children) -> Line:
+        return _flatten(children)[0]
+
+    def body(self, children: Children) -> list[Line]:
+        return _flatten(children)
+
+    def open(self, children: Children) -> BlockLine:
+        return BlockLine("open")
+
+    def otherwise(self, children: Children) -> BlockLine:
+        return BlockLine("else")
+
+    def close(self, children: Children) -> BlockLine:
+        return BlockLine("close", shape_note=str(children[0] or ""))
+
+    def keywords(self, children: Children) -> BlockLine:
+        return BlockLine("keywords", tuple(children[0] or ()))
+
+    def block_args(self, children: Children) -> BlockLine:
+        return BlockLine("args", tuple(children[0] or ()))
+
+    def argument(self, children: Children) -> Argument:
+        return Argument(str(children[0]), children[1])
+
+    arguments = operands = types = staticmethod(list)
+
+    # Ops
+
+    def head(self, children: Children) -> _Head:
+        results, label, number = children
+        return _Head(results or [], label, None if number is None else int(number))
+
+    def results(self, children: Children) -> list[str]:
+        return [str(name) for name in children]
+
+    def null_value(self, children: Children) -> None:
+        return None
+
+    def plain_op(self, children: Children) -> OpLine:
+        head, operands, attrs, operand_types, result_types, note = children
+        op = self._op(head, Form(str(head.label)), operands, attrs)
+        return op._replace(operand_types=operand_types or [], result_types=result_types or [], shape_note=str(note or ""))
+
+    def header(self, children: Children) -> OpLine:
+        head, operands, attrs, result_types, _ = children
+        # The builds that print `pd_op.if` bare also print no space before its brace.
+        form = Form(str(head.label), "header", shows_attrs=attrs is not None, tight=head.label == "pd_op.if")
+        return self._op(head, form, operands, attrs)._replace(result_types=result_types or [])
+
+    def loop_header(self, children: Children) -> OpLine:
+        head, opening, condition, inputs, _ = children
+        form = Form(str(head.label), "loop", shows_attrs=False, tight=opening.start_pos == head.label.end_pos)
+        return self._op(head, form, [condition, *(inputs or ())], None)
+
+    def _op(self, head: _Head, form: Form, operands: Children | None, attrs: Attributes | None) -> OpLine:
+        return OpLine(head.label.line or 1, head.results, form, head.id, operands or [], attrs or NO_ATTRIBUTES, None, None)
+
+    # Types
+
+    def tensor(self, children: Children) -> Type:
+        kind, dims, element = children
+        make = ir.selected_rows_type if "selectedrows" in kind else ir.tensor_type
+        return make(_shape(dims), str(element), kind[:-1])
+
+    def dist_tensor(self, children: Children) -> Type:
+        dims, element, layout = children
+        return ir.dist_tensor_type(_shape(dims), str(element), layout)
+
+    def vector(self, children: Children) -> Type:
+        return ir.vector_type(children[0] or ())
+
+    def opaque_type(self, children: Children) -> Type:
+        return ir.opaque_type("".join(children))
+
+    # Attributes
+
+    def attributes(self, children: Children) -> Attributes:
+        return Attributes(dict(children))
+
+    def entry(self, children: Children) -> tuple[str, Attribute]:
+        return children[0][:-1], children[1]
+
+    def tagged(self, children: Children) -> Attribute:
+        tag, (value, text, _) = children
+        is_float = tag in ("(Float)", "(Double)") and type(value) is int
+        return Attribute(float(text) if is_float else value, tag + text)
+
+    def string(self, children: Children) -> Attribute:
+        return Attribute(children[0][1:-1].replace('\\"', '"'), str(children[0]))
+
+    def number(self, children: Children) -> Attribute:
+        text = str(children[0])
+        return Attribute(int(text) if text.lstrip("-").isdigit() and text != "-0" else float(text), text)
+
+    def complex(self, children: Children) -> Attribute:
+        text = str(children[0])
+        try:
+            return Attribute(complex(*(float(part[5:]) for part in text.split())), text)
+        except ValueError:
+            return Attribute(Opaque(text), text)
+
+    def place(self, children: Children) -> Attribute:
+        kind, _, device = children[0][len("Place(") : -1].partition(":")
+        return Attribute(ir.Place(kind, int(device) if device else None), str(children[0]))
+
+    def kernel_key(self, children: Children) -> Attribute:
+        fields = [field.partition(":")[2] for field in children[0][1:-1].split("|")]
+        return Attribute(ir.KernelKey(*fields), str(children[0]))
+
+    def array(self, children: Children) -> Attribute:
+        opening, *items = children
+        return Attribute(tuple([item.value for item in items]), f"{opening}{','.join([item.text for item in items])}]")
+
+    def opaque(self, children: Children) -> Attribute:
+        text = "".join(children)
+        return Attribute(_WORDS[text] if text in _WORDS else Opaque(text), text)
+
+    group = subscript = parameters = inner_group = staticmethod("".join)
+
+    # Distributed layouts
+
+    def ints(self, children: Children) -> tuple[int, ...]:
+        return tuple(map(int, children))
+
+    def partial(self, children: Children) -> tuple[int, str]:
+        return int(children[0]), str(children[1])
+
+    def placements(self, children: Children) -> tuple[ir.Placement, ...]:
+        return tuple(ir.Placement(*text[:-1].split("(")) for text in children)
+
+    def layout(self, children: Children) -> Layout:
+        shape, process_ids, dims_mapping, *partial, placements = children
+        return Layout(Mesh(shape, process_ids), dims_mapping, tuple(partial), placements)
+
+    def layout_attribute(self, children: Children) -> Attribute:
+        return Attribute(children[0], str(children[0]))
+
+    def slot(self, children: Children) -> tuple[str, Attribute]:
+        return str(children[0]), children[1]
+
+    def op_layouts(self, children: Children) -> Attribute:
+        shape, process_ids, *slots, chunk = children
+        mesh, chunk_id = Mesh(shape, process_ids), None if chunk is None else int(chunk)
+        text = str(OpLayouts(mesh, (), (), None))[:-1] + "".join(f"{key}{entry.text}}}" for key, entry in slots)
+        text += "}" if chunk is None else f",chunk_id:{chunk}}}"
+        if not all(_is_slot_layout(entry.value) for _, entry in slots):
+            return Attribute(Opaque(text), text)
+        operands, results = (
+            tuple(_slot_layout(entry.value) for key, entry in slots if side in key) for side in ("operand", "result")
+        )
+        return Attribute(OpLayouts(mesh, operands, results, chunk_id), text)
