@@ -1,1 +1,52 @@
+"""Read, optimise and print PaddlePaddle's PIR programs.
+
+>>> program = pirc.load("model.pir")
+>>> pirc.run_passes(program, "inplace")
+>>> print(pirc.print_program(program))
+
+The names in `__all__` are the public API. Every other module may change between releases.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from pirc.errors import PirError
+    from pirc.ir import Block, DType, Operation, Program, Region, TensorType, Type, Value, VectorType
+    from pirc.loading import load, parse
+    from pirc.passes.manager import run_passes
+    from pirc.passes.options import option
+    from pirc.passes.registry import register_pass
+    from pirc.rewrite.rewriter import Rewriter
+    from pirc.text.printer import print_program
+
+__all__ = [
+    "Block", "DType", "Operation", "PirError", "Program", "Region", "Rewriter", "TensorType", "Type", "Value",
+    "VectorType", "load", "option", "parse", "print_program", "register_pass", "run_passes",
+]  # fmt: skip
+
+# Each name is imported on first use, so that the command line pays only for what it runs.
+_HOMES = {
+    "PirError": "errors",
+    "load": "loading",
+    "parse": "loading",
+    "print_program": "text.printer",
+    "run_passes": "passes.manager",
+    "option": "passes.options",
+    "register_pass": "passes.registry",
+    "Rewriter": "rewrite.rewriter",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'pirc' has no attribute '{name}'")
+    return getattr(import_module(f"pirc.{_HOMES.get(name, 'ir')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

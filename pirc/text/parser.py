@@ -96,7 +96,9 @@ class _Parser:
             if len(result_names) != len(result_types) or len(operand_names) != len(operand_types):
                 break
             try:
-                operands = [None if name == _NULL_VALUE else values[name] for name in operand_names] if operand_text else []
+                operands = (
+                    [None if name == _NULL_VALUE else values[name] for name in operand_names] if operand_text else []
+                )
             except KeyError:
                 break
 

@@ -97,7 +97,9 @@ class Transformer:
     def plain_op(self, children: Children) -> OpLine:
         head, operands, attrs, operand_types, result_types, note = children
         op = self._op(head, Form(str(head.label)), operands, attrs)
-        return op._replace(operand_types=operand_types or [], result_types=result_types or [], shape_note=str(note or ""))
+        return op._replace(
+            operand_types=operand_types or [], result_types=result_types or [], shape_note=str(note or "")
+        )
 
     def header(self, children: Children) -> OpLine:
         head, operands, attrs, result_types, _ = children
@@ -111,7 +113,9 @@ class Transformer:
         return self._op(head, form, [condition, *(inputs or ())], None)
 
     def _op(self, head: _Head, form: Form, operands: Children | None, attrs: Attributes | None) -> OpLine:
-        return OpLine(head.label.line or 1, head.results, form, head.id, operands or [], attrs or NO_ATTRIBUTES, None, None)
+        return OpLine(
+            head.label.line or 1, head.results, form, head.id, operands or [], attrs or NO_ATTRIBUTES, None, None
+        )
 
     # Types
 

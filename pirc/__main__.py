@@ -1,0 +1,5 @@
+"""`python -m pirc`."""
+
+from pirc.cli.main import main
+
+main()

@@ -1,0 +1,121 @@
+"""The options that commands share, and reading a program as every command does."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import require_valid
+from pirc.cli import console
+from pirc.dialects.table import VERSIONS, table_for
+from pirc.errors import Diagnostic, Location, PirError
+from pirc.files import blaming
+from pirc.ir import Program
+from pirc.loading import load
+
+# Existence is checked on reading, so that every failure is worded alike.
+FILE = click.Path(allow_dash=True, readable=False)
+
+
+def _set_quiet(context: click.Context, _: click.Parameter, is_quiet: bool) -> None:
+    context.meta["quiet"] = is_quiet
+
+
+def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
+    """Declares a command, with the options that all have. It takes `paddle_version`, and may return an exit status."""
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
+        declared = click.command(function.__module__.rpartition(".")[2], epilog=epilog)(function)
+        declared.params += [
+            click.Option(
+                ["--paddle-version"],
+                type=click.Choice(VERSIONS[::-1]),
+                help="Which op table to use. By default it is told from the program.",
+            ),
+            click.Option(
+                ["-q", "--quiet"],
+                is_flag=True,
+                expose_value=False,
+                callback=_set_quiet,
+                help="Print only errors on stderr.",
+            ),
+        ]
+        return declared
+
+    return declare
+
+
+def _split_names(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> frozenset[str]:
+    names: set[str] = set()
+    for text in given:
+        names.update(_names_in_file(text[1:]) if text.startswith("@") else map(str.strip, text.split(",")))
+    return frozenset(names - {""})
+
+
+def _names_in_file(path: str) -> list[str]:
+    with blaming(path, "read"), open(path, "rb") as file:
+        data = file.read(64 << 20)
+    try:
+        names = json.loads(data)["no_need_buffers"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        names = None
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        remedy = "give the split.json that `pirc split` wrote"
+        raise PirError(Location(path), 'expected JSON with a list of names under "no_need_buffers"', remedy=remedy)
+    return names
+
+
+program_option = click.option("--program", "choice", metavar="N|TITLE", help="Which program of a log, from 1.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+outputs_option = click.option(
+    "--output", "outputs", metavar="%N", multiple=True, help="Count this value as an output too. May be repeated."
+)
+no_need_buffer_option = click.option(
+    "--no-need-buffer",
+    metavar="A,B|@split.json",
+    multiple=True,
+    callback=_split_names,
+    help="Exports whose consumer needs only their shape and dtype.",
+)
+
+
+def read_program(path: str, choice: str | None = None) -> Program:
+    """Load a program, and pass on what the reader had to say."""
+    program = load(path, program=choice)
+    console.warn(program.warnings)
+    return program
+
+
+def assume(
+    program: Program,
+    paddle_version: str | None,
+    no_need_buffer: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+) -> Assumptions:
+    """The assumptions that the options state, with a warning for each name that the program lacks."""
+    assumptions = Assumptions(program, paddle_version, no_need_buffer, outputs)
+    console.warn(assumptions.unknown_names())
+    return assumptions
+
+
+def read_valid_program(path: str, choice: str | None, paddle_version: str | None) -> Program:
+    """For commands whose answer would mean nothing on a program that does not verify."""
+    program = read_program(path, choice)
+    console.warn(require_valid(program, table_for(program, paddle_version)))
+    return program
+
+
+def mention_implied_outputs(assumptions: Assumptions) -> None:
+    """Say so where an answer depends on outputs that the program does not name."""
+    implied = [output for output in assumptions.unnamed_outputs.values() if output.name != output.value.name]
+    if implied:
+        listing = ", ".join(f"{output.name} is {output.value}" for output in implied[:4]) + (
+            ", …" if implied[4:] else ""
+        )
+        message = f"the program names no outputs, so its unused results count: {listing}"
+        console.warn([Diagnostic("note", Location(assumptions.program.source.path), message)])

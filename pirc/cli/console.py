@@ -1,0 +1,118 @@
+"""Everything that reaches the terminal. Text from a program is never allowed to act as markup or an escape."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+import click
+
+from pirc.errors import Diagnostic, Location
+from pirc.files import blaming, encode
+
+FINDING, BAD_INPUT, BUG = 1, 2, 3  # exit statuses
+
+_MAX_SHOWN = 6  # diagnostics of one failure
+_MAX_MESSAGE = 400
+_WINDOW = 100
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan", "applied": "green", "missed": "magenta"}
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out; tabs and newlines stay."""
+    return text if text.isprintable() else re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def styled(text: str, stream: TextIO, colour: str | None = None, bold: bool = False) -> str:
+    return click.style(text, fg=colour, bold=bold or None) if has_colour(stream) else text
+
+
+def is_quiet() -> bool:
+    context = click.get_current_context(silent=True)
+    return context is not None and bool(context.meta.get("quiet"))
+
+
+def write(text: str, stream: TextIO) -> None:
+    """Write text that is already safe to show, as UTF-8 whatever the locale."""
+    with blaming("<stdout>" if stream is sys.stdout else "<stderr>", "write"):
+        data = memoryview(encode(text))
+        # Unbuffered streams may take only a part.
+        while data:
+            data = data[stream.buffer.write(data) or 0 :]
+        stream.buffer.flush()
+
+
+def result(text: str = "") -> None:
+    """A line or more of a report, on stdout."""
+    write(printable(text) + "\n", sys.stdout)
+
+
+def exact_result(text: str) -> None:
+    """A program or another document on stdout: byte for byte, except that a terminal gets no control characters."""
+    write(printable(text) if sys.stdout.isatty() else text, sys.stdout)
+
+
+def json_result(report: object) -> None:
+    write(json.dumps(report, indent=2) + "\n", sys.stdout)
+
+
+def note(text: str) -> None:
+    """A line on stderr, unless `-q`."""
+    if not is_quiet():
+        write(printable(text) + "\n", sys.stderr)
+
+
+def labelled(location: Location | None, label: str, message: str, stream: TextIO) -> str:
+    """`file:line:col: label: message`, safe to write."""
+    if len(message) > _MAX_MESSAGE:
+        message = f"{message[: _MAX_MESSAGE // 2]} … {message[-_MAX_MESSAGE // 2 :]}"
+    place = styled(f"{one_line(str(location))[-_MAX_MESSAGE:]}:" if location else "pirc:", stream, bold=True)
+    return f"{place} {styled(label + ':', stream, _COLOURS.get(label), bold=True)} {one_line(message)}\n"
+
+
+def render(diagnostic: Diagnostic, stream: TextIO) -> str:
+    """Its place and message; for an error, a window of the line with a caret; its remedy."""
+    text = labelled(diagnostic.location, diagnostic.severity, diagnostic.message, stream)
+    place = diagnostic.location
+    if diagnostic.severity == "error" and place and place.source and place.column:
+        line, column = place.source.line_text(place.line), place.column - 1
+        start = max(0, column - _WINDOW // 2) if column > _WINDOW - 20 else 0
+        before = ("…" if start else "") + one_line(line[start:column])
+        after = one_line(line[column : start + _WINDOW]) + ("…" if len(line) > start + _WINDOW else "")
+        text += f"  {before}{after}\n  {' ' * display_width(before)}{styled('^', stream, 'red', bold=True)}\n"
+    return text + (f"  help: {one_line(diagnostic.remedy[:_MAX_MESSAGE])}\n" if diagnostic.remedy else "")
+
+
+def warn(warnings: Iterable[Diagnostic]) -> None:
+    if not is_quiet():
+        write("".join([render(warning, sys.stderr) for warning in warnings]), sys.stderr)
+
+
+def fail(diagnostics: Sequence[Diagnostic]) -> None:
+    """The first few errors, short enough to read."""
+    text, shown = "", 0
+    while shown < min(len(diagnostics), _MAX_SHOWN) and len(text) < 1500:
+        text += render(diagnostics[shown], sys.stderr)
+        shown += 1
+    write(text + (f"… and {len(diagnostics) - shown:,} more\n" if shown < len(diagnostics) else ""), sys.stderr)
+
+
+def display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

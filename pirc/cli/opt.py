@@ -1,0 +1,114 @@
+"""`pirc opt`: parse, verify, run a pipeline of passes, print."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import require_valid
+from pirc.cli import common, console
+from pirc.cli.pass_report import show_remarks, show_statistics, statistics_json
+from pirc.dialects.table import table_for
+from pirc.errors import Location, PirError
+from pirc.files import write_file
+from pirc.ir import Program
+from pirc.passes.manager import Observer, PassManager
+from pirc.passes.pipeline import parse_pipeline
+from pirc.passes.registry import load_pass_file
+from pirc.text.numbering import renumber
+from pirc.text.printer import print_program
+
+
+@common.command(
+    "pirc opt model.pir --passes=inplace",
+    "pirc opt model.pir -p 'simplify,fuse,inplace{mode=max}' --check --remarks -o out.pir",
+    "pirc opt forward.pir -p inplace --backward backward.pir",
+    "pirc opt model.json -p simplify,inplace -o out/model.json",
+    "pirc opt model.pir -p inplace --expect golden.pir",
+)
+@click.argument("file", type=common.FILE)
+@click.option("-p", "--passes", "pipeline", metavar="PIPELINE", multiple=True, help="Such as 'a,b{key=value}'.")
+@click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the result here; it may be FILE.")
+@click.option("--emit", type=click.Choice(["text", "json"]), help="By default text, or JSON if OUT ends in .json.")
+@click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
+@click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
+@click.option("--stats-json", metavar="F", type=common.FILE, help="Write the statistics to F as JSON.")
+@click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
+@click.option("--load", "pass_files", metavar="PASS.py", type=common.FILE, multiple=True, help="Add your own passes.")
+@click.option("--backward", metavar="FILE", type=common.FILE, help="Work out the no-need-buffer set from this program.")
+@common.no_need_buffer_option
+@common.outputs_option
+@click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
+@click.option("--no-verify", is_flag=True, help="Take a program that does not verify as it is.")
+@common.program_option
+def opt(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
+    """Run passes on a program and print the result.
+
+    With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr.
+    """
+    for path in options["pass_files"]:
+        load_pass_file(path)
+    steps = parse_pipeline(",".join(filter(None, pipeline)))
+    program = common.read_program(file, options["choice"])
+    assumptions = _prepare(program, options)
+    observers: list[Observer] = []
+    if options["print_after_all"]:
+        observers.append(lambda name, _: _print_after(name, program))
+    statistics = PassManager(assumptions, options["remarks"], not options["no_verify"], observers).run(steps)
+    for entry in statistics:
+        console.warn(entry.warnings)
+    show_remarks(statistics)
+    if options["renumbers"]:
+        renumber(program)
+    if options["stats_json"]:
+        _write(options["stats_json"], statistics_json(statistics))
+    _emit(assumptions, options["out"], options["emit"])
+    show_statistics(statistics)
+    return 0
+
+
+def _prepare(program: Program, options: dict[str, Any]) -> Assumptions:
+    if program.is_fragment and not options["partial"]:
+        message = "this is a fragment of a program, and ops that are not shown may use its values"
+        raise PirError(Location(program.source.path), message, remedy="--partial transforms it on that assumption")
+    program.is_fragment |= options["partial"]
+    assumptions = common.assume(program, options["paddle_version"], options["no_need_buffer"], options["outputs"])
+    if not options["no_verify"]:
+        console.warn(require_valid(program, assumptions.table, remedy="--no-verify takes the program as it is"))
+    if options["backward"]:
+        from pirc.analysis.no_need_buffer import no_need_buffer_names
+
+        backward = common.read_program(options["backward"])
+        if not backward.block.kwargs:
+            message = "this is no backward program: it has no `^kw:` arguments"
+            raise PirError(Location(backward.source.path), message)
+        assumptions.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, options["paddle_version"]))
+    return assumptions
+
+
+def _print_after(pass_name: str, program: Program) -> None:
+    console.write(console.printable(f"IR after {pass_name} = {print_program(program)}"), sys.stderr)
+
+
+def _emit(assumptions: Assumptions, out: str | None, form: str | None) -> None:
+    if form == "text" or (form is None and not (out or "").lower().endswith(".json")):
+        _write(out, print_program(assumptions.program))
+        return
+    from pirc.saved.writer import model_json, save_model
+
+    if out is None or out == "-":
+        text, warnings = model_json(assumptions.program, assumptions.table)
+        _write(out, text)
+    else:
+        warnings = save_model(assumptions.program, assumptions.table, out)
+    console.warn(warnings)
+
+
+def _write(path: str | None, text: str) -> None:
+    if path is None or path == "-":
+        console.exact_result(text)
+    else:
+        write_file(path, text)

@@ -1,0 +1,58 @@
+"""`pirc verify`: report each violation."""
+
+from __future__ import annotations
+
+import gc
+import sys
+
+import click
+
+from pirc.analysis import verifier
+from pirc.cli import common, console
+from pirc.dialects.table import table_for
+from pirc.errors import Diagnostic, Location, PirError, counted
+
+
+@common.command("pirc verify model.pir", "pirc verify dumps/*.pir --paddle-version 3.3")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
+@common.program_option
+@common.json_option
+def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_version: str | None) -> int:
+    """Check that programs are well formed.
+
+    Exits 1 if any has a violation, and 2 if any cannot be read. Every file is looked at either way.
+    """
+    status = 0
+    violations: list[dict[str, object]] = []
+    unreadable: list[dict[str, object]] = []
+    for index, path in enumerate(files):
+        if index:
+            gc.collect()
+        try:
+            found = _violations(path, choice, paddle_version)
+        except PirError as error:
+            console.fail(error.diagnostics)
+            unreadable.append(_json(error.diagnostics[0]))
+            status = console.BAD_INPUT
+            continue
+        status = max(status, console.FINDING if found else 0)
+        if as_json:
+            violations += map(_json, found)
+        else:
+            console.write("".join([console.render(violation, sys.stdout) for violation in found]), sys.stdout)
+            console.note(f"{path}: {counted(len(found), 'violation') if found else 'valid'}")
+    if as_json:
+        console.json_result({"valid": status == 0, "violations": violations, "unreadable": unreadable})
+    return status
+
+
+def _violations(path: str, choice: str | None, paddle_version: str | None) -> list[Diagnostic]:
+    program = common.read_program(path, choice)
+    found = verifier.verify(program, table_for(program, paddle_version))
+    console.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
+    return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
+
+
+def _json(diagnostic: Diagnostic) -> dict[str, object]:
+    place = diagnostic.location or Location("")
+    return {"file": place.path, "line": place.line, "column": place.column, "message": diagnostic.message}

@@ -1,0 +1,147 @@
+"""Runs a pipeline: times, counts and verifies each pass, so that a pass holds only its own idea."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import require_valid, verify
+from pirc.errors import Diagnostic, InternalError, Location, PirError
+from pirc.ir import Program
+from pirc.passes.pipeline import Loop, Step, parse_pipeline
+from pirc.passes.registry import Pass, user_code_error
+from pirc.rewrite.report import Remark, Report
+from pirc.rewrite.rewriter import Rewriter
+
+MAX_ROUNDS = 50
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+
+# Called after each run of a pass, with its name and whether it changed the program.
+Observer = Callable[[str, bool], None]
+
+
+class PassStatistics:
+    """What one pass did. A pass that a preset repeats has one entry for all its rounds."""
+
+    def __init__(self, name: str, ops_before: int) -> None:
+        self.name = name
+        self.ops_before = ops_before
+        self.ops_after = ops_before
+        self.seconds = 0.0
+        self.patterns: Counter[str] = Counter()  # rewrites, by pattern
+        self.remarks: list[Remark] = []
+        self.warnings: list[Diagnostic] = []
+
+    @property
+    def rewrites(self) -> int:
+        return self.patterns.total()
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.rewrites} rewrites, {self.ops_before} ops to {self.ops_after}>"
+
+
+def run_passes(
+    program: Program,
+    pipeline: str,
+    *,
+    paddle_version: str | None = None,
+    no_need_buffer: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+    remarks: bool = False,
+) -> list[PassStatistics]:
+    """Verify the program, and change it in place by a pipeline such as `simplify,inplace{mode=max}`."""
+    steps = parse_pipeline(pipeline)
+    assumptions = Assumptions(program, paddle_version, no_need_buffer, outputs)
+    require_valid(program, assumptions.table)
+    return PassManager(assumptions, wants_remarks=remarks).run(steps)
+
+
+class PassManager:
+    def __init__(
+        self,
+        assumptions: Assumptions,
+        wants_remarks: bool = False,
+        verifies: bool = True,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self.assumptions = assumptions
+        self.program = assumptions.program
+        self.wants_remarks = wants_remarks
+        self.verifies = verifies
+        self.observers = observers
+        self._statistics: dict[int, PassStatistics] = {}
+        self._op_count = 0
+
+    def run(self, steps: Sequence[Step | Loop]) -> list[PassStatistics]:
+        if not steps:
+            return []
+        self.assumptions.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
+        self._op_count = ops_before = len(self.program.walk())
+        self._run_steps(steps)
+        statistics = list(self._statistics.values())
+        # Rounds interleave, so chain each pass's total change to make the columns add up.
+        for entry in statistics:
+            entry.ops_before, entry.ops_after = ops_before, ops_before + entry.ops_after - entry.ops_before
+            ops_before = entry.ops_after
+        return statistics
+
+    def _run_steps(self, steps: Sequence[Step | Loop]) -> bool:
+        changes = [self._run_loop(step) if isinstance(step, Loop) else self._run_pass(step) for step in steps]
+        return any(changes)
+
+    def _run_loop(self, loop: Loop) -> bool:
+        for round_number in range(MAX_ROUNDS):
+            if not self._run_steps(loop.steps):
+                return round_number > 0
+        message = f"{loop.name} was still changing the program after {MAX_ROUNDS} rounds, and stopped there"
+        last = next(reversed(self._statistics.values()))
+        last.warnings.append(Diagnostic("warning", Location(self.program.source.path), message, "run it again"))
+        return True
+
+    def _run_pass(self, step: Step) -> bool:
+        name = step.pass_.name
+        entry = self._statistics.setdefault(id(step), PassStatistics(name, self._op_count))
+        report = Report(self.program, self.wants_remarks)
+        start = time.perf_counter()
+        _call(step, Rewriter(self.assumptions, report))
+        entry.seconds += time.perf_counter() - start
+        # A user's pass may have edited the graph without counting it.
+        has_changed = bool(report.counts) or not _is_built_in(step.pass_)
+        if has_changed:
+            op_count, self._op_count = self._op_count, len(self.program.walk())
+            entry.ops_after += self._op_count - op_count
+            if self.verifies:
+                self._verify(step.pass_)
+        entry.patterns += report.counts
+        entry.warnings += [warning for warning in report.warnings if warning not in entry.warnings[-100:]]
+        entry.remarks = [remark for remark in entry.remarks if remark.kind == "applied"] + report.remarks
+        for observer in self.observers:
+            observer(name, has_changed)
+        return bool(report.counts)
+
+    def _verify(self, culprit: Pass) -> None:
+        errors = [found for found in verify(self.program, self.assumptions.table) if found.severity == "error"]
+        if errors and _is_built_in(culprit):
+            raise InternalError(f"{culprit.name} made an invalid program: {errors[0]}")
+        if errors:
+            raise PirError(errors[0].location, f"{culprit.name} made an invalid program: {errors[0].message}")
+
+
+def _file_of(pass_: Pass) -> str:
+    return str(getattr(getattr(pass_.run, "__code__", None), "co_filename", "<pass>"))
+
+
+def _is_built_in(pass_: Pass) -> bool:
+    return _file_of(pass_).startswith(_PACKAGE + os.sep)
+
+
+def _call(step: Step, rewriter: Rewriter) -> None:
+    try:
+        step.pass_.run(rewriter.program, rewriter, *([] if step.options is None else [step.options]))
+    except Exception as error:
+        if isinstance(error, PirError) or _is_built_in(step.pass_):
+            raise
+        raise user_code_error(error, _file_of(step.pass_)) from error

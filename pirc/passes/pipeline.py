@@ -1,0 +1,73 @@
+"""Reads a pipeline such as `simplify,inplace{mode=max}` into passes with typed options."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from lark import Lark, Tree, UnexpectedInput
+
+from pirc.errors import PirError, Source, suggestion
+from pirc.passes.options import options_of, parse_options
+from pirc.passes.registry import Pass, find_pass
+from pirc.resources import lalr_parser
+
+
+class Step(NamedTuple):
+    pass_: Pass
+    options: Any
+
+
+class Loop(NamedTuple):
+    """Steps that repeat until a round changes nothing."""
+
+    name: str
+    steps: list[Any]  # of Step or Loop
+
+
+@cache
+def _parser() -> Lark:
+    return lalr_parser("pipeline.lark", ["pipeline"], None)
+
+
+def parse_pipeline(text: str) -> list[Step | Loop]:
+    # A lone name is the commonest pipeline, and not worth loading a parser for.
+    if text.isidentifier():
+        return _expand(text, {})
+    try:
+        tree = _parser().parse(text) if text.strip() else Tree("pipeline", [])
+    except UnexpectedInput as error:
+        offset = len(text) if getattr(error, "token", None) == "" else error.pos_in_stream or 0
+        example = "a pipeline reads like 'simplify,inplace{mode=max}'; quote it, or the shell takes the braces"
+        raise PirError(Source("--passes", text).locate(offset), "cannot read this pipeline", remedy=example) from None
+    steps = []
+    for step in tree.find_data("step"):
+        given = {}
+        for option in step.find_data("option"):
+            key, value = option.children
+            given[str(key).replace("_", "-")] = "true" if value is None else str(value)
+        steps += _expand(str(step.children[0]), given)
+    return steps
+
+
+def _expand(name: str, given: dict[str, str]) -> list[Step | Loop]:
+    entry = find_pass(name)
+    if isinstance(entry, Pass):
+        return [Step(entry, parse_options(name, entry.options, given))]
+    # A preset hands each option to those of its passes that have it.
+    known = _option_names(name)
+    if unknown := next((key for key in given if key not in known), None):
+        raise PirError(None, f"no pass of {name} has the option '{unknown}'", remedy=suggestion(unknown, known))
+    steps = [
+        step
+        for member in entry.passes
+        for step in _expand(member, {key: value for key, value in given.items() if key in _option_names(member)})
+    ]
+    return [Loop(entry.name, steps)] if entry.repeats else steps
+
+
+def _option_names(name: str) -> set[str]:
+    entry = find_pass(name)
+    if isinstance(entry, Pass):
+        return {option.name for option in options_of(entry.options)}
+    return {key for member in entry.passes for key in _option_names(member)}

@@ -1,0 +1,116 @@
+"""Passes and presets by name."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from pirc.errors import Location, PirError, suggestion
+from pirc.files import blaming
+
+ENTRY_POINT_GROUP = "pirc.passes"
+_CATALOG = os.path.join(os.path.dirname(__file__), "catalog")
+_Run = TypeVar("_Run", bound=Callable[..., None])
+
+
+class Pass(NamedTuple):
+    name: str
+    aliases: tuple[str, ...]
+    summary: str
+    run: Callable[..., None]  # takes the program, a Rewriter, and its options if it has any
+    options: type | None
+
+
+class Preset(NamedTuple):
+    name: str
+    aliases: tuple[str, ...]
+    summary: str
+    passes: tuple[str, ...]
+    repeats: bool  # until a round changes nothing
+
+
+_registered: dict[str, Pass | Preset] = {}
+
+
+def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | None = None) -> Callable[[_Run], _Run]:
+    """Decorates `run(program, rewriter)`, or `run(program, rewriter, options)`. Its docstring is its summary."""
+
+    def register(run: _Run) -> _Run:
+        _add(Pass(name, tuple(aliases), (run.__doc__ or "").strip().partition("\n")[0], run, options))
+        return run
+
+    return register
+
+
+def register_preset(name: str, summary: str, passes: Sequence[str], *, repeats: bool = False) -> None:
+    _add(Preset(name, (), summary, tuple(passes), repeats))
+
+
+def _add(entry: Pass | Preset) -> None:
+    _registered.update(dict.fromkeys((entry.name, *entry.aliases), entry))
+
+
+def find_pass(name: str) -> Pass | Preset:
+    module = name.removesuffix("_pass").replace("-", "_")
+    if name not in _registered and module in _catalog_modules():
+        importlib.import_module(f"pirc.passes.catalog.{module}")
+    if name not in _registered:
+        _import_catalog()
+    if name not in _registered:
+        _import_installed()
+    if name not in _registered:
+        remedy = suggestion(name, _registered) or "`pirc passes` lists them"
+        raise PirError(None, f"there is no pass named '{name}'", remedy=remedy)
+    return _registered[name]
+
+
+def all_passes() -> list[Pass | Preset]:
+    _import_catalog()
+    _import_installed()
+    return sorted({entry.name: entry for entry in _registered.values()}.values(), key=lambda entry: entry.name)
+
+
+def load_pass_file(path: str) -> None:
+    """Run a user's Python file, so that it can register passes."""
+    import runpy
+
+    with blaming(path, "read"), open(path, "rb"):
+        pass
+    _import_catalog()  # first, so that the user's pass of the same name wins
+    try:
+        runpy.run_path(path, run_name=re.sub(r"\W", "_", f"pirc_pass_{os.path.basename(path)}"))
+    except Exception as error:
+        raise user_code_error(error, path) from None
+
+
+def user_code_error(error: Exception, path: str) -> PirError:
+    """An exception from the user's file, as an error at the last line of it that ran."""
+    import traceback
+
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
+    return PirError(Location(path, line or 0), f"{type(error).__name__}: {error}")
+
+
+@cache
+def _catalog_modules() -> list[str]:
+    return sorted(name[:-3] for name in os.listdir(_CATALOG) if name.endswith(".py") and name[0].isalpha())
+
+
+def _import_catalog() -> None:
+    for module in _catalog_modules():
+        importlib.import_module(f"pirc.passes.catalog.{module}")
+
+
+def _import_installed() -> None:
+    from importlib.metadata import entry_points
+
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry_point.load()
+        except Exception as error:
+            raise PirError(None, f"the installed pass '{entry_point.value}' failed to load: {error!r}") from None

@@ -1,0 +1,43 @@
+import io
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pirc.cli.main import run
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--bless", action="store_true", help="rewrite the .out files of golden tests")
+
+
+@dataclass
+class Reply:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Runs a command line in this process, and fails the test unless it exits with `status` (None for any)."""
+
+    def invoke(*arguments, status=0, stdin=b""):
+        streams = {name: io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for name in ("stdout", "stderr")}
+        with monkeypatch.context() as patch:
+            patch.setenv("PIRC_TRACEBACK", "1")
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin))))
+            for name, stream in streams.items():
+                patch.setattr(sys, name, stream)
+            got = run([str(argument) for argument in arguments])
+        reply = Reply(got, *(stream.buffer.getvalue().decode(errors="surrogateescape") for stream in streams.values()))
+        assert status in (None, got), reply.err or reply.out
+        return reply
+
+    return invoke
