@@ -34,7 +34,7 @@ def write_files(contents: Mapping[str, str | bytes | Writer]) -> None:
     try:
         for path, content in contents.items():
             with blaming(path, "write"):
-                if _is_stream(path):
+                if is_stream(path):
                     with open(path, "ab") as stream:
                         _fill(stream, content)
                     continue
@@ -66,7 +66,7 @@ def _move_into_place(drafts: dict[str, tuple[str, str]]) -> None:
         raise
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     """Devices and pipes cannot be replaced; nor may the file behind `/dev/stdout`, which a shell has open."""
     if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
         return True

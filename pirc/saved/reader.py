@@ -1,0 +1,223 @@
+"""From `model.json` to a graph. Each op keeps its record, so that the writer can put back what the graph lacks."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any
+
+from pirc.dialects.structure import IF, PARAMETER, WHILE
+from pirc.dialects.versions import NEWEST_FORMAT, table_version
+from pirc.errors import Diagnostic, Location, PirError, Source, counted
+from pirc.ir import (
+    KWARG_PREFIX,
+    NO_ATTRIBUTES,
+    Attribute,
+    Attributes,
+    Block,
+    BlockArgument,
+    Form,
+    Operation,
+    Program,
+    Region,
+    Type,
+    Value,
+)
+from pirc.limits import MAX_REGION_DEPTH
+from pirc.saved import schema, weights_path
+from pirc.saved.attributes import decode_attribute
+from pirc.saved.schema import Malformed, Node, expect, field
+from pirc.saved.types import decode_type
+from pirc.saved.weights import Weights, read_weights, stored_values
+from pirc.text.decoding import decode, read_text
+from pirc.text.printer import print_op, program_lines
+
+_OP_NAME = re.compile(r"[\w.-]+")
+
+
+def load_model(path: str) -> Program:
+    """A saved model, with the weights that lie beside it. Without them it can still be inspected."""
+    program, beside = _parse(read_text(path), path), weights_path(path)
+    if os.path.exists(beside):
+        if not os.path.isfile(beside):
+            raise PirError(Location(beside), "a model's weights must be a regular file")
+        program.weights = read_weights(beside, program)
+    elif values := stored_values(program):
+        message = f"this file is missing, so the model has no weights for its {counted(len(values), 'parameter')}"
+        program.warnings.append(Diagnostic("warning", Location(beside), message))
+    else:
+        program.weights = Weights()
+    return program
+
+
+def parse_model(data: bytes, name: str) -> Program:
+    """The program alone, for JSON that has no folder to hold its weights."""
+    return _parse(decode(data, name), name)
+
+
+def _parse(text: str, path: str) -> Program:
+    reader = _Reader(Program(Source(path)))
+    try:
+        reader.read_document(json.loads(text))
+    except json.JSONDecodeError as fault:
+        is_cut = fault.pos >= len(text.rstrip()) or fault.msg.startswith("Unterminated") or "}" not in text[fault.pos :]
+        message = "the model is cut off" if is_cut else f"this is not valid JSON: {fault.msg.lower()}"
+        raise PirError(Location(path, fault.lineno, fault.colno), message) from None
+    except RecursionError:
+        raise PirError(Location(path), "the model's JSON is nested too deeply") from None
+    except ValueError:
+        raise PirError(Location(path), "the model holds a number with thousands of digits") from None
+    except Malformed as fault:
+        raise PirError(Location(path), f"{reader.place()}: {fault}") from None
+    _place_in_text(reader.program)
+    return reader.program
+
+
+def _place_in_text(program: Program) -> None:
+    """The JSON is one line, so the program's source is its printed text, and each op has its line there."""
+    ops = program.walk()
+    for op in ops:
+        op.text = print_op(op)
+    pieces, index, line = program_lines(program), 0, 1
+    for op in ops:
+        while pieces[index].lstrip(" ") != op.text:
+            line, index = line + 1 + pieces[index].count("\n"), index + 1
+        op.line = line
+        line, index = line + 1 + pieces[index].count("\n"), index + 1
+        for block in op.blocks:
+            for argument in block.args:
+                argument.line = line
+    for kwarg in program.block.kwargs:
+        kwarg.line = 3 + kwarg.index
+    program.source = Source(program.source.path, "\n".join(pieces))
+
+
+class _Reader:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.values: dict[int, Value | None] = {0: None}
+        self.op_count = self.result_count = self.argument_count = 0
+        self.current: str | None = None
+        # By the `repr` of their JSON: a model has few distinct ones.
+        self.types: dict[str, Type] = {}
+        self.attribute_maps: dict[str, Attributes] = {}
+
+    def place(self) -> str:
+        return f"op {self.op_count:,}{self.current}" if self.current is not None else "this is no model of Paddle's"
+
+    def read_document(self, document: Any) -> None:
+        header = field(document, "base_code", dict)
+        if header.get("magic") != "pir":
+            raise Malformed('"magic" must be "pir"')
+        version = field(header, "version", int)
+        if not 0 <= version <= NEWEST_FORMAT:
+            message = f"the model has format version {version}, and pirc reads up to {NEWEST_FORMAT} (Paddle 3.3)"
+            remedy = "update pirc, or export the model with an older Paddle"
+            raise PirError(Location(self.program.source.path), message, remedy=remedy)
+        self.program.stored, self.program.paddle_version = document, table_version(version)
+        regions = field(field(document, "program", dict), "regions", list)
+        if len(regions) != 1:
+            raise Malformed("a program must have one region")
+        self.read_region(regions[0], self.program.block, 0)
+
+    def read_region(self, region: object, block: Block, depth: int) -> None:
+        if depth > MAX_REGION_DEPTH:
+            raise Malformed(f"regions are nested more than {MAX_REGION_DEPTH} deep")
+        blocks = field(region, "blocks", list)
+        if len(blocks) != 1:
+            raise Malformed("a region must have one block")
+        for node in field(blocks[0], "args", list):
+            self.add_argument(block, node, f"%arg_{self.argument_count}")
+            self.argument_count += 1
+        for node in expect(blocks[0].get("kwargs", []), list, '"kwargs"'):
+            self.add_argument(block, node, KWARG_PREFIX + field(node, "key", str))
+        for record in field(blocks[0], "ops", list):
+            self.read_op(record, block, depth)
+
+    def add_argument(self, block: Block, node: object, name: str) -> None:
+        argument = block.add_argument(BlockArgument(name, self.type_of(node), NO_ATTRIBUTES))
+        self.define(field(node, "#", int), argument)
+
+    def read_op(self, record: Any, block: Block, depth: int) -> None:
+        self.op_count, self.current = self.op_count + 1, ""
+        tag = field(record, "#", str)
+        if not _OP_NAME.fullmatch(tag):
+            raise Malformed("its name is not that of an op")
+        name = PARAMETER if tag == schema.PARAMETER_TAG else schema.op_name(tag)
+        self.current = f" ({name})"
+        if tag == schema.PARAMETER_TAG:
+            op, results = Operation(name, (), self.parameter_attributes(record)), [field(record, "O", dict)]
+        else:
+            op, results = self.ordinary_op(name, record), field(record, "O", list)
+        op.stored = record
+        for node in results:
+            result = op.add_result(f"%{self.result_count}", self.type_of(node))
+            self.result_count += 1
+            if number := field(node, "%", int):
+                self.define(number, result)
+        block.append(op)
+        for region in record.get("regions", ()):
+            op.add_region(Region([Block()]))
+            self.read_region(region, op.regions[-1].blocks[0], depth + 1)
+
+    def ordinary_op(self, name: str, record: Node) -> Operation:
+        operands = [self.use(field(node, "%", int)) for node in field(record, "I", list)]
+        form = _form(name, len(operands), len(expect(record.get("regions", []), list, '"regions"')))
+        attrs = self.attributes(field(record, "A", list) + expect(record.get("OA", []), list, '"OA"'))
+        # A loop prints none, and must compare equal to its text.
+        return Operation(name, operands, attrs if form.shows_attrs else NO_ATTRIBUTES, form)
+
+    def attributes(self, nodes: list[object]) -> Attributes:
+        key = repr(nodes)
+        if key not in self.attribute_maps:
+            self.attribute_maps[key] = Attributes(dict(sorted(_named(nodes).items())))
+        return self.attribute_maps[key]
+
+    def parameter_attributes(self, record: Node) -> Attributes:
+        own, flags = field(record, "A", list), record.get("OA")
+        if len(own) != len(schema.PARAMETER_FLAGS) + 1:
+            raise Malformed('"A" must hold three flags and a name')
+        numbers = dict(zip(schema.PARAMETER_FLAGS, schema.integers(own[:-1], "its flags"), strict=True))
+        if "OA" in record:
+            if len(schema.integers(flags, '"OA"')) != len(schema.PARAMETER_RESULT_FLAGS):
+                raise Malformed('"OA" must hold three flags')
+            numbers.update(zip(schema.PARAMETER_RESULT_FLAGS, record["OA"], strict=True))
+        entries: dict[str, object] = {key: (bool(number),) for key, number in numbers.items()}
+        for key in ("DA", "QA"):
+            entries.update(_named(expect(record.get(key, []), list, f'"{key}"')))
+        entries["parameter_name"] = expect(own[-1], str, "its name")
+        return Attributes({key: entries[key] for key in sorted(entries)})
+
+    def type_of(self, node: object) -> Type:
+        encoded = field(node, "TT", dict)
+        key = repr(encoded)
+        if key not in self.types:
+            self.types[key] = decode_type(encoded)
+        return self.types[key]
+
+    def define(self, number: int, value: Value) -> None:
+        if self.values.setdefault(number, value) is not value:
+            raise Malformed(f"value {number} is defined twice")
+
+    def use(self, number: int) -> Value | None:
+        if number not in self.values:
+            raise Malformed(f"it uses value {number}, which nothing before it defines")
+        return self.values[number]
+
+
+def _named(nodes: list[object]) -> dict[str, Attribute]:
+    entries: dict[str, Attribute] = {}
+    for node in nodes:
+        name, entry = field(node, "N", str), decode_attribute(field(node, "AT", dict))
+        if name not in schema.UNPRINTED_KEYS:
+            entries.setdefault(name, entry)
+    return entries
+
+
+def _form(name: str, operand_count: int, region_count: int) -> Form:
+    label = f'"{name}"'
+    if name == WHILE and operand_count and region_count == 1:
+        return Form(label, "loop", shows_attrs=False)
+    has_header = (name, region_count) in ((IF, 2), ("pd_op.pylayer", 1))
+    return Form(label, "header" if has_header else "plain")

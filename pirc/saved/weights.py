@@ -1,0 +1,219 @@
+"""`model.pdiparams`: tensors one after another, without names, in the order of their parameters' sorted names."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import struct
+from collections.abc import Iterator, Mapping, MutableMapping
+from functools import partial
+from math import prod
+from typing import Any, BinaryIO, NamedTuple
+
+from pirc.dialects.structure import DATA, PARAMETER, port_name, result_flag
+from pirc.errors import Diagnostic, Location, PirError, counted
+from pirc.files import Writer, blaming
+from pirc.ir import DType, Program, TensorType, Value, tensor_type
+
+_DTYPES = {
+    0: DType.BOOL, 1: DType.INT16, 2: DType.INT32, 3: DType.INT64, 4: DType.FLOAT16, 5: DType.FLOAT32,
+    6: DType.FLOAT64, 20: DType.UINT8, 21: DType.INT8, 22: DType.BFLOAT16, 23: DType.COMPLEX64, 24: DType.COMPLEX128,
+    32: DType.FLOAT8_E4M3FN, 33: DType.FLOAT8_E5M2,
+}  # fmt: skip
+_DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
+# NumPy has no such types, so these are their bits.
+_BITS = {DType.BFLOAT16: "uint16", DType.FLOAT8_E4M3FN: "uint8", DType.FLOAT8_E5M2: "uint8"}
+_DTYPE_FIELD, _SIZE_FIELD = 0x08, 0x10  # the two fields of the protobuf that describes a tensor
+_MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES = 64, 512
+_CHUNK_BYTES = 8 << 20
+
+
+class _Record(NamedTuple):
+    """One tensor in a file. Its header runs from `start` to `data_start`."""
+
+    mapping: mmap.mmap
+    type: TensorType
+    start: int
+    data_start: int
+    end: int
+
+    def array(self) -> Any:
+        import numpy as np
+
+        dtype = self.type.dtype
+        data = memoryview(self.mapping)[self.data_start : self.end]
+        array = np.frombuffer(data, np.dtype(_BITS.get(dtype, str(dtype))).newbyteorder("<")).reshape(self.type.shape)
+        if dtype is DType.BFLOAT16:
+            array = np.asarray(array.astype(np.uint32) << np.uint32(16)).view(np.float32)
+            array.flags.writeable = False
+        return array
+
+    def copy_to(self, file: BinaryIO) -> None:
+        for start in range(self.start, self.end, _CHUNK_BYTES):
+            file.write(self.mapping[start : min(start + _CHUNK_BYTES, self.end)])
+            if hasattr(mmap, "MADV_DONTNEED"):  # or the whole model would end up counted as this process's memory
+                self.mapping.madvise(mmap.MADV_DONTNEED)
+
+
+class Weights(MutableMapping[str, Any]):
+    """Read-only NumPy arrays by parameter name. The file is read only when an array is used; bfloat16 is widened."""
+
+    def __init__(self, entries: Mapping[str, Any] | None = None) -> None:
+        self.entries = dict(entries or {})  # a place in the file, or an array that has been set
+
+    def __getitem__(self, name: str) -> Any:
+        entry = self.entries[name]
+        return entry.array() if isinstance(entry, _Record) else entry
+
+    def __setitem__(self, name: str, array: Any) -> None:
+        import numpy as np
+
+        self.entries[name] = np.asarray(array).view()
+        self.entries[name].flags.writeable = False
+
+    def __delitem__(self, name: str) -> None:
+        del self.entries[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __copy__(self) -> Weights:
+        return Weights(self.entries)
+
+
+def stored_values(program: Program) -> dict[str, Value]:
+    """The values that have a tensor in the weights file, by name and in the file's order."""
+    values = {
+        port_name(op): op.result
+        for op in program.find(PARAMETER, DATA)
+        if op.results and ((flag := result_flag(op.result, "persistable")) or (flag is None and op.name == PARAMETER))
+    }
+    return dict(sorted(values.items()))
+
+
+def _is_as_declared(found: TensorType, value: Value) -> bool:
+    declared = value.type
+    if not isinstance(declared, TensorType) or (declared.dtype, declared.rank) != (found.dtype, found.rank):
+        return False
+    return all(want in (-1, size) for want, size in zip(declared.shape, found.shape, strict=True))
+
+
+def read_weights(path: str, program: Program) -> Weights:
+    """Check each tensor's header against its parameter, and read none of its elements."""
+    values = stored_values(program)
+    records: dict[str, _Record] = {}
+    remedy = f"is it from the same export as {os.path.basename(program.source.path)}?"
+    with blaming(path, "read"), open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        # The mapping holds the file open, so its contents outlive being replaced by the output.
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else None
+        for name, value in values.items():
+            start = file.tell()
+            if mapping is None or start == size:
+                message = f"it has {counted(len(records), 'tensor')}, but the model has {len(values):,}"
+                raise PirError(Location(path), f"{message}: it is cut off, or is another model's", remedy=remedy)
+            try:
+                type = _read_header(file, size)
+            except (EOFError, ValueError) as fault:
+                raise PirError(Location(path), _header_fault(fault, name, mapping[start : start + 32], start)) from None
+            if not _is_as_declared(type, value):
+                note = Diagnostic("note", program.locate(value), "it is declared here")
+                message = f"the tensor in the place of '{name}' is a {type}, but the model declares a {value.type}"
+                raise PirError(Location(path), message, remedy=remedy, more=[note])
+            end = file.tell() + prod(type.shape) * type.dtype.byte_count
+            if end > size:
+                raise PirError(Location(path), f"it is cut off: '{name}' lacks {counted(end - size, 'byte')}")
+            records[name] = _Record(mapping, type, start, file.tell(), end)
+            file.seek(end)
+        if extra := size - file.tell():
+            message = f"it has {counted(extra, 'byte')} more than the model's {counted(len(values), 'tensor')} take"
+            raise PirError(Location(path), message, remedy=remedy)
+    return Weights(records)
+
+
+def _header_fault(fault: Exception, name: str, head: bytes, start: int) -> str:
+    if start == 0 and head.startswith(b"\x80"):
+        return "this is a pickle, as paddle.save writes, and pirc never unpickles: export with paddle.jit.save"
+    if start == 0 and head.startswith(b"version https://git-lfs"):
+        return "this is a Git LFS pointer, not the weights that it stands for"
+    if isinstance(fault, EOFError):
+        return f"it is cut off in the header of '{name}'"
+    return f"byte {start:,} does not start a tensor, as '{name}' needs: {fault}"
+
+
+def _read_header(file: BinaryIO, size: int) -> TensorType:
+    def take(count: int) -> bytes:
+        if file.tell() + count > size:
+            raise EOFError
+        return file.read(count)
+
+    version, lod_levels = struct.unpack("<IQ", take(12))
+    if version != 0 or lod_levels > _MOST_LOD_LEVELS:
+        raise ValueError("its header is damaged")
+    for _ in range(lod_levels):
+        file.seek(min(file.tell() + 8 + struct.unpack("<Q", take(8))[0], size))
+    version, length = struct.unpack("<II", take(8))
+    if version != 0 or length > _MOST_DESCRIPTION_BYTES:
+        raise ValueError("its header is damaged")
+    numbers = _varints(take(length))
+    keys, contents = numbers[::2], numbers[1::2]
+    if len(keys) != len(contents) or keys != [_DTYPE_FIELD, *[_SIZE_FIELD] * (len(keys) - 1)] or max(contents) >> 63:
+        raise ValueError("its description is damaged")
+    if contents[0] not in _DTYPES:
+        raise ValueError(f"its element type, {contents[0]}, is not known")
+    return tensor_type(contents[1:], _DTYPES[contents[0]])
+
+
+def _varints(data: bytes) -> list[int]:
+    numbers, number, shift = [], 0, 0
+    for byte in data:
+        number, shift = number | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            numbers.append(number)
+            number = shift = 0
+    return numbers
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+
+
+def weights_writer(program: Program, weights: Mapping[str, Any]) -> Writer:
+    """Writes a tensor for each parameter that the program has now. Those of the input file keep their bytes."""
+    entries = weights.entries if isinstance(weights, Weights) else weights
+    writers: list[Writer] = []
+    for name, value in stored_values(program).items():
+        if name not in entries:
+            raise PirError(program.locate(value), f"parameter '{name}' has no weights to save")
+        entry, declared = entries[name], value.type
+        if isinstance(entry, _Record) and _is_as_declared(entry.type, value):
+            writers.append(entry.copy_to)
+            continue
+        array = weights[name]
+        if not isinstance(declared, TensorType) or not _is_as_declared(declared.like(array.shape), value):
+            message = f"parameter '{name}' is declared {declared}, but its weights have shape {list(array.shape)}"
+            raise PirError(program.locate(value), message)
+        if declared.dtype not in _DTYPE_CODES or (declared.dtype.short.startswith("f8") and array.dtype != "uint8"):
+            raise PirError(program.locate(value), f"pirc cannot convert the weights of '{name}' to {declared.dtype}")
+        writers.append(partial(_write_array, array, declared.dtype))
+    return lambda file: [write(file) for write in writers]
+
+
+def _write_array(array: Any, dtype: DType, file: BinaryIO) -> None:
+    import numpy as np
+
+    fields = [_DTYPE_FIELD, _DTYPE_CODES[dtype], *(number for size in array.shape for number in (_SIZE_FIELD, size))]
+    description = b"".join(map(_varint, fields))
+    file.write(struct.pack("<IQII", 0, 0, 0, len(description)) + description)
+    elements = array.reshape(-1)
+    if dtype is DType.BFLOAT16:
+        bits = elements.astype(np.float32).view(np.uint32)
+        nearest_even = (bits + np.uint32(0x7FFF) + (bits >> 16 & 1)) >> 16
+        elements = np.where(np.isnan(elements), bits >> 16 | 0x40, nearest_even)
+    file.write(np.ascontiguousarray(elements, np.dtype(_BITS.get(dtype, str(dtype))).newbyteorder("<")).data)

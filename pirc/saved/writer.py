@@ -1,0 +1,211 @@
+"""From a graph to `model.json` and its weights. What was read from a model is written as it was read."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from itertools import count
+from typing import Any, cast
+
+from pirc.dialects.kernel import is_kernel
+from pirc.dialects.structure import PARAMETER, PUSH, SLICE, STACK_CREATE, port_name, result_flag
+from pirc.dialects.table import OpTable
+from pirc.dialects.versions import FORMATS, attribute_kinds, format_obstacle, format_version
+from pirc.errors import Diagnostic, Location, PirError
+from pirc.files import Writer, blaming, is_stream, write_files
+from pirc.ir import Attribute, Block, BlockArgument, Operation, Program, Value
+from pirc.saved import WEIGHTS_SUFFIX, schema, weights_path
+from pirc.saved.attributes import encode_attribute, evident_kind
+from pirc.saved.schema import Node, Unwritable, compact
+from pirc.saved.types import encode_type
+from pirc.saved.weights import stored_values, weights_writer
+
+# Numbers that Paddle sets on ops although the registry lists them for none.
+_COMMON_KINDS = {"chunk_id": "i32", "op_role": "i32", "origin_id": "i64", **dict.fromkeys(schema.RESULT_KEYS, "bool[]")}
+_BUILTIN_KINDS = {SLICE: {"index": "i32"}}
+
+
+def model_json(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
+    """The JSON alone, and the warnings about it."""
+    text, warnings = _encode(program, table)
+    if program.weights and stored_values(program):
+        warnings.append(_warning(program, "the weights are not written", "-o DIR/model.json writes both files"))
+    return text, warnings
+
+
+def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
+    """Write the JSON to `out` and the weights beside it: both or neither."""
+    beside = weights_path(out)
+    if is_stream(out):
+        text, warnings = model_json(program, table)
+        write_files({out: text})
+        return warnings
+    if out.endswith(WEIGHTS_SUFFIX):
+        raise PirError(Location(out), "name the model's .json file; its weights go beside it")
+    text, warnings = _encode(program, table)
+    contents: dict[str, str | Writer] = {out: text}
+    if program.weights is None:
+        if stored_values(program):
+            remedy = f"{os.path.basename(beside)} must hold exactly the parameters that the program has now"
+            warnings.append(_warning(program, "the program came without weights, so none are written", remedy))
+    else:
+        # Even with no parameter left: an older file must not stay, and Paddle's predictor asks for one.
+        contents[beside] = weights_writer(program, program.weights)
+    with blaming(out, "write"):
+        os.makedirs(os.path.dirname(out) or ".", exist_ok=True)
+    write_files(contents)
+    return warnings
+
+
+def _warning(program: Program, message: str, remedy: str | None = None) -> Diagnostic:
+    return Diagnostic("warning", Location(program.source.path), message, remedy)
+
+
+def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
+    place = Location(program.source.path)
+    if program.is_fragment or program.free_values:
+        raise PirError(place, "a fragment of a program cannot be saved as a model")
+    version = format_version(program)
+    if version is None and table.version not in FORMATS:
+        raise PirError(place, f"Paddle {table.version} has no model.json; only programs of Paddle 3 can be saved")
+    writer = _Writer(program, FORMATS[table.version] if version is None else version)
+    if version is None:
+        message = "printed floats have six digits, so this model's may differ from those of the original"
+        writer.warnings.append(_warning(program, message, "where there is a model.json, start from that"))
+    return compact(writer.document()), writer.warnings
+
+
+def _nth(nodes: object, index: int) -> Node:
+    """What the file had at that place, or nothing."""
+    return nodes[index] if isinstance(nodes, list) and index < len(nodes) else {}
+
+
+def _is_unread_stack(op: Operation) -> bool:
+    """Only a backward program would pop it. Paddle saves no such op."""
+    creator = op.inputs[0].op if op.name == PUSH and op.inputs else op
+    if creator is None or creator.name != STACK_CREATE or len(creator.results) != 3:
+        return False
+    stack, _, outlet = creator.results
+    return not (stack.uses or outlet.uses)
+
+
+class _Writer:
+    def __init__(self, program: Program, version: int) -> None:
+        self.program = program
+        self.version = version
+        self.warnings: list[Diagnostic] = []
+        self.numbers: dict[Value | None, int] = {None: 0}
+        self.result_numbers, self.argument_numbers, self.region_numbers = count(1), count(-1, -1), count()
+        self.checked_names: set[str] = set()
+
+    def document(self) -> Node:
+        header = {"magic": "pir", "trainable": True, "version": self.version}
+        was = cast("Node | None", self.program.stored) or {"base_code": header, "program": {}}
+        region = self.region(self.program.block, _nth(was["program"].get("regions"), 0))
+        return {**was, "program": {**was["program"], "regions": [region]}}
+
+    def region(self, block: Block, was: Node) -> Node:
+        number, old = next(self.region_numbers), _nth(was.get("blocks"), 0)
+        node = {**old, "#": f"block_{number}", "args": self.arguments(block.args, old.get("args"))}
+        if block.kwargs or "kwargs" in old:
+            node["kwargs"] = self.arguments(block.kwargs, old.get("kwargs"))
+        node["ops"] = [self.op(op) for op in block if op.stored or not _is_unread_stack(op)]
+        return {**was, "#": f"region_{number}", "blocks": [node]}
+
+    def arguments(self, arguments: list[BlockArgument], old: object) -> list[Node]:
+        nodes = [self.value(argument, _nth(old, argument.index)) for argument in arguments]
+        for argument, node in zip(arguments, nodes, strict=True):
+            node["#"] = self.numbers[argument] = next(self.argument_numbers)
+            if argument.keyword is not None:
+                node["key"] = argument.keyword
+        return nodes
+
+    def value(self, value: Value, was: Node) -> Node:
+        try:
+            return {**was, "TT": encode_type(value.type, was.get("TT"))}
+        except Unwritable as fault:
+            raise PirError(self.program.locate(value), f"{value.name} cannot be saved: {fault}") from None
+
+    def result(self, value: Value, was: Node) -> Node:
+        self.numbers[value] = next(self.result_numbers)
+        return {**self.value(value, was), "%": self.numbers[value]}
+
+    def op(self, op: Operation) -> Node:
+        was = cast("Node | None", op.stored) or {}
+        if op.name == PARAMETER and len(op.results) == 1 and was.get("#") in (None, schema.PARAMETER_TAG):
+            return self.parameter(op, was)
+        tag = schema.op_tag(op.name)
+        if is_kernel(op):
+            remedy = "start from the program before lowering"
+            raise PirError(self.program.locate(op), "a saved model cannot hold the kernel dialect", remedy=remedy)
+        if tag is None:
+            raise PirError(self.program.locate(op), f"a saved model cannot hold {op.name}")
+        if tag != was.get("#"):
+            self.check_format(op)
+            # Only a twin is sure to take the same attributes.
+            was = was if tag.removesuffix("_") == was.get("#", "").removesuffix("_") else {}
+        node = {**was, "#": tag, "I": [], **self.attribute_lists(op, was)}
+        for slot, operand in enumerate(op.operands):
+            if operand not in self.numbers:
+                raise PirError(self.program.locate(op), f"{operand} is used before it is defined")
+            node["I"].append({**_nth(was.get("I"), slot), "%": self.numbers[operand]})
+        node["O"] = [self.result(result, _nth(was.get("O"), result.index)) for result in op.results]
+        if op.regions:
+            node["regions"] = [self.region(body, _nth(was.get("regions"), at)) for at, body in enumerate(op.blocks)]
+        return node
+
+    def check_format(self, op: Operation) -> None:
+        """Passes make no such op in a model, but a printed program may have one."""
+        if op.name not in self.checked_names and (obstacle := format_obstacle(op.name, self.version)):
+            self.warnings.append(Diagnostic("warning", self.program.locate(op), obstacle))
+        self.checked_names.add(op.name)
+
+    def parameter(self, op: Operation, was: Node) -> Node:
+        def flags(defaults: dict[str, int]) -> list[Any]:
+            found = {key: result_flag(op.result, key) for key in defaults}
+            return [defaults[key] if flag is None else int(flag) for key, flag in found.items()]
+
+        node = {**(was or {"DA": [], "QA": []}), "#": schema.PARAMETER_TAG}
+        node.update(A=[*flags(schema.PARAMETER_FLAGS), port_name(op)], O=self.result(op.result, was.get("O", {})))
+        if "OA" in was or not was:
+            node["OA"] = flags(schema.PARAMETER_RESULT_FLAGS)
+        return node
+
+    def attribute_lists(self, op: Operation, was: Node) -> dict[str, list[Node]]:
+        """Those that the record had keep their order; new ones follow in the registry's."""
+        entries = dict(op.attrs.entries)
+        kinds = {**attribute_kinds(op.name, self.version), **_BUILTIN_KINDS.get(op.name, {})}
+        if not was and (missing := [key for key in kinds if key not in entries]):
+            message = f"{op.name} lacks the attribute {missing[0]}, without which Paddle may not run it"
+            self.warnings.append(Diagnostic("warning", self.program.locate(op), message))
+        lists = {side: list(self.kept(op, was, side, entries)) for side in ("A", "OA") if side in was or not was}
+        for key in [*(key for key in kinds if key in entries), *(key for key in entries if key not in kinds)]:
+            node = {"AT": self.attribute(op, key, entries[key], kinds.get(key)), "N": key}
+            lists.setdefault("OA" if key in schema.RESULT_KEYS else "A", []).append(node)
+        return lists
+
+    def kept(self, op: Operation, was: Node, side: str, entries: dict[str, Attribute]) -> Iterable[Node]:
+        """The record's attributes that still hold. They are taken out of `entries`."""
+        is_unchanged_loop = not op.form.shows_attrs and len(op.results) == len(was.get("O", ()))
+        for node in was.get(side, ()):
+            key = node["N"]
+            if key in entries and entries[key].stored == compact(node["AT"]):
+                del entries[key]
+                yield node
+            elif key not in op.attrs and (key in schema.UNPRINTED_KEYS or is_unchanged_loop):
+                yield node
+
+    def attribute(self, op: Operation, key: str, entry: Attribute, kind: str | None) -> Node:
+        """One that a pass took from another op may need another width here, so the registry comes first."""
+        kind = kind if kind and "?" not in kind else _COMMON_KINDS.get(key)
+        if isinstance(entry.stored, str) and (kind is None or kind.startswith("scalar[")):
+            return cast(Node, json.loads(entry.stored))
+        try:
+            kind = kind or evident_kind(entry.value)
+            if kind is None:
+                raise Unwritable("its type is not known, and a wrong one would crash Paddle")
+            return encode_attribute(entry.value, kind)
+        except Unwritable as fault:
+            message = f"attribute {key} of {op.name} cannot be saved: {fault}"
+            raise PirError(self.program.locate(op, key), message) from None
