@@ -1,0 +1,1 @@
+"""How much memory a program needs: its buffers and their lifetimes, plans that place them, and orders that need less."""

@@ -1,0 +1,293 @@
+"""The buffers that a program allocates, and when each is alive.
+
+A result that is not a view or an inplace result needs memory. It needs it until the last read of anything that may be
+an alias of it, which is what the shared liveness analysis tells.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from pirc.analysis.aliases import Buffer as AliasClass
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.interface import program_inputs
+from pirc.analysis.liveness import Liveness
+from pirc.dialects import structure
+from pirc.dialects.structure import INPUTS, OUTPUTS, is_persistable
+from pirc.dialects.table import OpTable
+from pirc.ir import NULL_TYPE, BlockArgument, Operation, Value, VectorType
+from pirc.memory.sizes import Sizes, item_type
+from pirc.memory.timeline import Timeline, are_alternatives
+
+# A value, and which item of it if it is a vector.
+Tensor = tuple[Value, int | None]
+
+_ALLOCATE_NOTHING = {
+    *INPUTS, *OUTPUTS, *structure.RUN_ONCE, structure.WHILE, structure.COMBINE, structure.SPLIT, structure.SLICE,
+    structure.STACK_CREATE, structure.POP,
+}  # fmt: skip
+
+
+class Buffer:
+    """One piece of memory, alive from `start` to `end`, both included."""
+
+    __slots__ = ("aliases", "copy", "end", "is_output", "reader", "size", "start", "tensors")
+
+    def __init__(self, tensor: Tensor, aliases: AliasClass, size: int, start: int) -> None:
+        self.tensors = [tensor]  # made in it; more than one only from the branches of an `if`
+        self.aliases = aliases
+        self.size = size
+        self.start = self.end = start
+        self.reader: Operation | None = None  # the last
+        self.is_output = False
+        self.copy = 0  # a loop needs a second buffer for a result while it carries that of the trip before
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def name(self) -> str:
+        return tensor_name(self.tensors[0]) + (f"#{self.copy + 1}" if self.copy else "")
+
+    @property
+    def maker(self) -> Operation:
+        op = self.tensors[0][0].op
+        assert op is not None, "only results are allocated"
+        return op
+
+
+class Unplanned(NamedTuple):
+    """Memory that no plan can hold."""
+
+    tensor: Tensor
+    reason: str
+    bytes_per_trip: int | None = None
+
+
+def tensor_name(tensor: Tensor) -> str:
+    value, item = tensor
+    return value.name if item is None else f"{value.name}[{item}]"
+
+
+def new_tensors(op: Operation, table: OpTable) -> list[Tensor]:
+    """The results that the op allocates. Those of an op that pirc does not know are all taken to be new."""
+    if op.name in _ALLOCATE_NOTHING:
+        return []
+    facts = table.facts(op)
+    shares = facts.shares if facts else {}
+    tensors: list[Tensor] = []
+    for result in op.results:
+        if result.type is NULL_TYPE or (result.index in shares and op.operands[shares[result.index]] is not None):
+            continue
+        if isinstance(result.type, VectorType):
+            tensors += [(result, item) for item, held in enumerate(result.type.items) if held is not NULL_TYPE]
+        else:
+            tensors.append((result, None))
+    return tensors
+
+
+class Demand:
+    """What a program asks of memory, in the order that its ops have now."""
+
+    def __init__(self, assumptions: Assumptions, sizes: Sizes | None = None) -> None:
+        self.assumptions = assumptions
+        self.sizes = sizes or Sizes(assumptions.program)
+        self.timeline = Timeline(assumptions.program)
+        self.liveness = Liveness(assumptions)
+        self.buffers: list[Buffer] = []
+        self.unplanned: list[Unplanned] = []
+        self._made_persistable_bytes = 0
+        self._latest: dict[AliasClass, list[Buffer]] = {}
+        self._classes: dict[AliasClass, _ClassFacts] = {}
+        table = assumptions.table
+        for time, op in enumerate(self.timeline.ops):
+            for tensor in new_tensors(op, table):
+                self._add(tensor, op, time)
+
+    def _add(self, tensor: Tensor, op: Operation, time: int) -> None:
+        value, item = tensor
+        size = self.sizes.byte_count(value, item)
+        if size is None:
+            self.unplanned.append(Unplanned(tensor, f"the size of a {item_type(value, item)} is not known"))
+            return
+        if is_persistable(value):
+            self._made_persistable_bytes += size
+            return
+        aliases = self.liveness.aliases.buffer(value)
+        if item is not None and item < len(aliases.elements):
+            aliases = aliases.elements[item].current()
+        buffer = Buffer(tensor, aliases, size, time)
+        lifetime = self.liveness.lifetime(aliases)
+        if lifetime.last_read is not None:
+            buffer.reader = lifetime.last_read.op
+            buffer.end = max(time, self.timeline.needed_until(buffer.reader, time))
+        if lifetime.exported or (lifetime.foreign and self._facts(aliases).is_persistable):
+            buffer.is_output, buffer.end = True, self.timeline.last
+        if aliases.writers and not aliases.is_mixed:
+            buffer.size = max(size, self._facts(aliases).written_bytes)
+        if op.block is self.assumptions.program.block:
+            self.buffers.append(buffer)
+        else:
+            self._add_nested(buffer, op)
+
+    def _add_nested(self, buffer: Buffer, op: Operation) -> None:
+        loops, timeline = self.timeline.loops_around(op), self.timeline
+        parts = [self._facts(part) for part in buffer.aliases.with_holders()] if loops else []
+        if reason := self._why_it_piles_up(buffer.aliases, parts, loops):
+            self.unplanned.append(Unplanned(buffer.tensors[0], reason, buffer.size))
+            return
+        # Each argument of a loop can hold on to what one earlier trip made.
+        carried = {loop: sum(part.arguments[loop] for part in parts) for loop in loops}
+        if carrier := next((loop for loop in loops if carried[loop]), None):
+            buffer.start, buffer.end = timeline.time[carrier], max(buffer.end, timeline.end_of(carrier))
+        siblings = self._latest.get(buffer.aliases, [])
+        rival = siblings[0].tensors[-1][0].op if siblings else None
+        if rival and timeline.loops_around(rival) == loops and are_alternatives(rival, op):
+            siblings[0].tensors += buffer.tensors  # the copies share this list
+            for sibling in siblings:
+                sibling.size, sibling.end = max(sibling.size, buffer.size), max(sibling.end, buffer.end)
+            return
+        self._latest[buffer.aliases] = [buffer, *(_copy(buffer, n + 1) for n in range(sum(carried.values())))]
+        self.buffers += self._latest[buffer.aliases]
+
+    def _why_it_piles_up(self, aliases: AliasClass, parts: list[_ClassFacts], loops: tuple[Operation, ...]) -> str:
+        """Why what each trip makes may outlive any number of later trips; empty if it cannot."""
+        for loop in reversed(loops):
+            if keeper := next((part.keepers[loop] for part in parts if loop in part.keepers), None):
+                return f"{keeper.name} at line {keeper.line} keeps it on each trip of the loop at line {loop.line}"
+            is_mixed = any(part.is_mixed for part in aliases.with_holders())
+            if is_mixed and self.liveness.lifetime(aliases).birth <= loop.position():
+                return f"an op that pirc does not know may keep it on each trip of the loop at line {loop.line}"
+        return ""
+
+    def _facts(self, aliases: AliasClass) -> _ClassFacts:
+        if aliases not in self._classes:
+            self._classes[aliases] = _ClassFacts(aliases, self)
+        return self._classes[aliases]
+
+    @cached_property
+    def live_bytes(self) -> list[int]:
+        """At each op."""
+        return load_over_time([(buffer.start, buffer.end, buffer.size) for buffer in self.buffers], self.timeline.last)
+
+    @cached_property
+    def peak_bytes(self) -> int:
+        """The most bytes alive at once, which no plan can beat."""
+        return max(self.live_bytes, default=0)
+
+    @property
+    def peak_time(self) -> int:
+        """The first op at which the peak is reached. The program must have an op."""
+        return self.live_bytes.index(self.peak_bytes)
+
+    @property
+    def total_bytes(self) -> int:
+        """With no reuse."""
+        return sum(buffer.size for buffer in self.buffers)
+
+    def alive_at(self, time: int) -> list[Buffer]:
+        """Largest first."""
+        return sorted((each for each in self.buffers if each.start <= time <= each.end), key=lambda each: -each.size)
+
+    def value_names(self) -> dict[Buffer, list[str]]:
+        """The values in each buffer. One that may be in several, such as a loop's result, is listed with the last."""
+        made = {value for buffer in self.buffers for value, item in buffer.tensors if item is None}
+        heirs = {buffer.aliases: buffer for buffer in self.buffers if not buffer.copy}
+        names = {each: [each.name] if each.copy else list(map(tensor_name, each.tensors)) for each in self.buffers}
+        for aliases, buffer in heirs.items():
+            if len(aliases.values) > 1 or buffer.tensors[0][1] is not None:
+                names[buffer] += [
+                    value.name
+                    for value in aliases.values
+                    if value not in made and not isinstance(value.type, VectorType) and not _is_callers(value)
+                ]
+        return names
+
+    def callers_bytes(self) -> CallersBytes:
+        inputs = persistable = 0
+        unknown = []
+        ports = {(port.kind, port.name): port.value for port in program_inputs(self.assumptions.program)}
+        ports |= {("parameter", structure.port_name(op)): op.result for op in self._constants()}  # type: ignore[arg-type]
+        for (kind, _), value in ports.items():
+            items = range(len(value.type.items)) if isinstance(value.type, VectorType) else [None]
+            counts = [self.sizes.byte_count(value, item) for item in items]
+            if None in counts and value.type is not NULL_TYPE:
+                unknown.append(value)
+            if kind == "parameter" or is_persistable(value):
+                persistable += sum(filter(None, counts))
+            else:
+                inputs += sum(filter(None, counts))
+        return CallersBytes(inputs, persistable + self._made_persistable_bytes, unknown)
+
+    def _constants(self) -> list[Operation]:
+        return [op for op in self.timeline.ops if op.name == "builtin.constant" and op.results]
+
+
+class CallersBytes(NamedTuple):
+    """Memory that is the caller's, and so is in no plan."""
+
+    inputs: int
+    persistable: int
+    unknown: list[Value]
+
+
+class _ClassFacts:
+    """What takes a walk over a class of aliases, found once however many buffers the class has."""
+
+    def __init__(self, aliases: AliasClass, demand: Demand) -> None:
+        self.aliases, self.demand = aliases, demand
+        self.is_mixed = aliases.is_mixed
+
+    @cached_property
+    def is_persistable(self) -> bool:
+        """Whether an op makes a persistable alias, which hands the buffer to the caller."""
+        return any(value.op and value.op.name not in INPUTS and is_persistable(value) for value in self.aliases.values)
+
+    @cached_property
+    def written_bytes(self) -> int:
+        """The largest inplace result: `cast_` and `assign_out_` may need more than their operand had."""
+        sizes, table, buffer = self.demand.sizes, self.demand.assumptions.table, self.demand.liveness.aliases.buffer
+        written = [op.results[index] for op in self.aliases.writers if (f := table.facts(op)) for index in f.writes]
+        return max((sizes.byte_count(value) or 0 for value in written if buffer(value) is self.aliases), default=0)
+
+    @cached_property
+    def arguments(self) -> Counter[Operation | None]:
+        """For each loop, how many tensors it carries in these values."""
+        counts = Counter(v.block.parent for v in self.aliases.values if isinstance(v, BlockArgument) and v.block)
+        width = len(self.aliases.with_elements()) if counts else 0
+        return Counter({loop: count * max(1, width - 1) for loop, count in counts.items()})
+
+    @cached_property
+    def keepers(self) -> dict[Operation, Operation]:
+        """For each loop, an op in it that pushes or exports one of these values."""
+        users = (user for value in self.aliases.values for user, _ in value.uses)
+        keepers = (user for user in users if user.name == structure.PUSH or user.name in OUTPUTS)
+        return {loop: keeper for keeper in keepers for loop in self.demand.timeline.loops_around(keeper)}
+
+
+def _copy(buffer: Buffer, number: int) -> Buffer:
+    twin = Buffer(buffer.tensors[0], buffer.aliases, buffer.size, buffer.start)
+    twin.tensors, twin.end, twin.reader, twin.is_output = buffer.tensors, buffer.end, buffer.reader, buffer.is_output
+    twin.copy = number
+    return twin
+
+
+def _is_callers(value: Value) -> bool:
+    return value.op.name in INPUTS if value.op else value.block is None or value.block.parent is None
+
+
+def load_over_time(spans: list[tuple[int, int, int]], last: int) -> list[int]:
+    """The sum, at each time up to `last`, of the sizes of the (start, end, size) spans that include it."""
+    changes = [0] * (last + 2)
+    for start, end, size in spans:
+        changes[start] += size
+        changes[end + 1] -= size
+    return list(accumulate(changes[:-1]))
+
+
+def peak_bytes(assumptions: Assumptions) -> int:
+    """The most bytes that the program has alive at once, with 1 for each -1 of an input."""
+    return Demand(assumptions).peak_bytes
