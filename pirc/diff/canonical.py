@@ -1,0 +1,83 @@
+"""One spelling for attributes and types that mean the same, whatever era or format they were read from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from pirc.ir import Attribute, Attributes, Program, Type
+from pirc.ir.attributes import spell
+
+_ORIGIN_ID = "origin_id"
+_RENAMED_KEYS = {"is_persisable": "persistable", "is_persistable": "persistable"}
+_find_keys = re.compile(r"[{,]([^,:]*):").findall
+_ORIGIN_ENTRY = re.compile(r",origin_id:\d+(?=[,}])")
+
+
+@cache
+def canonical_type(type: Type) -> str:
+    return re.sub(r"\b(?:pd_op|builtin|pd)\.tensor<", "tensor<", type.text)
+
+
+class AttributeSpelling:
+    """Spells the attributes of two programs at the precision that both have."""
+
+    def __init__(self, before: Program, after: Program, ignored: Iterable[str]) -> None:
+        saved_count = (before.stored is not None) + (after.stored is not None)
+        self.are_both_saved = saved_count == 2
+        self._rounds = saved_count == 1
+        self._trusts_text = not saved_count and before.style.tagged == after.style.tagged
+        self._ignored = {_ORIGIN_ID, *(_RENAMED_KEYS.get(key, key) for key in ignored)}
+        self._needs_decoding = re.compile("|".join(map(re.escape, [*self._ignored, *_RENAMED_KEYS]))).search
+        self._texts: dict[object, str] = {}
+
+    def entries(self, attrs: Attributes) -> dict[str, str]:
+        """The entries that count."""
+        spelt = {_RENAMED_KEYS.get(key, key): self._spell(entry) for key, entry in attrs.entries.items()}
+        for key in self._ignored:
+            spelt.pop(key, None)
+        return spelt
+
+    def text(self, attrs: Attributes) -> str:
+        """A text that two maps share exactly when their `entries` are equal."""
+        text = attrs.text
+        if self._trusts_text and _ORIGIN_ID in text:
+            text = _without_origin_id(text)
+        # In a saved model, maps that print alike may differ in digits that are not printed.
+        key = id(attrs) if self.are_both_saved else text
+        known = self._texts.get(key)
+        if known is None:
+            known = self._texts[key] = text if self._is_canonical(text) else self._rebuild(attrs)
+        return known
+
+    def _is_canonical(self, text: str) -> bool:
+        """Nearly every map is, and this tells without decoding it. What merely looks like a key can only say no."""
+        if not self._trusts_text or self._needs_decoding(text):
+            return False
+        keys = _find_keys(text)
+        return keys == sorted(keys)
+
+    def _rebuild(self, attrs: Attributes) -> str:
+        return "{" + ",".join([f"{key}:{text}" for key, text in sorted(self.entries(attrs).items())]) + "}"
+
+    def _spell(self, entry: Attribute) -> str:
+        if self._trusts_text:
+            return entry.text
+        return spell(_rounded(entry.value) if self._rounds else entry.value)
+
+
+def _without_origin_id(text: str) -> str:
+    found = _ORIGIN_ENTRY.search(text)
+    if found is None or "\\" in text or text.count('"', 0, found.start()) % 2:
+        return text
+    return text[: found.start()] + text[found.end() :]
+
+
+def _rounded(value: object) -> object:
+    """To the six digits that Paddle prints."""
+    if isinstance(value, float):
+        return float(f"{value:g}")
+    if isinstance(value, complex):
+        return complex(float(f"{value.real:g}"), float(f"{value.imag:g}"))
+    return tuple(map(_rounded, value)) if type(value) is tuple else value

@@ -1,0 +1,158 @@
+"""What differs between an op and its counterpart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+from pirc.diff.canonical import AttributeSpelling, canonical_type
+from pirc.diff.graph import KEYWORD, port_of
+from pirc.ir import UNKNOWN_TYPE, Attributes, Operation, Region, Value
+
+# What the name of a kernel op already says.
+_IMPLIED_BY_NAME = ("op_name", "is_inplace")
+
+
+class Difference(NamedTuple):
+    """One way in which an op changed. `key` is an attribute's name or a slot; a side that lacks the part has None."""
+
+    kind: Literal["name", "attribute", "type", "operand", "region", "order"]
+    key: str | int | None
+    before: str | None
+    after: str | None
+
+
+class Differ:
+    def __init__(
+        self, spelling: AttributeSpelling, pairs: Mapping[Operation, Operation], stand_ins: Mapping[Value, Operation]
+    ) -> None:
+        self.spelling = spelling
+        self.pairs = pairs
+        self.stand_ins = stand_ins
+        self._known: dict[tuple[str, str], list[Difference]] = {}
+
+    def differences(self, old: Operation, new: Operation) -> list[Difference]:
+        found = self._attributes(old, new)
+        if old.name != new.name:
+            found = [Difference("name", None, old.name, new.name), *(d for d in found if d.key not in _IMPLIED_BY_NAME)]
+        elif old.form.label != new.form.label and _label(old) != _label(new):
+            found = [Difference("name", None, _label(old), _label(new)), *(d for d in found if d.key != "op_name")]
+        elif old.name == KEYWORD and old.result.name != new.result.name:
+            found = [Difference("name", None, old.result.name, new.result.name), *found]
+        found = [*found, *self._operands(old, new), *self._types(old, new)]
+        if old.regions or new.regions:
+            found += self._regions(old, new)
+        if not self._are_in_same_region(old, new):
+            found.append(Difference("region", None, _place(old), _place(new)))
+        return found
+
+    def _attributes(self, old: Operation, new: Operation) -> list[Difference]:
+        are_shown = old.form.shows_attrs and new.form.shows_attrs
+        return self._maps(old.attrs, new.attrs) if are_shown or self.spelling.are_both_saved else []
+
+    def _maps(self, old: Attributes, new: Attributes) -> list[Difference]:
+        texts = self.spelling.text(old), self.spelling.text(new)
+        if texts[0] == texts[1]:
+            return []
+        if texts not in self._known:
+            first, second = self.spelling.entries(old), self.spelling.entries(new)
+            keys = sorted({key for key, _ in first.items() ^ second.items()})
+            self._known[texts] = [Difference("attribute", key, first.get(key), second.get(key)) for key in keys]
+        return self._known[texts]
+
+    def _operands(self, old: Operation, new: Operation) -> Iterator[Difference]:
+        olds, news = old.operands, new.operands
+        # One operand put into a long list moves those after it, which have not changed.
+        tail = 0
+        if len(olds) != len(news):
+            while tail < min(len(olds), len(news)) and self._correspond(olds[~tail], news[~tail]):
+                tail += 1
+        old_count, new_count = len(olds) - tail, len(news) - tail
+        for slot in range(max(old_count, new_count)):
+            if slot >= min(old_count, new_count) or not self._correspond(olds[slot], news[slot]):
+                yield Difference("operand", slot, _name(olds, slot, old_count), _name(news, slot, new_count))
+
+    def _correspond(self, old: Value | None, new: Value | None) -> bool:
+        if old is None or new is None:
+            return old is new
+        return self.pairs.get(self._definer(old)) is self._definer(new) and port_of(old) == port_of(new)
+
+    def _definer(self, value: Value) -> Operation:
+        return value.op or (value.block and value.block.parent) or self.stand_ins[value]
+
+    def _types(self, old: Operation, new: Operation) -> Iterator[Difference]:
+        for slot, (first, second) in enumerate(zip_longest(old.results, new.results)):
+            if first is None or second is None or self._differ_in_type(first, second):
+                yield Difference("type", slot, *(value.type.text if value else None for value in (first, second)))
+        if old.stated_types or new.stated_types:
+            for slot in sorted({*(old.stated_types or ()), *(new.stated_types or ())}):
+                stated = [(op.stated_types or {}).get(slot) for op in (old, new)]
+                texts = [canonical_type(type) if type else None for type in stated]
+                if texts[0] != texts[1]:
+                    yield Difference("type", f"stated for operand {slot}", *texts)
+        if old.shape_note and new.shape_note and old.shape_note != new.shape_note:
+            yield Difference("type", "symbolic shape", old.shape_note, new.shape_note)
+
+    def _differ_in_type(self, old: Value, new: Value) -> bool:
+        if old.type is new.type or canonical_type(old.type) == canonical_type(new.type):
+            return False
+        return self.spelling.are_both_saved or (_shows_type(old) and _shows_type(new))
+
+    def _regions(self, old: Operation, new: Operation) -> Iterator[Difference]:
+        if len(old.blocks) != len(new.blocks):
+            yield Difference("region", "count", str(len(old.blocks)), str(len(new.blocks)))
+        for first, second in zip(old.blocks, new.blocks, strict=False):
+            olds, news = ([*block.args, *sorted(block.kwargs, key=repr)] for block in (first, second))
+            for before, after in zip_longest(olds, news):
+                if before is None or after is None or before.keyword != after.keyword:
+                    yield Difference(
+                        "region", "argument", *(value.name if value else None for value in (before, after))
+                    )
+                    continue
+                if self._differ_in_type(before, after):
+                    yield Difference("type", after.name, before.type.text, after.type.text)
+                if before.attrs is not None and after.attrs is not None:
+                    yield from (
+                        d._replace(key=f"{d.key} of {after.name}") for d in self._maps(before.attrs, after.attrs)
+                    )
+
+    def _are_in_same_region(self, old: Operation, new: Operation) -> bool:
+        first, second = region_of(old), region_of(new)
+        if first is None or second is None or first.op is None:
+            return first is second
+        return self.pairs.get(first.op) is second.op and first.index == second.index
+
+
+def _label(op: Operation) -> str:
+    return op.form.label.strip('"')
+
+
+def _name(operands: Sequence[Value | None], slot: int, count: int) -> str | None:
+    if slot >= count:
+        return None
+    operand = operands[slot]
+    return "<<NULL VALUE>>" if operand is None else operand.name
+
+
+def _shows_type(value: Value) -> bool:
+    """Text shows the type of an argument or of a loop's result only where an ordinary op uses it."""
+    if value.op is not None and value.op.form.syntax != "loop":
+        return True
+    return value.type is not UNKNOWN_TYPE and any(user.form.syntax == "plain" for user, _ in value.uses)
+
+
+def region_of(op: Operation) -> Region | None:
+    return op.block.region if op.block else None
+
+
+def _place(op: Operation) -> str:
+    region = region_of(op)
+    if region is None or region.op is None:
+        return "the top level"
+    return f"region {region.index} of {describe(region.op)}"
+
+
+def describe(op: Operation) -> str:
+    """`pd_op.relu_ (%7)`."""
+    return f"{op.name} ({op.result.name})" if op.results else op.name
