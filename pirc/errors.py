@@ -42,9 +42,10 @@ class Source:
         index = line - self.first_line
         return " " * self._margin(line) + self._lines[index] if 0 <= index < len(self._lines) else ""
 
-    def locate(self, offset: int) -> Location:
-        """The place of a character of `text`."""
-        line = self.first_line + self.text.count("\n", 0, offset)
+    def locate(self, offset: int, since: tuple[int, int] | None = None) -> Location:
+        """The place of a character of `text`. `since` is an earlier offset and its line, to count on from."""
+        start, line = since or (0, self.first_line)
+        line += self.text.count("\n", start, offset)
         return Location(self.path, line, offset - self.text.rfind("\n", 0, offset) + self._margin(line), self)
 
     def _margin(self, line: int) -> int:

@@ -1,26 +1,92 @@
-"""From whatever the user has, a printed program or a saved model, to a graph."""
+"""From whatever the user has, a printed program, a log or a saved model, to graphs."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 
-from pirc.errors import Source
+from pirc.errors import Location, PirError, Source
+from pirc.files import encode
 from pirc.ir import Program
-from pirc.saved import find_saved_model
-from pirc.text.decoding import display_name, normalise_line_ends, read_text
+from pirc.saved import find_saved_model, is_model_json
+from pirc.text.decoding import display_name, join_chunks, normalise_line_ends, read_chunks, take_chunks
+from pirc.text.dumps import Dump, choose
 from pirc.text.parser import parse_program
+
+# A file up to this size that starts and ends as a program is tried as one before anything is searched for.
+_PLAIN_BYTES = 64 << 20
+_PLAIN_START = r"(?:\s|//.*\n)*\{(?=[ \t\r]*(?://.*)?\n)"
 
 
 def parse(text: str, *, path: str = "<string>", program: int | str | None = None) -> Program:
     """Read a program from text. `path` names it in errors; `program` picks one of several by number or title."""
-    return parse_program(Source(path, normalise_line_ends(text.removeprefix("\ufeff"))))
+    return choose(_find_in_text(normalise_line_ends(text.removeprefix("\ufeff")), path), program, path).parse()
 
 
 def load(path: str | os.PathLike[str], *, program: int | str | None = None) -> Program:
     """Read a printed program, a log or paste that holds some, or a saved model. `-` is standard input."""
-    path = os.fspath(path)
-    if (model_path := find_saved_model(path)) is not None:
-        from pirc.saved.reader import load_model
+    return choose(find_programs(path), program, display_name(os.fspath(path))).parse()
 
-        return load_model(model_path)
-    return parse(read_text(path), path=display_name(path), program=program)
+
+def find_programs(path: str | os.PathLike[str]) -> Iterator[Dump]:
+    """Each program of a file in order, without holding the file in memory. To find none is an error."""
+    path = os.fspath(path)
+    if (model_path := find_saved_model(path)) is None:
+        return _find_in_text(read_chunks(path), display_name(path))
+    from pirc.saved.reader import load_model
+
+    return iter([Dump(1, "", 1, 1, partial(load_model, model_path))])
+
+
+def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
+    head = next(chunks, "")
+    chunks = chain([head], chunks)
+    if is_model_json(encode(head[:1000])):
+        from pirc.saved.reader import parse_model
+
+        yield Dump(1, "", 1, 1, partial(parse_model, encode(join_chunks(chunks, path)), path))
+        return
+    fault = PirError(Location(path), "there is no program here", remedy=_what_to_bring(head))
+    if start := re.match(_PLAIN_START, head):
+        held, is_all = take_chunks(chunks, _PLAIN_BYTES)
+        if is_all:
+            held = ["".join(held)]
+            try:
+                dump = _plain_dump(Source(path, held[0]), start.end())
+            except PirError as error:
+                dump, fault = None, error.with_traceback(None)
+            if dump is not None:
+                yield dump
+                return
+        chunks = chain(held, chunks)
+    from pirc.text.finder import find_dumps
+
+    found = False
+    for dump in find_dumps(chunks, path):
+        found = True
+        yield dump
+    if not found:
+        raise fault
+
+
+def _plain_dump(source: Source, start: int) -> Dump | None:
+    """The text as one program; None if an elision in a comment may be what leaves values undefined."""
+    program = parse_program(source)
+    if program.free_values and ("..." in source.text or "…" in source.text):
+        return None
+    first_line, last_line = source.locate(start).line, source.locate(source.text.rfind("}")).line
+    return Dump(1, "", first_line, last_line, _starting_with(program, partial(parse_program, source)))
+
+
+def _starting_with(program: Program, parse_again: Callable[[], Program]) -> Callable[[], Program]:
+    unused = [program]
+    return lambda: unused.pop() if unused else parse_again()
+
+
+def _what_to_bring(head: str) -> str:
+    if not head.strip():
+        return "the file is empty"
+    return "Paddle prints programs on stdout under FLAGS_print_ir=1, and with `print(program)`"

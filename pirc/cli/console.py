@@ -104,7 +104,9 @@ def warn(warnings: Iterable[Diagnostic]) -> None:
 def fail(diagnostics: Sequence[Diagnostic]) -> None:
     """The first few errors, short enough to read."""
     text, shown = "", 0
-    while shown < min(len(diagnostics), _MAX_SHOWN) and len(text) < 1500:
+    # Notes, such as the programs to choose from, are short and of little use unless all are there.
+    most, room = (len(diagnostics), 2500) if diagnostics[-1].severity == "note" else (_MAX_SHOWN, 1500)
+    while shown < min(len(diagnostics), most) and len(text) < room:
         text += render(diagnostics[shown], sys.stderr)
         shown += 1
     write(text + (f"… and {len(diagnostics) - shown:,} more\n" if shown < len(diagnostics) else ""), sys.stderr)

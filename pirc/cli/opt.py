@@ -73,7 +73,8 @@ def opt(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
 def _prepare(program: Program, options: dict[str, Any]) -> Assumptions:
     if program.is_fragment and not options["partial"]:
         message = "this is a fragment of a program, and ops that are not shown may use its values"
-        raise PirError(Location(program.source.path), message, remedy="--partial transforms it on that assumption")
+        place = program.warnings[0].location if program.warnings else Location(program.source.path)
+        raise PirError(place, message, remedy="--partial transforms it on that assumption")
     program.is_fragment |= options["partial"]
     assumptions = common.assume(program, options["paddle_version"], options["no_need_buffer"], options["outputs"])
     if not options["no_verify"]:

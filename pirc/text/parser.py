@@ -153,7 +153,7 @@ class _Parser:
             try:
                 self._add(_BRACES.get(stripped) or _keyword_line(stripped) or parse_rule(stripped, "line"))
             except Mismatch as mismatch:
-                error = PirError(self.source.locate(begin + mismatch.offset), mismatch.message)
+                error = PirError(self.source.locate(begin + mismatch.offset, (start, self.line)), mismatch.message)
                 if self.on_unreadable is None:
                     raise error from None
                 self.on_unreadable(error)

@@ -1,0 +1,59 @@
+"""A program that was found in a file, and choosing among several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from pirc.errors import Diagnostic, Location, PirError, counted
+from pirc.ir import Program
+
+
+class Dump(NamedTuple):
+    """One program of a log. It holds its text, so whoever streams a log should keep few."""
+
+    number: int  # from 1, as `--program` counts
+    title: str
+    first_line: int
+    last_line: int
+    parse: Callable[[], Program]  # a new graph each time, with the reader's warnings
+
+
+def choose(dumps: Iterable[Dump], choice: int | str | None, path: str) -> Dump:
+    """The dump with that number or title, or with no choice the only one. A part of a title will do."""
+    words = _words("" if choice is None else str(choice))
+    number = int(words) if words.removeprefix("-").isdecimal() and len(words) < 20 else None
+    listing: list[str] = []
+    best: Dump | None = None
+    best_rank, matches = 1, []
+    for dump in dumps:
+        if dump.number == number:
+            return dump
+        listing.append(f"{dump.number:>3}  line {dump.first_line}  {' '.join(dump.title.split())[-100:]}".rstrip())
+        rank = 0 if number is not None else _rank(words, _words(dump.title))
+        if rank > best_rank or (rank == best_rank and best is None):
+            best, best_rank, matches = dump, rank, []
+        if rank == best_rank:
+            matches.append(listing[-1])
+    if best is not None and len(matches) == 1:
+        return best
+    if choice is None:
+        message = f"this file holds {counted(len(listing), 'program')}"
+    elif matches:
+        message = f"{counted(len(matches), 'program')} have '{choice}' in their title"
+    else:
+        wanted = f"'{choice}' in its title" if number is None else f"the number {number}"
+        message = f"no program has {wanted}; this file holds {len(listing):,}"
+    notes = [Diagnostic("note", None, entry) for entry in matches or listing]
+    raise PirError(Location(path), message, remedy="pick one with --program N; `pirc log` lists them", more=notes)
+
+
+def _words(title: str) -> str:
+    return " ".join(title.casefold().split()).rstrip("-=:* ").lstrip("=* ")
+
+
+def _rank(words: str, title: str) -> int:
+    """A whole title beats whole words of one, which beat any part."""
+    if not words:
+        return 1
+    return (words in title) + (f" {words} " in f" {title} ") + (words == title)

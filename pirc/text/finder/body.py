@@ -1,0 +1,246 @@
+"""Follows one program from its first line to its last, through whatever stands between."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from pirc import limits
+from pirc.errors import Location, PirError, counted
+from pirc.text.finder import forms, mending
+from pirc.text.finder.draft import Draft
+from pirc.text.finder.lines import Line, Lines
+from pirc.text.finder.prefixes import Prefix
+
+_MAX_PIECES = 1000  # lines of one op
+# How many lines of other output may stand between two of a program, with and without an opening brace.
+_MAX_INTRUSION, _MAX_INTRUSION_UNOPENED = 10_000, 30
+_BRACE = re.compile(
+    rf"""(\{{|\}} ?else ?\{{|\}}(?: \{{ [^{{}}]* \}})?)(?:\s*(?://|#|{forms.GLOG_RECORD.pattern}).*|\s*[`'"]+[;,)]*)?$"""
+)
+
+
+class Body:
+    def __init__(self, lines: Lines, prefix: Prefix, draft: Draft, op_indent: int) -> None:
+        self.lines = lines
+        self.prefix = prefix
+        self.draft = draft
+        self.op_indent = op_indent  # that of the first op
+        self.op_count = 0  # outside regions
+        self.has_unknown_text = self.has_elision = False
+        self._open_regions: list[int] = []  # the line of each one's op
+        self._results: set[str] = set()
+        self._pending: list[Line] = []  # lines that are inside the program only if more of it follows
+        self._pending_depth = 0  # braces that those have opened
+        self._others: list[Line] = []  # what other writers wrote meanwhile
+        self._size = 0
+        self._short_op: int | None = None  # the line of the latest op, if it stops short
+        self._split_strings: dict[int, list[str]] = {}
+        self._is_wrapped = False
+
+    def read(self, *, only_one_op: bool = False) -> None:
+        """Fill the draft, and give back the lines that belong to something else."""
+        draft, patience = self.draft, _MAX_INTRUSION if self.draft.has_opening else _MAX_INTRUSION_UNOPENED
+        for number, line in self.lines:
+            self._size += len(line)
+            if self._size > limits.MAX_PROGRAM_BYTES or len(draft.rows) > limits.MAX_PROGRAM_LINES:
+                message = f"a program may have at most {limits.MAX_PROGRAM_BYTES >> 20} MiB and {limits.MAX_PROGRAM_LINES:,} lines"
+                raise PirError(Location(draft.path, draft.first_line), message)
+            if not self._take(number, line):
+                self._pending.append((number, line))
+                break
+            if draft.has_closing or len(self._pending) > patience or (only_one_op and not self._open_regions):
+                break
+        self._finish()
+        self.lines.give_back(sorted(self._others + self._pending))
+
+    def _take(self, number: int, line: str) -> bool:
+        """False if the program has ended before this line."""
+        width = self.prefix.width(line)
+        margin = width or 0
+        row = line[margin:]
+        text = row.lstrip()
+        head = forms.OP_HEAD.match(text)
+        if not text or (width is None and self.prefix.is_from_another_writer(line)):
+            self._pending.append((number, line))
+        elif head or (forms.OP_START.match(text) and width is not None):
+            return self._take_op(number, row, margin, head and head[1])
+        else:
+            return self._take_other(number, line, width)
+        return True
+
+    def _take_other(self, number: int, line: str, width: int | None) -> bool:
+        row = line[width or 0 :].rstrip()
+        text = row.lstrip()
+        is_own = width is not None and not self._pending_depth
+        if forms.FENCE.match(text):
+            return False
+        if is_own and (brace := _BRACE.match(text)) and self._take_brace(number, row, width or 0, brace[1]):
+            return True
+        if forms.KEYWORDS.match(text) and self.op_count and not self._open_regions:
+            return False
+        if width is not None and forms.ARGUMENTS.match(text):
+            if not self._pending_depth:
+                self._accept(number, row, width)
+            return not self._pending_depth
+        is_record = forms.is_record(text)
+        if not is_record and not forms.is_comment(text) and not self._is_interrupted():
+            if head := forms.OP_HEAD.search(line):
+                self.draft.intrusions.append((number, "skipped the text before this op"))
+                self.has_unknown_text = True
+                return self._take_op(number, line[head.start() :], head.start(), head[1])
+            if forms.DEBRIS.search(text) and not forms.is_elision(text):
+                self._accept_op(number, row, width or 0)
+                return True
+        if self._pending_depth and forms.OP_HEAD.search(line):
+            return False
+        if forms.opening_brace(text) is not None and not forms.is_comment(text):
+            self._pending_depth += not text.startswith("}")
+        elif text.startswith("}") and self._pending_depth:
+            self._pending_depth -= 1
+        self._pending.append((number, line))
+        return True
+
+    def _take_brace(self, number: int, row: str, margin: int, brace: str) -> bool:
+        """False if it is not this program's."""
+        draft, indent = self.draft, forms.indent_of(row)
+        if brace == "{":
+            # An op with no syntax of its own prints each region below it; a new program starts further left.
+            if indent == 0 or indent < self.op_indent or not self.op_count:
+                return False
+            self._open_regions.append(number)
+        elif self._open_regions:
+            draft.braces.setdefault(self._open_regions[-1], []).append(number)
+            if "else" not in brace:
+                self._open_regions.pop()
+        elif "else" in brace or self._closes_unseen_region(indent):
+            draft.gaps.append((number, "skipped this brace, whose op is not shown"))
+            brace = ""
+        else:
+            draft.has_closing = True
+        self._accept(number, row[: len(row) - len(row.lstrip())] + brace, margin)
+        return True
+
+    def _closes_unseen_region(self, indent: int) -> bool:
+        following = self.prefix.strip(self.lines.peek()).strip()
+        return indent > 0 and (following.startswith("}") or forms.OP_START.match(following) is not None)
+
+    def _take_op(self, number: int, row: str, margin: int, result: str | None) -> bool:
+        is_unsure = not self.draft.has_opening or (self._pending and self._is_interrupted())
+        if self._pending_depth or (is_unsure and result in self._results):
+            return False
+        if result:
+            self._results.add(result)
+        row = row.removesuffix("\r")
+        # Nearly every line ends in a type and has an op below it, and needs no closer look.
+        if row.endswith(">") and ".." not in row and "…" not in row and forms.OP_HEAD.search(self.lines.peek()):
+            self._accept_op(number, row, margin)
+        elif (whole := mending.whole_op(row)) is not None and not self._has_note_below():
+            self._accept_shortened(number, whole, margin) or self._accept_op(number, whole, margin)
+        elif not self._accept_wrapped(number, row, margin) and not self._accept_shortened(number, row, margin):
+            self._accept_op(number, row, margin)
+            self._short_op = number
+        return True
+
+    def _is_interrupted(self) -> bool:
+        return any(self.prefix.strip(line).strip() for _, line in reversed(self._pending))
+
+    def _has_note_below(self) -> bool:
+        return self.prefix.strip(self.lines.peek()).lstrip().startswith(("{ (shape", "(shape["))
+
+    def _accept_shortened(self, number: int, row: str, margin: int) -> bool:
+        filled = mending.fill_elisions(row) if forms.ELLIPSIS.search(row) else None
+        if filled is not None:
+            self._accept_op(number, filled, margin)
+            self.draft.shortened[number] = row.strip()
+            self.draft.gaps.append((number, "a part of this op is left out"))
+        return filled is not None
+
+    def _accept_wrapped(self, number: int, row: str, margin: int) -> bool:
+        """Take the lines below too, if they complete the op."""
+        # A record on stderr may land in the middle of a line on stdout.
+        record = forms.GLOG_RECORD.search(row)
+        pieces, numbers, taken = [row[: record.start()] if record else row], [number], []
+        records = [(number, row[record.start() :])] if record else []
+        joined, is_in_strings = pieces[0], not record
+        whole = mending.whole_op(joined) if record else None
+        for line in () if whole else islice(self.lines, _MAX_PIECES):
+            taken.append(line)
+            piece = self.prefix.strip(line[1]).removesuffix("\r")
+            if forms.GLOG_RECORD.match(piece) or self.prefix.is_from_another_writer(line[1]):
+                records.append(line)
+                continue
+            if forms.OP_HEAD.match(piece.lstrip()) or forms.FENCE.match(piece):
+                break
+            is_in_strings = is_in_strings and mending.ends_in_string(joined)
+            joined = mending.rejoin([joined, piece])
+            pieces.append(piece)
+            numbers.append(line[0])
+            if "->" in joined or "(cond=" in joined:
+                whole = mending.whole_op(joined)
+                if whole is not None and not self._has_note_below():
+                    break
+                whole = None
+        if whole is None:
+            self.lines.give_back(taken)
+            return False
+        self._accept_shortened(number, whole, margin) or self._accept_op(number, whole, margin)
+        if is_in_strings and numbers[-1] - number == len(pieces) - 1:
+            self._split_strings[number] = pieces
+        self._is_wrapped |= not is_in_strings and not record
+        self._pending = records
+        self._skip_pending()
+        if numbers[-1] > number:
+            self.draft.put(numbers[-1], "")
+        return True
+
+    def _accept_op(self, number: int, row: str, margin: int) -> None:
+        self._accept(number, row, margin)
+        self.op_count += not self._open_regions
+        if row[-1:] != ">" and row.rstrip().endswith("{"):
+            self._open_regions.append(number)
+
+    def _accept(self, number: int, row: str, margin: int) -> None:
+        if self._pending:
+            self._skip_pending()
+        self._short_op = None
+        self.draft.put(number, row, margin)
+
+    def _skip_pending(self) -> None:
+        """The program goes on, so account for the lines that interrupted it."""
+        skipped = []
+        for number, line in self._pending:
+            text = self.prefix.strip(line).strip()
+            if self.prefix.is_from_another_writer(line):
+                self._others.append((number, line))
+            elif not text or forms.is_comment(text):
+                continue
+            elif forms.is_elision(text):
+                self.has_elision = True
+                self.draft.gaps.append((number, "ops are left out here"))
+            elif forms.is_record(text):
+                skipped.append(number)
+            elif forms.DEBRIS.search(text):
+                self.draft.gaps.append((number, "skipped this line, which looks like a damaged op"))
+            else:
+                skipped.append(number)
+                self.has_unknown_text = True
+        if skipped:
+            self.draft.intrusions.append((skipped[0], f"skipped {counted(len(skipped), 'line')} of other output"))
+        self._pending = []
+
+    def _finish(self) -> None:
+        draft = self.draft
+        if self._short_op is not None:
+            draft.rows[self._short_op - draft.first_line] = ""
+            draft.gaps.append((self._short_op, "skipped this op, which is cut off"))
+        elif (
+            not draft.has_closing and self._pending and forms.is_elision(self.prefix.strip(self._pending[0][1]).strip())
+        ):
+            draft.gaps.append((self._pending[0][0], "ops are left out here"))
+        if self._open_regions and not draft.has_opening:
+            draft.gaps.append((self._open_regions[-1], "the region of this op is cut off"))
+        # A break inside a string is the string's own newline, unless other breaks show that lines were wrapped.
+        for number, pieces in () if self._is_wrapped else self._split_strings.items():
+            start = number - draft.first_line
+            draft.rows[start : start + len(pieces)] = pieces

@@ -1,0 +1,52 @@
+"""What a line looks like, before anything is parsed."""
+
+from __future__ import annotations
+
+import re
+
+_NAME = r'%[^\s,()"{}]+'
+
+# `(%1, %2) = ` and the start of a label. Group 1 is the first result.
+OP_HEAD = re.compile(rf'\((?:({_NAME})(?:, ?{_NAME})*)?\) = ?(?="[^"\n]|[A-Za-z_][\w.]*(?: \[id:\d+\])? ?\([%)]|\s*$)')
+# The same, where the line may be broken or damaged early.
+OP_START = re.compile(r"\(%|\(\) ?=")
+KEYWORDS = re.compile(r"\^kw:(?=\s*$|\s*%kwarg_)")
+ARGUMENTS = re.compile(r"\^(?:kw:|%|$)|%kwarg_[^\s,()]+(?: \{[^{}]*\})?(?:,|$| +//)")
+# Not a line of a program, but too like one to pass for other output.
+DEBRIS = re.compile(r'\) = "[\w.]+[("]|\} : \(|-> (?:vec\[)?[\w.]*tensor<|tensor<[^<>]*>\) ->|%\d+\) \{|\(%\d+[,)]')
+
+GLOG_RECORD = re.compile(r"[IWEF]\d{4}(?:\d{4})? \d\d:\d\d:\d\d\.\d{6} +\w+ [\w.+-]+:\d+\] ?")
+_OTHER_RECORD = re.compile(r"\d\d:\d\d:\d\d|\b(?:DEBUG|INFO|WARNING|ERROR)\b|Warning: |^\s*warnings\.warn\(")
+
+FENCE = re.compile(r"```|~~~")
+ELLIPSIS = re.compile(r"\.{3,}|…+|。{3,}|⋮")
+_ELISION = re.compile(
+    rf"(?:(?://|#|/\*) *)?[(\[<]? *(?:{ELLIPSIS.pattern}|\. \. \.|\.\.$|.{{0,20}}省略)"
+    r"|(?://|#|/\*|[(\[<]).{0,60}(?:omitted|elided|truncated|skipped|snip|more (?:ops|lines)).{0,30}$",
+    re.IGNORECASE,
+)
+_OPENS = re.compile(r"\{\s*(?:(?://|#).*)?$")
+
+
+def is_elision(text: str) -> bool:
+    """`......`, `// ...`, `[40 ops omitted]`."""
+    return _ELISION.match(text) is not None
+
+
+def is_comment(text: str) -> bool:
+    return text.startswith(("//", "#")) and not is_elision(text)
+
+
+def is_record(text: str) -> bool:
+    """Whether a logger wrote it."""
+    return _OTHER_RECORD.search(text, 0, 200) is not None
+
+
+def opening_brace(text: str) -> int | None:
+    """Where the brace stands that ends the line."""
+    match = _OPENS.search(text) if "{" in text else None
+    return match.start() if match else None
+
+
+def indent_of(text: str) -> int:
+    return len(text[: len(text) - len(text.lstrip())].expandtabs(4))

@@ -1,0 +1,47 @@
+"""What stands before each line of a program: a timestamp, a test's number, a rank, `> ` or `// `.
+
+No list of such prefixes could be complete, so each program's is learnt from the line of its first op.
+"""
+
+from __future__ import annotations
+
+import re
+
+_CLOCK = r"\d+(?:[-/:.,]\d+)+|\d{9,}"
+_MAX_LENGTH = 300
+
+
+class Prefix:
+    def __init__(self, sample: str = "", padding: int = 0, *, has_fixed_numbers: bool = False) -> None:
+        """Lines start like `sample`, and then have up to `padding` blanks that are no part of their indent.
+
+        With `has_fixed_numbers`, its numbers other than times tell one writer from another, as a rank does.
+        """
+        self.sample = sample.strip()[:_MAX_LENGTH]
+        self._any = re.compile(_pattern(self.sample, False))
+        self._own = re.compile(rf"{_pattern(self.sample, has_fixed_numbers)}[ \t]{{0,{padding}}}")
+
+    def width(self, line: str) -> int | None:
+        """How much of the line is prefix; None if it lacks it."""
+        match = self._own.match(line)
+        return match.end() if match else None
+
+    def strip(self, line: str) -> str:
+        return line[self.width(line) or 0 :]
+
+    def is_from_another_writer(self, line: str) -> bool:
+        return self._own.match(line) is None and self._any.match(line) is not None
+
+
+def _pattern(sample: str, has_fixed_numbers: bool) -> str:
+    def generalise(match: re.Match[str]) -> str:
+        if match["blank"]:
+            return r"\s+"
+        if match["level"]:
+            return r"[IWEF]\d+"
+        if match["clock"] or (match["number"] and not has_fixed_numbers):
+            return r"\d+(?!\d)".join(map(re.escape, re.split(r"\d+", match[0])))
+        return re.escape(match[0]) + (r"(?!\d)" if match["number"] else "")
+
+    parts = rf"(?P<blank>\s+)|(?P<level>^[IWEF]\d{{4,8}})|(?P<clock>{_CLOCK})|(?P<number>\d+)|."
+    return r"\s*" + re.sub(parts, generalise, sample) if sample else ""
