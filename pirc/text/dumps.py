@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ class Dump(NamedTuple):
     last_line: int
     parse: Callable[[], Program]  # a new graph each time, with the reader's warnings
 
+    @property
+    def short_title(self) -> str:
+        """The title without a logger's prefix, a banner's boilerplate and rules."""
+        title = re.sub(r"^.*?\.\w+:\d+\] |IRPrinting on (?:builtin\.module )?", "", self.title)
+        return " ".join(title.split()).strip("-=:*/# ")
+
 
 def choose(dumps: Iterable[Dump], choice: int | str | None, path: str) -> Dump:
     """The dump with that number or title, or with no choice the only one. A part of a title will do."""
@@ -29,8 +36,8 @@ def choose(dumps: Iterable[Dump], choice: int | str | None, path: str) -> Dump:
     for dump in dumps:
         if dump.number == number:
             return dump
-        listing.append(f"{dump.number:>3}  line {dump.first_line}  {' '.join(dump.title.split())[-100:]}".rstrip())
-        rank = 0 if number is not None else _rank(words, _words(dump.title))
+        listing.append(f"{dump.number:>3}  line {dump.first_line}  {dump.short_title[-100:]}".rstrip())
+        rank = 0 if number is not None else max(_rank(words, _words(t)) for t in (dump.title, dump.short_title))
         if rank > best_rank or (rank == best_rank and best is None):
             best, best_rank, matches = dump, rank, []
         if rank == best_rank:
