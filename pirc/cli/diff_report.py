@@ -1,0 +1,120 @@
+"""Showing comparisons: as a unified diff, as a table or as JSON."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pirc.cli import console
+from pirc.cli.tables import show_table
+from pirc.cli.unified import unified_diff
+from pirc.diff import Comparison, compare
+from pirc.ir import Operation, Program
+from pirc.text.printer import print_op
+
+CONTEXT = 2  # unchanged ops on each side of a change
+_KINDS = ("added", "removed", "changed")
+
+
+def expect(actual: Program, golden: Program, paddle_version: str | None = None) -> int:
+    """Print how a result differs from the golden program, if it does, and return the exit status."""
+    report = DiffReport("unified", has_colour=console.has_colour(sys.stdout))
+    titles = f"{golden.source.path} (expected)", f"{actual.source.path} (after the passes)"
+    report.add(compare(golden, actual, paddle_version=paddle_version), titles)
+    return report.finish()
+
+
+@dataclass
+class DiffReport:
+    """Takes the comparisons of one command, and keeps none of their graphs."""
+
+    form: Literal["unified", "stat", "json"]
+    context: int = CONTEXT
+    has_colour: bool = False
+    is_of_trees: bool = False
+    totals: Counter[str] = field(default_factory=Counter)
+    entries: defaultdict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    file_rows: list[list[object]] = field(default_factory=list)
+
+    def add(self, comparison: Comparison, titles: tuple[str, str], file: str = "") -> None:
+        if not comparison.differs:
+            return
+        counts = [len(comparison.added), len(comparison.removed), len(comparison.changed)]
+        self.totals.update(dict(zip(_KINDS, counts, strict=True)), files=1)
+        if self.form == "unified":
+            console.write(unified_diff(comparison, titles, self.context, self.has_colour), sys.stdout)
+        elif self.form == "json":
+            for kind, entries in _json_entries(comparison).items():
+                self.entries[kind] += [{"file": file, **entry} for entry in entries] if self.is_of_trees else entries
+        elif self.is_of_trees:
+            self.file_rows.append([file, *counts])
+        else:
+            show_table(["op", ">added", ">removed", ">changed", "what changed"], _rows_by_op(comparison))
+
+    def add_lone_file(self, tree: str, file: str, kind: Literal["files_added", "files_removed"]) -> None:
+        self.totals.update(files=1)
+        self.entries[kind].append(file)
+        if self.form != "json":
+            console.result(console.one_line(f"Only in {tree}: {file}"))
+
+    def finish(self) -> int:
+        """Print what is left to print, and return the exit status."""
+        summary = ", ".join(f"{self.totals[kind]:,} {kind}" for kind in _KINDS)
+        if self.is_of_trees:
+            summary = (
+                f"{self.totals['files']:,} {'file differs' if self.totals['files'] == 1 else 'files differ'}: {summary}"
+            )
+        if not self.totals:
+            summary = "no differences"
+        if self.form == "json":
+            keys = (*_KINDS, "files_added", "files_removed", "unreadable") if self.is_of_trees else _KINDS
+            console.json_result({key: self.entries[key] for key in keys})
+        elif self.form == "stat":
+            if self.file_rows:
+                show_table(["file", ">added", ">removed", ">changed"], self.file_rows)
+            console.result(summary)
+        elif self.totals:
+            console.note(summary)
+        return console.FINDING if self.totals else 0
+
+
+def _json_entries(comparison: Comparison) -> dict[str, list[dict[str, object]]]:
+    return {
+        "added": [_json_op(op) for op in comparison.added],
+        "removed": [_json_op(op) for op in comparison.removed],
+        "changed": [
+            {
+                "op": change.after.name,
+                "before": _json_op(change.before),
+                "after": _json_op(change.after),
+                "differences": [difference._asdict() for difference in change.differences],
+            }
+            for change in comparison.changed
+        ],
+    }
+
+
+def _json_op(op: Operation) -> dict[str, object]:
+    results = [result.name for result in op.results]
+    return {"op": op.name, "line": op.line, "results": results, "text": print_op(op).rstrip()}
+
+
+def _rows_by_op(comparison: Comparison) -> list[list[object]]:
+    added = Counter(op.name for op in comparison.added)
+    removed = Counter(op.name for op in comparison.removed)
+    changed = Counter(change.before.name for change in comparison.changed)
+    subjects: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for change in comparison.changed:
+        for kind, key, _, after in change.differences:
+            subjects[change.before.name][
+                str(key) if kind == "attribute" else f"→ {after}" if kind == "name" else kind
+            ] += 1
+    totals = added + removed + changed
+    rows: list[list[object]] = []
+    for name in sorted(totals, key=lambda name: (-totals[name], name)):
+        commonest = [subject for subject, _ in subjects[name].most_common(6)]
+        listing = ", ".join(commonest[:5] + ["…"] * len(commonest[5:]))
+        rows.append([name, added[name], removed[name], changed[name], listing])
+    return rows
