@@ -13,7 +13,7 @@ from pirc.analysis.verifier import require_valid
 from pirc.cli import console
 from pirc.dialects.table import VERSIONS, table_for
 from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import blaming
+from pirc.files import blaming, write_file
 from pirc.ir import Program
 from pirc.loading import load
 
@@ -119,3 +119,11 @@ def mention_implied_outputs(assumptions: Assumptions) -> None:
         )
         message = f"the program names no outputs, so its unused results count: {listing}"
         console.warn([Diagnostic("note", Location(assumptions.program.source.path), message)])
+
+
+def write_document(path: str | None, text: str) -> None:
+    """To the file that `-o` names, or else to stdout."""
+    if path is None or path == "-":
+        console.exact_result(text)
+    else:
+        write_file(path, text)
