@@ -1,0 +1,131 @@
+"""`pirc run`: interpret a program."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.cli import common, console, running
+from pirc.cli.tables import show_table
+from pirc.errors import Diagnostic, Location, counted
+from pirc.files import blaming, write_file
+
+if TYPE_CHECKING:
+    from pirc.interp.interpreter import Run
+
+_MOST_ELEMENTS_SHOWN = 6
+_MOST_NAMES_SHOWN = 5
+
+
+@common.command(
+    "pirc run model.pir --inputs x.npz -o y.npz",
+    "pirc run model.json --random-inputs",
+    "pirc run train.pir --inputs step.npz --output %41 --save-inputs next.npz",
+)
+@click.argument("file", type=common.FILE)
+@click.option("-o", "out", metavar="Y.npz", type=common.FILE, help="Write the outputs here, by name.")
+@click.option("--random-inputs", is_flag=True, help="Make up the inputs and parameters that are not given.")
+@click.option("--save-inputs", metavar="X.npz", type=common.FILE, help="Write the inputs as the run left them.")
+@running.options
+@common.program_option
+def run(file: str, **options: Any) -> int:
+    """Run a program with NumPy, and summarise its outputs.
+
+    A saved model runs on its own weights. Exits 1 if an inplace op overwrites a buffer that it is still reading.
+    """
+    from pirc.interp.archive import flattened
+
+    if "-" in (options["out"], options["save_inputs"]) and (options["as_json"] or sys.stdout.isatty()):
+        raise click.UsageError("an .npz file is binary, and cannot share stdout with --json or go to a terminal")
+    assumptions = running.read_runnable(file, options["choice"], options)
+    common.mention_implied_outputs(assumptions)
+    done = _interpret(assumptions, options)
+    outputs = flattened({name: held for name, held in done.outputs.items() if name not in assumptions.no_need_buffer})
+    _mention_effects(assumptions, done)
+    _save(options["out"], outputs)
+    _save(options["save_inputs"], flattened(done.inputs))
+    if options["as_json"]:
+        console.json_result(_json(done, outputs))
+    elif not outputs:
+        console.warn([Diagnostic("note", Location(file), "there are no outputs", "name a value with --output %N")])
+    elif "-" not in (options["out"], options["save_inputs"]):
+        rows = [(name, array.dtype, str(list(array.shape)), _summary(array)) for name, array in outputs.items()]
+        show_table(["output", "dtype", "shape", "values"], rows)
+    console.fail(done.undefined)
+    return console.FINDING if done.undefined else 0
+
+
+def _interpret(assumptions: Assumptions, options: dict[str, Any]) -> Run:
+    from pirc.interp.draws import Draws
+    from pirc.interp.interpreter import Interpreter
+    from pirc.interp.seeding import Seeder
+
+    interpreter, limits = Interpreter(assumptions), running.limits_of(options)
+    inputs = running.read_inputs(options, assumptions)
+    if options["random_inputs"]:
+        inputs |= Seeder([interpreter], inputs, limits, options["seed"], options["dynamic_size"]).inputs(0)
+    with running.progress(assumptions) as observer:
+        return interpreter.run(inputs, limits=limits, draws=Draws(options["seed"]), observer=observer)
+
+
+def _mention_effects(assumptions: Assumptions, done: Run) -> None:
+    program = assumptions.program
+    notes = [
+        Diagnostic("note", program.locate(op), f"{op.attrs.get('message') or op.operands[0]}: {_summary(array)}")
+        for op, array in done.printed
+    ]
+    if names := sorted(done.overwritten):
+        shown = ", ".join(names[:_MOST_NAMES_SHOWN]) + (", …" if names[_MOST_NAMES_SHOWN:] else "")
+        notes.append(
+            Diagnostic("note", Location(program.source.path), f"changed {counted(len(names), 'input')}: {shown}")
+        )
+    console.warn(notes)
+
+
+def _save(path: str | None, arrays: dict[str, Any]) -> None:
+    from pirc.interp.archive import write_arrays
+
+    if path == "-":
+        with blaming("<stdout>", "write"):
+            write_arrays(sys.stdout.buffer, arrays)
+    elif path is not None:
+        write_file(path, lambda file: write_arrays(file, arrays))
+
+
+def _statistics(array: Any) -> dict[str, Any]:
+    """Of the finite elements; for complex numbers, of their magnitudes."""
+    import numpy as np
+
+    numbers = np.abs(array) if array.dtype.kind == "c" else array
+    finite = numbers[np.isfinite(numbers)]
+    statistics: dict[str, Any] = {"min": None, "mean": None, "max": None, "not_finite": array.size - finite.size}
+    if finite.size:
+        mean = (finite / np.float64(finite.size)).sum(dtype=np.float64)
+        statistics |= {"min": finite.min().item(), "mean": float(mean), "max": finite.max().item()}
+    return statistics
+
+
+def _summary(array: Any) -> str:
+    if array.size <= _MOST_ELEMENTS_SHOWN:
+        return " ".join(map(_number, array.ravel().tolist()))
+    statistics = _statistics(array)
+    parts = [f"{key} {_number(statistics[key])}" for key in ("min", "mean", "max") if statistics[key] is not None]
+    return ", ".join(parts + [f"{statistics['not_finite']:,} not finite"] * bool(statistics["not_finite"]))
+
+
+def _number(number: complex) -> str:
+    return str(number) if isinstance(number, int) else f"{number:.4g}"
+
+
+def _json(done: Run, outputs: dict[str, Any]) -> dict[str, object]:
+    return {
+        "outputs": [
+            {"name": name, "dtype": str(array.dtype), "shape": array.shape, **_statistics(array)}
+            for name, array in outputs.items()
+        ],
+        "changed_inputs": sorted(done.overwritten),
+        "undefined": [running.diagnostic_json(fault) for fault in done.undefined],
+    }

@@ -1,0 +1,237 @@
+"""One op bound to its kernel: what goes in, and which buffer each result ends up in."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pirc.analysis.effects import written_operands
+from pirc.dialects import corrections
+from pirc.dialects.table import OpTable
+from pirc.errors import counted
+from pirc.interp.draws import Draws
+from pirc.interp.kernels.registry import Array, Ints, Kernel, find_kernel
+from pirc.interp.limits import Limits
+from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
+from pirc.ir import NULL_TYPE, DType, Operation, ShapedType, Type, Value, VectorType
+
+# Given a result and its contents, the array that is to hold it from now on, filled.
+Allocator: TypeAlias = Callable[[Value, Array], Array]
+
+_RENAMED_ATTRIBUTES = {"data_layout": "data_format", "keep_dim": "keepdim"}
+
+
+class OpFailure(Exception):
+    """An op cannot be run. The message follows the op's name."""
+
+    def __init__(self, message: str, remedy: str | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+@dataclass
+class Machine:
+    """What the ops of one run have in common, and what they have to report."""
+
+    limits: Limits = field(default_factory=Limits)
+    draws: Draws = field(default_factory=Draws)
+    allocate: Allocator | None = None
+    undefined: dict[Operation, str] = field(default_factory=dict)
+    # Where this is a dictionary, results that contradict their types are noted in it, and the run goes on.
+    mistyped: dict[Operation, str] | None = None
+
+    def require_room(self, shape: Ints, element_bytes: int) -> None:
+        if (byte_count := math.prod(shape) * element_bytes) > self.limits.max_tensor_bytes:
+            message = f"makes a tensor of {byte_count:,} bytes, past the limit of {self.limits.max_tensor_bytes:,}"
+            raise OpFailure(message, "raise the limit with --max-tensor-bytes")
+
+    def check_type(self, op: Operation, result: Value, content: Any) -> None:
+        if not _conforms(content, result.type):
+            message = f"makes {describe(content)}, but {result.name} is declared {result.type}"
+            if self.mistyped is None:
+                raise OpFailure(message)
+            self.mistyped.setdefault(op, message)
+
+
+def _conforms(content: Any, declared: Type) -> bool:
+    if isinstance(declared, ShapedType):
+        is_tensor = isinstance(content, np.ndarray)
+        return (
+            is_tensor and content.dtype == NUMPY_DTYPES.get(declared.dtype) and has_shape(content.shape, declared.shape)
+        )
+    if isinstance(declared, VectorType):
+        is_as_long = isinstance(content, list) and len(content) == len(declared.items)
+        return is_as_long and all(map(_conforms, content, declared.items))
+    return True
+
+
+@dataclass
+class _Context:
+    op: Operation
+    machine: Machine
+
+    def declared_shape(self, index: int) -> Ints | None:
+        declared = self.op.results[index].type if index < len(self.op.results) else None
+        return declared.shape if isinstance(declared, ShapedType) else None
+
+    def rounded(self, array: Array) -> Array:
+        return _widened(converted(array, tensor_types(self.op.operand(0).type)[0].dtype))
+
+    def require_room(self, shape: Ints) -> None:
+        element_bytes = [tensor.dtype.byte_count for tensor in tensor_types(self.op.result.type)]
+        self.machine.require_room(shape, max(element_bytes, default=1))
+
+    def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
+        return self.machine.draws.stream(kind, shape, fixed_seed, subject)
+
+
+def _widened(content: Any) -> Any:
+    """Paddle computes on float16 in float32, and NumPy is many times faster there."""
+    if isinstance(content, list):
+        return [_widened(item) for item in content]
+    return content.astype(np.float32) if getattr(content, "dtype", None) == np.float16 else content
+
+
+class Call:
+    """Raises OpFailure, saying what is lacking, if the op has no kernel or does not fit it."""
+
+    def __init__(self, op: Operation, table: OpTable) -> None:
+        facts = table.fitting(op.name, len(op.operands), len(op.results))
+        kernel = find_kernel(op.name, facts.operands if facts else ())
+        if kernel is None or op.regions:
+            raise OpFailure("no kernel")
+        if facts is None:
+            raise OpFailure(
+                f"no kernel with {counted(len(op.operands), 'operand')} and {counted(len(op.results), 'result')}"
+            )
+        self.op, self.facts, self.kernel = op, facts, kernel
+        self.keywords = _keywords(op, kernel)
+        writes = facts.writes if written_operands(op, facts) else {}
+        present = {result: slot for result, slot in facts.shares.items() if op.operands[slot] is not None}
+        self.writes = {result: slot for result, slot in present.items() if result in writes}
+        self.views = present.keys() - self.writes.keys()
+        self.shared_slots = frozenset(present.values())
+        dtypes = {tensor.dtype for value in op.inputs for tensor in tensor_types(value.type)}
+        self._widens = DType.FLOAT16 in dtypes and 0 not in self.views
+
+    def __call__(self, operands: Sequence[Any], machine: Machine) -> list[Any]:
+        op, keywords = self.op, self.keywords
+        if "context" in keywords:
+            keywords = {**keywords, "context": _Context(op, machine)}
+        try:
+            computed = self.kernel.function(*(map(_widened, operands) if self._widens else operands), **keywords)
+            results = self._results(computed if type(computed) is tuple else (computed,), operands, machine)
+            if self.writes:
+                self._store(results, operands, machine)
+        except (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
+            given = ", ".join(map(describe, operands[:8]))
+            reason = f"{error} is not supported" if isinstance(error, KeyError) else str(error).strip()
+            raise OpFailure(f"cannot run on ({given}): {reason or 'out of memory'}") from error
+        if machine.allocate:
+            for index in range(len(results)):
+                if index not in self.writes and index not in self.views:
+                    results[index] = _allocated(op.results[index], results[index], machine.allocate)
+        return results
+
+    def _results(self, computed: tuple[Any, ...], operands: Sequence[Any], machine: Machine) -> list[Any]:
+        """Each result in its declared type, and in a buffer of its own unless it is a view or about to be stored."""
+        taken = {buffer_id(array) for array in arrays_in(list(operands))}
+        results = []
+        for index, result in enumerate(self.op.results):
+            content = computed[index]
+            if index not in self.views or content is None:
+                content = _settled(content, result.type, machine, None if index in self.writes else taken)
+            machine.check_type(self.op, result, content)
+            results.append(content)
+        return results
+
+    def _store(self, results: list[Any], operands: Sequence[Any], machine: Machine) -> None:
+        for index, slot in self.writes.items():
+            target, content = operands[slot], results[index]
+            if content is None:
+                continue
+            if not self.kernel.resizes_target and (fault := self._fault(slot, content, operands)):
+                machine.undefined.setdefault(self.op, fault)
+            if isinstance(self.op.results[index].type, VectorType):
+                results[index] = [_stored(*pair) for pair in zip(content, target, strict=True)]
+            else:
+                results[index] = _stored(content, target)
+
+    def _fault(self, slot: int, content: Any, operands: Sequence[Any]) -> str | None:
+        """Why the result of overwriting this operand would hang on the order of a real kernel's loops."""
+        target, name = operands[slot], self.op.operand(slot).name
+        if not isinstance(target, np.ndarray):
+            return None
+        if content.size != target.size:
+            return f"writes {describe(content)} into {name}, which is {describe(target)}"
+        is_elementwise = self.op.name.removesuffix("_") in corrections.ELEMENTWISE
+        for other_slot, other in enumerate(operands):
+            if other_slot == slot or other_slot in self.facts.no_need_buffer:
+                continue
+            for array in arrays_in(other):
+                if np.shares_memory(target, array) and not (is_elementwise and _is_same_view(target, array)):
+                    other_name = self.op.operand(other_slot).name
+                    how = "another operand" if other_name == name else other_name
+                    return f"overwrites {name} while it reads the same buffer as {how}"
+        return None
+
+
+def _settled(content: Any, declared: Type, machine: Machine, taken: set[int] | None) -> Any:
+    """What a kernel returned, in its declared type. With `taken`, in none of those buffers, which its own joins."""
+    if isinstance(declared, VectorType):
+        items = [None] * len(declared.items) if content is None else content
+        if len(items) != len(declared.items):
+            return items
+        return [_settled(*pair, machine, taken) for pair in zip(items, declared.items, strict=True)]
+    if not isinstance(declared, ShapedType):
+        return None if declared is NULL_TYPE else content
+    if content is None:
+        content = np.broadcast_to(0, sized(declared, 0))
+    machine.require_room(np.shape(content), declared.dtype.byte_count)
+    array = converted(content, declared.dtype)
+    if taken is not None:
+        if buffer_id(array) in taken or not array.flags.writeable:
+            array = array.copy()
+        taken.add(buffer_id(array))
+    return array
+
+
+def _keywords(op: Operation, kernel: Kernel) -> dict[str, Any]:
+    parameters = list(kernel.signature.parameters.values())
+    given = {each.name for each in parameters[: len(op.operands)] if each.kind is each.POSITIONAL_OR_KEYWORD}
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    attributes = {_RENAMED_ATTRIBUTES.get(key, key): value for key, value in op.attrs.items() if key != "context"}
+    named = kernel.signature.parameters
+    keywords = {key: value for key, value in attributes.items() if (takes_all or key in named) and key not in given}
+    if "context" in named:
+        keywords["context"] = None
+    variadic = (parameters[0].VAR_KEYWORD, parameters[0].VAR_POSITIONAL)
+    for each in parameters:
+        if each.default is each.empty and each.kind not in variadic and each.name not in given | keywords.keys():
+            raise OpFailure(f"no kernel that does without the attribute {each.name}")
+    return keywords
+
+
+def _is_same_view(a: Array, b: Array) -> bool:
+    is_laid_alike = (a.flags.c_contiguous and b.flags.c_contiguous) or (a.shape, a.strides) == (b.shape, b.strides)
+    return bool(is_laid_alike and (a.ctypes.data, a.size, a.itemsize) == (b.ctypes.data, b.size, b.itemsize))
+
+
+def _stored(content: Any, target: Any) -> Any:
+    """Overwrite the target, and return the result: the target's buffer, unless it cannot hold it."""
+    if isinstance(target, list):
+        target[:] = content
+        return target
+    if content.size == target.size:
+        target[...] = content.reshape(target.shape)
+        if content.dtype == target.dtype:
+            return target.reshape(content.shape)
+    return content.copy()
+
+
+def _allocated(value: Value, content: Any, allocate: Allocator) -> Any:
+    if isinstance(value.type, VectorType):
+        return [allocate(value, item) for item in content]
+    return allocate(value, content) if isinstance(content, np.ndarray) else content

@@ -1,0 +1,25 @@
+"""What each op computes, by family. Importing the package registers every kernel."""
+
+from pirc.interp.kernels import (  # noqa: F401
+    activation,
+    binary,
+    convolution,
+    fourier,
+    fused,
+    indexing,
+    linear,
+    loss,
+    normalization,
+    optimizer,
+    pooling,
+    random,
+    recurrent,
+    reduction,
+    resizing,
+    shape,
+    slicing,
+    source,
+    tensor_array,
+    unary,
+    view,
+)

@@ -1,0 +1,102 @@
+"""Pooling of any rank, one spatial axis at a time."""
+
+import math
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pirc.interp.kernels.convolution import padding_pairs
+from pirc.interp.kernels.registry import Array, Ints, Shape, channel_axis, ints, kernel
+from pirc.interp.kernels.resizing import resample
+
+
+class Windows(NamedTuple):
+    """The windows along one axis: from `starts` up to `stops`, and what an average divides by."""
+
+    starts: Array
+    stops: Array
+    divisors: Array
+
+    def taps(self) -> Array:
+        """A row of positions for each place in the window. A short window repeats its last, which no maximum minds."""
+        places = np.arange((self.stops - self.starts).max(initial=1))[:, None]
+        return np.minimum(self.starts + places, self.stops - 1)
+
+    def averaging(self, size: int) -> Array:
+        positions = np.arange(size)
+        return ((positions >= self.starts[:, None]) & (positions < self.stops[:, None])) / self.divisors[:, None]
+
+
+def _adaptive(size: int, count: int) -> Windows:
+    starts, stops = np.arange(count) * size // count, -(-np.arange(1, count + 1) * size // count)
+    return Windows(starts, stops, stops - starts)
+
+
+def _sliding(size: int, extent: int, stride: int, padding: tuple[int, int], attributes: dict[str, Any]) -> Windows:
+    count = (size + sum(padding) - extent + (stride - 1) * attributes.get("ceil_mode", False)) // stride + 1
+    first = np.arange(count) * stride - padding[0]
+    starts, stops = np.maximum(first, 0), np.minimum(first + extent, size)
+    with_padding = np.minimum(first + extent, size + padding[0]) - first
+    return Windows(starts, stops, stops - starts if attributes.get("exclusive", True) else with_padding)
+
+
+def _windows(sizes: Shape, kernel_size: Array, attributes: dict[str, Any]) -> list[Windows]:
+    extents, strides = ints(kernel_size), attributes["strides"]
+    if attributes["global_pooling"]:
+        return [_adaptive(size, 1) for size in sizes]
+    if attributes["adaptive"]:
+        return [_adaptive(size, count) for size, count in zip(sizes, extents, strict=True)]
+    algorithm = attributes.get("padding_algorithm", "EXPLICIT")
+    padding = padding_pairs(sizes, extents, strides, attributes["paddings"], algorithm)
+    return [_sliding(*axis, attributes) for axis in zip(sizes, extents, strides, padding, strict=True)]
+
+
+def _first_maxima(x: Array, windows: list[Windows]) -> tuple[Array, Array]:
+    """Each window's maximum, and its flat position in the image: on a tie, the first in row-major order."""
+    positions = np.broadcast_to(np.arange(math.prod(x.shape[2:])).reshape(x.shape[2:]), x.shape)
+    for axis, along_axis in reversed(list(enumerate(windows, 2))):
+        taps = along_axis.taps()
+        candidates = x.take(taps, axis)
+        best = candidates.argmax(axis, keepdims=True)
+        x = np.take_along_axis(candidates, best, axis).squeeze(axis)
+        positions = np.take_along_axis(positions.take(taps, axis), best, axis).squeeze(axis)
+    return x, positions
+
+
+@kernel("pd_op.pool2d", "pd_op.pool3d")
+def pool(x: Array, kernel_size: Array, *, data_format: str, pooling_type: str, **attributes: Any) -> Array:
+    x = np.moveaxis(x, channel_axis(data_format), 1)
+    windows = _windows(x.shape[2:], kernel_size, attributes)
+    if pooling_type == "avg":
+        x = resample(x, [each.averaging(size) for each, size in zip(windows, x.shape[2:], strict=True)])
+    else:
+        for axis, along_axis in enumerate(windows, 2):
+            x = reduce(np.maximum, [x.take(tap, axis) for tap in along_axis.taps()])
+    return np.moveaxis(x, 1, channel_axis(data_format))
+
+
+@kernel("pd_op.pool2d_grad", "pd_op.pool3d_grad")
+def pool_grad(
+    x: Array, out: Array, out_grad: Array, kernel_size: Array, *, data_format: str, pooling_type: str, **attributes: Any
+) -> Array:
+    channels = channel_axis(data_format)
+    x, out_grad = np.moveaxis(x, channels, 1), np.moveaxis(out_grad, channels, 1)
+    windows = _windows(x.shape[2:], kernel_size, attributes)
+    if pooling_type == "avg":
+        x_grad = resample(out_grad, [each.averaging(size).T for each, size in zip(windows, x.shape[2:], strict=True)])
+    else:
+        x_grad = max_pool_with_index_grad(x, _first_maxima(x, windows)[1], out_grad)
+    return np.moveaxis(x_grad, 1, channels)
+
+
+@kernel("pd_op.max_pool2d_with_index", "pd_op.max_pool3d_with_index")
+def max_pool_with_index(x: Array, *, kernel_size: Ints, **attributes: Any) -> tuple[Array, Array]:
+    return _first_maxima(x, _windows(x.shape[2:], kernel_size, attributes))
+
+
+@kernel("pd_op.max_pool2d_with_index_grad", "pd_op.max_pool3d_with_index_grad")
+def max_pool_with_index_grad(x: Array, mask: Array, out_grad: Array) -> Array:
+    images = math.prod(x.shape[:2])
+    positions = mask.reshape(images, -1) + np.arange(images)[:, None] * math.prod(x.shape[2:])
+    return np.bincount(positions.ravel(), out_grad.ravel(), x.size).reshape(x.shape)

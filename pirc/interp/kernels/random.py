@@ -1,0 +1,97 @@
+"""Random ops. They have Paddle's distributions, but not its stream of numbers."""
+
+import numpy as np
+
+from pirc.interp.kernels.registry import Array, Context, Ints, ints, kernel, scalar
+
+
+def _generator(context: Context, kind: str, shape: Ints, seed: int = 0) -> np.random.Generator:
+    context.require_room(shape)
+    return np.random.default_rng(context.stream(kind, shape, seed))
+
+
+@kernel("pd_op.uniform")
+def uniform(shape: Array, min: Array, max: Array, *, seed: int, context: Context) -> Array:
+    low, high, sizes = scalar(min), scalar(max), ints(shape)
+    return _generator(context, f"uniform {low} {high}", sizes, seed).uniform(low, high, sizes)
+
+
+@kernel("pd_op.gaussian")
+def gaussian(shape: Array, *, mean: float, std: float, seed: int, context: Context) -> Array:
+    return _generator(context, f"gaussian {mean} {std}", ints(shape), seed).normal(mean, std, ints(shape))
+
+
+@kernel("pd_op.randint")
+def randint(shape: Array, *, low: int, high: int, context: Context) -> Array:
+    return _generator(context, f"randint {low} {high}", ints(shape)).integers(low, high, ints(shape))
+
+
+@kernel("pd_op.randperm")
+def randperm(*, n: int, context: Context) -> Array:
+    return _generator(context, "randperm", [n]).permutation(n)
+
+
+@kernel("pd_op.bernoulli")
+def bernoulli(x: Array, *, context: Context) -> Array:
+    return _generator(context, "bernoulli", x.shape).random(x.shape) < x
+
+
+@kernel("pd_op.seed")
+def seed_tensor(*, seed: int, context: Context) -> Array:
+    return np.array([seed or _generator(context, "seed", [1]).integers(1, 2**31)])
+
+
+def _dropout_stream(x: Array, seed_tensor: Array | None, seed: int, fix_seed: bool, context: Context) -> int:
+    fixed = int(scalar(seed_tensor)) if seed_tensor is not None else seed if fix_seed else 0
+    return context.stream("dropout", x.shape, fixed, subject=x)
+
+
+def _mask(stream: int, shape: Ints, p: float) -> Array:
+    # `p` is a float32 operand of one op and an attribute of the other, and both must keep the same elements.
+    return np.random.default_rng(abs(stream)).random(shape, np.float32) >= np.float32(p)
+
+
+@kernel("pd_op.dropout_grad")
+def dropped(mask: Array, x: Array, p: Array, *, is_test: bool, mode: str) -> Array:
+    """Dropout with a known mask. It is linear in `x`, so it is its own gradient."""
+    kept_share = 1 - np.float32(scalar(p))
+    if mode == "upscale_in_train":
+        return x if is_test else np.where(mask, x / kept_share, 0) if kept_share else np.zeros_like(x)
+    return x * kept_share if is_test else np.where(mask, x, 0)
+
+
+@kernel("pd_op.dropout")
+def dropout(
+    x: Array, seed_tensor: Array, p: Array, *, is_test: bool, mode: str, seed: int, fix_seed: bool, context: Context
+) -> tuple[Array, Array]:
+    if is_test:
+        mask = np.ones(x.shape, bool)
+    else:
+        mask = _mask(_dropout_stream(x, seed_tensor, seed, fix_seed, context), x.shape, scalar(p))
+    return dropped(mask, x, p, is_test=is_test, mode=mode), mask
+
+
+@kernel("pd_op.fused_dropout_add")
+def fused_dropout_add(
+    x: Array,
+    y: Array,
+    seed_tensor: Array,
+    p: Array,
+    *,
+    is_test: bool,
+    mode: str,
+    seed: int,
+    fix_seed: bool,
+    context: Context,
+) -> tuple[Array, Array]:
+    seed_offset = np.array([0 if is_test else _dropout_stream(x, seed_tensor, seed, fix_seed, context), 0])
+    kept, _ = fused_dropout_add_grad(seed_offset, x, p, is_test=is_test, mode=mode)
+    return context.rounded(kept) + y, seed_offset
+
+
+@kernel("pd_op.fused_dropout_add_grad")
+def fused_dropout_add_grad(
+    seed_offset: Array, out_grad: Array, p: Array, *, is_test: bool, mode: str
+) -> tuple[Array, Array]:
+    mask = None if is_test else _mask(int(seed_offset[0]), out_grad.shape, scalar(p))
+    return dropped(mask, out_grad, p, is_test=is_test, mode=mode), out_grad

@@ -1,0 +1,180 @@
+"""Reductions, scans and sorting."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pirc.interp.kernels.registry import Array, Shape, ints, kernel, scalar
+
+
+def _axes(x: Array, axis: Array, reduce_all: bool = False) -> Shape:
+    """The axes to reduce: an empty list means all."""
+    listed = ints(axis)
+    return tuple(range(x.ndim)) if reduce_all or not listed or not x.ndim else listed
+
+
+def _spread(reduced: Array, x: Array, axes: Shape) -> Array:
+    """A reduction's result, or its gradient, repeated to the shape of its operand."""
+    kept = list(x.shape)
+    for axis in axes:
+        kept[axis] = 1
+    return np.broadcast_to(np.reshape(reduced, kept), x.shape)
+
+
+def _logsumexp(x: Array, axes: Shape, *, keepdims: bool) -> Array:
+    peak = np.nan_to_num(x.max(axes, keepdims=True), posinf=0, neginf=0)
+    total = np.log(np.exp(x - peak).sum(axes, keepdims=True)) + peak
+    return total if keepdims else total.squeeze(axes)
+
+
+def _register(name: str, function: Callable[..., Any]) -> None:
+    @kernel(f"pd_op.{name}")
+    def reduce(x: Array, axis: Array, *, keepdim: bool = False, reduce_all: bool = False) -> Array:
+        return function(x, _axes(x, axis, reduce_all), keepdims=keepdim)
+
+
+_register("mean", np.mean)
+_register("prod", np.prod)
+_register("max", np.max)
+_register("min", np.min)
+_register("amax", np.max)
+_register("amin", np.min)
+_register("all", np.all)
+_register("any", np.any)
+_register("logsumexp", _logsumexp)
+
+
+@kernel("pd_op.sum")
+def total(x: Array, axis: Array, *, keepdim: bool, dtype: object = "Undefined") -> Array:
+    # Each element is converted before it is added, which matters from floats to integers.
+    terms = x.astype(np.int64) if dtype in ("int32", "int64") else x.astype(np.float64) if dtype == "float64" else x
+    return terms.sum(_axes(x, axis), keepdims=keepdim)
+
+
+@kernel("pd_op.sum_grad")
+def sum_grad(x: Array, out_grad: Array, axis: Array, *, reduce_all: bool = False) -> Array:
+    return _spread(out_grad, x, _axes(x, axis, reduce_all))
+
+
+@kernel("pd_op.mean_grad")
+def mean_grad(x: Array, out_grad: Array, axis: Array, *, reduce_all: bool = False) -> Array:
+    axes = _axes(x, axis, reduce_all)
+    return _spread(out_grad / math.prod(x.shape[each] for each in axes), x, axes)
+
+
+@kernel("pd_op.max_grad", "pd_op.min_grad", "pd_op.amax_grad", "pd_op.amin_grad")
+def extremum_grad(x: Array, out: Array, out_grad: Array, axis: Array, *, reduce_all: bool = False) -> Array:
+    axes = _axes(x, axis, reduce_all)
+    winners = (x == _spread(out, x, axes)).astype(x.dtype)
+    return _spread(out_grad, x, axes) * winners / np.maximum(winners.sum(axes, keepdims=True), 1)
+
+
+@kernel("pd_op.prod_grad")
+def prod_grad(x: Array, out: Array, out_grad: Array, axis: Array, *, reduce_all: bool = False) -> Array:
+    return _spread(out_grad * out, x, _axes(x, axis, reduce_all)) / x
+
+
+@kernel("pd_op.logsumexp_grad")
+def logsumexp_grad(x: Array, out: Array, out_grad: Array, *, axis: Array, reduce_all: bool = False) -> Array:
+    axes = _axes(x, axis, reduce_all)
+    return _spread(out_grad, x, axes) * np.exp(x - _spread(out, x, axes))
+
+
+@kernel("pd_op.mean_all")
+def mean_all(x: Array) -> Array:
+    return x.mean()
+
+
+@kernel("pd_op.mean_all_grad")
+def mean_all_grad(x: Array, out_grad: Array) -> Array:
+    return mean_grad(x, out_grad, ())
+
+
+@kernel("pd_op.squared_l2_norm")
+def squared_l2_norm(x: Array) -> Array:
+    return np.square(x).sum().reshape(1)
+
+
+@kernel("pd_op.squared_l2_norm_grad")
+def squared_l2_norm_grad(x: Array, out_grad: Array) -> Array:
+    return 2 * x * scalar(out_grad)
+
+
+@kernel("pd_op.p_norm")
+def p_norm(x: Array, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Array:
+    if asvector:
+        return np.linalg.norm(x.ravel(), porder).reshape([1] * x.ndim * keepdim)
+    return np.linalg.norm(x, porder, axis, keepdim)
+
+
+@kernel("pd_op.p_norm_grad")
+def p_norm_grad(x: Array, out: Array, out_grad: Array, *, porder: float, axis: int, asvector: bool) -> Array:
+    axes = _axes(x, axis, asvector)
+    if math.isinf(porder):
+        return np.sign(x) * extremum_grad(np.abs(x), out, out_grad, axes)
+    slope = np.sign(x) * (np.abs(x) / _spread(out, x, axes)) ** (porder - 1)
+    return np.where((x == 0) | (porder == 0), 0, _spread(out_grad, x, axes) * slope)
+
+
+def _register_search(name: str, function: Callable[..., Any]) -> None:
+    @kernel(f"pd_op.{name}")
+    def search(x: Array, axis: Array, *, keepdims: bool, flatten: bool) -> Array:
+        return function(x, None if flatten or not x.ndim else int(scalar(axis)), keepdims=keepdims)
+
+
+_register_search("argmax", np.argmax)
+_register_search("argmin", np.argmin)
+
+
+def _scan(operation: np.ufunc, x: Array, axis: int, exclusive: bool, reverse: bool) -> Array:
+    rows = np.moveaxis(np.atleast_1d(x), axis, 0)[:: -1 if reverse else 1]
+    running = operation.accumulate(rows)
+    if exclusive:
+        running = np.concatenate([np.full_like(running[:1], operation.identity), running[:-1]])
+    return np.moveaxis(running[:: -1 if reverse else 1], 0, axis).reshape(x.shape)
+
+
+@kernel("pd_op.cumsum")
+def cumsum(x: Array, axis: Array, *, flatten: bool, exclusive: bool, reverse: bool) -> Array:
+    return _scan(np.add, x.ravel() if flatten else x, 0 if flatten else int(scalar(axis)), exclusive, reverse)
+
+
+@kernel("pd_op.cumsum_grad")
+def cumsum_grad(x: Array, out_grad: Array, axis: Array, *, flatten: bool, exclusive: bool, reverse: bool) -> Array:
+    return cumsum(out_grad, axis, flatten=flatten, exclusive=exclusive, reverse=not reverse).reshape(x.shape)
+
+
+@kernel("pd_op.cumprod")
+def cumprod(x: Array, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Array:
+    return _scan(np.multiply, x, dim, exclusive, reverse)
+
+
+@kernel("pd_op.argsort")
+def argsort(x: Array, *, axis: int, descending: bool) -> tuple[Array, Array]:
+    if descending:
+        # Sorting the mirrored tensor and mirroring back keeps equal elements in their order.
+        order = x.shape[axis] - 1 - np.flip(np.flip(x, axis).argsort(axis, kind="stable"), axis)
+    else:
+        order = x.argsort(axis, kind="stable")
+    return np.take_along_axis(x, order, axis), order
+
+
+@kernel("pd_op.topk")
+def topk(x: Array, k: Array, *, axis: int, largest: bool) -> tuple[Array, Array]:
+    values, order = argsort(x, axis=axis, descending=largest)
+    first = np.arange(int(scalar(k)))
+    return values.take(first, axis), order.take(first, axis)
+
+
+@kernel("pd_op.topk_grad")
+def topk_grad(x: Array, indices: Array, out_grad: Array, k: Array = None, *, axis: int) -> Array:
+    x_grad = np.zeros_like(x)
+    np.put_along_axis(x_grad, indices, out_grad, axis)
+    return x_grad
+
+
+@kernel("pd_op.argsort_grad")
+def argsort_grad(indices: Array, x: Array, out_grad: Array, *, axis: int) -> Array:
+    return topk_grad(x, indices, out_grad, axis=axis)

@@ -1,0 +1,121 @@
+"""How a NumPy function becomes the kernel of an op.
+
+Operands are positional: `None` for `<<NULL VALUE>>`, a list for a `vec`. Attributes are keywords, and a kernel gets only
+those that it names. A parameter that may be either, such as the `axis` of `mean`, serves the versions of Paddle in which
+it is an operand and those in which it is an attribute. A kernel that names `context` gets a `Context`.
+
+A kernel never writes to an operand, and sees 16-bit floats as float32. It returns an array, or a tuple with an entry for
+each result: `None` there is a result without meaning, such as scratch space. The interpreter casts, copies and stores.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Arithmetic on 0-d arrays gives scalars, so NumPy types much of it as Any.
+Array: TypeAlias = NDArray[Any] | Any
+Ints: TypeAlias = Sequence[int]
+Shape: TypeAlias = tuple[int, ...]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Context(Protocol):
+    """What a few kernels need to know of the op and the run."""
+
+    def declared_shape(self, index: int) -> Ints | None:
+        """That of a result, for the ops to which Paddle's versions give different ones."""
+
+    def rounded(self, array: Array) -> Array:
+        """The array at the precision of the first operand, as an intermediate of a fused op would have been."""
+
+    def require_room(self, shape: Ints) -> None:
+        """Refuse a shape that was computed at run time and is past the size limit, before it is allocated."""
+
+    def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
+        """The seed for this draw of random numbers; `subject` is the tensor that they will be applied to."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: Callable[..., Any]
+    # The overwritten operand is only a place for the result, and grows to fit it.
+    resizes_target: bool = False
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+
+KERNELS: dict[str, Kernel] = {}
+_OLDER_LAYOUTS: dict[tuple[str, tuple[str, ...]], Kernel] = {}
+
+
+def kernel(*names: str, resizes_target: bool = False) -> Callable[[Function], Function]:
+    """Register the function for these ops, and so for their `_` twins."""
+
+    def register(function: Function) -> Function:
+        for name in names:
+            assert name not in KERNELS, name
+            KERNELS[name] = Kernel(function, resizes_target)
+        return function
+
+    return register
+
+
+def older_layout(*names: str) -> Callable[[Function], Function]:
+    """Register the function for the versions of Paddle that call these ops' operands as it calls its parameters."""
+
+    def register(function: Function) -> Function:
+        variant = Kernel(function)
+        parameters = variant.signature.parameters.values()
+        operands = tuple(each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD)
+        _OLDER_LAYOUTS.update({(name, operands): variant for name in names})
+        return function
+
+    return register
+
+
+def find_kernel(name: str, operand_names: Iterable[str]) -> Kernel | None:
+    for candidate in (name, name.removesuffix("_")):
+        if found := _OLDER_LAYOUTS.get((candidate, tuple(operand_names))) or KERNELS.get(candidate):
+            return found
+    return None
+
+
+def ints(value: Array) -> Shape:
+    """A list of sizes or axes, given as an attribute, a tensor, or a `vec` of one-element tensors."""
+    if isinstance(value, list):
+        return tuple(number for item in value for number in ints(item))
+    return tuple(int(number) for number in np.ravel(value))
+
+
+def scalar(value: Array) -> Any:
+    """The Python number in a one-element tensor or an attribute: it does not widen the arrays that it meets."""
+    return np.asarray(value).item()
+
+
+def is_float(array: Array) -> bool:
+    return array.dtype.kind in "fc"
+
+
+def unbroadcast(gradient: Array, shape: Shape) -> Array:
+    """Sum a gradient over the axes along which an operand of this shape was broadcast."""
+    gradient = np.asarray(gradient)
+    added = gradient.ndim - len(shape)
+    stretched = (added + axis for axis, size in enumerate(shape) if size == 1 != gradient.shape[added + axis])
+    axes = (*range(added), *stretched)
+    return (gradient.sum(axes) if axes else gradient).reshape(shape)
+
+
+def along(vector: Array, axis: int, rank: int) -> Array:
+    """A vector shaped to broadcast along one axis."""
+    return np.reshape(vector, [-1 if each == axis % rank else 1 for each in range(rank)])
+
+
+def channel_axis(data_format: str) -> int:
+    return -1 if data_format.endswith("C") else 1

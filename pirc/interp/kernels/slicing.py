@@ -1,0 +1,113 @@
+"""Reading and writing slices, and padding."""
+
+from typing import Any
+
+import numpy as np
+
+from pirc.interp.kernels.registry import Array, Context, Ints, channel_axis, ints, kernel, scalar, unbroadcast
+
+_PAD_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+
+
+def _window(x: Array, axes: Ints, starts: Array, ends: Array, steps: Array = None, dropped: Ints = ()) -> Array:
+    """A view of `x`, sliced as Python does along `axes`, without the `dropped` ones."""
+    index = [slice(None)] * x.ndim
+    strides = [1] * len(axes) if steps is None else ints(steps)
+    for axis, start, end, step in zip(axes, ints(starts), ints(ends), strides, strict=True):
+        # Paddle writes `x[-1]` as the slice from -1 to 0 with the axis dropped, and once wrote `x[::-1]` as ending at -1.
+        is_open = ((start, end) == (-1, 0) and axis in dropped) or (end == -1 and step < 0)
+        index[axis] = slice(start, None if is_open else end, step)
+    return x[(*index, ...)].squeeze(tuple(dropped))
+
+
+@kernel("pd_op.slice")
+def plain_slice(x: Array, starts: Array, ends: Array, *, axes: Ints, decrease_axis: Ints = ()) -> Array:
+    return _window(x, axes, starts, ends, dropped=decrease_axis)
+
+
+@kernel("pd_op.slice_grad")
+def slice_grad(x: Array, out_grad: Array, starts: Array, ends: Array, *, axes: Ints, decrease_axis: Ints = ()) -> Array:
+    x_grad = np.zeros(x.shape, out_grad.dtype)
+    window = plain_slice(x_grad, starts, ends, axes=axes, decrease_axis=decrease_axis)
+    window[...] = out_grad.reshape(window.shape)
+    return x_grad
+
+
+@kernel("pd_op.strided_slice")
+def strided_slice(x: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints, context: Context) -> Array:
+    # Since 3.3, a backward slice that ends at -1 is empty as in Python. Only the declared shape tells.
+    declared = context.declared_shape(0)
+    return np.empty(declared) if declared and min(declared) == 0 else _window(x, axes, starts, ends, strides)
+
+
+@kernel("pd_op.strided_slice_grad")
+def strided_slice_grad(x: Array, out_grad: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints) -> Array:
+    x_grad = np.zeros(x.shape, out_grad.dtype)
+    if out_grad.size:
+        _window(x_grad, axes, starts, ends, strides)[...] = out_grad
+    return x_grad
+
+
+@kernel("pd_op.set_value_with_tensor")
+def set_value_with_tensor(
+    x: Array, values: Array, starts: Array, ends: Array, steps: Array, *, axes: Ints, decrease_axes: Ints
+) -> Array:
+    out = x.copy()
+    window = _window(out, axes, starts, ends, steps, decrease_axes)
+    window[...] = values.reshape(window.shape) if values.size == window.size else values
+    return out
+
+
+@kernel("pd_op.set_value")
+def set_value(
+    x: Array, starts: Array, ends: Array, steps: Array, *, axes: Ints, decrease_axes: Ints, shape: Ints, values: Array
+) -> Array:
+    given = np.reshape(values, shape)
+    return set_value_with_tensor(x, given, starts, ends, steps, axes=axes, decrease_axes=decrease_axes)
+
+
+@kernel("pd_op.set_value_with_tensor_grad")
+def set_value_with_tensor_grad(
+    values: Array, out_grad: Array, starts: Array, ends: Array, steps: Array, *, axes: Ints, decrease_axes: Ints
+) -> tuple[Array, Array]:
+    x_grad = out_grad.copy()
+    window = _window(x_grad, axes, starts, ends, steps, decrease_axes)
+    taken = window.copy()
+    window[...] = 0
+    return x_grad, taken.reshape(values.shape) if values.size == taken.size else unbroadcast(taken, values.shape)
+
+
+def _padded(x: Array, widths: Array, mode: str, value: float, context: Context) -> Array:
+    context.require_room(ints(np.add(x.shape, widths.sum(1))))
+    return np.pad(x, widths, constant_values=value) if mode == "constant" else np.pad(x, widths, _PAD_MODES[mode])
+
+
+def _padded_grad(x: Array, out_grad: Array, widths: Array, mode: str, context: Context) -> Array:
+    # Padding the elements' positions tells where each element of the result came from; 0 is the constant.
+    sources = _padded(np.arange(1, x.size + 1).reshape(x.shape), widths, mode, 0, context)
+    return np.bincount(sources.ravel(), out_grad.ravel(), x.size + 1)[1:].reshape(x.shape)
+
+
+@kernel("pd_op.pad")
+def pad(x: Array, pad_value: Array, *, paddings: Ints, context: Context) -> Array:
+    return _padded(x, np.reshape(paddings, (-1, 2)), "constant", scalar(pad_value), context)
+
+
+@kernel("pd_op.pad_grad")
+def pad_grad(x: Array, out_grad: Array, pad_value: Array, *, paddings: Ints, context: Context) -> Array:
+    return _padded_grad(x, out_grad, np.reshape(paddings, (-1, 2)), "constant", context)
+
+
+def _pad3d_widths(paddings: Array, data_format: str) -> Array:
+    spatial = np.reshape(ints(paddings), (3, 2))[::-1]
+    return np.pad(spatial, [(2, 0) if channel_axis(data_format) == 1 else (1, 1), (0, 0)])
+
+
+@kernel("pd_op.pad3d")
+def pad3d(x: Array, paddings: Array, *, mode: str, pad_value: float, data_format: str, context: Context) -> Array:
+    return _padded(x, _pad3d_widths(paddings, data_format), mode, pad_value, context)
+
+
+@kernel("pd_op.pad3d_grad")
+def pad3d_grad(x: Array, out_grad: Array, paddings: Array, *, mode: str, data_format: str, context: Context) -> Array:
+    return _padded_grad(x, out_grad, _pad3d_widths(paddings, data_format), mode, context)

@@ -1,0 +1,35 @@
+"""Tensor arrays: the Python lists of a model, which grow at run time."""
+
+import numpy as np
+
+from pirc.interp.kernels.registry import Array, kernel, scalar
+
+
+@kernel("pd_op.create_array", "pd_op.create_array_like")
+def create_array(like: Array = None, *, value: float = 0) -> list[Array]:
+    return [np.full_like(item, value) for item in like or ()]
+
+
+@kernel("pd_op.array_write_", resizes_target=True)
+def array_write(array: list[Array], x: Array, i: Array) -> list[Array]:
+    position = scalar(i)
+    if not 0 <= position <= len(array):
+        raise ValueError(f"position {position} is past the end of an array of {len(array)}")
+    return [*array[:position], x.copy(), *array[position + 1 :]]
+
+
+@kernel("pd_op.array_read")
+def array_read(array: list[Array], i: Array) -> Array:
+    return array[scalar(i)].copy()
+
+
+@kernel("pd_op.array_length")
+def array_length(array: list[Array]) -> Array:
+    return np.array([len(array)])
+
+
+@kernel("pd_op.array_to_tensor")
+def array_to_tensor(array: list[Array], *, axis: int, use_stack: bool) -> tuple[Array, Array]:
+    if use_stack:
+        return np.stack(array, axis), np.ones(len(array))
+    return np.concatenate(array, axis), np.array([item.shape[axis] for item in array])

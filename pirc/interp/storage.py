@@ -1,0 +1,92 @@
+"""How the values of a running program are held in NumPy arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pirc.interp.kernels.registry import Array, Ints, Shape
+from pirc.ir import DType, ShapedType, Type, VectorType
+
+_NOT_HELD = (DType.FLOAT8_E4M3FN, DType.FLOAT8_E5M2, DType.UNDEFINED)
+NUMPY_DTYPES: dict[DType, np.dtype[Any]] = {
+    dtype: np.dtype("float32" if dtype is DType.BFLOAT16 else dtype.value) for dtype in DType if dtype not in _NOT_HELD
+}
+
+
+@dataclass(eq=False)
+class Stack:
+    """What `cf.stack_create` makes; its three results are this one object. The tuples hold buffers, not copies."""
+
+    tuples: list[list[Any]] = field(default_factory=list)
+
+
+def converted(array: Array, dtype: DType) -> Array:
+    """A row-major array of this element type, which is `array` itself if it is one. bfloat16 is held as float32."""
+    held = NUMPY_DTYPES[dtype]
+    array = np.asarray(array)
+    if array.dtype.kind == "c" and held.kind not in "cb":
+        array = array.real
+    array = np.asarray(array, held, order="C")
+    if dtype is not DType.BFLOAT16:
+        return array
+    bits = array.view(np.uint32)
+    nearest_even = (bits + np.uint32(0x7FFF) + ((bits >> np.uint32(16)) & np.uint32(1))) & np.uint32(0xFFFF0000)
+    return np.where(np.isnan(array), array, np.asarray(nearest_even).view(np.float32))
+
+
+def from_bfloat16_bits(bits: Array) -> Array:
+    """Paddle hands bfloat16 tensors to NumPy as uint16."""
+    return np.asarray(bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
+
+
+def tensor_types(declared: Type) -> list[ShapedType]:
+    if isinstance(declared, VectorType):
+        return [tensor for item in declared.items for tensor in tensor_types(item)]
+    return [declared] if isinstance(declared, ShapedType) else []
+
+
+def is_held(declared: Type) -> bool:
+    """Whether NumPy can hold its elements."""
+    return all(tensor.dtype in NUMPY_DTYPES for tensor in tensor_types(declared))
+
+
+def sized(declared: ShapedType, dynamic_size: int) -> Shape:
+    return tuple(dynamic_size if size < 0 else size for size in declared.shape)
+
+
+def has_shape(actual: Ints, declared: Ints) -> bool:
+    return actual == declared or (
+        len(actual) == len(declared) and all(want in (-1, size) for size, want in zip(actual, declared, strict=True))
+    )
+
+
+def buffer_id(array: Array) -> int:
+    """The same for all the views of one allocation, while it lives."""
+    while (base := getattr(array, "base", None)) is not None:
+        array = base
+    return id(array)
+
+
+def arrays_in(content: Any) -> Iterator[Array]:
+    """The tensors of a value: itself, or the items of a `vec`, a tensor array or a stack."""
+    if isinstance(content, np.ndarray):
+        yield content
+    elif isinstance(content, (list, Stack)):
+        for item in content.tuples if isinstance(content, Stack) else content:
+            yield from arrays_in(item)
+
+
+def is_unchanged(before: Any, after: Any) -> bool:
+    pairs = zip(arrays_in(before), arrays_in(after), strict=False)
+    return before is after or isinstance(before, Stack) or all(old.tobytes() == new.tobytes() for old, new in pairs)
+
+
+def describe(content: Any) -> str:
+    """`float32[2,3]`, for messages."""
+    if isinstance(content, np.ndarray):
+        return f"{content.dtype}[{','.join(map(str, content.shape))}]"
+    if isinstance(content, list):
+        return f"a list of {len(content)}"
+    return "a stack" if isinstance(content, Stack) else "nothing"
