@@ -23,7 +23,7 @@ from pirc.dialects.structure import (
     terminator,
 )
 from pirc.dialects.table import OpTable
-from pirc.ir import Operation, Program, Value
+from pirc.ir import Operation, Program, ShapedType, Value
 
 
 class Buffer:
@@ -57,6 +57,12 @@ class Buffer:
     def with_elements(self) -> list[Buffer]:
         return _closure(self, "elements") if self.elements else [self]
 
+    def related(self) -> list[Buffer]:
+        """Every buffer through which some of its memory can be reached."""
+        if not self.elements:
+            return self.with_holders()
+        return list({holder: None for element in self.with_elements() for holder in element.with_holders()})
+
 
 def _closure(start: Buffer, relation: str) -> list[Buffer]:
     found, seen = [start], {start}
@@ -74,8 +80,10 @@ class Aliases:
     def __init__(self, program: Program, table: OpTable) -> None:
         self.table = table
         self.links: list[tuple[Value, Value, Operation]] = []  # each step by which two values came to share
+        self.has_writers = self.has_written_containers = False
         self._buffers: dict[Value, Buffer] = {}
         self._inputs: list[Operation] = []
+        self._inputs_by_name: dict[str, Operation] = {}
         for op in program.walk():
             self.add(op)
 
@@ -96,14 +104,12 @@ class Aliases:
         """The ops that may overwrite the value, or what it holds, through any alias."""
         self.join_inputs_by_name()
         buffer = self.buffer(value)
-        related = {*buffer.with_holders(), *buffer.with_elements()}
-        return [op for other in related for op in other.writers if op.block is not None]
+        return [op for other in buffer.related() for op in other.writers if op.block is not None]
 
     def join_inputs_by_name(self) -> None:
         """Two input ops of one name are one tensor. Names are costly to read, and only the order of writes cares."""
-        by_name: dict[str, Operation] = {}
         for op in self._inputs:
-            first = by_name.setdefault(port_name(op), op)
+            first = self._inputs_by_name.setdefault(port_name(op), op)
             if first is not op and first.results and op.results:
                 self.join(first.result, op.result, op)
         self._inputs = []
@@ -127,6 +133,8 @@ class Aliases:
             self._add_container(op)
         for value in written_operands(op, facts):
             self.buffer(value).writers.append(op)
+            self.has_writers = True
+            self.has_written_containers |= not isinstance(value.type, ShapedType)
 
     def _add_regions_or_opaque(self, op: Operation) -> None:
         yields = [end.operands for block in op.blocks if (end := terminator(block))]

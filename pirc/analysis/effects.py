@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pirc.dialects import corrections
-from pirc.dialects.structure import FED_INPUTS, RUN_ONCE, YIELD
+from pirc.dialects.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, YIELD
 from pirc.dialects.table import OpFacts, OpTable
 from pirc.ir import Operation, Value
 
@@ -26,6 +26,12 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
 def is_random(op: Operation, facts: OpFacts) -> bool:
     # A seed op has `is_test` too, and draws regardless.
     return facts.is_random and (op.name == "pd_op.seed" or not op.attrs.get("is_test"))
+
+
+def is_removable(op: Operation, table: OpTable) -> bool:
+    """Whether the op may go once its results are unused."""
+    # These two must stay in order with the pushes and pops, but change nothing themselves.
+    return op.name in (STACK_CREATE, HAS_ELEMENTS) or effect_of(op, table) is None
 
 
 def effect_of(op: Operation, table: OpTable) -> str | None:

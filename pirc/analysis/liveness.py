@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
 from pirc.dialects.structure import FED_INPUTS, INPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
+from pirc.dialects.table import OpTable
 from pirc.ir import BlockArgument, Operation, Position, Value
 
 
@@ -64,7 +65,7 @@ class Liveness:
         foreign = exported = last_read = None
         birth: Position = (inf,)
         for value in buffer.values:
-            if foreign is None and self._is_foreign(value):
+            if foreign is None and is_foreign(value, assumptions.table):
                 foreign = value
             if exported is None and assumptions.is_kept(value):
                 exported = value
@@ -80,17 +81,9 @@ class Liveness:
         lifetime = self._own[buffer] = Lifetime(foreign, exported, birth, last_read)
         return lifetime
 
-    def _is_foreign(self, value: Value) -> bool:
-        if value.op is None:
-            return value.block is None or value.block.parent is None or value not in value.block.args
-        if value.op.name in INPUTS or is_persistable(value):
-            return True
-        # An op that we do not know, with no operands to alias, may return anything at all.
-        return not value.op.operands and not value.op.regions and self.assumptions.table.facts(value.op) is None
-
     def blocker(self, op: Operation, value: Value) -> Blocker | None:
         """Why `op`, which uses `value`, may not overwrite it; None if nothing can need the old contents afterwards."""
-        position, loop = op.position(), _enclosing_loop(op)
+        position, loop = op.position(), enclosing_loop(op)
         for buffer in self.aliases.buffer(value).with_elements():
             foreign, exported, birth, last_read = self.lifetime(buffer)
             if foreign is not None:
@@ -123,6 +116,16 @@ class Liveness:
         return "open to the unseen ops around this fragment"
 
 
+def is_foreign(value: Value, table: OpTable) -> bool:
+    """Whether the value itself belongs to the caller."""
+    if value.op is None:
+        return value.block is None or value.block.parent is None or value not in value.block.args
+    if value.op.name in INPUTS or is_persistable(value):
+        return True
+    # An op that we do not know, with no operands to alias, may return anything at all.
+    return not value.op.operands and not value.op.regions and table.facts(value.op) is None
+
+
 def _foreign_role(value: Value) -> str:
     if value.op is None:
         return "an argument that the caller passes in"
@@ -138,7 +141,7 @@ def _birth(value: Value) -> Position:
     return (-inf,) if definer is None else definer.position()
 
 
-def _enclosing_loop(op: Operation) -> Operation | None:
+def enclosing_loop(op: Operation) -> Operation | None:
     """The nearest op around this one that may run it more than once."""
     parent = op.parent
     while parent is not None and parent.name in RUN_ONCE:

@@ -23,6 +23,8 @@ _KEEP_SHAPE = (
     | {f"pd_op.{name}" for name in ("share_data", "shadow_feed", "full_like", "softmax_grad", "layer_norm_grad")}
     | {f"pd_op.{name}" for name in ("scatter", "index_add", "index_put", "set_value", "set_value_with_tensor")}
 )
+_TWO_KEEP_SHAPE = {f"pd_op.{name}" for name in ("dropout", "fused_bias_residual_layernorm", "fused_rms_norm_quant")}
+_KEEP_ROWS = {"pd_op.fc", "pd_op.fused_gemm_epilogue"}
 _KEEP_BATCH = {f"pd_op.{name}" for name in ("conv2d", "depthwise_conv2d", "conv2d_transpose", "pool2d")}
 _GRADIENTS_OF_TWO = {f"pd_op.{name}_grad" for name in ("add", "subtract", "multiply", "divide", "matmul", "conv2d")}
 
@@ -58,10 +60,12 @@ class SymbolicShapes:
             return self.shape(op.operands[result.index])
         shapes = [self.shape(operand) for operand in op.operands]
         first = shapes[0]
-        if first is None or (result.index > 0 and name != "pd_op.dropout"):
+        if first is None or (result.index > 0 and name not in _TWO_KEEP_SHAPE):
             return None
-        if name in _KEEP_SHAPE or name == "pd_op.reshape_grad":
+        if name in _KEEP_SHAPE or name in _TWO_KEEP_SHAPE or name in ("pd_op.reshape_grad", "pd_op.fused_dropout_add"):
             return first
+        if name in _KEEP_ROWS and not op.attrs.get("trans_x"):
+            return [*first[:-1], None]
         if name in _KEEP_BATCH:
             return [*first[:1], *[None] * (len(first) - 1)]
         if name == "pd_op.transpose":

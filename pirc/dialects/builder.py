@@ -17,11 +17,12 @@ _TAGS = {
 
 
 class Builder:
-    """Builds ops that belong to no block yet."""
+    """Builds ops that belong to no block yet. Unless `names_results`, whoever inserts them must name them."""
 
-    def __init__(self, program: Program, table: OpTable) -> None:
+    def __init__(self, program: Program, table: OpTable, names_results: bool = True) -> None:
         self.program = program
         self.table = table
+        self.names_results = names_results
 
     def tensor(self, shape: Sequence[int], dtype: DType) -> TensorType:
         return tensor_type(shape, dtype, self.program.style.tensor_kind)
@@ -52,7 +53,7 @@ class Builder:
         spelt = {key: self.attribute(name, key, entries[key]) for key in sorted(entries)}
         op = Operation(name, operands, Attributes(spelt))
         for type in result_types:
-            op.add_result(self.program.fresh_name(), type)
+            op.add_result(self.program.fresh_name() if self.names_results else "", type)
         return op
 
     def full(self, value: float, dtype: DType = DType.FLOAT32) -> Operation:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from pirc.ir import Attributes, KernelKey, Operation
 
-_NAME_KEY = ',op_name:"'
-
 
 def _is_kernel_label(label: str) -> bool:
     return label.endswith(')"') or label.startswith(('"onednn_kernel.', '"pd_kernel.'))
@@ -15,11 +13,7 @@ def identity_of(label: str, attrs: Attributes) -> str:
     """The name of the op that is printed with this label and these attributes."""
     if not _is_kernel_label(label):
         return label.strip('"')
-    # Every kernel op has one, so avoid decoding the map where its text leaves no doubt.
-    before, _, after = attrs.text.partition(_NAME_KEY)
-    if after and before.count('"') % 2 == 0 and before.count("{") == 1 and "\\" not in attrs.text:
-        return after[: after.index('"')]
-    name = attrs.get("op_name")
+    name = attrs.plain_string("op_name") or attrs.get("op_name")
     if isinstance(name, str):
         return str(name)
     # With its attributes elided, the kernel's own name is the best there is.

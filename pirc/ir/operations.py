@@ -98,6 +98,17 @@ class Operation:
         self.text = None
         return self.results[-1]
 
+    def adopt_result(self, index: int, value: Value) -> Value:
+        """Become the definition of another op's result, uses and all. That op gets this one's, which is returned."""
+        donor, own = value.op, self.results[index]
+        if donor is None:
+            raise ValueError(f"{value.name} is not a result")
+        own.replace_uses_with(value)
+        donor.results[value.index], own.op, own.index = own, donor, value.index
+        self.results[index], value.op, value.index = value, self, index
+        self.text = donor.text = None
+        return own
+
     def add_region(self, region: Region) -> None:
         region.op, region.index = self, len(self.regions)
         self.regions += (region,)

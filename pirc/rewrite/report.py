@@ -29,6 +29,7 @@ class Report:
         self.wants_remarks = wants_remarks
         self.counts: Counter[str] = Counter()  # rewrites, by pattern
         self.warnings: list[Diagnostic] = []
+        self.leaves_violations = False  # it copied a mistake of Paddle's that does not verify, and warned of it
         self._applied: list[Remark] = []
         self._missed: dict[tuple[Operation, str], Remark] = {}
 

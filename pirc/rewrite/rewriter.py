@@ -1,16 +1,115 @@
-"""What a pass is given: the facts about its program, a builder, and a report to fill in."""
+"""What a pass is given: the facts about its program, the edits that keep them true, and a report to fill in."""
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.effects import is_removable
+from pirc.analysis.liveness import is_foreign
 from pirc.dialects.builder import Builder
+from pirc.dialects.structure import SHADOW_OUTPUT, is_persistable
+from pirc.ir import Operation, Value
 from pirc.rewrite.report import Report
+
+if TYPE_CHECKING:
+    from pirc.analysis.ordering import Ordering
+    from pirc.analysis.shapes import SymbolicShapes
 
 
 class Rewriter:
+    """Each analysis is made when first wanted, and is then updated by the edits made here."""
+
     def __init__(self, assumptions: Assumptions, report: Report) -> None:
         self.program = assumptions.program
         self.assumptions = assumptions
         self.table = assumptions.table
         self.report = report
         self.build = Builder(self.program, self.table)
+        self._ordering: Ordering | None = None
+
+    @property
+    def ordering(self) -> Ordering:
+        if self._ordering is None:
+            from pirc.analysis.ordering import Ordering
+
+            self._ordering = Ordering(self.assumptions)
+        return self._ordering
+
+    @cached_property
+    def shapes(self) -> SymbolicShapes:
+        """A rewrite keeps the shape of every value, so what this proved stays so."""
+        from pirc.analysis.shapes import SymbolicShapes
+
+        return SymbolicShapes(self.program)
+
+    def is_needed(self, value: Value) -> bool:
+        return bool(value.uses) or self.assumptions.is_kept(value)
+
+    def insert_before(self, anchor: Operation, op: Operation) -> None:
+        if anchor.block is None:
+            raise ValueError(f"{anchor.name} is not in the program")
+        anchor.block.insert_before(anchor, op)
+        op.line = op.line or anchor.line
+        self.note_inserted(op)
+
+    def note_inserted(self, op: Operation) -> None:
+        if self._ordering is not None:
+            self._ordering.add(op)
+
+    def replace_uses(self, old: Value, new: Value) -> None:
+        """Make the users of a result read another value. Ask `merge_obstacle` first."""
+        if self._ordering is not None and old.op is not None:
+            self._ordering.merge(new, old, old.op)
+        old.replace_uses_with(new)
+
+    def erase(self, *ops: Operation) -> None:
+        """Erase ops that only use one another, then whatever was there only for them, such as their constants."""
+        pending = list(ops)
+        while pending:
+            nested = [inner for op in pending for inner in op.walk()]
+            orphans = {value.op: None for op in nested for value in op.inputs if value.op is not None}
+            for op in nested:
+                if self._ordering is not None:
+                    self._ordering.discard(op)
+                op.set_operands(())
+            for op in pending:
+                op.erase()
+            pending = self.dead_among(orphans)
+
+    def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
+        unused = [op for op in ops if op.block is not None and not any(map(self.is_needed, op.results))]
+        return [op for op in unused if is_removable(op, self.table)]
+
+    def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
+        """Why the users of the result `old` may not read `new`, which holds the same numbers when `old` is made."""
+        if self.assumptions.is_kept(old):
+            return self.why_kept(old)
+        if is_persistable(old):
+            return f"{old} is persistable"
+        if new in self.assumptions.unnamed_outputs and not new.uses:
+            return f"{new} is an output only because nothing uses it"
+        return self.sharing_obstacle(old, new, overlooked)
+
+    def sharing_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
+        """Why it would show whether or not the result `old` shares the buffer of the earlier value `new`."""
+        for value in (old, new) if old.op is not None else ():
+            if old.op is not None and (writer := self.ordering.writes(value).first_following(old.op, overlooked)):
+                other = new if value is old else old
+                return f"{writer.name} at line {writer.line} writes {value}, which must stay apart from {other}"
+        return None
+
+    def export_obstacle(self, old: Value, new: Value) -> str | None:
+        """Paddle exports a tensor by renaming it, so an export cannot share one with another name."""
+        if is_exported_by_name(old) and (is_foreign(new, self.table) or is_exported_by_name(new)):
+            return f"{old} is exported, and {new} already has a name outside the program"
+        return None
+
+    def why_kept(self, value: Value) -> str:
+        return f"{value} {'may be used by unseen ops' if self.program.is_fragment else 'is an output of the program'}"
+
+
+def is_exported_by_name(value: Value) -> bool:
+    return any(user.name in (SHADOW_OUTPUT, "builtin.set_parameter") for user, _ in value.uses)

@@ -7,12 +7,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import overwrite_conflict
-from pirc.analysis.shapes import SymbolicShapes
 from pirc.dialects import corrections
 from pirc.dialects.kernel import is_kernel, set_inplace
 from pirc.dialects.table import OpFacts
@@ -70,10 +68,6 @@ class _Judge:
         self.mode = mode
         self.paddle = PaddleChoices(rewriter.assumptions)
         self.liveness = Liveness(rewriter.assumptions)
-
-    @cached_property
-    def shapes(self) -> SymbolicShapes:
-        return SymbolicShapes(self.rewriter.program)
 
     def choose(self, op: Operation) -> Literal["leave", "rename", "swap"]:
         twin = self.rewriter.table.twin(op)
@@ -146,6 +140,6 @@ class _Judge:
             return lambda: f"{result}, a {b}, cannot take the place of {operand}, a {a}"
         if op.name in _KEEP_ELEMENT_COUNT or (a.element_count is not None and a.element_count == b.element_count):
             return None
-        if None in (a.element_count, b.element_count) and self.shapes.are_equal(operand, result):
+        if None in (a.element_count, b.element_count) and self.rewriter.shapes.are_equal(operand, result):
             return None
         return lambda: f"{result}, a {b}, is not known to have the size of {operand}, a {a}"

@@ -1,0 +1,143 @@
+"""Drop ops that only copy, and merge pairs that one op can do.
+
+scale(x, 1), cast(x) to its own dtype, concat([x]), reshape(x) to its own shape, test-mode dropout(x)   →   x
+test-mode dropout(x, p) in mode downgrade_in_infer   →   scale(x, 1 - p)
+scale(scale(x, a), b)                                →   scale(x, a·b)      on floats
+cast(cast(x))                                        →   cast(x)            if the first loses nothing
+"""
+
+from __future__ import annotations
+
+import struct
+
+from pirc.ir import DType, Program, Value
+from pirc.passes.registry import register_pass
+from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
+from pirc.rewrite.constraints import FLOATS
+from pirc.rewrite.rewriter import Rewriter
+
+# For each dtype, the narrowest others that hold all its values.
+_WIDER = {
+    DType.BOOL: (DType.INT8, DType.UINT8),
+    DType.INT8: (DType.INT16, DType.FLOAT16, DType.BFLOAT16),
+    DType.UINT8: (DType.INT16, DType.FLOAT16, DType.BFLOAT16),
+    DType.INT16: (DType.INT32, DType.FLOAT32),
+    DType.INT32: (DType.INT64, DType.FLOAT64),
+    DType.FLOAT16: (DType.FLOAT32,),
+    DType.BFLOAT16: (DType.FLOAT32,),
+    DType.FLOAT32: (DType.FLOAT64,),
+}
+_FLOAT32_RANGE = (1e-37, 1e38)
+
+x, p = Var("x"), Const("p")
+
+
+def _copy(name: str, op: Op, *keep: Op) -> Rule:
+    is_alike = holds("the type stays", lambda m: m.type(x) is m.type(op), x, op)
+    # With two sizes unknown, a reshape may move elements from one to the other.
+    is_fixed = holds("at most one size is unknown", lambda m: name != "reshape" or m.shape(x).count(-1) < 2, x)
+    return Rule(f"drop-{name}", match=op, keep=keep, where=[is_alike, is_fixed], build=lambda match: match[x])
+
+
+def _scale(match: Match, factor: float, bias: float) -> Value:
+    """Paddle holds both numbers as float32."""
+    rounded = []
+    for number in (factor, bias):
+        if number != 0 and not _FLOAT32_RANGE[0] < abs(number) < _FLOAT32_RANGE[1]:
+            raise Refusal(f"{number:g} is out of float32's range")
+        single = struct.unpack("f", struct.pack("f", number))[0]
+        if single != number and match.type(x).dtype is DType.FLOAT64:
+            raise Refusal(f"{number!r} would be rounded to float32, and {match[x]} is float64")
+        rounded.append(_shortest(single))
+    attrs = {"bias": rounded[1], "bias_after_scale": True}
+    return match.make("pd_op.scale", [x, match.make_constant(rounded[0])], [match.type(x)], attrs).result
+
+
+def _shortest(single: float) -> float:
+    candidates = (float(f"{single:.{digits}g}") for digits in range(6, 10))
+    return next(number for number in candidates if struct.pack("f", number) == struct.pack("f", single))
+
+
+def _number(match: Match, node: Const) -> float:
+    if isinstance(number := match.constant(node), tuple):
+        raise Refusal(f"{node} is a list")
+    return float(number)
+
+
+class _Scale:
+    """A `scale` op of a pattern, read as x·factor + offset."""
+
+    def __init__(self, name: str, operand: Var | Op) -> None:
+        self.factor, self.bias, self.is_bias_last = Const(name), Attr("bias"), Attr("bias_after_scale")
+        self.op = Op("pd_op.scale", operand, self.factor, bias=self.bias, bias_after_scale=self.is_bias_last)
+
+    def coefficients(self, match: Match) -> tuple[float, float]:
+        factor, bias = _number(match, self.factor), float(match.attr(self.bias))
+        return factor, bias if match.attr(self.is_bias_last) else bias * factor
+
+
+inner = _Scale("inner_factor", x)
+outer = _Scale("outer_factor", inner.op)
+
+
+def _merge_scales(match: Match) -> Value:
+    (a, b), (c, d) = inner.coefficients(match), outer.coefficients(match)
+    return _scale(match, a * c, b * c + d)
+
+
+def _is_lossless(source: DType, target: DType) -> bool:
+    return source is target or any(_is_lossless(wider, target) for wider in _WIDER.get(source, ()))
+
+
+first_cast = Op("pd_op.cast", x)
+second_cast = Op("pd_op.cast", first_cast)
+
+
+def _casts_compose(match: Match) -> bool:
+    source, middle, target = (match.type(node).dtype for node in (x, first_cast, second_cast))
+    # An integer that does not fit wraps around, while a float that does not is undefined.
+    overflows_otherwise = (
+        middle.is_float and not source.is_float and target.is_integer and not _is_lossless(source, target)
+    )
+    return DType.UNDEFINED not in (source, target) and _is_lossless(source, middle) and not overflows_otherwise
+
+
+def _merge_casts(match: Match) -> Value:
+    type = match.type(second_cast)
+    return match.make("pd_op.cast", [x], [type], {"dtype": type.dtype}).result
+
+
+def _test_dropout(mode: str) -> Op:
+    return Op(
+        "pd_op.dropout", x, Var("seed", optional=True), p if "downgrade" in mode else Var("p"), is_test=True, mode=mode
+    )
+
+
+lone_item = Op("builtin.combine", x)
+RULES = [
+    _copy("scale", Op("pd_op.scale", x, Const("factor", equals=1), bias=0)),
+    _copy("cast", Op("pd_op.cast", x)),
+    _copy("concat", Op("pd_op.concat", lone_item, Var("axis")), lone_item),
+    _copy("reshape", Op("pd_op.reshape", x, Var("shape"))),
+    _copy("dropout", _test_dropout("upscale_in_train")),
+    Rule(
+        "dropout-to-scale",
+        match=_test_dropout("downgrade_in_infer"),
+        where=[has_dtype(x, *FLOATS)],
+        build=lambda match: _scale(match, 1 - _number(match, p), 0),
+    ),
+    # An integer scale truncates its factor, so two of them are not their product.
+    Rule("merge-scales", match=outer.op, where=[has_dtype(x, *FLOATS)], build=_merge_scales),
+    Rule(
+        "merge-casts",
+        match=second_cast,
+        where=[holds("the first cast loses nothing", _casts_compose, x, first_cast)],
+        build=_merge_casts,
+    ),
+]
+
+
+@register_pass("drop-identity", aliases=["identity_op_clean_pass"])
+def drop_identity(program: Program, rewriter: Rewriter) -> None:
+    """Drop ops that only copy, and merge pairs of scales and of casts."""
+    apply_rules(rewriter, RULES)

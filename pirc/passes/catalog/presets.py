@@ -1,0 +1,25 @@
+"""Presets: names for lists of passes."""
+
+from pirc.passes.registry import register_preset
+
+register_preset(
+    "simplify",
+    "Passes whose output stock CPU Paddle loads and runs.",
+    [
+        "dce",
+        "drop-identity",
+        "merge-transposes",
+        "fold-conv-bn",
+        "fold-matmul-scale",
+        "fold-constants",
+        "fold-matmul-transpose",
+        "cse",
+    ],
+    repeats=True,
+)
+register_preset("fuse-linear", "Fuse linear layers of any float type.", ["fuse-fc", "fuse-gemm-epilogue"])
+register_preset(
+    "fuse",
+    "Passes that emit fused ops, most of which need a GPU.",
+    ["fuse-linear-grad", "fuse-silu", "fuse-linear", "fuse-add-norm", "fuse-dropout-add"],
+)

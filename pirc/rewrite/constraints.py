@@ -1,0 +1,76 @@
+"""Constraints that rules have in common. They are tried in order, so ask for a rank before indexing a shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from pirc.dialects.structure import PARAMETERS
+from pirc.ir import DType
+from pirc.rewrite.match import Match
+from pirc.rewrite.pattern import Node
+from pirc.rewrite.rule import Constraint
+
+FLOATS = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)
+
+
+def holds(claim: str, test: Callable[[Match], object], *subjects: Node) -> Constraint:
+    """Any condition, with the words that name it in a remark."""
+    return Constraint(f"'{claim}'", test, subjects)
+
+
+def has_rank(node: Node, rank: int) -> Constraint:
+    return Constraint(f"has_rank({node}, {rank})", lambda match: match.type(node).rank == rank, [node])
+
+
+def has_min_rank(node: Node, rank: int) -> Constraint:
+    return Constraint(f"has_min_rank({node}, {rank})", lambda match: match.type(node).rank >= rank, [node])
+
+
+def has_dtype(node: Node, *dtypes: DType | str) -> Constraint:
+    name = f"has_dtype({node}, {', '.join(map(str, dtypes))})"
+    return Constraint(name, lambda match: match.type(node).dtype in dtypes, [node])
+
+
+def same_dtype(*nodes: Node) -> Constraint:
+    """Absent operands do not count."""
+
+    def test(match: Match) -> bool:
+        return len({match.type(node).element for node in nodes if match.get(node)}) <= 1
+
+    return Constraint(f"same_dtype({', '.join(map(str, nodes))})", test, nodes)
+
+
+def same_shape(first: Node, second: Node) -> Constraint:
+    """In every run: two sizes of -1 count as equal only where that can be proved."""
+
+    def test(match: Match) -> bool:
+        shape = match.shape(first)
+        is_static = -1 not in shape
+        return shape == match.shape(second) and (
+            is_static or match.rewriter.shapes.are_equal(match[first], match[second])
+        )
+
+    return Constraint(f"same_shape({first}, {second})", test, [first, second])
+
+
+def spans_last_axis(vector: Node, tensor: Node) -> Constraint:
+    """`vector` is `[N]`, and `tensor` is `[..., N]` for a known N."""
+
+    def test(match: Match) -> bool:
+        return match.shape(vector) == match.shape(tensor)[-1:] and match.shape(vector) not in ((), (-1,))
+
+    return Constraint(f"spans_last_axis({vector}, {tensor})", test, [vector, tensor])
+
+
+def flattens(flat: Node, whole: Node) -> Constraint:
+    """`whole` is `[..., K]` and `flat` is `[M, K]`, for a known K."""
+
+    def test(match: Match) -> bool:
+        a, b = match.shape(flat), match.shape(whole)
+        return len(a) == 2 and len(b) >= 2 and a[-1] == b[-1] > 0
+
+    return Constraint(f"flattens({flat}, {whole})", test, [flat, whole])
+
+
+def is_parameter(node: Node) -> Constraint:
+    return Constraint(f"is_parameter({node})", lambda match: (op := match[node].op) and op.name in PARAMETERS, [node])

@@ -1,0 +1,136 @@
+"""Applies rules to a fixed point: a worklist, with the rules indexed by their root op."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pirc.dialects.structure import is_persistable
+from pirc.errors import PirError
+from pirc.ir import Operation, Value
+from pirc.rewrite.legality import Legality
+from pirc.rewrite.match import Match
+from pirc.rewrite.matcher import Bindings, Matcher
+from pirc.rewrite.report import Wording
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import Refusal, Rule
+
+MAX_REWRITES_PER_OP = 10
+
+
+class _Miss(NamedTuple):
+    progress: tuple[int, int]  # checks passed, then ops matched
+    rule: Rule
+    reason: Wording
+
+
+def apply_rules(rewriter: Rewriter, rules: Sequence[Rule]) -> None:
+    """Rewrite until no rule applies, in nested blocks too. At each op, earlier rules are tried first."""
+    _Driver(rewriter, rules).run()
+
+
+class _Driver:
+    def __init__(self, rewriter: Rewriter, rules: Sequence[Rule]) -> None:
+        self.rewriter = rewriter
+        self.rules_by_root: dict[str, list[Rule]] = {}
+        for rule in rules:
+            for name in rule.root.names:
+                self.rules_by_root.setdefault(name, []).append(rule)
+        self.misses: dict[Operation, _Miss] = {}
+        self.history: list[str] = []
+        self.worklist: deque[Operation] = deque()
+
+    def run(self) -> None:
+        ops = self.rewriter.program.walk()
+        cap = MAX_REWRITES_PER_OP * len(ops) + 100
+        # A rewrite queues the ops next to it. A further sweep finds what it made legal from afar.
+        while self._sweep(ops, cap):
+            ops = self.rewriter.program.walk()
+        for op, miss in self.misses.items():
+            self.rewriter.report.missed(op, miss.rule.name, miss.reason)
+
+    def _sweep(self, ops: list[Operation], cap: int) -> bool:
+        done = len(self.history)
+        self.misses.clear()
+        self.worklist.extend([op for op in ops if op.name in self.rules_by_root])
+        while self.worklist:
+            op = self.worklist.popleft()
+            if op.block is not None and any(self._try(rule, op) for rule in self.rules_by_root.get(op.name, ())):
+                self._check_progress(op, cap)
+        return len(self.history) > done
+
+    def _check_progress(self, op: Operation, cap: int) -> None:
+        if len(self.history) > cap:
+            cycle = ", ".join(sorted(set(self.history[-50:])))
+            message = f"no fixed point after {cap:,} rewrites; these patterns keep applying: {cycle}"
+            raise PirError(self.rewriter.program.locate(op), message, remedy="one must be undoing another, or itself")
+
+    def _try(self, rule: Rule, root: Operation) -> bool:
+        matcher = Matcher(rule, root)
+        if any(self._rewrite(rule, bindings, root) for bindings in matcher.solutions()):
+            return True
+        if matcher.furthest >= 2 and 2 * matcher.furthest > len(rule.ops):
+            self._miss(root, _Miss((0, matcher.furthest), rule, matcher.stopped_by))
+        return False
+
+    def _miss(self, root: Operation, miss: _Miss) -> None:
+        if root not in self.misses or miss.progress > self.misses[root].progress:
+            self.misses[root] = miss
+
+    def _rewrite(self, rule: Rule, bindings: Bindings, root: Operation) -> bool:
+        match, passed = Match(rule, bindings, self.rewriter), 1
+        try:
+            match.check_attributes()
+            passed += 1
+            match.check_constraints()
+            passed += 1
+            built = rule.build(match)
+            pairs = [(rule.root, built)] if isinstance(built, Value) else built.items()
+            legality = Legality(rule, match, {match[node]: value for node, value in pairs})
+            anchors = legality.placements()
+        except Refusal as refusal:
+            for op in match.new_ops:
+                op.set_operands(())
+            # A lone op with other attributes or types is no near miss: it is just another op.
+            if passed == 3 or len(rule.ops) > 1:
+                self._miss(root, _Miss((passed, len(rule.ops)), rule, str(refusal)))
+            return False
+        self.rewriter.report.applied(root, rule.name, lambda: _summary(legality))
+        self.history.append(rule.name)
+        self._commit(legality, anchors)
+        return True
+
+    def _commit(self, legality: Legality, anchors: dict[Operation, Operation | None]) -> None:
+        rewriter, program = self.rewriter, self.rewriter.program
+        assert legality.block is not None
+        for op, anchor in anchors.items():
+            legality.block.insert_before(anchor, op)
+        for old, new in legality.replacements.items():
+            self.worklist.extend(user for user, _ in old.uses if user.name in self.rules_by_root)
+            if new.op is None or new.op not in anchors:
+                rewriter.replace_uses(old, new)
+                continue
+            # The old value moves to the new op, so that its name, its users and what is known of it all stay.
+            if is_persistable(old):
+                flags = tuple(is_persistable(legality.old_values.get(result, result)) for result in new.op.results)
+                new.op.attrs = new.op.attrs.updated({"persistable": flags})
+            leftover = new.op.adopt_result(new.index, old)
+            if leftover.op not in legality.erased:
+                leftover.name = program.fresh_name()
+        for op in anchors:
+            for result in op.results:
+                result.name = result.name or program.fresh_name()
+            rewriter.note_inserted(op)
+        rewriter.erase(*legality.erased)
+        rewriter.erase(*rewriter.dead_among([*anchors, *legality.matched]))
+        self.worklist.extendleft(anchors)
+
+
+def _summary(legality: Legality) -> str:
+    def names(ops: Sequence[Operation]) -> str:
+        return ", ".join(op.name.removeprefix("pd_op.") for op in ops if op.operands)
+
+    old = names([op for op in legality.matched if op in legality.erased])
+    new = names(list(legality.match.new_ops)) or ", ".join(map(str, legality.replacements.values()))
+    return f"{old} -> {new}"

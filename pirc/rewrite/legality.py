@@ -1,0 +1,218 @@
+"""Whether a match may be rewritten, and where its new ops may go. No rule has to think about any of this.
+
+1. No erased result is used outside the match, and each replacement has the type of what it replaces.
+2. No effect is lost, and each new op exists in the program's version of Paddle.
+3. A new op stands after its operands and before its users.
+4. No read moves across a write to its buffer, and no write across a read or a write.
+5. Two buffers become one, or one becomes two, only if nothing writes them afterwards.
+"""
+
+from __future__ import annotations
+
+from math import inf
+
+from pirc.analysis.effects import is_random, written_operands
+from pirc.analysis.liveness import enclosing_loop, is_foreign
+from pirc.dialects.kernel import is_kernel
+from pirc.dialects.structure import is_persistable
+from pirc.dialects.versions import creation_obstacle
+from pirc.ir import Operation, Value
+from pirc.rewrite.match import Match
+from pirc.rewrite.rule import Refusal, Rule
+
+
+class _Window:
+    """Where a new op may go: before any op of the block from `earliest` to `latest`. None is the block's end."""
+
+    def __init__(self) -> None:
+        self.after: Operation | None = None
+        self.before: Operation | None = None
+        self.why_after = self.why_before = ""
+
+    def follow(self, op: Operation | None, reason: str) -> None:
+        if op is not None and (self.after is None or op.order > self.after.order):
+            self.after, self.why_after = op, reason
+
+    def precede(self, op: Operation | None, reason: str) -> None:
+        if op is not None and op.order < _order(self.before):
+            self.before, self.why_before = op, reason
+
+
+def _order(anchor: Operation | None) -> float:
+    return inf if anchor is None else anchor.order
+
+
+def _at(op: Operation) -> str:
+    return f"{op.name} at line {op.line}"
+
+
+class Legality:
+    def __init__(self, rule: Rule, match: Match, replacements: dict[Value, Value]) -> None:
+        self.rule = rule
+        self.match = match
+        self.replacements = replacements
+        self.rewriter = match.rewriter
+        self.table = match.rewriter.table
+        self.block = match.op(rule.root).block
+        self.matched = sorted(map(match.op, rule.ops), key=_order)
+        self.erased = [match.op(pattern) for pattern in rule.ops if pattern not in rule.keep]
+        self.old_values = {new: old for old, new in replacements.items() if new.op in match.new_ops}
+
+    def placements(self) -> dict[Operation, Operation | None]:
+        """For each new op, the op that it goes before. Raises Refusal."""
+        for op in self.matched:
+            self._check_old_op(op)
+        for op in self.match.new_ops:
+            self._check_new_op(op)
+        spans = self._read_spans()
+        for old, new in self.replacements.items():
+            self._check_replacement(old, new, spans)
+        self._check_writes_survive()
+        return self._place({op: self._window(op, spans) for op in self.match.new_ops})
+
+    def _check_old_op(self, op: Operation) -> None:
+        facts = self.table.facts(op)
+        if facts is None or facts.has_side_effect or "op_dist_attr" in op.attrs:
+            raise Refusal(f"{_at(op)} {'is not known to pirc' if facts is None else 'has effects beyond its results'}")
+        if is_kernel(op):
+            raise Refusal(f"{_at(op)} is already lowered to a kernel")
+        if op not in self.erased:
+            if written_operands(op, facts):
+                raise Refusal(f"{_at(op)} writes an operand")
+            return
+        if is_random(op, facts) and not any((new := self.table.facts(o)) and new.is_random for o in self.match.new_ops):
+            raise Refusal(f"{_at(op)} draws random numbers")
+        for result in op.results:
+            if result in self.replacements:
+                continue
+            if user := next((user for user, _ in result.uses if user not in self.erased), None):
+                raise Refusal(f"{result} is also used at line {user.line}, by {user.name}")
+            if self.rewriter.assumptions.is_kept(result):
+                raise Refusal(self.rewriter.why_kept(result))
+            if result.index not in facts.shares and is_persistable(result):
+                raise Refusal(f"{result} is persistable")
+
+    def _check_new_op(self, op: Operation) -> None:
+        facts = self.table.lookup(op.name)
+        if facts is None and op.name.startswith("pd_op."):
+            raise Refusal(f"Paddle {self.table.version} has no {op.name}")
+        if facts and not facts.fits(len(op.operands), len(op.results)):
+            wanted = f"({', '.join(facts.operands)}) -> {', '.join(facts.results)}"
+            raise Refusal(f"in Paddle {facts.version}, {op.name} is {wanted}")
+        if facts and (missing := [key for key in facts.attributes if key not in op.attrs]):
+            raise Refusal(f"in Paddle {facts.version}, {op.name} also needs {', '.join(missing)}")
+        if reason := creation_obstacle(self.rewriter.program, op.name):
+            raise Refusal(reason)
+
+    def _read_spans(self) -> dict[Value, tuple[Operation, Operation]]:
+        """For each value that the match reads, the first and last matched op that must see the same contents in it."""
+        spans: dict[Value, tuple[Operation, Operation]] = {}
+        for op in self.matched:
+            for slot, value in enumerate(op.operands):
+                if value is not None and self.rewriter.assumptions.reads(op, slot):
+                    first = spans[value][0] if value in spans else value.op if value.op in self.matched else op
+                    spans[value] = first or op, op
+        for value, (first, last) in spans.items():
+            writer = self.rewriter.ordering.writes(value).first_after(first, self.erased)
+            if writer is not None and writer.is_before(last):
+                raise Refusal(f"{_at(writer)} writes {value} between lines {first.line} and {last.line}")
+        return spans
+
+    def _check_replacement(self, old: Value, new: Value, spans: dict[Value, tuple[Operation, Operation]]) -> None:
+        if new.type is not old.type:
+            raise Refusal(f"{old} is {old.type}, and would become {new.type}")
+        rewriter = self.rewriter
+        if new not in self.old_values:
+            reason = rewriter.merge_obstacle(old, new, self.erased) or rewriter.export_obstacle(old, new)
+            writer = rewriter.ordering.writes(new).first_after(spans[new][0], self.erased) if new in spans else None
+            if reason or writer:
+                raise Refusal(reason or f"{_at(writer or self.matched[0])} writes {new} after it was copied")
+            return
+        before, after = self._source_of(old, self.matched), self._source_of(new, list(self.match.new_ops))
+        # A new write has its own, stricter check.
+        for source in {before, after} - {None, *self._new_writes()} if before is not after else ():
+            if source is not None and (reason := rewriter.sharing_obstacle(old, source, self.erased)):
+                raise Refusal(reason)
+
+    def _source_of(self, result: Value, ops: list[Operation]) -> Value | None:
+        """The value from outside those ops whose buffer the result shares, if there is one."""
+        value: Value | None = result
+        while value is not None and value.op is not None and value.op in ops:
+            facts = self.table.facts(value.op)
+            value = value.op.operands[facts.shares[value.index]] if facts and value.index in facts.shares else None
+        return value
+
+    def _new_writes(self) -> list[Value]:
+        written = [value for op in self.match.new_ops for value in written_operands(op, self.table.facts(op))]
+        return [value for value in written if value.op not in self.match.new_ops]
+
+    def _old_writer(self, value: Value) -> Operation | None:
+        return next((op for op in self.erased if value in written_operands(op, self.table.facts(op))), None)
+
+    def _check_writes_survive(self) -> None:
+        aliases, new_writes = self.rewriter.ordering.aliases, self._new_writes()
+        for op in self.erased:
+            for value in written_operands(op, self.table.facts(op)):
+                target = self._source_of(value, self.erased)
+                if target is not None and target not in new_writes:
+                    raise Refusal(f"{_at(op)} writes {target}, and the new ops would not")
+        for target in new_writes:
+            aliases.join_inputs_by_name()
+            reads = [value for op in self.match.new_ops for value in op.inputs if value.op not in self.match.new_ops]
+            reads.remove(target)
+            if other := next((value for value in reads if aliases.may_alias(value, target)), None):
+                raise Refusal(f"{other} may share its buffer with {target}, which the new ops write")
+            if self._old_writer(target) is None:
+                self._check_is_expendable(target)
+
+    def _check_is_expendable(self, target: Value) -> None:
+        """The old ops left this buffer alone, so nobody may miss its contents."""
+        ordering, assumptions = self.rewriter.ordering, self.rewriter.assumptions
+        last = self.matched[-1]
+        if reader := ordering.accesses(target).first_after(last):
+            raise Refusal(f"{target} would be overwritten, and is still read by {_at(reader)}")
+        if loop := enclosing_loop(last):
+            raise Refusal(f"{target} would be overwritten, and the next trip of {_at(loop)} may read it")
+        for alias in [value for buffer in ordering.aliases.buffer(target).related() for value in buffer.values]:
+            if assumptions.is_kept(alias) or any(map(assumptions.exports_contents, alias.users)):
+                raise Refusal(f"{target} would be overwritten, and {alias} is an output")
+            if is_foreign(alias, self.table) and not self.rule.overwrites_inputs:
+                raise Refusal(f"{target} would be overwritten, and {alias} belongs to the caller")
+
+    def _window(self, op: Operation, spans: dict[Value, tuple[Operation, Operation]]) -> _Window:
+        window, ordering = _Window(), self.rewriter.ordering
+        written = written_operands(op, self.table.facts(op))
+        for operand in op.inputs:
+            value = self.old_values.get(operand, operand)
+            if value.op in self.match.new_ops:
+                continue
+            if value is operand and value.op is not None and value.op.block is self.block:
+                window.follow(value.op, f"{value} is defined at line {value.op.line}")
+            first, last = spans.get(value, (self.matched[0], self.matched[-1]))
+            timeline = ordering.accesses(value) if operand in written else ordering.writes(value)
+            if timeline.ops:
+                first = last if operand in written else first
+                verb = "uses" if operand in written else "writes"
+                if value is operand and (earlier := timeline.last_before(first, self.erased)):
+                    window.follow(earlier.ancestor_in(self.block), f"{_at(earlier)} {verb} {value}")
+                if later := timeline.first_after(first, self.erased):
+                    window.precede(later.ancestor_in(self.block), f"{_at(later)} {verb} {value}")
+        for old in filter(None, map(self.old_values.get, op.results)):
+            users = [user.ancestor_in(self.block) for user, _ in old.uses if user not in self.erased]
+            if user := min(filter(None, users), key=_order, default=None):
+                window.precede(user, f"{_at(user)} uses {old}")
+        return window
+
+    def _place(self, windows: dict[Operation, _Window]) -> dict[Operation, Operation | None]:
+        for op, window in reversed(windows.items()):
+            for producer in [value.op for value in op.inputs if value.op in windows]:
+                windows[producer].precede(window.before, window.why_before)
+        anchors: dict[Operation, Operation | None] = {}
+        for op, window in windows.items():
+            if window.after is not None and window.after.order >= _order(window.before):
+                raise Refusal(f"{op.name} has no place: it must follow one op ({window.why_after}), "
+                              f"and precede another ({window.why_before})")  # fmt: skip
+            lower = [anchors[value.op] for value in op.inputs if value.op in anchors]
+            lower += [window.after.next] if window.after is not None else []
+            anchors[op] = min(max([self.match.new_ops[op], *lower], key=_order), window.before, key=_order)
+        return anchors

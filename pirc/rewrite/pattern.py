@@ -1,0 +1,83 @@
+"""The source graph of a rule, as data.
+
+    x, w, b = Var("x"), Var("w"), Var("b")
+    product = Op("pd_op.matmul", x, w, transpose_x=False, transpose_y=False)
+    layer = Op("pd_op.add", product, b)
+
+A node that appears twice matches the same thing in both places.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+
+class Var:
+    """Any value. If `optional`, the operand may also be absent."""
+
+    def __init__(self, name: str, *, optional: bool = False) -> None:
+        self.name = name
+        self.optional = optional
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Const(Var):
+    """An operand made by `full` or `full_int_array` that nothing overwrites, and if given, equal to `equals`."""
+
+    def __init__(self, name: str, equals: float | tuple[int, ...] | None = None) -> None:
+        super().__init__(name)
+        self.equals = equals
+
+
+class Attr:
+    """Captures an attribute's value."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Op:
+    """An op of this name, or of one of these. As an operand it stands for its first result; `op[1]` is its second.
+
+    An operand of None must be absent. An attribute must equal the value given, or is captured by an Attr. The operands
+    of a commutative op match in either order.
+    """
+
+    def __init__(self, name: str | tuple[str, ...], /, *operands: Operand, **attrs: object) -> None:
+        self.names = (name,) if isinstance(name, str) else name
+        self.operands = operands
+        self.attrs = attrs
+        self._results: dict[int, Result] = {}
+
+    def __getitem__(self, index: int) -> Result:
+        return self._results.setdefault(index, Result(self, index))
+
+    def __str__(self) -> str:
+        return self.names[0].removeprefix("pd_op.")
+
+    def graph(self) -> Iterator[Op]:
+        """It and the ops that feed it."""
+        yield self
+        for operand in self.operands:
+            if isinstance(operand, (Op, Result)):
+                yield from as_result(operand).op.graph()
+
+
+class Result:
+    def __init__(self, op: Op, index: int) -> None:
+        self.op = op
+        self.index = index
+
+    def __str__(self) -> str:
+        return f"{self.op}[{self.index}]"
+
+
+# What stands for a value.
+Node = Var | Op | Result
+Operand = Node | None
+
+
+def as_result(node: Op | Result) -> Result:
+    return node[0] if isinstance(node, Op) else node

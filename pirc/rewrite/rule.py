@@ -1,0 +1,54 @@
+"""A rule: a source graph, named constraints, and a function that builds the result graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from pirc.ir import Value
+from pirc.rewrite.pattern import Node, Op
+
+if TYPE_CHECKING:
+    from pirc.rewrite.match import Match
+
+# What takes the place of each matched result. A lone value takes that of the root's first.
+Replacement = Value | Mapping[Node, Value]
+
+
+class Refusal(Exception):
+    """A match may not be rewritten. The message completes a remark."""
+
+
+class Constraint(NamedTuple):
+    """Its name is its explanation. A remark also shows the types of its `subjects`."""
+
+    name: str
+    test: Callable[[Match], object]
+    subjects: Sequence[Node] = ()
+
+
+class Rule:
+    """`match` is the root op, or a list in which each further op shares a value with those before it.
+
+    Matched ops are erased, so their results must be replaced or unused. Those in `keep` stay while anything else uses
+    them. With `overwrites_inputs`, the result graph may write into a tensor of the caller's that nothing reads later.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        match: Op | Sequence[Op],
+        build: Callable[[Match], Replacement],
+        where: Sequence[Constraint] = (),
+        keep: Sequence[Op] = (),
+        overwrites_inputs: bool = False,
+    ) -> None:
+        self.name = name
+        self.anchors = [match] if isinstance(match, Op) else list(match)
+        self.root = self.anchors[0]
+        self.ops = list({op: None for anchor in self.anchors for op in anchor.graph()})
+        self.build = build
+        self.where = where
+        self.keep = keep
+        self.overwrites_inputs = overwrites_inputs
