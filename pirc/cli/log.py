@@ -61,7 +61,7 @@ def log(file: str, op_id: int | None, as_json: bool, paddle_version: str | None)
 
 
 def _entry(step: Step) -> dict[str, Any]:
-    dump, comparison = step.dump, step.comparison
+    dump, effect = step.dump, step.effect
     return {
         "number": dump.number,
         "title": dump.title,
@@ -69,16 +69,13 @@ def _entry(step: Step) -> dict[str, Any]:
         "last_line": dump.last_line,
         "ops": len(step.program.walk()),
         "fragment": step.program.is_fragment,
-        "made_from": step.parent,
-        "added": comparison and _by_name(comparison.added),
-        "removed": comparison and _by_name(comparison.removed),
-        "changed": comparison and _by_name(change.after for change in comparison.changed),
+        "made_from": effect and effect.parent,
+        **{kind: effect and _by_name(getattr(effect, kind)) for kind in _KINDS},
     }
 
 
 def _by_name(ops: Iterable[Operation]) -> dict[str, int]:
-    """Keyword arguments and free values are not counted."""
-    return dict(Counter(op.name for op in ops if op.block is not None).most_common())
+    return dict(Counter(op.name for op in ops).most_common())
 
 
 def _show_entries(entries: list[dict[str, Any]], titles: list[str]) -> None:

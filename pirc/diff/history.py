@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from pirc.dialects.kernel import is_kernel
-from pirc.diff.comparison import Comparison, compare
+from pirc.diff.comparison import compare
 from pirc.ir import Operation, Program
 from pirc.text.dumps import Dump
 from pirc.text.printer import print_op
@@ -19,11 +19,24 @@ _MAX_WAITING = 2  # dumps before a pass whose dump after it has not come yet
 _COLLECT_AFTER_OPS = 20_000
 
 
+Event = Literal["first seen", "added", "changed", "unchanged", "removed"]
+
+
+class Effect(NamedTuple):
+    """What a pass did to the ops. Keyword arguments and free values are left out."""
+
+    parent: int  # the number of the dump that the pass was given
+    old_ops: list[Operation]
+    origins: dict[Operation, Operation]  # for each op that was not added, the old op that it was
+    added: list[Operation]
+    removed: list[Operation]
+    changed: list[Operation]
+
+
 class Step(NamedTuple):
     dump: Dump
     program: Program
-    parent: int | None  # the number of the dump that a pass made this one from
-    comparison: Comparison | None
+    effect: Effect | None  # None where no pass made this dump from another
 
 
 def steps(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[Step]:
@@ -35,28 +48,38 @@ def steps(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[
         program, title = dump.parse(), dump.short_title.casefold()
         # A log may show the forward and the backward program before a pass, and then both after it.
         before = waiting.pop(title.replace("after", "before"), None) if "after" in title else None
-        comparison, parent = None, before or (previous and previous.dump)
-        if parent and previous and (before or not re.search(_FRESH_START, title)):
-            old = previous.program if parent is previous.dump else parent.parse()
-            comparison = _compare_relatives(old, program, before is not None, paddle_version)
-            del old
+        effect = None
+        if previous and before and before is not previous.dump:
+            effect = _effect(before.number, before.parse(), program, paddle_version)
+        elif previous and (before or _may_follow(previous.program, program, title)):
+            effect = _effect(previous.dump.number, previous.program, program, paddle_version)
+            # Else it is more likely another program than that one transformed.
+            if not before and len(effect.origins) < max(len(effect.added), len(effect.removed)):
+                effect = None
         if "before" in title:
             waiting = dict([*waiting.items(), (title, dump)][-_MAX_WAITING:])
-        yield Step(dump, program, parent.number if parent and comparison else None, comparison)
-        previous, comparison = Step(dump, program, None, None), None
+        yield Step(dump, program, effect)
+        previous, effect = Step(dump, program, None), None
         uncollected_ops += dump.last_line - dump.first_line
         if uncollected_ops > _COLLECT_AFTER_OPS:
             gc.collect()
             uncollected_ops = 0
 
 
-def _compare_relatives(old: Program, new: Program, is_related: bool, paddle_version: str | None) -> Comparison | None:
-    """None where the new program is more likely another one than the old one transformed."""
-    if not is_related and _is_lowered(old) and not _is_lowered(new):
-        return None
+def _may_follow(old: Program, new: Program, title: str) -> bool:
+    return not re.search(_FRESH_START, title) and (_is_lowered(new) or not _is_lowered(old))
+
+
+def _effect(parent: int, old: Program, new: Program, paddle_version: str | None) -> Effect:
+    old_ops = old.walk()
+    # Most passes of an inference pipeline do nothing.
+    if old.source.text == new.source.text:
+        return Effect(parent, old_ops, dict(zip(new.walk(), old_ops, strict=False)), [], [], [])
     comparison = compare(old, new, paddle_version=paddle_version)
-    is_alike = 2 * len(comparison.pairs) >= max(len(comparison.before_ops), len(comparison.after_ops))
-    return comparison if is_related or is_alike else None
+    kinds = comparison.added, comparison.removed, [change.after for change in comparison.changed]
+    added, removed, changed = ([op for op in ops if op.block is not None] for ops in kinds)
+    origins = {op: origin for op, origin in comparison.origins().items() if op.block is not None}
+    return Effect(parent, old_ops, origins, added, removed, changed)
 
 
 def _is_lowered(program: Program) -> bool:
@@ -69,7 +92,7 @@ class Sighting(NamedTuple):
     number: int
     title: str
     line: int
-    event: Literal["first seen", "added", "changed", "unchanged", "removed"]
+    event: Event
     has_id: bool
     text: str
 
@@ -80,19 +103,19 @@ class Tracker:
     def __init__(self, op_id: int) -> None:
         self.op_id = op_id
         self._found: set[Sighting] = set()
-        # By dump number and the op's place in it: how it has looked so far, and whether it is being followed.
+        # By dump number and the op's place in it: how it has looked so far, or None once it is being followed.
         self._pasts: dict[int, list[tuple[Sighting, ...] | None]] = {}
 
     def sightings(self) -> list[Sighting]:
         return sorted(self._found)
 
     def visit(self, step: Step) -> None:
-        dump, comparison, title = step.dump, step.comparison, step.dump.short_title
+        dump, effect, title = step.dump, step.effect, step.dump.short_title
         pasts, origins, changed = {}, {}, set()
-        if comparison and step.parent in self._pasts:
-            pasts = dict(zip(comparison.before.walk(), self._pasts[step.parent], strict=True))
-            origins, changed = comparison.origins(), {change.after for change in comparison.changed}
-            for op in comparison.removed:
+        if effect and effect.parent in self._pasts:
+            pasts = dict(zip(effect.old_ops, self._pasts[effect.parent], strict=True))
+            origins, changed = effect.origins, set(effect.changed)
+            for op in effect.removed:
                 if pasts.get(op, ()) is None:
                     self._found.add(Sighting(dump.number, title, op.line, "removed", False, print_op(op)))
         histories: list[tuple[Sighting, ...] | None] = []
@@ -116,9 +139,7 @@ class Tracker:
         return str(self.op_id) in op.attrs.text and op.attrs.get("origin_id") == self.op_id
 
 
-def _event(
-    has_origin: bool, is_changed: bool, has_parent: bool
-) -> Literal["first seen", "added", "changed", "unchanged"]:
+def _event(has_origin: bool, is_changed: bool, has_parent: bool) -> Event:
     if has_origin:
         return "changed" if is_changed else "unchanged"
     return "added" if has_parent else "first seen"

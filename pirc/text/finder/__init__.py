@@ -4,7 +4,8 @@ lines.py     numbers the lines, cleans them, and skims text that holds no progra
 forms.py     what an op, an elision or a log record looks like
 scanner.py   looks for a first op
 opening.py   from a first op, finds the prefix (prefixes.py), the opening brace and the title
-body.py      follows the program to its end, rejoining ops (mending.py) and noting what it skips
+body.py      follows the program to its end, noting what it skips
+wrapping.py  rejoins broken lines; mending.py tells where an op ends, and reads one with `...` in it
 draft.py     parses what was collected, and says whether it is a fragment
 """
 

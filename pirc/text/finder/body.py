@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
 
 from pirc import limits
 from pirc.errors import Location, PirError, counted
-from pirc.text.finder import forms, mending
+from pirc.text.finder import forms, mending, wrapping
 from pirc.text.finder.draft import Draft
 from pirc.text.finder.lines import Line, Lines
 from pirc.text.finder.prefixes import Prefix
 
-_MAX_PIECES = 1000  # lines of one op
 # How many lines of other output may stand between two of a program, with and without an opening brace.
 _MAX_INTRUSION, _MAX_INTRUSION_UNOPENED = 10_000, 30
-_BRACE = re.compile(
-    rf"""(\{{|\}} ?else ?\{{|\}}(?: \{{ [^{{}}]* \}})?)(?:\s*(?://|#|{forms.GLOG_RECORD.pattern}).*|\s*[`'"]+[;,)]*)?$"""
-)
+_AFTER_BRACE = rf"(?:\s*(?://|#|{forms.GLOG_RECORD.pattern}).*|{forms.CLOSING_QUOTES})?$"
+_BRACE = re.compile(r"(\{|\} ?else ?\{|\}(?: \{ [^{}]* \})?)" + _AFTER_BRACE)
 
 
 class Body:
@@ -44,7 +41,8 @@ class Body:
         for number, line in self.lines:
             self._size += len(line)
             if self._size > limits.MAX_PROGRAM_BYTES or len(draft.rows) > limits.MAX_PROGRAM_LINES:
-                message = f"a program may have at most {limits.MAX_PROGRAM_BYTES >> 20} MiB and {limits.MAX_PROGRAM_LINES:,} lines"
+                size = f"{limits.MAX_PROGRAM_BYTES >> 20} MiB and {limits.MAX_PROGRAM_LINES:,} lines"
+                message = f"a program may have at most {size}"
                 raise PirError(Location(draft.path, draft.first_line), message)
             if not self._take(number, line):
                 self._pending.append((number, line))
@@ -81,7 +79,7 @@ class Body:
             return False
         if width is not None and forms.ARGUMENTS.match(text):
             if not self._pending_depth:
-                self._accept(number, row, width)
+                self._take_arguments(number, row, width)
             return not self._pending_depth
         is_record = forms.is_record(text)
         if not is_record and not forms.is_comment(text) and not self._is_interrupted():
@@ -109,6 +107,8 @@ class Body:
             if indent == 0 or indent < self.op_indent or not self.op_count:
                 return False
             self._open_regions.append(number)
+        elif self._closes_other_text():
+            return False
         elif self._open_regions:
             draft.braces.setdefault(self._open_regions[-1], []).append(number)
             if "else" not in brace:
@@ -121,80 +121,66 @@ class Body:
         self._accept(number, row[: len(row) - len(row.lstrip())] + brace, margin)
         return True
 
+    def _closes_other_text(self) -> bool:
+        """A brace of other output must not make a program that was cut off look whole."""
+        if not self.draft.has_opening and not self._open_regions:
+            return any(not self._is_quiet(line) for _, line in self._pending)
+        own = [line for _, line in self._pending if not self.prefix.is_from_another_writer(line)]
+        return sum(line.count("{") - line.count("}") for line in own if not forms.is_comment(line.lstrip())) > 0
+
+    def _is_quiet(self, line: str) -> bool:
+        return forms.may_interrupt(self.prefix.strip(line).strip()) or self.prefix.is_from_another_writer(line)
+
     def _closes_unseen_region(self, indent: int) -> bool:
         following = self.prefix.strip(self.lines.peek()).strip()
         return indent > 0 and (following.startswith("}") or forms.OP_START.match(following) is not None)
 
     def _take_op(self, number: int, row: str, margin: int, result: str | None) -> bool:
-        is_unsure = not self.draft.has_opening or (self._pending and self._is_interrupted())
+        # After a break, a name that is defined again shows that another program has begun.
+        is_unsure = not self.draft.has_opening or self._short_op or (self._pending and self._is_interrupted())
         if self._pending_depth or (is_unsure and result in self._results):
             return False
         if result:
             self._results.add(result)
         row = row.removesuffix("\r")
         # Nearly every line ends in a type and has an op below it, and needs no closer look.
-        if row.endswith(">") and ".." not in row and "…" not in row and forms.OP_HEAD.search(self.lines.peek()):
+        if row.endswith(">") and forms.OP_HEAD.search(self.lines.peek()):
             self._accept_op(number, row, margin)
-        elif (whole := mending.whole_op(row)) is not None and not self._has_note_below():
-            self._accept_shortened(number, whole, margin) or self._accept_op(number, whole, margin)
-        elif not self._accept_wrapped(number, row, margin) and not self._accept_shortened(number, row, margin):
+        elif (whole := mending.whole_op(row)) and not wrapping.has_note_below(self.lines, self.prefix):
+            self._accept_op(number, whole, margin)
+        elif rejoined := wrapping.rejoin_op(self.lines, self.prefix, (number, row)):
+            self._accept_op(number, rejoined.text, margin)
+            self._note_rejoined(number, rejoined)
+        else:
             self._accept_op(number, row, margin)
-            self._short_op = number
+            self._short_op = None if number in self.draft.shortened else number
         return True
+
+    def _take_arguments(self, number: int, row: str, margin: int) -> None:
+        rejoined = wrapping.rejoin_arguments(self.lines, self.prefix, (number, row))
+        self._accept(number, rejoined.text if rejoined else row, margin)
+        if rejoined:
+            self._note_rejoined(number, rejoined)
 
     def _is_interrupted(self) -> bool:
         return any(self.prefix.strip(line).strip() for _, line in reversed(self._pending))
 
-    def _has_note_below(self) -> bool:
-        return self.prefix.strip(self.lines.peek()).lstrip().startswith(("{ (shape", "(shape["))
-
-    def _accept_shortened(self, number: int, row: str, margin: int) -> bool:
-        filled = mending.fill_elisions(row) if forms.ELLIPSIS.search(row) else None
-        if filled is not None:
-            self._accept_op(number, filled, margin)
-            self.draft.shortened[number] = row.strip()
-            self.draft.gaps.append((number, "a part of this op is left out"))
-        return filled is not None
-
-    def _accept_wrapped(self, number: int, row: str, margin: int) -> bool:
-        """Take the lines below too, if they complete the op."""
-        # A record on stderr may land in the middle of a line on stdout.
-        record = forms.GLOG_RECORD.search(row)
-        pieces, numbers, taken = [row[: record.start()] if record else row], [number], []
-        records = [(number, row[record.start() :])] if record else []
-        joined, is_in_strings = pieces[0], not record
-        whole = mending.whole_op(joined) if record else None
-        for line in () if whole else islice(self.lines, _MAX_PIECES):
-            taken.append(line)
-            piece = self.prefix.strip(line[1]).removesuffix("\r")
-            if forms.GLOG_RECORD.match(piece) or self.prefix.is_from_another_writer(line[1]):
-                records.append(line)
-                continue
-            if forms.OP_HEAD.match(piece.lstrip()) or forms.FENCE.match(piece):
-                break
-            is_in_strings = is_in_strings and mending.ends_in_string(joined)
-            joined = mending.rejoin([joined, piece])
-            pieces.append(piece)
-            numbers.append(line[0])
-            if "->" in joined or "(cond=" in joined:
-                whole = mending.whole_op(joined)
-                if whole is not None and not self._has_note_below():
-                    break
-                whole = None
-        if whole is None:
-            self.lines.give_back(taken)
-            return False
-        self._accept_shortened(number, whole, margin) or self._accept_op(number, whole, margin)
-        if is_in_strings and numbers[-1] - number == len(pieces) - 1:
-            self._split_strings[number] = pieces
-        self._is_wrapped |= not is_in_strings and not record
-        self._pending = records
+    def _note_rejoined(self, number: int, rejoined: wrapping.Rejoined) -> None:
+        if rejoined.is_in_strings:
+            self._split_strings[number] = rejoined.pieces
+        elif not rejoined.skipped and not self._is_wrapped:
+            self._is_wrapped = True
+            self.draft.intrusions.append((number, "lines are wrapped from here on, and were joined again"))
+        self._pending = rejoined.skipped
         self._skip_pending()
-        if numbers[-1] > number:
-            self.draft.put(numbers[-1], "")
-        return True
+        if rejoined.last_line > number:
+            self.draft.put(rejoined.last_line, "")
 
     def _accept_op(self, number: int, row: str, margin: int) -> None:
+        if ("..." in row or not row.isascii()) and (filled := mending.fill_elisions(row)):
+            self.draft.shortened[number] = row.strip()
+            self.draft.gaps.append((number, "a part of this op is left out"))
+            row = filled
         self._accept(number, row, margin)
         self.op_count += not self._open_regions
         if row[-1:] != ">" and row.rstrip().endswith("{"):

@@ -69,13 +69,14 @@ class Draft:
                     operand.type = stated
                 if op.stated_types and (stated.text == ELIDED_TYPE or (operand and operand.type is stated)):
                     del op.stated_types[slot]
+        for value in program.values():
+            if value.type.text == ELIDED_TYPE:
+                value.type = UNKNOWN_TYPE
+        for op in ops:
             if op.line in self.shortened:
                 op.text = self.shortened[op.line]
                 # What it does is not known, and an op that is in no table is safe from every pass.
                 op.name += "" if op.regions else "…"
-        for value in program.values():
-            if value.type.text == ELIDED_TYPE:
-                value.type = UNKNOWN_TYPE
 
     def _judge(self, program: Program, faults: list[PirError]) -> None:
         """Decide whether it is a fragment. If it is, the first warning says why."""

@@ -11,13 +11,14 @@ OP_HEAD = re.compile(rf'\((?:({_NAME})(?:, ?{_NAME})*)?\) = ?(?="[^"\n]|[A-Za-z_
 # The same, where the line may be broken or damaged early.
 OP_START = re.compile(r"\(%|\(\) ?=")
 KEYWORDS = re.compile(r"\^kw:(?=\s*$|\s*%kwarg_)")
-ARGUMENTS = re.compile(r"\^(?:kw:|%|$)|%kwarg_[^\s,()]+(?: \{[^{}]*\})?(?:,|$| +//)")
+ARGUMENTS = re.compile(r"\^(?:kw:|%|$)|%kwarg_[^\s,()]+(?: \{|,|$| +//)")
 # Not a line of a program, but too like one to pass for other output.
 DEBRIS = re.compile(r'\) = "[\w.]+[("]|\} : \(|-> (?:vec\[)?[\w.]*tensor<|tensor<[^<>]*>\) ->|%\d+\) \{|\(%\d+[,)]')
 
 GLOG_RECORD = re.compile(r"[IWEF]\d{4}(?:\d{4})? \d\d:\d\d:\d\d\.\d{6} +\w+ [\w.+-]+:\d+\] ?")
 _OTHER_RECORD = re.compile(r"\d\d:\d\d:\d\d|\b(?:DEBUG|INFO|WARNING|ERROR)\b|Warning: |^\s*warnings\.warn\(")
 
+CLOSING_QUOTES = r""" ?[`'"]+[;,)]*"""  # of a string literal or of inline code
 FENCE = re.compile(r"```|~~~")
 ELLIPSIS = re.compile(r"\.{3,}|…+|。{3,}|⋮")
 _ELISION = re.compile(
@@ -40,6 +41,11 @@ def is_comment(text: str) -> bool:
 def is_record(text: str) -> bool:
     """Whether a logger wrote it."""
     return _OTHER_RECORD.search(text, 0, 200) is not None
+
+
+def may_interrupt(text: str) -> bool:
+    """Whether it is the kind of line that is often found inside a program."""
+    return not text or is_comment(text) or is_elision(text) or is_record(text)
 
 
 def opening_brace(text: str) -> int | None:

@@ -19,7 +19,7 @@ _STAND_INS = {
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " "),
     **dict.fromkeys("“”", '"'),
 }
-_DIRT = re.compile(f"[\x1b{''.join(_STAND_INS)}]|-&gt;")
+_DIRT = re.compile(f"[\x1b{''.join(_STAND_INS)}]|&(?:gt|quot);")
 _CLEAN = str.maketrans(_STAND_INS)
 _STRING = re.compile(r'(?<=[:\[,])"[^"]*"')
 _OPEN_BRACE = re.compile(r"\{[ \t\r]*\n")
@@ -85,7 +85,7 @@ def _cleaned(line: str) -> str:
     # Where only an attribute's string has such characters, they are the program's own.
     if not _DIRT.search(line) or not _DIRT.search(_STRING.sub("", line)):
         return line
-    if "-&gt;" in line:
+    if "&gt;" in line or "&quot;" in line:
         from html import unescape
 
         line = unescape(line).replace("\n", " ")

@@ -1,23 +1,19 @@
-"""Ops that were wrapped, annotated or shortened by whoever pasted them."""
+"""Where an op ends, and what is left of one that was shortened with `...`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
-from pirc.text.finder.forms import ELLIPSIS
+from pirc.text.finder.forms import CLOSING_QUOTES, ELLIPSIS
 
 ELIDED_TYPE = "pirc.elided"  # stands in for a type that the text leaves out
 
 _HEAD = re.compile(r'\s*\(([^()]*)\) ?= ?(?:"[^"]+"|[A-Za-z_][\w.]*) ?(?:\[id:\d+\] ?)?')
-_STRING = re.compile(r'"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])')
+_STRING = re.compile(r'(?<!\\)"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])')
 _BRACKETS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 _TYPE = r"(?:[\w.]*¤|cf\.(?:stack|inlet|outlet)|[iufc]\d+|bf16|b|index)"
 _RESULT_TYPES = re.compile(rf"((?:{_TYPE}(?:, ?{_TYPE})*)?) *(\{{|\{{ ?\(.*\) ?\}}|\{{ *\}})?")
-_REMARK = re.compile(r"""\s+(?://|#|/\*|<-|<=|←|--\s).*|\s*[`'"]+[;,)]*$""")
-_NEEDS_BLANK = re.compile(
-    r"(?:<<NULL|\) =|->|[)}] :|^[^{]*,)\n|\n(?:imag:|partial\(|placements:|= |: \(|->|\[id:)|[\"\]]\n\(|\)\n\{"
-)
+_REMARK = re.compile(rf"\s(?://|#|/\*|<-|<=|←|--\s).*|{CLOSING_QUOTES}$")
 
 
 def _masked(text: str, start: int) -> str:
@@ -34,7 +30,7 @@ def whole_op(text: str) -> str | None:
     is_loop = masked.startswith("(cond=", head.end())
     arrow = masked.find("->", head.end())
     if remark := _REMARK.search(masked, head.end() if is_loop or arrow < 0 else arrow + 2):
-        text, masked = text[: remark.start()], masked[: remark.start()]
+        text, masked = text[: remark.start()].rstrip(), masked[: remark.start()]
     if '"' in masked[head.end() :]:
         return None
     if is_loop or arrow < 0:
@@ -52,23 +48,6 @@ def whole_op(text: str) -> str | None:
 def ends_in_string(text: str) -> bool:
     head = _HEAD.match(text)
     return head is not None and '"' in _masked(text, head.end())[head.end() :]
-
-
-def rejoin(pieces: Sequence[str]) -> str:
-    """Undo a wrap, whether it fell between tokens or within one."""
-    text = pieces[0]
-    for piece in pieces[1:]:
-        if ends_in_string(text):
-            text += piece
-            continue
-        left, right = text.rstrip(), piece.lstrip()
-        had_blank = left != text or piece[:1] == " " != piece[1:2]
-        in_note = "{ (" in left or left.endswith("{") and right.startswith("(")
-        is_spaced = (had_blank and in_note) or _NEEDS_BLANK.search(f"{left[-200:]}\n{right[:20]}")
-        if in_note and not had_blank and (left.endswith((",", "{")) or right.startswith("}")):
-            is_spaced = True
-        text = left + " " * bool(is_spaced) + right
-    return text
 
 
 def fill_elisions(text: str) -> str | None:

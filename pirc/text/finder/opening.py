@@ -11,6 +11,7 @@ from pirc.text.finder.lines import Line
 from pirc.text.finder.prefixes import Prefix
 
 _RULE = re.compile(r"(?:===-*===|[-=*#~_]{3,}|```.*|~~~.*)?")
+_MAX_UNKNOWN_LINES = 2  # between the opening brace and the first op
 _WORD = re.compile(r"[^\W\d_]")
 
 
@@ -37,7 +38,7 @@ def find_opening(above: Sequence[Line], lead: str, below: str) -> Opening | None
             return Opening(prefix, above[index], title_of(above[: index + 1], prefix))
         if forms.is_comment(sample) and loose.width(below) is None:
             return None
-        if not forms.is_record(sample) or loose.width(below) is not None:
+        if index == len(above) - 1 and not forms.is_record(sample) and not forms.is_comment(sample):
             prefix = Prefix(sample, 1) if loose.width(below) is not None else Prefix()
             return Opening(prefix, above[index], title_of(above[: index + 1], prefix))
     if loose.width(below) is not None or (not _WORD.search(sample) and not forms.OP_HEAD.match(below.lstrip())):
@@ -48,6 +49,7 @@ def find_opening(above: Sequence[Line], lead: str, below: str) -> Opening | None
 
 def _find_brace(above: Sequence[Line], prefix: Prefix) -> int | None:
     """The nearest line that ends in `{`, unless something between closes it."""
+    patience = _MAX_UNKNOWN_LINES
     for index in reversed(range(len(above))):
         if prefix.is_from_another_writer(above[index][1]):
             continue
@@ -58,7 +60,8 @@ def _find_brace(above: Sequence[Line], prefix: Prefix) -> int | None:
             continue
         if forms.opening_brace(text) is not None:
             return None if text.startswith("}") else index
-        if text.count("}") > text.count("{"):
+        patience -= not forms.may_interrupt(text)
+        if text.count("}") > text.count("{") or patience < 0:
             break
     return None
 

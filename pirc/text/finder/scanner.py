@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,7 @@ from pirc.text.finder.prefixes import Prefix
 Found = tuple[str, Draft]
 
 _MAX_QUOTED_OPS = 100
+_LONE_CLOSING = re.compile(rf"\}}(?:{forms.CLOSING_QUOTES})?\s*$")
 
 
 class Scanner:
@@ -30,12 +32,14 @@ class Scanner:
         above = self.above
         for line in self.lines:
             text, found = line[1], None
-            if (") =" in text and (start := forms.OP_HEAD.search(text))) or (
-                "^kw" in text and (start := forms.KEYWORDS.search(text))
+            if start := (") =" in text and forms.OP_HEAD.search(text)) or (
+                "^kw" in text and forms.KEYWORDS.search(text)
             ):
+                self.lines.is_skimming = False
                 found = self._read_program(line, start.start())
-            elif "}" in text and above and "{" in above[-1][1] and text.rstrip().endswith("}"):
-                found = self._empty_program(line)
+                self.lines.is_skimming = True
+            elif "}" in text and "{" not in text and (closing := _LONE_CLOSING.search(text)):
+                found = self._empty_program(line, closing.start())
             else:
                 above.append(line)
             if found:
@@ -61,14 +65,12 @@ class Scanner:
         self.lines.give_back([line])
         self._open(draft, opening, prefix, above)
         body = Body(self.lines, prefix, draft, indent)
-        self.lines.is_skimming = False
         body.read(only_one_op=is_logged_alone)
-        self.lines.is_skimming = True
         if not draft.rows:
             self.above.append(next(iter(self.lines)))
             return None
         if not self.has_found and brace:
-            self._check_whole_file(body, opening, above)
+            self._check_whole_file(body, above)
         is_below_record = bool(above) and above[-1][0] == number - 1 and forms.GLOG_RECORD.search(above[-1][1])
         is_quoted = is_logged_alone or (opening.is_in_sentence and body.op_count == 1) or is_below_record
         if draft.has_opening or draft.has_closing or not is_quoted:
@@ -92,7 +94,7 @@ class Scanner:
             elif forms.DEBRIS.search(text) or forms.ARGUMENTS.match(text):
                 draft.gaps.append((above[-1][0], "skipped this line, whose program starts further up"))
 
-    def _check_whole_file(self, body: Body, opening: Opening, above: list[Line]) -> None:
+    def _check_whole_file(self, body: Body, above: list[Line]) -> None:
         """Where the file is one program and nothing else, hold it to the grammar."""
         draft = body.draft
         before = "".join(text.strip() for number, text in above if number <= draft.first_line)
@@ -106,24 +108,24 @@ class Scanner:
         if body.has_unknown_text:
             draft.gaps, draft.intrusions = draft.gaps + draft.intrusions, []
 
-    def _empty_program(self, line: Line) -> Found | None:
+    def _empty_program(self, line: Line, column: int) -> Found | None:
+        """A backward program often has no ops at all."""
         number, text = line
-        opener, lead = self.above[-1], text.rstrip()[:-1]
-        prefix, brace = Prefix(lead, 1), forms.opening_brace(opener[1])
-        # `f() {` opens a function.
-        if (
-            brace is None
-            or (prefix.width(opener[1]) or brace + 1) > brace
-            and lead.strip()
-            or opener[1][:brace].rstrip().endswith(")")
-            or "{" in lead
-        ):
-            self.above.append(line)
+        above = [*self.above]
+        self.above.append(line)
+        while above and not above[-1][1].strip():
+            above.pop()
+        brace = forms.opening_brace(above[-1][1]) if above else None
+        if brace is None:
             return None
-        draft = Draft(self.path, opener[0])
-        draft.put(opener[0], "{", brace)
-        draft.put(number, "}", len(lead))
+        first_line, before = above[-1][0], above[-1][1][:brace]
+        prefix = Prefix(text[:column], 1 if text[:column].strip() else 0)
+        # `f() {` opens a function, and `} else {` a branch.
+        if prefix.width(before) is None or before.rstrip().endswith((")", "else")):
+            return None
+        draft = Draft(self.path, first_line)
+        draft.put(first_line, "{", brace)
+        draft.put(number, "}", column)
         draft.has_opening = draft.has_closing = True
-        title = title_of(list(self.above), prefix if lead.strip() else Prefix())
         self.above.clear()
-        return title, draft
+        return title_of(above, prefix), draft
