@@ -35,7 +35,7 @@ _PERSISTABLE_KEYS = ("persistable", "is_persistable", "is_persisable")
 def port_name(op: Operation) -> str:
     """The name that an input or output op gives its value."""
     key = INPUTS.get(op.name) or OUTPUTS[op.name]
-    return op.attrs.peek_string(key) or str(op.attrs.get(key, ""))
+    return op.attrs.plain_string(key) or str(op.attrs.get(key, ""))
 
 
 def terminator(block: Block) -> Operation | None:

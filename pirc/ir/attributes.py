@@ -108,13 +108,6 @@ class Attributes(Mapping[str, Any]):
         is_certain = after and before.count('"') % 2 == 0 and before.count("{") == 1 and "\\" not in self.text
         return after[: after.index('"')] if is_certain else None
 
-    def peek_string(self, key: str) -> str | None:
-        """A string entry, read off the text without decoding the map; None unless the text leaves no doubt."""
-        before, _, after = self.text.partition(f',{key}:"')
-        if after and before.count('"') % 2 == 0 and before.count("{") == 1 and "\\" not in self.text:
-            return after[: after.index('"')]
-        return None
-
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and key in self.text and key in self.entries
 
