@@ -29,8 +29,9 @@ class AttributeSpelling:
         self._rounds = saved_count == 1
         self._trusts_text = not saved_count and before.style.tagged == after.style.tagged
         self._ignored = {_ORIGIN_ID, *(_RENAMED_KEYS.get(key, key) for key in ignored)}
-        self._needs_decoding = re.compile("|".join(map(re.escape, [*self._ignored, *_RENAMED_KEYS]))).search
-        self._texts: dict[object, str] = {}
+        self._altered_keys = {*self._ignored, *_RENAMED_KEYS}
+        self._canonical_outlines: set[str] = set()
+        self._rebuilt: dict[object, str] = {}
 
     def entries(self, attrs: Attributes) -> dict[str, str]:
         """The entries that count."""
@@ -42,21 +43,22 @@ class AttributeSpelling:
     def text(self, attrs: Attributes) -> str:
         """A text that two maps share exactly when their `entries` are equal."""
         text = attrs.text
-        if self._trusts_text and _ORIGIN_ID in text:
-            text = _without_origin_id(text)
+        if self._trusts_text and "\\" not in text:
+            # Nearly every map is canonical as it stands, and its strings have no say in that.
+            if _ORIGIN_ID in text:
+                text = _without_origin_id(text)
+            outline = "".join(text.split('"')[::2])
+            if outline in self._canonical_outlines:
+                return text
+            keys = _find_keys(outline)
+            if keys == sorted(keys) and self._altered_keys.isdisjoint(keys):
+                self._canonical_outlines.add(outline)
+                return text
         # In a saved model, maps that print alike may differ in digits that are not printed.
         key = id(attrs) if self.are_both_saved else text
-        known = self._texts.get(key)
-        if known is None:
-            known = self._texts[key] = text if self._is_canonical(text) else self._rebuild(attrs)
-        return known
-
-    def _is_canonical(self, text: str) -> bool:
-        """Nearly every map is, and this tells without decoding it. What merely looks like a key can only say no."""
-        if not self._trusts_text or self._needs_decoding(text):
-            return False
-        keys = _find_keys(text)
-        return keys == sorted(keys)
+        if key not in self._rebuilt:
+            self._rebuilt[key] = self._rebuild(attrs)
+        return self._rebuilt[key]
 
     def _rebuild(self, attrs: Attributes) -> str:
         return "{" + ",".join([f"{key}:{text}" for key, text in sorted(self.entries(attrs).items())]) + "}"
@@ -69,7 +71,7 @@ class AttributeSpelling:
 
 def _without_origin_id(text: str) -> str:
     found = _ORIGIN_ENTRY.search(text)
-    if found is None or "\\" in text or text.count('"', 0, found.start()) % 2:
+    if found is None or text.count('"', 0, found.start()) % 2:
         return text
     return text[: found.start()] + text[found.end() :]
 

@@ -23,51 +23,57 @@ class Graph:
         self.users: list[list[int]] = [[]]
         self.labels = [0]
         self._spelling = spelling
+        self._spells_types_alike = before.style.tensor_kind == after.style.tensor_kind
         self._label_numbers: dict[object, int] = {}
         self.before = self._add(before)
         self.after = self._add(after)
-        families = {name: hash_text(name.removesuffix("_")) for name in {op.name for op in self.ops}}
-        self.families = [families[op.name] for op in self.ops]
+        names = [op.name for op in self.ops]
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        families = {name: numbers.get(name.removesuffix("_"), number) for name, number in numbers.items()}
+        self.families = [*map(families.__getitem__, names)]
 
     def _add(self, program: Program) -> range:
-        arguments = [*program.free_values, *program.block.kwargs]
-        ops = [*map(_stand_in, arguments), *program.walk()]
+        """Most of a comparison's time is spent here, so one loop does it all."""
+        stand_ins = [*map(_stand_in, (*program.free_values, *program.block.kwargs))]
+        ops = stand_ins + program.walk()
         nodes = range(len(self.ops), len(self.ops) + len(ops))
-        definers: dict[Value | None, int] = {
-            result: node for node, op in zip(nodes, ops, strict=True) for result in op.results
-        }
-        definers[None] = ABSENT
-        owners = {block: node for node, op in zip(nodes, ops, strict=True) if op.regions for block in op.blocks}
-        definers.update({argument: node for block, node in owners.items() for argument in (*block.args, *block.kwargs)})
-        sources = [[definers[operand] for operand in op.operands] for op in ops]
-        if owners:
-            for op, own in zip(ops, sources, strict=True):
-                if op.block in owners:
-                    own.append(owners[op.block])
-        users = self.users
-        users += [[] for _ in ops]
-        for node, own in zip(nodes, sources, strict=True):
-            for source in own:
-                users[source].append(node)
-        users[ABSENT].clear()
+        node_of: dict[object, int] = dict(zip(ops, nodes, strict=True))
+        node_of.update({op.result: node_of[op] for op in stand_ins})
         self.ops += ops
-        self.sources += sources
-        self._add_labels(ops)
-        return nodes
-
-    def _add_labels(self, ops: list[Operation]) -> None:
-        numbers, add, attribute_text = self._label_numbers, self.labels.append, self._spelling.text
-        for op in ops:
-            key: list[object] = [op.form.label, attribute_text(op.attrs) if op.form.shows_attrs else ""]
-            if op.block is None:
-                key.append(op.result.name if op.name == KEYWORD else "")
-            else:
-                key.append(op.block.region.index if op.block.region else None)
-                for result in op.results:
-                    key.append(canonical_type(result.type))
+        self.users += [[] for _ in ops]
+        users, add_sources, add_label = self.users, self.sources.append, self.labels.append
+        numbers, attribute_text, top = self._label_numbers, self._spelling.text, program.block
+        spells_types_alike = self._spells_types_alike
+        for op, node in zip(ops, nodes, strict=True):
+            form, block = op.form, op.block
+            key: list[object] = [form.label, form.shows_attrs and attribute_text(op.attrs)]
+            sources = []
             for operand in op.operands:
-                key.append(operand and (operand.index if operand.op else port_of(operand)))
-            add(numbers.setdefault(tuple(key), len(numbers) + 1))
+                if operand is None:
+                    sources.append(ABSENT)
+                    continue
+                if operand.op is not None:
+                    source = node_of[operand.op]
+                    if operand.index:
+                        key += len(sources), operand.index
+                else:
+                    source = node_of[(operand.block and operand.block.parent) or operand]
+                    if port := port_of(operand):
+                        key += len(sources), port
+                sources.append(source)
+                users[source].append(node)
+            if block is None:
+                key.append(op.name == KEYWORD and op.result.name)
+            else:
+                for result in op.results:
+                    key.append(result.type if spells_types_alike else canonical_type(result.type))
+                if block is not top and block.region is not None:
+                    key.append(("region", block.region.index))
+                    sources.append(node_of[block.region.op])
+                    users[sources[-1]].append(node)
+            add_sources(sources)
+            add_label(numbers.setdefault(tuple(key), len(numbers) + 1))
+        return nodes
 
 
 def port_of(value: Value) -> object:
@@ -76,11 +82,6 @@ def port_of(value: Value) -> object:
         return value.index
     region = value.owner and value.owner.region
     return (region.index, value.keyword or value.index) if region else 0
-
-
-def hash_text(text: str) -> int:
-    """The same in every run, as the hash of a string is not."""
-    return hash(tuple(map(ord, text)))
 
 
 def _stand_in(argument: BlockArgument) -> Operation:

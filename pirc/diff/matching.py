@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 
 from pirc.dialects.structure import INPUTS, OUTPUTS, port_name
-from pirc.diff.graph import Graph
-from pirc.diff.pairing import WIDTH, Pairing, in_order
+from pirc.diff.graph import ABSENT, Graph
+from pirc.diff.pairing import WIDTH, Pairing, in_order, sole_holders
+from pirc.diff.repair import repair
 
 _FEW = 4  # up to this many users on each side, every two are weighed
 
@@ -21,6 +22,8 @@ def match(graph: Graph) -> list[int]:
     for step in (_pair_identical, _pair_symmetric, _pair_restyled, _pair_edited):
         if all(pairing.unpaired()):
             step(pairing)
+    repair(graph, pairing.mates)
+    _pair_leftovers(graph, pairing.mates)
     return pairing.mates
 
 
@@ -30,16 +33,42 @@ def _pair_identical(pairing: Pairing) -> None:
     pairing.pair_unique(*pairing.unpaired(), labels)
     pairing.hash_upstream(pairing.colours, labels)
     pairing.pair_unique(*pairing.unpaired(), pairing.colours)
+    _pair_in_step(pairing)
     pairing.spread()
+
+
+def _pair_in_step(pairing: Pairing) -> None:
+    """Most ops keep their order, so try for each the op as far past the last pair: far cheaper than spreading."""
+    mates, labels, sources = pairing.mates, pairing.graph.labels, pairing.graph.sources
+    olds, news = pairing.unpaired()
+    # Two that compute the same can be told apart only by their users.
+    twinless = {node for nodes in (olds, news) for node in sole_holders(nodes, pairing.colours).values()}
+    offset = len(pairing.graph.before)
+    for old in olds:
+        if mates[old - 1] > 0:
+            offset = mates[old - 1] - old + 1
+        new = old + offset
+        if old not in twinless or new not in twinless or mates[new] >= 0 or labels[old] != labels[new]:
+            continue
+        shares_a_source = False
+        for first, second in zip(sources[old], sources[new], strict=False):
+            if mates[first] == second:
+                shares_a_source |= first != ABSENT
+            elif mates[first] >= 0 or mates[second] >= 0:
+                break
+        else:
+            if shares_a_source:
+                pairing.pair(old, new)
+    pairing.unpaired()
 
 
 def _pair_symmetric(pairing: Pairing) -> None:
     """Ops that compute the same are told apart by their users; where those are alike too, either choice will do."""
     mates = pairing.mates
-    keys = pairing.hash_downstream(pairing.hash_upstream(pairing.colours, pairing.graph.labels))
-    pairing.pair_unique(*pairing.unpaired(), keys)
+    olds, news = pairing.with_shared_keys(pairing.hash_upstream(pairing.colours, pairing.graph.labels))
+    keys = pairing.hash_downstream(olds + news)
+    pairing.pair_unique(olds, news, keys)
     pairing.spread()
-    olds, news = pairing.unpaired()
     waiting: dict[int, list[int]] = {}
     for new in reversed(news):
         waiting.setdefault(keys[new], []).append(new)
@@ -66,7 +95,7 @@ def _pair_restyled(pairing: Pairing) -> None:
         names = {node: hash((graph.families[node], port_name(graph.ops[node]))) for node in olds + news}
         pairing.pair_unique(olds, news, names)
     keys = pairing.hash_upstream(list(pairing.colours), graph.families)
-    olds_and_news = pairing.unpaired()
+    olds_and_news = pairing.with_shared_keys(keys)
     for nodes in olds_and_news:
         for node in nodes:
             keys[node] += _outlook(graph, node, graph.families)
@@ -89,21 +118,29 @@ def _pair_edited(pairing: Pairing) -> None:
                 pairing.pair(old, new)
                 pairing.spread()
                 weigher.settle()
-    # A constant has no sources, and may have lost its users too.
-    olds, news = ([node for node in nodes if not pairing.graph.ops[node].operands] for nodes in pairing.unpaired())
-    for old, new in in_order(olds, news, pairing.graph.labels):
-        pairing.pair(old, new)
+
+
+def _pair_leftovers(graph: Graph, mates: list[int]) -> None:
+    """Ops that are the same in every way, and that lost their users or were set free by the repair."""
+    olds, news = ([node for node in nodes if mates[node] < 0] for nodes in (graph.before, graph.after))
+    shared = {graph.labels[old] for old in olds}.intersection([graph.labels[new] for new in news])
+    olds, news = ([node for node in nodes if graph.labels[node] in shared] for nodes in (olds, news))
+    keys = {old: hash((graph.labels[old], *[mates[source] for source in graph.sources[old]])) for old in olds}
+    keys |= {new: hash((graph.labels[new], *graph.sources[new])) for new in news}
+    for old, new in in_order(olds, news, keys):
+        mates[old], mates[new] = new, old
 
 
 def _between_same_pairs(pairing: Pairing, labels: Sequence[int]) -> list[tuple[int, int]]:
-    keys: dict[int, int] = {}
+    mates, colours, start = pairing.mates, pairing.colours, pairing.graph.after.start
+    keys = [0] * len(mates)
     for nodes in pairing.unpaired():
         gap = 0
         for node in nodes:
-            if node - 1 not in keys and node != pairing.graph.after.start:
-                gap = pairing.colours[node - 1]
-            keys[node] = hash((gap, labels[node]))
-    return in_order(*pairing.unpaired(), keys)
+            if mates[node - 1] > 0 and node != start:
+                gap = colours[node - 1]
+            keys[node] = gap * len(mates) + labels[node]
+    return in_order(*pairing.with_shared_keys(keys), keys)
 
 
 class _Weigher:
@@ -130,15 +167,18 @@ class _Weigher:
                     pairing.spread()
 
     def is_plausible(self, old: int, new: int) -> bool:
-        return self.graph.labels[old] == self.graph.labels[new] or self._weigh(old, new) > 0
+        """For two of one family that stand in the same place."""
+        first, second = self.graph.ops[old], self.graph.ops[new]
+        if first.operands or first.name in INPUTS:
+            return self.graph.labels[old] == self.graph.labels[new] or self._weigh(old, new) > 0
+        return [result.type for result in first.results] == [result.type for result in second.results]
 
     def _candidates(self, old: int, new: int) -> Iterator[tuple[int, int]]:
         graph, mates = self.graph, self.mates
         for first, second in zip(graph.sources[old], graph.sources[new], strict=False):
             if mates[first] < 0 and mates[second] < 0:
                 yield first, second
-        olds, news = self._unpaired_users([old]), self._unpaired_users([new])
-        if not (olds and news):
+        if not (olds := self._unpaired_users([old])) or not (news := self._unpaired_users([new])):
             return
         if len(olds) > _FEW or len(news) > _FEW:
             yield from in_order(olds, news, graph.labels)
@@ -158,7 +198,9 @@ class _Weigher:
         """How alike two nodes are, in themselves and in their neighbours; nothing if they should not be paired."""
         graph, mates, labels = self.graph, self.mates, self.graph.labels
         old_users, new_users = graph.users[old][:WIDTH], graph.users[new][:WIDTH]
-        shared_users = sum([mates[user] in new_users for user in old_users])
+        shared_users = 0
+        for user in old_users:
+            shared_users += mates[user] in new_users
         if graph.families[old] != graph.families[new]:
             # Another op counts as this one changed only where it takes over all its uses.
             if not shared_users == len(old_users) == len(new_users):
@@ -170,6 +212,6 @@ class _Weigher:
                 weight += 4 if first else 0
             elif mates[first] < 0 and mates[second] < 0:
                 weight += labels[first] == labels[second]
-        if _outlook(graph, old, labels) == _outlook(graph, new, labels):
+        if len(old_users) == len(new_users) and _outlook(graph, old, labels) == _outlook(graph, new, labels):
             weight += 3
         return weight if weight > 3 else 0

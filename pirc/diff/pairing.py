@@ -39,7 +39,7 @@ class Pairing:
 
     def pair_unique(self, olds: Iterable[int], news: Iterable[int], keys: Sequence[Hashable] | dict[int, int]) -> None:
         """Pair the nodes whose key no other node of their side has."""
-        first, second = _sole_holders(olds, keys), _sole_holders(news, keys)
+        first, second = sole_holders(olds, keys), sole_holders(news, keys)
         for key, old in first.items():
             if old and (new := second.get(key)):
                 self.pair(old, new)
@@ -52,17 +52,25 @@ class Pairing:
                 hashes[node] = hash((labels[node], *map(lookup, sources[node])))
         return hashes
 
-    def hash_downstream(self, labels: Sequence[int]) -> list[int]:
-        """For each unpaired node, a hash of its label and of all that uses it, as far as the paired nodes."""
-        sources, mates = self.graph.sources, self.mates
-        hashes = [0] * len(mates)
-        for nodes in self.unpaired():
-            users = {user for node in nodes for user in self.graph.users[node]}
-            for node in sorted(users.union(nodes), reverse=True):
-                own = hashes[node] = hash((labels[node], hashes[node])) if mates[node] < 0 else self.colours[node]
-                for slot, source in enumerate(sources[node]):
-                    hashes[source] += hash((own, slot)) ** 2 % 0x1FFFFFFFFFFFFFFF
+    def hash_downstream(self, nodes: Iterable[int]) -> dict[int, int]:
+        """For each of these nodes, a hash of its colour and of what uses it, as far as they reach."""
+        sources, users, colours = self.graph.sources, self.graph.users, self.colours
+        hashes = dict.fromkeys(nodes, 0)
+        for node in sorted({user for used in hashes for user in users[used]}.union(hashes), reverse=True):
+            own = colours[node]
+            if node in hashes:
+                own = hashes[node] = hash((own, hashes[node]))
+            for slot, source in enumerate(sources[node]):
+                if source in hashes:
+                    # Squared, since a sum of tuple hashes barely notices two items changing places.
+                    hashes[source] += hash((own, slot)) ** 2 >> 64
         return hashes
+
+    def with_shared_keys(self, keys: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The unpaired nodes whose key one on the other side has too."""
+        olds, news = self.unpaired()
+        shared = {*map(keys.__getitem__, olds)}.intersection(map(keys.__getitem__, news))
+        return [node for node in olds if keys[node] in shared], [node for node in news if keys[node] in shared]
 
     def conflicts(self, old: int, new: int) -> bool:
         """Whether one of the two has a paired source where the other has something else."""
@@ -75,6 +83,9 @@ class Pairing:
     def spread(self) -> None:
         """From each new pair, pair the neighbours that are exactly alike, and so on from those."""
         mates, sources, users = self.mates, self.graph.sources, self.graph.users
+        if len(self._fresh) > 3 * len(self._before):
+            near = {other for node in self._before for other in (*sources[node], *users[node])}
+            self._fresh = [old for old in self._fresh if old in near]
         for old in self._fresh:
             new, is_open = mates[old], False
             for first, second in zip(sources[old], sources[new], strict=False):
@@ -99,6 +110,8 @@ class Pairing:
     def _pair_users(self, olds: list[int], news: list[int]) -> bool:
         """Returns whether that left one side with none."""
         labels, sources, colour = self.graph.labels, self.graph.sources, self.colours.__getitem__
+        if {*map(labels.__getitem__, olds)}.isdisjoint(map(labels.__getitem__, news)):
+            return False
         keys = {user: hash((labels[user], *map(colour, sources[user][:WIDTH]))) for user in olds + news}
         if len(keys) == 2:
             if is_alike := keys[olds[0]] == keys[news[0]]:
@@ -109,7 +122,7 @@ class Pairing:
         return len(self._fresh) - count == min(len(olds), len(news))
 
 
-def _sole_holders(nodes: Iterable[int], keys: Sequence[Hashable] | dict[int, int]) -> dict[Hashable, int]:
+def sole_holders(nodes: Iterable[int], keys: Sequence[Hashable] | dict[int, int]) -> dict[Hashable, int]:
     """The node of each key; 0 where several have it."""
     holders: dict[Hashable, int] = {}
     for node in nodes:

@@ -75,7 +75,7 @@ class _Drawing:
             label, style = [f"{label[0]} {op.attrs.entries['value'].text}"], _CONSTANT
         elif op.regions or op.name.startswith("cf."):
             style = _CONTROL
-        elif self._written_slots(op):
+        elif op.name.endswith("_"):
             style = _INPLACE
         # Edges are drawn where they are used, so a value that nothing uses would go unseen.
         if op.results and not op.regions and not any(result.uses for result in op.results):
@@ -106,10 +106,8 @@ class _Drawing:
         self.lines.append("  " * depth + "}")
 
     def _written_slots(self, op: Operation) -> set[int]:
-        facts = self.table.facts(op)
-        if facts is None:
-            return {0} if op.name.endswith("_") else set()
-        return {slot for slot in facts.writes.values() if op.name.endswith("_")}
+        facts = self.table.facts(op) if op.name.endswith("_") else None
+        return set(facts.writes.values()) if facts else set()
 
     def _open_cluster(self, depth: int, title: str, style: str) -> None:
         self.lines.append(f'{"  " * depth}subgraph cluster_{len(self.lines)} {{ label="{title}"; {style}')

@@ -1,0 +1,79 @@
+"""Undoes choices between look-alikes that turned out to make the diff longer."""
+
+from __future__ import annotations
+
+from pirc.diff.graph import Graph
+from pirc.diff.pairing import UNPAIRED, WIDTH
+
+_MOST_TRIALS = 1000  # a diff with more rewired operands than this is not read line by line
+_MOST_REPAIRED = 24  # pairs of one trial
+_MOST_USERS = 200
+
+
+def repair(graph: Graph, mates: list[int]) -> None:
+    """Where an op's operand seems rewired to a look-alike, try pairing those two instead, and keep it if it helps."""
+    trials = 0
+    sources, mate = graph.sources, mates.__getitem__
+    for node in graph.before:
+        if mates[node] < 0 or sources[mates[node]] == [*map(mate, sources[node])]:
+            continue
+        for old, new in _rewired_sources(graph, mates, node):
+            _try(graph, mates, old, new)
+            trials += 1
+            if trials == _MOST_TRIALS:
+                return
+
+
+def _rewired_sources(graph: Graph, mates: list[int], node: int) -> list[tuple[int, int]]:
+    return [
+        (old, new)
+        for old, new in zip(graph.sources[node][:WIDTH], graph.sources[mates[node]], strict=False)
+        if mates[old] != new and old and new and graph.families[old] == graph.families[new]
+    ]
+
+
+def _try(graph: Graph, mates: list[int], old: int, new: int) -> None:
+    """The look-alikes' own sources may be crossed too, so go up through them, and keep the best start of that."""
+    undo: list[tuple[int, int]] = []
+    queue = [(old, new)]
+    seen: set[int] = set()
+    saved = best_saved = best_length = 0
+    for old, new in queue:
+        if old in seen or new in seen or mates[old] == new:
+            continue
+        nodes = [node for node in (old, new, mates[old], mates[new]) if node >= 0]
+        if len(seen) > 2 * _MOST_REPAIRED or any(len(graph.users[node]) > _MOST_USERS for node in nodes):
+            break
+        seen.update((old, new))
+        affected = {*nodes, *(user for node in nodes for user in graph.users[node])}
+        saved += _cost(graph, mates, affected)
+        undo += [(node, mates[node]) for node in nodes]
+        left_old, left_new = mates[new], mates[old]
+        for node in nodes:
+            mates[node] = UNPAIRED
+        mates[old], mates[new] = new, old
+        queue += _rewired_sources(graph, mates, old)
+        if left_old >= 0 and left_new >= 0:
+            mates[left_old], mates[left_new] = left_new, left_old
+            queue += _rewired_sources(graph, mates, left_old)
+        saved -= _cost(graph, mates, affected)
+        # On a tie, an op that is set free may yet find its equal among the leftovers.
+        frees_one = (left_old < 0) != (left_new < 0) and not _rewired_sources(graph, mates, old)
+        if saved > best_saved or (saved == best_saved and frees_one):
+            best_saved, best_length = saved, len(undo)
+    for node, mate in reversed(undo[best_length:]):
+        mates[node] = mate
+
+
+def _cost(graph: Graph, mates: list[int], nodes: set[int]) -> int:
+    """How many entries of the diff hold one of these nodes."""
+    return len(
+        {min(node, mates[node]) if mates[node] >= 0 else node for node in nodes if not _is_same(graph, mates, node)}
+    )
+
+
+def _is_same(graph: Graph, mates: list[int], node: int) -> bool:
+    mate = mates[node]
+    if mate < 0 or graph.labels[node] != graph.labels[mate]:
+        return False
+    return [mates[source] for source in graph.sources[node][:_MOST_USERS]] == graph.sources[mate][:_MOST_USERS]
