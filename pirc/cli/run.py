@@ -9,11 +9,12 @@ import click
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.cli import common, console, running
-from pirc.cli.tables import show_table
+from pirc.cli.tables import format_bytes, show_table
 from pirc.errors import Diagnostic, Location, counted
 from pirc.files import blaming, write_file
 
 if TYPE_CHECKING:
+    from pirc.interp.call import Allocator
     from pirc.interp.interpreter import Run
 
 _MOST_ELEMENTS_SHOWN = 6
@@ -29,6 +30,7 @@ _MOST_NAMES_SHOWN = 5
 @click.option("-o", "out", metavar="Y.npz", type=common.FILE, help="Write the outputs here, by name.")
 @click.option("--random-inputs", is_flag=True, help="Make up the inputs and parameters that are not given.")
 @click.option("--save-inputs", metavar="X.npz", type=common.FILE, help="Write the inputs as the run left them.")
+@click.option("--plan", is_flag=True, help="Run inside one arena: memory-optimize's plan, or else that of `pirc mem`.")
 @running.options
 @common.program_option
 def run(file: str, **options: Any) -> int:
@@ -54,7 +56,8 @@ def run(file: str, **options: Any) -> int:
     elif "-" not in (options["out"], options["save_inputs"]):
         rows = [(name, array.dtype, str(list(array.shape)), _summary(array)) for name, array in outputs.items()]
         show_table(["output", "dtype", "shape", "values"], rows)
-    console.fail(done.undefined)
+    if done.undefined:
+        console.fail(done.undefined)
     return console.FINDING if done.undefined else 0
 
 
@@ -67,8 +70,23 @@ def _interpret(assumptions: Assumptions, options: dict[str, Any]) -> Run:
     inputs = running.read_inputs(options, assumptions)
     if options["random_inputs"]:
         inputs |= Seeder([interpreter], inputs, limits, options["seed"], options["dynamic_size"]).inputs(0)
-    with running.progress(assumptions) as observer:
-        return interpreter.run(inputs, limits=limits, draws=Draws(options["seed"]), observer=observer)
+
+    def run_once(allocate: Allocator | None = None) -> Run:
+        draws = Draws(options["seed"])
+        with running.progress(assumptions) as observer:
+            return interpreter.run(inputs, limits=limits, draws=draws, allocate=allocate, observer=observer)
+
+    if not options["plan"]:
+        return run_once()
+    from pirc.interp.arena import run_in_plan
+
+    done, plan, is_from_ops = run_in_plan(assumptions, inputs, run_once)
+    origin = "by the plan on the ops" if is_from_ops else "by a new plan"
+    message = f"ran in an arena of {format_bytes(plan.arena_bytes)}, {origin}"
+    if plan.demand.unplanned:
+        message += f"; {counted(len(plan.demand.unplanned), 'value')} that no plan can hold stayed outside it"
+    console.warn([Diagnostic("note", Location(assumptions.program.source.path), message)])
+    return done
 
 
 def _mention_effects(assumptions: Assumptions, done: Run) -> None:

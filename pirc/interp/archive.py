@@ -51,7 +51,7 @@ def read_arrays(file: IO[bytes], path: str, limits: Limits) -> dict[str, Any]:
 
 def flattened(contents: Mapping[str, Any]) -> dict[str, Array]:
     """An entry for each tensor. Stacks have none."""
-    flat = {}
+    flat: dict[str, Array] = {}
     for name, content in contents.items():
         if isinstance(content, list):
             flat |= flattened({f"{name}[{index}]": item for index, item in enumerate(content)})

@@ -228,7 +228,7 @@ class _Comparer:
         traces, draws = (Trace(self.first), Trace(self.second)), Draws(seed)
         expected = self._run(self.first, inputs, draws, traces[0])
         pairs = self._pairs(expected, self._run(self.second, inputs, Draws(seed, draws), traces[1]))
-        by_key = {(pair.kind, pair.name): pair for pair in pairs if pair.kind != "print"}
+        by_key: dict[tuple[str, str], _Pair] = {(pair.kind, pair.name): pair for pair in pairs if pair.kind != "print"}
         parting = Parting(*traces)
         for index, difference in enumerate(differences[:_MOST_EXPLAINED]):
             pair = by_key.get((difference.kind, difference.name))

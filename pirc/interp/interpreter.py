@@ -220,7 +220,10 @@ class _Execution:
         return carried
 
     def push(self, op: Operation, operands: list[Any]) -> list[Any]:
-        _as_stack(operands[0]).tuples.append(operands[1:])
+        # Paddle copies the tensors, since the next trip of a loop reuses their buffers. A nested stack stays itself.
+        _as_stack(operands[0]).tuples.append(
+            [each if isinstance(each, Stack) else deepcopy(each) for each in operands[1:]]
+        )
         return []
 
     def pop(self, op: Operation, operands: list[Any]) -> list[Any]:

@@ -6,6 +6,7 @@ what they hold. Random numbers would not run, so small ones are tried until the 
 
 from collections.abc import Collection, Iterator
 from itertools import chain, combinations, islice, product
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def _candidates(call: Call, slot: int, dynamic_size: int) -> list[Array]:
 
 
 def _fitting(call: Call, slots: list[int], dynamic_size: int) -> dict[int, Array]:
-    operands = [None if value is None else _ones(value.type, dynamic_size) for value in call.op.operands]
+    operands: list[Any] = [None if value is None else _ones(value.type, dynamic_size) for value in call.op.operands]
     for slot, value in enumerate(call.op.operands):
         # Attributes that the program does make are needed too, to tell whether the rest fit.
         if value is not None and value.op is not None and value.op.name in ("pd_op.full", "pd_op.full_int_array"):

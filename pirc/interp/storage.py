@@ -17,7 +17,7 @@ NUMPY_DTYPES: dict[DType, np.dtype[Any]] = {
 
 @dataclass(eq=False)
 class Stack:
-    """What `cf.stack_create` makes; its three results are this one object. The tuples hold buffers, not copies."""
+    """What `cf.stack_create` makes; its three results are this one object."""
 
     tuples: list[list[Any]] = field(default_factory=list)
 

@@ -17,7 +17,7 @@ from pirc.errors import Diagnostic
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.kernels.registry import Array
 from pirc.interp.observer import Observer
-from pirc.interp.storage import arrays_in, buffer_id
+from pirc.interp.storage import Stack, arrays_in, buffer_id
 from pirc.ir import Operation, Value
 
 _PROBES = np.random.default_rng(0).standard_normal((1021, 2))
@@ -62,22 +62,29 @@ class Trace(Observer):
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
         self.made: list[_Made] = []
-        self._makers: dict[int, _Made] = {}
+        self._makers: dict[int, _Made | None] = {}
         self._writers: dict[int, _Made] = {}
         self._reads: list[_Read] = []
+        self._stack: Stack | None = None  # that of the push which is running
 
     def read(self, array: Array, value: Value | None = None) -> _Read:
         maker, writer = self._makers.get(id(array)), self._writers.get(buffer_id(array))
         return _Read(value, maker, writer if writer and (maker is None or writer.time > maker.time) else None)
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        self._stack = operands[0] if op.name == structure.PUSH else None
         call = self.interpreter.calls.get(op)
         skipped = call.facts.no_need_buffer if call else ()
-        slots = [slot for slot in range(len(operands)) if slot not in skipped]
+        slots = [slot for slot, each in enumerate(operands) if slot not in skipped and not isinstance(each, Stack)]
         self._reads = [self.read(array, op.operands[slot]) for slot in slots for array in arrays_in(operands[slot])]
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
         call = self.interpreter.calls.get(op)
+        if self._stack:
+            copies = [each for each in self._stack.tuples[-1] if not isinstance(each, Stack)]
+            for array, read in zip(arrays_in(copies), self._reads, strict=True):
+                self._writers.pop(buffer_id(array), None)
+                self._makers[id(array)] = read.source
         if call is None and op.name not in _COPYING:
             return
         for value, content in zip(op.results, results, strict=True):
@@ -108,6 +115,11 @@ class Parting:
         low, high = known[:, 0].searchsorted(first - slack), known[:, 0].searchsorted(first + slack, "right")
         return bool((np.abs(known[low:high, 1] - second) <= slack).any())
 
+    def _wrong_sources(self, made: _Made, rtol: float) -> list[_Made]:
+        # A constant that the first run lacks is new rather than wrong: the op that uses it is to blame.
+        sources = [read.source for read in made.reads if read.source and read.source.reads]
+        return [source for source in sources if not self._is_right(source, rtol)]
+
     def explain(self, expected: Array, got: Array, rtol: float) -> Diagnostic | None:
         read = self._got.read(got)
         if read.source is None:
@@ -115,7 +127,7 @@ class Parting:
             words = "writes it, and no op of the second program does"
             return self._note(self._expected, writer, words) if writer else None
         made = read.source
-        while wrong := [each.source for each in made.reads if each.source and not self._is_right(each.source, rtol)]:
+        while wrong := self._wrong_sources(made, rtol):
             made = min(wrong, key=lambda each: each.time)
         if made is read.overwriter and self._is_right(made, rtol):
             return self._note(self._got, made, "overwrites it")

@@ -48,14 +48,15 @@ class Geometry:
         spans = [(size - 1) * dilation + 1 for size, dilation in zip(self.window, self.dilations, strict=True)]
         spatial = tuple(range(2, 2 + rank))
         view = np.lib.stride_tricks.sliding_window_view(padded, spans, spatial, writeable=padded.flags.writeable)
-        view = view[(..., *(slice(None, None, step) for step in (*self.strides, *self.dilations)))]
-        return np.moveaxis(view, spatial, range(-rank, 0))
+        steps: list[Any] = [..., *(slice(None, None, step) for step in (*self.strides, *self.dilations))]
+        return np.moveaxis(view[tuple(steps)], spatial, range(-rank, 0))
 
     def _canvas(self, dtype: np.dtype[Any]) -> tuple[Array, Array]:
         """A padded image of zeros, and the view of it without the padding."""
         spans = list(zip(self.image[2:], self.padding, strict=True))
         padded = np.zeros((*self.image[:2], *(size + sum(pair) for size, pair in spans)), dtype)
-        return padded, padded[(..., *(slice(before, before + size) for size, (before, _) in spans))]
+        inner: list[Any] = [..., *(slice(before, before + size) for size, (before, _) in spans)]
+        return padded, padded[tuple(inner)]
 
     def _columns(self, image: Array) -> tuple[Array, Shape]:
         padded = image

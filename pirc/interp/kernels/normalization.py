@@ -57,7 +57,7 @@ def batch_norm(
         factor = (1 if scale is None else scale) / np.sqrt(variance + epsilon)
         out = x * along(factor, axis, x.ndim)
         out += along((0 if bias is None else bias) - mean * factor, axis, x.ndim)
-        return out, mean, variance, np.zeros_like(mean), np.zeros_like(mean), None
+        return out, mean, variance, None, None, None
     standard, batch_mean, batch_variance = _standardised(x, _other_axes(x, axis), epsilon)
     batch_mean, batch_variance = batch_mean.ravel(), batch_variance.ravel()
     return (

@@ -130,7 +130,7 @@ def rnn(
 def rnn_grad(
     x: Array, pre_state: list[Array], weights: list[Array], lengths: Array, *saved: Array, **attributes: Any
 ) -> tuple[Array, list[Array], list[Array]]:
-    grad, state_grads, weight_grads = saved[-2], np.stack(saved[-1]), list(weights)
+    grad, state_grads, weight_grads = saved[-2], np.stack(list(saved[-1])), list(weights)
     pullbacks, orders = _layers(x, pre_state, weights, lengths, attributes)[2], (1, -1)[: 1 + attributes["is_bidirec"]]
     for first in reversed(range(0, len(pullbacks), len(orders))):
         parts, grad = np.split(grad, len(orders), -1), 0

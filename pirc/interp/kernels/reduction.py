@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Shape, ints, kernel, scalar
+from pirc.interp.kernels.registry import Array, Shape, ints, kernel, scalar, unbroadcast
 
 
 def _axes(x: Array, axis: Array, reduce_all: bool = False) -> Shape:
@@ -80,6 +80,11 @@ def prod_grad(x: Array, out: Array, out_grad: Array, axis: Array, *, reduce_all:
 def logsumexp_grad(x: Array, out: Array, out_grad: Array, *, axis: Array, reduce_all: bool = False) -> Array:
     axes = _axes(x, axis, reduce_all)
     return _spread(out_grad, x, axes) * np.exp(x - _spread(out, x, axes))
+
+
+@kernel("pd_op.reduce_as")
+def reduce_as(x: Array, target: Array) -> Array:
+    return unbroadcast(x, target.shape)
 
 
 @kernel("pd_op.mean_all")

@@ -40,7 +40,7 @@ def _matrices(x: Array, given: Sequence[Array], context: Context, attributes: di
     if size_tensor is not None or out_size is not None:
         counts = ints(out_size if size_tensor is None else size_tensor)
     elif is_scaled:
-        counts = ints(np.float32(sizes) * scales)
+        counts = ints(np.array(sizes, np.float32) * scales)
     else:
         counts = tuple(attributes[name] for name in ("out_d", "out_h", "out_w")[-len(sizes) :])
     context.require_room((*x.shape[:2], *counts))

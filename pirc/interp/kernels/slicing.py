@@ -11,7 +11,7 @@ _PAD_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circul
 
 def _window(x: Array, axes: Ints, starts: Array, ends: Array, steps: Array = None, dropped: Ints = ()) -> Array:
     """A view of `x`, sliced as Python does along `axes`, without the `dropped` ones."""
-    index = [slice(None)] * x.ndim
+    index: list[Any] = [slice(None)] * x.ndim
     strides = [1] * len(axes) if steps is None else ints(steps)
     for axis, start, end, step in zip(axes, ints(starts), ints(ends), strides, strict=True):
         # Paddle writes `x[-1]` as the slice from -1 to 0 with the axis dropped, and once wrote `x[::-1]` as ending at -1.

@@ -17,8 +17,8 @@ def view_shape(x: Array, *, dims: Ints) -> Array:
 
 
 @kernel("pd_op.view_dtype")
-def view_dtype(x: Array, *, dtype: Array) -> Array:
-    return x.view(dtype.value)
+def view_dtype(x: Array, *, dtype: str) -> Array:
+    return x.view(str(dtype))
 
 
 @kernel("pd_op.view_slice")
