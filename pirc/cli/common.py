@@ -70,7 +70,21 @@ def _names_in_file(path: str) -> list[str]:
     return names
 
 
+def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> object:
+    if len(given) > 2:
+        raise click.UsageError("give --program once for both sides, or once for each")
+    return (given[0], given[-1]) if given else (None, None)
+
+
 program_option = click.option("--program", "choice", metavar="N|TITLE", help="Which program of a log, from 1.")
+programs_option = click.option(
+    "--program",
+    "choices",
+    metavar="N|TITLE",
+    multiple=True,
+    callback=_one_for_each_side,
+    help="Which program of a log: once for both sides, or once for each.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 outputs_option = click.option(
     "--output", "outputs", metavar="%N", multiple=True, help="Count this value as an output too. May be repeated."

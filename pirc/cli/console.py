@@ -20,7 +20,14 @@ _MAX_SHOWN = 6  # diagnostics of one failure
 _MAX_MESSAGE = 400
 _WINDOW = 100
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan", "applied": "green", "missed": "magenta"}
+_COLOURS = {
+    "error": "red",
+    "warning": "yellow",
+    "note": "cyan",
+    "applied": "green",
+    "missed": "magenta",
+    "unsafe": "red",
+}
 
 
 def printable(text: str) -> str:
@@ -105,7 +112,7 @@ def fail(diagnostics: Sequence[Diagnostic]) -> None:
     """The first few errors, short enough to read."""
     text, shown = "", 0
     # Notes, such as the programs to choose from, are short and of little use unless all are there.
-    most, room = (len(diagnostics), 2500) if diagnostics[-1].severity == "note" else (_MAX_SHOWN, 1500)
+    most, room = (len(diagnostics), 2500) if diagnostics and diagnostics[-1].severity == "note" else (_MAX_SHOWN, 1500)
     while shown < min(len(diagnostics), most) and len(text) < room:
         text += render(diagnostics[shown], sys.stderr)
         shown += 1

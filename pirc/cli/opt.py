@@ -15,11 +15,14 @@ from pirc.dialects.table import table_for
 from pirc.errors import Location, PirError
 from pirc.files import write_file
 from pirc.ir import Program
-from pirc.passes.manager import Observer, PassManager
-from pirc.passes.pipeline import parse_pipeline
+from pirc.passes.manager import Observer, PassManager, PassStatistics
+from pirc.passes.pipeline import Loop, Step, parse_pipeline
 from pirc.passes.registry import load_pass_file
 from pirc.text.numbering import renumber
 from pirc.text.printer import print_program
+
+_Steps = list[Step | Loop]
+_Statistics = list[PassStatistics]
 
 
 @common.command(
@@ -35,6 +38,12 @@ from pirc.text.printer import print_program
 @click.option("--emit", type=click.Choice(["text", "json"]), help="By default text, or JSON if OUT ends in .json.")
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
+@click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
+@click.option("--inputs", metavar="X.npz", type=common.FILE, help="Inputs for --check; the rest are made up.")
+@click.option(
+    "--expect", metavar="GOLDEN", type=common.FILE, help="Compare the result with this; exit 1 with the diff."
+)
+@click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
 @click.option("--stats-json", metavar="F", type=common.FILE, help="Write the statistics to F as JSON.")
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
 @click.option("--load", "pass_files", metavar="PASS.py", type=common.FILE, multiple=True, help="Add your own passes.")
@@ -52,22 +61,57 @@ def opt(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
     for path in options["pass_files"]:
         load_pass_file(path)
     steps = parse_pipeline(",".join(filter(None, pipeline)))
+    if options["inputs"] and not options["check"]:
+        raise click.UsageError("--inputs goes with --check")
     program = common.read_program(file, options["choice"])
+    golden = common.read_program(options["expect"]) if options["expect"] else None
     assumptions = _prepare(program, options)
-    observers: list[Observer] = []
+    peaks = [_peak_bytes(assumptions)] if options["peak"] else []
+    statistics = _run_checked(assumptions, steps, options) if options["check"] else _run(assumptions, steps, options)
+    if statistics is None:
+        return console.FINDING
+    peaks += [_peak_bytes(assumptions)] if peaks else []
+    if options["renumbers"]:
+        renumber(program)
+    if options["stats_json"]:
+        _write(options["stats_json"], statistics_json(statistics, peaks))
+    if golden is None or options["out"]:
+        _emit(assumptions, options["out"], options["emit"])
+    show_statistics(statistics, peaks)
+    if golden is None:
+        return 0
+    from pirc.cli.diff_report import expect
+
+    return expect(program, golden, options["paddle_version"])
+
+
+def _run(assumptions: Assumptions, steps: _Steps, options: dict[str, Any], *observers: Observer) -> _Statistics:
     if options["print_after_all"]:
-        observers.append(lambda name, _: _print_after(name, program))
+        observers = (lambda name, _: _print_after(name, assumptions.program), *observers)
     statistics = PassManager(assumptions, options["remarks"], not options["no_verify"], observers).run(steps)
     for entry in statistics:
         console.warn(entry.warnings)
     show_remarks(statistics)
-    if options["renumbers"]:
-        renumber(program)
-    if options["stats_json"]:
-        _write(options["stats_json"], statistics_json(statistics))
-    _emit(assumptions, options["out"], options["emit"])
-    show_statistics(statistics)
-    return 0
+    return statistics
+
+
+def _run_checked(assumptions: Assumptions, steps: _Steps, options: dict[str, Any]) -> _Statistics | None:
+    from pirc.cli.pass_check import ChangedResult, PassChecker
+
+    common.mention_implied_outputs(assumptions)
+    checker = PassChecker(assumptions, options["inputs"])
+    try:
+        statistics = _run(assumptions, steps, options, checker)
+    except ChangedResult:
+        return None
+    checker.conclude()
+    return statistics
+
+
+def _peak_bytes(assumptions: Assumptions) -> int:
+    from pirc.memory.buffers import peak_bytes
+
+    return peak_bytes(assumptions)
 
 
 def _prepare(program: Program, options: dict[str, Any]) -> Assumptions:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from pirc.cli import console
-from pirc.cli.tables import show_table
+from pirc.cli.tables import format_bytes, show_table
 from pirc.passes.manager import PassStatistics
 
 
@@ -18,9 +18,17 @@ def show_remarks(statistics: Sequence[PassStatistics]) -> None:
         console.write("".join(lines), sys.stderr)
 
 
-def show_statistics(statistics: Sequence[PassStatistics]) -> None:
-    if console.is_quiet() or not statistics:
-        return
+def show_statistics(statistics: Sequence[PassStatistics], peaks: Sequence[int] = ()) -> None:
+    """`peaks` is empty, or holds the peak bytes before and after."""
+    if statistics and not console.is_quiet():
+        _show_passes(statistics)
+    if peaks:
+        before, after = peaks
+        change = f" ({(after - before) / before:+.1%})" if before else ""
+        console.note(f"peak memory: {format_bytes(before)} -> {format_bytes(after)}{change}, with 1 for each -1")
+
+
+def _show_passes(statistics: Sequence[PassStatistics]) -> None:
     rows: list[list[object]] = []
     for entry in statistics:
         rows.append([entry.name, entry.rewrites, entry.ops_before, entry.ops_after, f"{entry.seconds:.3f}"])
@@ -29,7 +37,7 @@ def show_statistics(statistics: Sequence[PassStatistics]) -> None:
     show_table(["pass", ">rewrites", ">ops before", ">ops after", ">seconds"], rows, sys.stderr)
 
 
-def statistics_json(statistics: Sequence[PassStatistics], **more: object) -> str:
+def statistics_json(statistics: Sequence[PassStatistics], peaks: Sequence[int] = ()) -> str:
     passes = [
         {
             "name": entry.name,
@@ -41,4 +49,5 @@ def statistics_json(statistics: Sequence[PassStatistics], **more: object) -> str
         }
         for entry in statistics
     ]
-    return json.dumps({"passes": passes, **more}, indent=2) + "\n"
+    memory = dict(zip(("peak_bytes_before", "peak_bytes_after"), peaks, strict=False))
+    return json.dumps({"passes": passes, **memory}, indent=2) + "\n"

@@ -1,0 +1,1 @@
+"""Finding unsafe inplace rewrites without running anything, in a pair of programs or in a log."""

@@ -1,0 +1,120 @@
+"""Judges each op that became its inplace twin between two versions of a program."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pirc.analysis.aliases import Aliases
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.liveness import Liveness
+from pirc.analysis.overwrites import Conflict, overwrite_conflict
+from pirc.dialects.kernel import set_inplace
+from pirc.dialects.table import OpFacts
+from pirc.errors import Location
+from pirc.ir import Operation, Program, Value
+
+_MAX_CHAIN_SEARCH = 10_000  # values; past this a finding goes without its chain, and the audit stays linear
+
+
+class Link(NamedTuple):
+    """One step of an alias chain."""
+
+    value: str
+    alias: str
+    op: str
+    line: int
+
+
+class Finding(NamedTuple):
+    location: Location
+    op: str
+    result: str
+    overwrites: str
+    chain: list[Link]
+    reason: str
+    read_line: int | None
+
+
+class Audit(NamedTuple):
+    rewrite_count: int
+    findings: list[Finding]
+
+
+def audit_rewrites(
+    before: Program,
+    after: Program,
+    paddle_version: str | None = None,
+    no_need_buffer: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+) -> Audit:
+    """Names and lines are those of `after`. Inplace ops that `before` has too are the author's, and are not judged."""
+    # With the rewrites undone, each can be put the very question that the inplace pass asks.
+    undone = after.clone()
+    # Only what is seen can be held against a fragment.
+    undone.is_fragment = False
+    table = Assumptions(after, paddle_version).table
+    twins: dict[Operation, OpFacts] = {}
+    for op, was_inplace in zip(undone.walk(), _were_inplace(before, after), strict=True):
+        facts = table.facts(op)
+        has_plain_form = op.name.endswith("_") and table.fitting(op.name[:-1], len(op.operands), len(op.results))
+        if facts is not None and has_plain_form and not was_inplace:
+            twins[op] = facts
+            set_inplace(op, False)
+    liveness = Liveness(Assumptions(undone, paddle_version, no_need_buffer, outputs))
+    conflicts = {op: conflict for op, twin in twins.items() if (conflict := overwrite_conflict(op, twin, liveness))}
+    neighbours = _neighbours(liveness.aliases) if conflicts else {}
+    return Audit(len(twins), [_finding(op, twins[op], found, liveness, neighbours) for op, found in conflicts.items()])
+
+
+def _were_inplace(before: Program, after: Program) -> list[bool]:
+    """For each op of `after`, whether its counterpart had that same name already."""
+    old, new = before.walk(), after.walk()
+    if len(old) == len(new) and all(b.name in (a.name, a.name + "_") for a, b in zip(old, new, strict=True)):
+        return [a.name == b.name for a, b in zip(old, new, strict=True)]
+    from pirc.diff import compare
+
+    origins = compare(before, after).origins()
+    return [op in origins and origins[op].name == op.name for op in new]
+
+
+_Neighbours = dict[Value, list[tuple[Value, Operation]]]
+
+
+def _neighbours(aliases: Aliases) -> _Neighbours:
+    neighbours: _Neighbours = {}
+    for first, second, op in aliases.links:
+        neighbours.setdefault(first, []).append((second, op))
+        neighbours.setdefault(second, []).append((first, op))
+    return neighbours
+
+
+def _finding(op: Operation, twin: OpFacts, conflict: Conflict, liveness: Liveness, neighbours: _Neighbours) -> Finding:
+    value, blocker = conflict.value, conflict.blocker
+    chain = _chain(value, blocker.alias, neighbours) if blocker else []
+    # After the chain, the reason need only speak of its far end.
+    reason = (
+        liveness.explain(blocker._replace(value=blocker.alias)) if blocker and chain else conflict.explain(liveness)
+    )
+    read_line = blocker.reader.line if blocker and blocker.reader else None
+    return Finding(
+        liveness.assumptions.program.locate(op), twin.name, op.result.name, value.name, chain, reason, read_line
+    )
+
+
+def _chain(start: Value, end: Value, neighbours: _Neighbours) -> list[Link]:
+    """A shortest way from one alias to another."""
+    steps: dict[Value, tuple[Value, Operation] | None] = {start: None}
+    queue = deque([start])
+    while queue and end not in steps and len(steps) < _MAX_CHAIN_SEARCH:
+        value = queue.popleft()
+        for other, op in neighbours.get(value, [])[:_MAX_CHAIN_SEARCH]:
+            if other not in steps:
+                steps[other] = value, op
+                queue.append(other)
+    chain = []
+    while step := steps.get(end):
+        chain.append(Link(step[0].name, end.name, step[1].name, step[1].line))
+        end = step[0]
+    return chain[::-1]

@@ -1,0 +1,110 @@
+"""`pirc audit`: find inplace rewrites that overwrite a buffer which is still needed."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from pirc.analysis.verifier import require_valid
+from pirc.audit.logs import inplace_runs
+from pirc.audit.rewrites import Audit, Finding, audit_rewrites
+from pirc.cli import common, console
+from pirc.dialects.table import table_for
+from pirc.errors import Diagnostic, Location, PirError, counted
+from pirc.ir import Program
+from pirc.loading import find_programs
+from pirc.text.decoding import display_name
+
+_LONGEST_CHAIN = 8
+
+
+@common.command(
+    "pirc audit before.pir after.pir",
+    "FLAGS_print_ir=1 python train.py > train.log; pirc audit train.log",
+    "pirc audit train.log train.log --program 5 --program 6",
+)
+@click.argument("first", metavar="BEFORE|LOG", type=common.FILE)
+@click.argument("second", metavar="[AFTER]", type=common.FILE, required=False)
+@common.no_need_buffer_option
+@common.outputs_option
+@common.programs_option
+@common.json_option
+def audit(first: str, second: str | None, choices: tuple[str | None, str | None], as_json: bool, **options: Any) -> int:
+    """Find inplace rewrites that overwrite a needed buffer, without running anything.
+
+    Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Exits 1 if any is unsafe.
+    """
+    if second is None and any(choices):
+        raise click.UsageError("--program goes with BEFORE and AFTER; name the log twice to audit two of its dumps")
+    if second is None:
+        audits = _audit_log(first, options)
+    else:
+        before, after = (common.read_program(path, pick) for path, pick in zip((first, second), choices, strict=True))
+        common.assume(after, options["paddle_version"], options["no_need_buffer"])
+        audits = iter([("", _audit(before, after, options))])
+    rewrite_count = 0
+    findings: list[dict[str, object]] = []
+    notes: list[str] = []
+    for heading, found in audits:
+        rewrite_count += found.rewrite_count
+        findings += [_finding_json(finding) for finding in found.findings]
+        notes += [heading] if heading else []
+        if not as_json:
+            _show(heading, found)
+    if as_json:
+        console.json_result({"rewrites": rewrite_count, "unsafe": findings, "notes": notes})
+    else:
+        console.result(f"{counted(rewrite_count, 'inplace rewrite')}, {len(findings) or 'none'} unsafe")
+    return console.FINDING if findings else 0
+
+
+def _audit(before: Program, after: Program, options: dict[str, Any], names: frozenset[str] = frozenset()) -> Audit:
+    version = options["paddle_version"]
+    console.warn(require_valid(after, table_for(after, version)))
+    return audit_rewrites(before, after, version, options["no_need_buffer"] | names, options["outputs"])
+
+
+def _audit_log(path: str, options: dict[str, Any]) -> Iterator[tuple[str, Audit]]:
+    is_empty = True
+    for dump, before, after, backward, names in inplace_runs(find_programs(path), options["paddle_version"]):
+        console.warn(after.warnings)
+        if before is None:
+            place = Location(display_name(path), dump.first_line)
+            console.warn([Diagnostic("warning", place, "not audited: the log lacks the program before this pass")])
+            continue
+        heading = f"program {dump.number}, lines {dump.first_line}-{dump.last_line}: "
+        if backward is not None:
+            heading += f"{counted(len(names), 'no-need-buffer name')}, from program {backward}"
+        elif after.block.kwargs:
+            heading += "a backward program"
+        else:
+            heading += "no BackwardProgram goes with it, so every export counts as read"
+            heading += " unless --no-need-buffer names it" if options["no_need_buffer"] else ""
+        is_empty = False
+        yield heading, _audit(before, after, options, names)
+        gc.collect()
+    if is_empty:
+        remedy = "to_static prints one under FLAGS_print_ir=1; for two programs, give both: pirc audit BEFORE AFTER"
+        raise PirError(Location(display_name(path)), "no dump follows Paddle's inplace pass here", remedy=remedy)
+
+
+def _show(heading: str, found: Audit) -> None:
+    if heading:
+        console.result(heading)
+    for finding in found.findings:
+        headline = f"{finding.result} = {finding.op} overwrites {finding.overwrites}"
+        console.write(console.labelled(finding.location, "unsafe", headline, sys.stdout), sys.stdout)
+        steps = [f"{a} may share its buffer with {b}, by {op} at line {line}" for a, b, op, line in finding.chain]
+        if len(steps) > _LONGEST_CHAIN:
+            steps[_LONGEST_CHAIN - 2 : -1] = [f"… {len(steps) - _LONGEST_CHAIN + 1:,} more steps …"]
+        console.result("\n".join(f"  {console.one_line(step)}" for step in [*steps, finding.reason]))
+
+
+def _finding_json(finding: Finding) -> dict[str, object]:
+    fields = finding._asdict()
+    place = fields.pop("location")
+    return {"file": place.path, "line": place.line, **fields, "chain": [link._asdict() for link in finding.chain]}
