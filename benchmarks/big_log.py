@@ -28,7 +28,9 @@ _READ_LINES = "import sys\nfor line in open(sys.argv[1], encoding='utf-8'): pass
 def _write_log(path: Path, program: str, filler: str) -> None:
     with path.open("w", encoding="utf-8") as log:
         for index in range(_DUMP_COUNT):
-            log.write(f"IR {'after' if index % 4 else 'before'} pass_{index} = {program}\n")
+            # Dumps with equal text would not be compared.
+            dump = program.replace('"pd_op.add"', '"pd_op.add_"', 10 * index)
+            log.write(f"IR {'after' if index % 4 else 'before'} pass_{index} = {dump}\n")
             log.writelines([filler] * ((LOG_BYTES // _DUMP_COUNT - len(program)) // len(filler) + 1))
 
 

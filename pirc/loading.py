@@ -77,7 +77,10 @@ def _plain_dump(source: Source, start: int) -> Dump | None:
     program = parse_program(source)
     if program.free_values and ("..." in source.text or "…" in source.text):
         return None
-    first_line, last_line = source.locate(start).line, source.locate(source.text.rfind("}")).line
+    # Counting lines on from the last op saves a pass over the text.
+    last = program.block.last
+    since = (source.text.rfind(last.text), last.line) if last and last.text else None
+    first_line, last_line = source.locate(start).line, source.locate(source.text.rfind("}"), since).line
     return Dump(1, "", first_line, last_line, _starting_with(program, partial(parse_program, source)))
 
 

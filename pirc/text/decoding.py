@@ -19,6 +19,7 @@ STDIN = "-"
 CHUNK_BYTES = 1 << 16
 
 _GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\0"
+_CONTROLS = "\x01\x02\x03\x04\x05\x06\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19"
 _UNSUPPORTED = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bzip2", b"7z\xbc\xaf": "7z"}
 
 
@@ -79,7 +80,8 @@ def _decode(blocks: Iterator[bytes], name: str) -> Iterator[str]:
     encoding = _encoding(head)
     decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if encoding == "utf-8-sig" else "replace")
     text = decoder.decode(head)
-    if "\0" in text[:4096]:
+    # Zeros alone prove nothing: a log that was rotated while open starts with them.
+    if "\0" in text[:4096] and sum(map(text[:4096].count, _CONTROLS)) > len(text[:4096]) // 200:
         raise PirError(Location(name), "this is a binary file, not a printed program")
     yield from normalise_line_ends(text, chain(map(decoder.decode, blocks), map(decoder.decode, [b""], [True])))
 

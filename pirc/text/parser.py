@@ -24,7 +24,7 @@ _ORDINARY_OP = re.compile(
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
 # A line runs on while a string in it is open.
-_LOGICAL_LINE = r'(?:[^"\n/]+|(?<!\S)//[^\n]*|"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])|"[^"\n]*"|["/])*'
+_LOGICAL_LINE = r'(?:[^"\n/]+|(?<!\S)//[^\n]*|(?<!\\)"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])|"[^"\n]*"|["/])*'
 _NULL_VALUE = "<<NULL VALUE>>"
 
 

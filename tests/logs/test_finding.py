@@ -119,6 +119,11 @@ def test_locations_are_those_of_the_users_file(cli, tmp_path):
     )
 
 
+def test_a_clean_file_is_one_program_from_brace_to_brace(find):
+    for text in (MLP, WHILE_IF, "{\n}\n"):
+        assert [dump[:4] for dump in find(f"// RUN\n{text}\n")] == [(1, "", 2, text.count("\n") + 1)]
+
+
 def test_a_clean_file_never_imports_the_finder():
     code = "import sys, pirc; pirc.load(sys.argv[1]); print([m for m in sys.modules if 'finder' in m])"
     assert subprocess.check_output([sys.executable, "-c", code, SAMPLES / "mlp.pir"], text=True) == "[]\n"

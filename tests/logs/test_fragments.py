@@ -57,6 +57,11 @@ def test_other_output_is_skipped_with_a_warning():
     assert (warned(program), program.is_fragment) == ([(4, "skipped 1 line of other output")], False)
 
 
+def test_an_op_hidden_in_a_record_is_not_taken_for_other_output():
+    program = pirc.parse("IR = " + "".join([*LINES[:-2], RECORD + LINES[-2], LINES[-1]]))
+    assert (program.is_fragment, warned(program)[0][0]) == (True, len(LINES) - 1)
+
+
 def test_stray_text_in_a_file_of_one_program_may_have_been_an_op():
     assert pirc.parse("".join([*LINES[:3], "what is this\n", *LINES[3:]])).is_fragment
 

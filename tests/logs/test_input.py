@@ -24,6 +24,7 @@ SAVED = {
     "UTF-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
     "UTF-32": lambda text: text.encode("utf-32"),
     "CR alone": lambda text: text.replace("\n", "\r").encode(),
+    "rotated while open": lambda text: bytes(5000) + text.encode(),
     "GBK": lambda text: ("日志" + text).encode("gbk"),
 }
 
@@ -50,10 +51,11 @@ def test_a_saved_model_may_come_on_stdin(cli, pack):
         (b"\x1f\x8b" + b"x" * 40, "this gzip file is damaged"),
         (b"\xfd7zXZ\0" + b"x" * 40, "this xz file is damaged"),
         (b"PK\x03\x04\0\0", "this is a zip file"),
+        (bytes(range(256)), "this is a binary file"),
         (b"", "there is no program here"),
         (b"step 1 {loss: 3}\n", "there is no program here"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_is_named(cli, data, message):
     assert cli("log", "-", stdin=data, status=2).err.startswith(f"<stdin>: error: {message}")

@@ -81,8 +81,7 @@ class Body:
             if not self._pending_depth:
                 self._take_arguments(number, row, width)
             return not self._pending_depth
-        is_record = forms.is_record(text)
-        if not is_record and not forms.is_comment(text) and not self._is_interrupted():
+        if not forms.is_record(text) and not forms.is_comment(text) and not self._is_interrupted():
             if head := forms.OP_HEAD.search(line):
                 self.draft.intrusions.append((number, "skipped the text before this op"))
                 self.has_unknown_text = True
@@ -204,13 +203,11 @@ class Body:
             elif forms.is_elision(text):
                 self.has_elision = True
                 self.draft.gaps.append((number, "ops are left out here"))
-            elif forms.is_record(text):
-                skipped.append(number)
-            elif forms.DEBRIS.search(text):
-                self.draft.gaps.append((number, "skipped this line, which looks like a damaged op"))
+            elif forms.DEBRIS.search(text) or forms.OP_HEAD.search(text):
+                self.draft.gaps.append((number, "skipped this line, which may hold one of the program's ops"))
             else:
                 skipped.append(number)
-                self.has_unknown_text = True
+                self.has_unknown_text |= not forms.is_record(text)
         if skipped:
             self.draft.intrusions.append((skipped[0], f"skipped {counted(len(skipped), 'line')} of other output"))
         self._pending = []

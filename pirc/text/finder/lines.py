@@ -15,7 +15,7 @@ LOOKBACK = 40  # how many lines above a program's first op may hold its brace an
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _STAND_INS = {
-    **dict.fromkeys("\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\xad", ""),
+    **dict.fromkeys("\0\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\xad", ""),
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " "),
     **dict.fromkeys("“”", '"'),
 }
@@ -52,7 +52,7 @@ class Lines:
             return False
         first = self._next_number
         self._next_number += text.count("\n")
-        is_dirty = ("\x1b" in text or "&" in text or not text.isascii()) and _DIRT.search(text)
+        is_dirty = ("\x1b" in text or "\0" in text or "&" in text or not text.isascii()) and _DIRT.search(text)
         if is_dirty:
             text = "\n".join(map(_cleaned, text.split("\n")))
         is_long = self._next_number - first > 2 * LOOKBACK
