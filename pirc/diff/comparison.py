@@ -11,7 +11,8 @@ from pirc.diff.canonical import AttributeSpelling
 from pirc.diff.differences import Differ, Difference
 from pirc.diff.graph import Graph
 from pirc.diff.matching import match
-from pirc.diff.order import crossings, out_of_order
+from pirc.diff.order import crossings
+from pirc.diff.sequences import out_of_order
 from pirc.ir import Operation, Program
 
 

@@ -5,26 +5,56 @@ Matching decides only how short a diff is. What differs is then read off the pai
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from heapq import heappop, heappush
+from collections.abc import Callable, Sequence
 
 from pirc.dialects.structure import INPUTS, OUTPUTS, port_name
 from pirc.diff.graph import ABSENT, Graph
+from pirc.diff.likeness import Weigher, outlook
 from pirc.diff.pairing import WIDTH, Pairing, in_order, sole_holders
-from pirc.diff.repair import repair
+from pirc.diff.repair import cost, repair
+from pirc.diff.sequences import common_subsequence
 
-_FEW = 4  # up to this many users on each side, every two are weighed
+_MOST_SLIPPED = 2000  # with more ops unpaired than this, the programs really differ
 
 
 def match(graph: Graph) -> list[int]:
     """For each node its counterpart, or -1."""
-    pairing = Pairing(graph)
-    for step in (_pair_identical, _pair_symmetric, _pair_restyled, _pair_edited):
+    mates = _complete(Pairing(graph), _pair_identical, _pair_symmetric, _pair_restyled, _pair_edited)
+    if _may_have_slipped(graph, mates) and (aligned := _aligned_as_text(graph)):
+        other = _complete(aligned, _pair_edited)
+        disputed = {node for node, mate in enumerate(mates) if mate != other[node]}
+        disputed.update([user for node in disputed for user in graph.users[node]])
+        return min(mates, other, key=lambda choice: cost(graph, choice, disputed))
+    return mates
+
+
+def _complete(pairing: Pairing, *steps: Callable[[Pairing], None]) -> list[int]:
+    for step in steps:
         if all(pairing.unpaired()):
             step(pairing)
-    repair(graph, pairing.mates)
-    _pair_leftovers(graph, pairing.mates)
+    repair(pairing.graph, pairing.mates)
+    _pair_leftovers(pairing.graph, pairing.mates)
     return pairing.mates
+
+
+def _may_have_slipped(graph: Graph, mates: list[int]) -> bool:
+    """An edit can make one of many identical layers look like the next. Then like ops are left over at both ends."""
+    olds, news = ([graph.labels[node] for node in nodes if mates[node] < 0] for nodes in (graph.before, graph.after))
+    return len(olds) + len(news) <= _MOST_SLIPPED and not set(olds).isdisjoint(news)
+
+
+def _aligned_as_text(graph: Graph) -> Pairing | None:
+    """The pairs that a line diff of the labels finds, which no rewiring can mislead."""
+    olds, news = graph.labels[graph.before.start : graph.after.start], graph.labels[graph.after.start :]
+    common = common_subsequence(olds, news, most_steps=500_000 + 10 * len(olds))
+    if common is None:
+        return None
+    pairing = Pairing(graph)
+    for old, new in common:
+        pairing.pair(graph.before[old], graph.after[new])
+    pairing.hash_upstream(pairing.colours, graph.labels)
+    pairing.spread()
+    return pairing
 
 
 def _pair_identical(pairing: Pairing) -> None:
@@ -98,19 +128,14 @@ def _pair_restyled(pairing: Pairing) -> None:
     olds_and_news = pairing.with_shared_keys(keys)
     for nodes in olds_and_news:
         for node in nodes:
-            keys[node] += _outlook(graph, node, graph.families)
+            keys[node] += outlook(graph, node, graph.families)
     pairing.pair_unique(*olds_and_news, keys)
     pairing.spread()
 
 
-def _outlook(graph: Graph, node: int, labels: Sequence[int]) -> int:
-    """A hash of the labels of a node's users."""
-    return hash(tuple(sorted([labels[user] for user in graph.users[node][:WIDTH]])))
-
-
 def _pair_edited(pairing: Pairing) -> None:
     """The rest, by likeness: first next to the pairs in the graph, then between the same pairs in the text."""
-    weigher = _Weigher(pairing)
+    weigher = Weigher(pairing)
     weigher.settle()
     for labels in (pairing.graph.labels, pairing.graph.families):
         for old, new in _between_same_pairs(pairing, labels):
@@ -141,77 +166,3 @@ def _between_same_pairs(pairing: Pairing, labels: Sequence[int]) -> list[tuple[i
                 gap = colours[node - 1]
             keys[node] = gap * len(mates) + labels[node]
     return in_order(*pairing.with_shared_keys(keys), keys)
-
-
-class _Weigher:
-    """Pairs the likeliest two neighbours of the pairs so far, lets that spread, and goes on."""
-
-    def __init__(self, pairing: Pairing) -> None:
-        self.pairing = pairing
-        self.graph = pairing.graph
-        self.mates = pairing.mates
-
-    def settle(self) -> None:
-        pairing, mates = self.pairing, self.mates
-        heap: list[tuple[int, int, int]] = []
-        while pairing.frontier or heap:
-            candidates = {candidate for old in pairing.frontier for candidate in self._candidates(old, mates[old])}
-            pairing.frontier.clear()
-            for old, new in candidates:
-                if (weight := self._weigh(old, new)) > 0:
-                    heappush(heap, (-weight, old, new))
-            while heap and not pairing.frontier:
-                _, old, new = heappop(heap)
-                if mates[old] < 0 and mates[new] < 0:
-                    pairing.pair(old, new)
-                    pairing.spread()
-
-    def is_plausible(self, old: int, new: int) -> bool:
-        """For two of one family that stand in the same place."""
-        first, second = self.graph.ops[old], self.graph.ops[new]
-        if first.operands or first.name in INPUTS:
-            return self.graph.labels[old] == self.graph.labels[new] or self._weigh(old, new) > 0
-        return [result.type for result in first.results] == [result.type for result in second.results]
-
-    def _candidates(self, old: int, new: int) -> Iterator[tuple[int, int]]:
-        graph, mates = self.graph, self.mates
-        for first, second in zip(graph.sources[old], graph.sources[new], strict=False):
-            if mates[first] < 0 and mates[second] < 0:
-                yield first, second
-        if not (olds := self._unpaired_users([old])) or not (news := self._unpaired_users([new])):
-            return
-        if len(olds) > _FEW or len(news) > _FEW:
-            yield from in_order(olds, news, graph.labels)
-            yield from in_order(olds, news, graph.families)
-            return
-        yield from ((first, second) for first in olds for second in news)
-        # One step further, past an op that was put in, taken out or replaced.
-        yield from in_order(
-            olds + self._unpaired_users(olds, WIDTH), news + self._unpaired_users(news, WIDTH), graph.labels
-        )
-
-    def _unpaired_users(self, nodes: list[int], most: int | None = None) -> list[int]:
-        mates, users = self.mates, self.graph.users
-        return list({user: None for node in nodes for user in users[node][:most] if mates[user] < 0})
-
-    def _weigh(self, old: int, new: int) -> int:
-        """How alike two nodes are, in themselves and in their neighbours; nothing if they should not be paired."""
-        graph, mates, labels = self.graph, self.mates, self.graph.labels
-        old_users, new_users = graph.users[old][:WIDTH], graph.users[new][:WIDTH]
-        shared_users = 0
-        for user in old_users:
-            shared_users += mates[user] in new_users
-        if graph.families[old] != graph.families[new]:
-            # Another op counts as this one changed only where it takes over all its uses.
-            if not shared_users == len(old_users) == len(new_users):
-                return 0
-            return int(bool(old_users) or [mates[source] for source in graph.sources[old]] == graph.sources[new] != [])
-        weight = 4 * shared_users + (8 if labels[old] == labels[new] else 0)
-        for first, second in zip(graph.sources[old][:WIDTH], graph.sources[new], strict=False):
-            if mates[first] == second:
-                weight += 4 if first else 0
-            elif mates[first] < 0 and mates[second] < 0:
-                weight += labels[first] == labels[second]
-        if len(old_users) == len(new_users) and _outlook(graph, old, labels) == _outlook(graph, new, labels):
-            weight += 3
-        return weight if weight > 3 else 0

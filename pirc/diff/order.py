@@ -1,9 +1,8 @@
-"""Which ops moved, and which of those moves can change what a program does."""
+"""The moves that can change what a program does."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from pirc.analysis.aliases import Aliases, Buffer
@@ -15,25 +14,6 @@ from pirc.ir import Operation, Program
 
 # Ops that pass buffers on without touching them.
 _CONTAINER_OPS = (COMBINE, SLICE, SPLIT)
-
-
-def out_of_order(ranks: Sequence[int]) -> list[int]:
-    """The indices of the fewest items to take out for the rest to ascend."""
-    if ranks == sorted(ranks):
-        return []
-    tails: list[int] = []
-    lengths = []
-    for rank in ranks:
-        length = bisect_left(tails, rank)
-        tails[length : length + 1] = [rank]
-        lengths.append(length)
-    moved, wanted = [], len(tails) - 1
-    for index in reversed(range(len(ranks))):
-        if lengths[index] == wanted:
-            wanted -= 1
-        else:
-            moved.append(index)
-    return moved[::-1]
 
 
 def crossings(

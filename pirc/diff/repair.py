@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from pirc.diff.graph import Graph
 from pirc.diff.pairing import UNPAIRED, WIDTH
 
@@ -41,14 +43,19 @@ def _try(graph: Graph, mates: list[int], old: int, new: int) -> None:
     for old, new in queue:
         if old in seen or new in seen or mates[old] == new:
             continue
-        nodes = [node for node in (old, new, mates[old], mates[new]) if node >= 0]
+        # The two that are left behind get each other; one that is left alone may have an unpaired twin.
+        left_old, left_new = mates[new], mates[old]
+        if left_old < 0 <= left_new:
+            left_old = _unpaired_equal(graph, mates, left_new)
+        elif left_new < 0 <= left_old:
+            left_new = _unpaired_equal(graph, mates, left_old)
+        nodes = [node for node in (old, new, left_old, left_new) if node >= 0]
         if len(seen) > 2 * _MOST_REPAIRED or any(len(graph.users[node]) > _MOST_USERS for node in nodes):
             break
         seen.update((old, new))
         affected = {*nodes, *(user for node in nodes for user in graph.users[node])}
-        saved += _cost(graph, mates, affected)
+        saved += cost(graph, mates, affected)
         undo += [(node, mates[node]) for node in nodes]
-        left_old, left_new = mates[new], mates[old]
         for node in nodes:
             mates[node] = UNPAIRED
         mates[old], mates[new] = new, old
@@ -56,16 +63,28 @@ def _try(graph: Graph, mates: list[int], old: int, new: int) -> None:
         if left_old >= 0 and left_new >= 0:
             mates[left_old], mates[left_new] = left_new, left_old
             queue += _rewired_sources(graph, mates, left_old)
-        saved -= _cost(graph, mates, affected)
-        # On a tie, an op that is set free may yet find its equal among the leftovers.
-        frees_one = (left_old < 0) != (left_new < 0) and not _rewired_sources(graph, mates, old)
-        if saved > best_saved or (saved == best_saved and frees_one):
+        saved -= cost(graph, mates, affected)
+        if saved > best_saved:
             best_saved, best_length = saved, len(undo)
     for node, mate in reversed(undo[best_length:]):
         mates[node] = mate
 
 
-def _cost(graph: Graph, mates: list[int], nodes: set[int]) -> int:
+def _unpaired_equal(graph: Graph, mates: list[int], node: int) -> int:
+    """An unpaired node of the other program with this one's label, and a source or a user in common."""
+    near = [
+        user
+        for source in graph.sources[node][:WIDTH]
+        if mates[source] > 0
+        for user in graph.users[mates[source]][:WIDTH]
+    ]
+    near += [
+        source for user in graph.users[node][:WIDTH] if mates[user] > 0 for source in graph.sources[mates[user]][:WIDTH]
+    ]
+    return next((other for other in near if mates[other] < 0 and graph.labels[other] == graph.labels[node]), UNPAIRED)
+
+
+def cost(graph: Graph, mates: list[int], nodes: Iterable[int]) -> int:
     """How many entries of the diff hold one of these nodes."""
     return len(
         {min(node, mates[node]) if mates[node] >= 0 else node for node in nodes if not _is_same(graph, mates, node)}
