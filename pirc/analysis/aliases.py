@@ -120,7 +120,7 @@ class Aliases:
             self._inputs.append(op)
             return
         facts = self.table.facts(op)
-        if facts is not None and not facts.is_variadic and not op.regions:
+        if facts is not None and (facts.shares or not facts.is_variadic) and not op.regions:
             if not facts.shares:
                 return
             for result, slot in facts.shares.items():

@@ -44,7 +44,9 @@ class OpFacts:
         self.has_side_effect = is_marked or "ring_id" in self.attributes or name in corrections.SIDE_EFFECTS
 
     def fits(self, operand_count: int, result_count: int) -> bool:
-        return self.is_variadic or (operand_count, result_count) == (len(self.operands), len(self.results))
+        if self.is_variadic:
+            return all(result < result_count and slot < operand_count for result, slot in self.shares.items())
+        return (operand_count, result_count) == (len(self.operands), len(self.results))
 
 
 @cache
