@@ -1,0 +1,29 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"_jst.0.x.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"_jst.1.y.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%2) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:2} : () -> tensor<1xf32>
+    (%3) = "pd_op.scale" (%0, %2) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%4) = "pd_op.exp" (%1) {stop_gradient:[false]} : (tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%5) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%6) = "pd_op.scale" (%1, %5) {bias:1,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%7) = "pd_op.full" () {dtype:int32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0} : () -> tensor<1xi32>
+    (%8) = "builtin.combine" (%3, %4, %6) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2x4xf32>) -> vec[tensor<2x4xf32>,tensor<2x4xf32>,tensor<2x4xf32>]
+    (%9) = "pd_op.concat" (%8, %7) {stop_gradient:[false]} : (vec[tensor<2x4xf32>,tensor<2x4xf32>,tensor<2x4xf32>], tensor<1xi32>) -> tensor<6x4xf32>
+    (%10) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[]} : () -> tensor<0xi64>
+    (%11) = "pd_op.sum" (%9, %10) {dtype:Undefined,keepdim:false,stop_gradient:[false]} : (tensor<6x4xf32>, tensor<0xi64>) -> tensor<f32>
+    () = "builtin.shadow_output" (%11) {output_name:"output_0"} : (tensor<f32>) -> 
+    (%12) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%13) = "pd_op.full_like" (%11, %12) {dtype:float32,place:Place(undefined:0),stop_gradient:[false]} : (tensor<f32>, tensor<1xf32>) -> tensor<f32>
+    () = "builtin.shadow_output" (%13) {output_name:"grad_input_0"} : (tensor<f32>) -> 
+    (%14) = "pd_op.sum_grad" (%9, %13, %10) {keepdim:false,reduce_all:false,stop_gradient:[false]} : (tensor<6x4xf32>, tensor<f32>, tensor<0xi64>) -> tensor<6x4xf32>
+    (%15) = "builtin.combine" (%3, %4, %6) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2x4xf32>) -> vec[tensor<2x4xf32>,tensor<2x4xf32>,tensor<2x4xf32>]
+    (%16) = "pd_op.concat_grad" (%15, %14, %7) {stop_gradient:[false]} : (vec[tensor<2x4xf32>,tensor<2x4xf32>,tensor<2x4xf32>], tensor<6x4xf32>, tensor<1xi32>) -> vec[tensor<2x4xf32>,tensor<2x4xf32>,tensor<2x4xf32>]
+    (%17, %18, %19) = "builtin.split" (%16) {stop_gradient:[false,false,false]} : (vec[tensor<2x4xf32>,tensor<2x4xf32>,tensor<2x4xf32>]) -> tensor<2x4xf32>, tensor<2x4xf32>, tensor<2x4xf32>
+    (%20) = "pd_op.scale" (%17, %2) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%21) = "pd_op.exp_grad" (%4, %18) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%22) = "pd_op.scale" (%19, %5) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%23) = "builtin.combine" (%21, %22) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>) -> vec[tensor<2x4xf32>,tensor<2x4xf32>]
+    (%24) = "pd_op.add_n" (%23) {stop_gradient:[false]} : (vec[tensor<2x4xf32>,tensor<2x4xf32>]) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%20) {output_name:"grad_output_0"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%24) {output_name:"grad_output_1"} : (tensor<2x4xf32>) -> 
+}

@@ -1,0 +1,17 @@
+{
+    (%0) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_1.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4xf32>
+    (%1) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_1.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4x4xf32>
+    (%2) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4xf32>
+    (%3) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.w_0",persistable:[true],stop_gradient:[true],trainable:[false]} : () -> tensor<4x4xf32>
+    (%4) = "pd_op.data" () {dtype:float32,name:"_jst.0.x.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[true]} : () -> tensor<2x4xf32>
+    (%5) = "pd_op.matmul" (%4, %3) {stop_gradient:[true],struct_name:"/Linear/",transpose_x:false,transpose_y:false} : (tensor<2x4xf32>, tensor<4x4xf32>) -> tensor<2x4xf32>
+    (%6) = "pd_op.add" (%5, %2) {stop_gradient:[false],struct_name:"/Linear/"} : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+    (%7) = "pd_op.gelu" (%6) {approximate:false,stop_gradient:[false]} : (tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%8) = "pd_op.matmul" (%7, %1) {stop_gradient:[false],struct_name:"/Linear_1/",transpose_x:false,transpose_y:false} : (tensor<2x4xf32>, tensor<4x4xf32>) -> tensor<2x4xf32>
+    (%9) = "pd_op.add" (%8, %0) {stop_gradient:[false],struct_name:"/Linear_1/"} : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%5) {output_name:"middle_0"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%6) {output_name:"middle_1"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%7) {output_name:"middle_2"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%8) {output_name:"middle_3"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%9) {output_name:"output_0"} : (tensor<2x4xf32>) -> 
+}

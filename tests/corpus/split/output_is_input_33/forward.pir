@@ -1,0 +1,9 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"_jst.0.x.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"_jst.1.y.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%2) = "pd_op.exp" (%0) {stop_gradient:[false]} : (tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%3) = "pd_op.multiply" (%2, %1) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%2) {output_name:"middle_0"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%0) {output_name:"_jst.0.x.0"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%3) {output_name:"output_1"} : (tensor<2x4xf32>) -> 
+}

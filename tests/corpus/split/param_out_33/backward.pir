@@ -1,0 +1,16 @@
+{
+    ^kw:
+        %kwarg_output_grad_1 {}
+        %kwarg_output_grad_0 {}
+        %kwarg_middle_0 {}
+        %kwarg_linear_2.b_0 {}
+        %kwarg__jst.0.x.0 {}
+        %kwarg_linear_2.w_0 {}
+    (%0, %1) = "pd_op.add_grad" (%kwarg_middle_0, %kwarg_linear_2.b_0, %kwarg_output_grad_0) {axis:-1,stop_gradient:[false,false]} : (tensor<2x4xf32>, tensor<4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>, tensor<4xf32>
+    (%2, %3) = "pd_op.matmul_grad" (%kwarg__jst.0.x.0, %kwarg_linear_2.w_0, %0) {stop_gradient:[false,false],transpose_x:false,transpose_y:false} : (tensor<2x4xf32>, tensor<4x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>, tensor<4x4xf32>
+    (%4) = "builtin.combine" (%kwarg_output_grad_1, %3) {stop_gradient:[false]} : (tensor<4x4xf32>, tensor<4x4xf32>) -> vec[tensor<4x4xf32>,tensor<4x4xf32>]
+    (%5) = "pd_op.add_n" (%4) {stop_gradient:[false]} : (vec[tensor<4x4xf32>,tensor<4x4xf32>]) -> tensor<4x4xf32>
+    () = "builtin.shadow_output" (%2) {output_name:"input_grad_0"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%1) {output_name:"param_grad_0"} : (tensor<4xf32>) -> 
+    () = "builtin.shadow_output" (%5) {output_name:"param_grad_1"} : (tensor<4x4xf32>) -> 
+}

@@ -1,0 +1,36 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"_jst.0.x.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%1) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:3} : () -> tensor<1xf32>
+    (%2) = "pd_op.scale" (%0, %1) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%3) = "pd_op.full" () {dtype:int32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xi32>
+    (%4) = "pd_op.split_with_num" (%2, %3) {num:2,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xi32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>]
+    (%5, %6) = "builtin.split" (%4) {stop_gradient:[false,false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>]) -> tensor<2x2xf32>, tensor<2x2xf32>
+    (%7) = "pd_op.multiply" (%5, %6) {stop_gradient:[false]} : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%8) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%9) = "pd_op.scale" (%6, %8) {bias:1,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x2xf32>, tensor<1xf32>) -> tensor<2x2xf32>
+    (%10) = "builtin.combine" (%7, %9) {stop_gradient:[false]} : (tensor<2x2xf32>, tensor<2x2xf32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>]
+    (%11) = "pd_op.stack" (%10) {axis:0,stop_gradient:[false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>]) -> tensor<2x2x2xf32>
+    () = "builtin.shadow_output" (%11) {output_name:"output_0"} : (tensor<2x2x2xf32>) -> 
+    () = "builtin.shadow_output" (%5) {output_name:"output_1"} : (tensor<2x2xf32>) -> 
+    (%12) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%13) = "pd_op.full_like" (%11, %12) {dtype:float32,place:Place(undefined:0),stop_gradient:[false]} : (tensor<2x2x2xf32>, tensor<1xf32>) -> tensor<2x2x2xf32>
+    (%14) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%15) = "pd_op.full_like" (%5, %14) {dtype:float32,place:Place(undefined:0),stop_gradient:[false]} : (tensor<2x2xf32>, tensor<1xf32>) -> tensor<2x2xf32>
+    () = "builtin.shadow_output" (%13) {output_name:"grad_input_0"} : (tensor<2x2x2xf32>) -> 
+    () = "builtin.shadow_output" (%15) {output_name:"grad_input_1"} : (tensor<2x2xf32>) -> 
+    (%16) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0} : () -> tensor<1xf32>
+    (%17) = "pd_op.full_like" (%6, %16) {dtype:float32,place:Place(undefined:0),stop_gradient:[false]} : (tensor<2x2xf32>, tensor<1xf32>) -> tensor<2x2xf32>
+    (%18) = "builtin.combine" (%7, %9) {stop_gradient:[false]} : (tensor<2x2xf32>, tensor<2x2xf32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>]
+    (%19) = "pd_op.stack_grad" (%18, %13) {axis:0,stop_gradient:[false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>], tensor<2x2x2xf32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>]
+    (%20, %21) = "builtin.split" (%19) {stop_gradient:[false,false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>]) -> tensor<2x2xf32>, tensor<2x2xf32>
+    (%22, %23) = "pd_op.multiply_grad" (%5, %6, %20) {axis:-1,stop_gradient:[false,false]} : (tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>, tensor<2x2xf32>
+    (%24) = "pd_op.scale" (%21, %8) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x2xf32>, tensor<1xf32>) -> tensor<2x2xf32>
+    (%25) = "builtin.combine" (%15, %22) {stop_gradient:[false]} : (tensor<2x2xf32>, tensor<2x2xf32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>]
+    (%26) = "pd_op.add_n" (%25) {stop_gradient:[false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>]) -> tensor<2x2xf32>
+    (%27) = "builtin.combine" (%17, %23, %24) {stop_gradient:[false]} : (tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>,tensor<2x2xf32>]
+    (%28) = "pd_op.add_n" (%27) {stop_gradient:[false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>,tensor<2x2xf32>]) -> tensor<2x2xf32>
+    (%29) = "builtin.combine" (%26, %28) {stop_gradient:[false]} : (tensor<2x2xf32>, tensor<2x2xf32>) -> vec[tensor<2x2xf32>,tensor<2x2xf32>]
+    (%30) = "pd_op.concat" (%29, %3) {stop_gradient:[false]} : (vec[tensor<2x2xf32>,tensor<2x2xf32>], tensor<1xi32>) -> tensor<2x4xf32>
+    (%31) = "pd_op.scale" (%30, %1) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%31) {output_name:"grad_output_0"} : (tensor<2x4xf32>) -> 
+}

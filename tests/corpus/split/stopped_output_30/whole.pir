@@ -1,0 +1,29 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"_jst.0.x.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"_jst.1.y.0",place:Place(undefined:0),shape:[2,4],stop_gradient:[false]} : () -> tensor<2x4xf32>
+    (%2) = "pd_op.full" () {dtype:int64,place:Place(cpu),shape:[1],stop_gradient:[true],value:0} : () -> tensor<1xi64>
+    (%3) = "pd_op.argmax" (%0, %2) {dtype:int64,flatten:true,keepdims:false,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xi64>) -> tensor<i64>
+    (%4) = "pd_op.sin" (%0) {stop_gradient:[false]} : (tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%5) = "pd_op.multiply" (%4, %1) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%6) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:2} : () -> tensor<1xf32>
+    (%7) = "pd_op.scale" (%1, %6) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%3) {output_name:"output_0"} : (tensor<i64>) -> 
+    () = "builtin.shadow_output" (%5) {output_name:"output_1"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%7) {output_name:"output_2"} : (tensor<2x4xf32>) -> 
+    (%8) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%9) = "pd_op.full_like" (%3, %8) {dtype:int64,place:Place(undefined:0),stop_gradient:[false]} : (tensor<i64>, tensor<1xf32>) -> tensor<i64>
+    (%10) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%11) = "pd_op.full_like" (%5, %10) {dtype:float32,place:Place(undefined:0),stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%12) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%13) = "pd_op.full_like" (%7, %12) {dtype:float32,place:Place(undefined:0),stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%9) {output_name:"grad_input_0"} : (tensor<i64>) -> 
+    () = "builtin.shadow_output" (%11) {output_name:"grad_input_1"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%13) {output_name:"grad_input_2"} : (tensor<2x4xf32>) -> 
+    (%14, %15) = "pd_op.multiply_grad" (%4, %1, %11) {axis:-1,stop_gradient:[false,false]} : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>, tensor<2x4xf32>
+    (%16) = "pd_op.scale" (%13, %6) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4xf32>, tensor<1xf32>) -> tensor<2x4xf32>
+    (%17) = "pd_op.sin_grad" (%0, %14) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>
+    (%18) = "builtin.combine" (%15, %16) {stop_gradient:[false]} : (tensor<2x4xf32>, tensor<2x4xf32>) -> vec[tensor<2x4xf32>,tensor<2x4xf32>]
+    (%19) = "pd_op.add_n" (%18) {stop_gradient:[false]} : (vec[tensor<2x4xf32>,tensor<2x4xf32>]) -> tensor<2x4xf32>
+    () = "builtin.shadow_output" (%17) {output_name:"grad_output_0"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%19) {output_name:"grad_output_1"} : (tensor<2x4xf32>) -> 
+}
