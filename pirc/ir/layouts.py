@@ -30,11 +30,40 @@ class Placement(NamedTuple):
         return int(number) if key == "dim" and number.isascii() and number.isdigit() and len(number) < 19 else None
 
 
+REPLICATE = Placement("Replicate")
+
+
 class Layout(NamedTuple):
     mesh: Mesh
     dims_mapping: tuple[int, ...]  # the mesh axis of each tensor dimension, or -1
     partial: tuple[tuple[int, str], ...] = ()  # mesh axes that still owe a reduction, such as (1, "SUM")
-    placements: tuple[Placement, ...] | None = None  # 3.0 does not print them
+    placements: tuple[Placement, ...] | None = None  # older builds do not print them
+
+    @property
+    def axes(self) -> tuple[Placement, ...]:
+        """What each mesh axis does. Only `placements` can say that two axes cut one dimension, so it comes first."""
+        if self.placements is not None and len(self.placements) == len(self.mesh.shape):
+            return self.placements
+        found = {axis: Placement("Shard", f"dim={dim}") for dim, axis in enumerate(self.dims_mapping)}
+        found |= {axis: Placement("Partial", f"reduce_type={reduction}") for axis, reduction in self.partial}
+        return tuple(found.get(axis, REPLICATE) for axis in range(len(self.mesh.shape)))
+
+    @property
+    def is_replicated(self) -> bool:
+        return not self.partial and all(axis == -1 for axis in self.dims_mapping)
+
+    def replicated(self, rank: int) -> Layout:
+        """A whole copy of a tensor of that rank on every process of this mesh, spelt as this layout is."""
+        placements = None if self.placements is None else (REPLICATE,) * len(self.mesh.shape)
+        return Layout(self.mesh, (-1,) * rank, (), placements)
+
+    def local_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape on one process, rounded up where a dimension does not divide. The layout must be valid."""
+        sizes = list(shape)
+        for pieces, placement in zip(self.mesh.shape, self.axes, strict=True):
+            if (dim := placement.dim) is not None and sizes[dim] > 0:
+                sizes[dim] = -(-sizes[dim] // pieces)
+        return tuple(sizes)
 
     def __str__(self) -> str:
         text = f"mesh_shape:{_spell_ints(self.mesh.shape)}"

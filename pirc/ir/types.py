@@ -73,9 +73,7 @@ class DistTensorType(ShapedType):
 
     @property
     def local_shape(self) -> tuple[int, ...]:
-        """The shape on one process, rounded up where a dimension does not divide. The layout must be valid."""
-        cuts = (1 if axis < 0 else self.layout.mesh.shape[axis] for axis in self.layout.dims_mapping)
-        return tuple(size if size < 0 else -(-size // cut) for size, cut in zip(self.shape, cuts, strict=True))
+        return self.layout.local_shape(self.shape)
 
 
 class VectorType(Type):

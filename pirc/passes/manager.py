@@ -113,6 +113,7 @@ class PassManager:
         if has_changed:
             op_count, self._op_count = self._op_count, len(self.program.walk())
             entry.ops_after += self._op_count - op_count
+            self.verifies &= not report.leaves_violations
             if self.verifies:
                 self._verify(step.pass_)
         entry.patterns += report.counts

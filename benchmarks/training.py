@@ -1,0 +1,111 @@
+"""How `split`, `mix2dist` and `dist2dense` grow from 10,000 to 100,000 ops, on a deep MLP."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.measure import PIRC, Command, best_of, print_table
+from pirc.ir import DistTensorType, Layout, Mesh, OpLayouts, Placement, Type, dist_tensor_type, tensor_type
+
+SIZES = (10_000, 100_000)
+MESH = Mesh((2,), (0, 1))
+ROWS = Layout(MESH, (0, -1), (), (Placement("Shard", "dim=0"),))
+BATCH, WEIGHT = tensor_type((8, 16), "f32"), tensor_type((16, 16), "f32")
+
+
+class _Value(NamedTuple):
+    name: str
+    type: Type
+
+
+class _Text:
+    """A program's text, an op at a time."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def op(self, name: str, operands: Sequence[_Value], types: Sequence[Type], attrs: str = "") -> list[_Value]:
+        results = [_Value(f"%{2 * len(self.lines) + index}", type) for index, type in enumerate(types)]
+        names = [", ".join(value.name for value in values) for values in (results, operands)]
+        signature = f"({', '.join(value.type.text for value in operands)}) -> {', '.join(map(str, types))}"
+        self.lines.append(f'    ({names[0]}) = "{name}" ({names[1]}) {{{attrs}}} : {signature}\n')
+        return results
+
+    def parameter(self, type: Type) -> _Value:
+        return self.op("builtin.parameter", [], [type], f'parameter_name:"w{len(self.lines):06}",persistable:[true]')[0]
+
+    def export(self, value: _Value, name: str) -> None:
+        self.op("builtin.shadow_output", [value], [], f'output_name:"{name}"')
+
+    def distributed(self, name: str, operands: Sequence[_Value], type: DistTensorType) -> _Value:
+        wanted = tuple(value.type.layout for value in operands if isinstance(value.type, DistTensorType))
+        return self.op(name, operands, [type], f"op_dist_attr:{OpLayouts(MESH, wanted, (type.layout,))}")[0]
+
+    def __str__(self) -> str:
+        return "{\n" + "".join(self.lines) + "}\n"
+
+
+def whole_program(op_count: int) -> str:
+    """A training program with Paddle's names. A layer has 8 ops: 4 forward, 3 backward and its gradient's export."""
+    text, layers, gradients = _Text(), [], []
+    (hidden,) = text.op("pd_op.data", [], [BATCH], 'name:"x",stop_gradient:[true]')
+    for _ in range(op_count // 8):
+        weight = text.parameter(WEIGHT)
+        (product,) = text.op("pd_op.matmul", [hidden, weight], [BATCH])
+        (output,) = text.op("pd_op.relu", text.op("pd_op.add", [product, hidden], [BATCH]), [BATCH])
+        layers.append((hidden, weight, product, output))
+        hidden = output
+    text.export(hidden, "output_0")
+    (one,) = text.op("pd_op.full", [], [tensor_type((1,), "f32")], "value:1")
+    (gradient,) = text.op("pd_op.full_like", [hidden, one], [BATCH])
+    text.export(gradient, "grad_input_0")
+    for hidden, weight, product, output in reversed(layers):
+        (gradient,) = text.op("pd_op.relu_grad", [output, gradient], [BATCH])
+        gradient, _ = text.op("pd_op.add_grad", [product, hidden, gradient], [BATCH, BATCH])
+        gradient, weight_gradient = text.op("pd_op.matmul_grad", [hidden, weight, gradient], [BATCH, WEIGHT])
+        gradients.append(weight_gradient)
+    for index, weight_gradient in enumerate(reversed(gradients)):
+        text.export(weight_gradient, f"grad_output_{index}")
+    return str(text)
+
+
+def parallel_program(op_count: int, is_annotated: bool) -> str:
+    """A data-parallel forward pass, as `mix2dist` takes it or as `dist2dense` does."""
+    text = _Text()
+    batch, weight = dist_tensor_type((8, 16), "f32", ROWS), dist_tensor_type((16, 16), "f32", ROWS.replicated(2))
+    (hidden,) = text.op("pd_op.data", [], [batch], 'name:"x",shape:[8,16]')
+    while len(text.lines) < op_count:
+        parameter = text.parameter(WEIGHT if is_annotated else weight)
+        if is_annotated:
+            parameter = text.distributed("dist_op.shard_tensor", [parameter], weight)
+        hidden = text.distributed("pd_op.relu", [text.distributed("pd_op.matmul", [hidden, parameter], batch)], batch)
+    text.export(hidden, "y")
+    return str(text)
+
+
+def _rows(scratch: Path) -> Iterator[Sequence[object]]:
+    steps: dict[str, tuple[Callable[[int], str], Command]] = {
+        "split": (whole_program, ["split", "-o", scratch / "halves"]),
+        "mix2dist": (lambda size: parallel_program(size, is_annotated=True), ["opt", "-p", "mix2dist"]),
+        "dist2dense": (lambda size: parallel_program(size, is_annotated=False), ["opt", "-p", "dist2dense"]),
+    }
+    for name, (make, arguments) in steps.items():
+        paths = [scratch / f"{size}.pir" for size in SIZES]
+        for path, size in zip(paths, SIZES, strict=True):
+            path.write_text(make(size))
+        small, large, plain = best_of(*([*PIRC, *arguments, path] for path in paths), [*PIRC, "opt", paths[-1]])
+        growth, overhead = large.seconds / small.seconds, large.seconds / plain.seconds
+        yield f"`{name}`", small.seconds, large.seconds, growth, overhead, round(large.peak_megabytes)
+
+
+def main() -> None:
+    headers = ["Step", "10,000 ops (s)", "100,000 ops (s)", "Growth (10 is linear)", "× `opt` with no passes", "MB"]
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table("Training and distributed programs", headers, _rows(Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

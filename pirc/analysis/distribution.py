@@ -1,0 +1,36 @@
+"""How a program spreads over its processes: its meshes, and the parameters that each rank holds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pirc.dialects.distributed import SHARD_TENSOR, dist_tensors
+from pirc.ir import DistTensorType, Mesh, Program, ShapedType, Type, Value, tensor_type
+
+
+def find_meshes(program: Program) -> list[Mesh]:
+    """Those that its tensors lie on, in order of appearance; none if it is not distributed."""
+    types = dict.fromkeys(value.type for value in program.values())
+    return list(dict.fromkeys(tensor.layout.mesh for tensor in dist_tensors(types)))
+
+
+def parameter_bytes_by_rank(parameters: Iterable[Value], meshes: Iterable[Mesh]) -> dict[int, int]:
+    """A parameter with no layout is whole on every rank. One of unknown size is left out. Layouts must verify."""
+    by_mesh: Counter[Mesh | None] = Counter()
+    for type in map(_annotated_type, parameters):
+        if isinstance(type, DistTensorType):
+            by_mesh[type.layout.mesh] += tensor_type(type.local_shape, type.element).byte_count or 0
+        elif isinstance(type, ShapedType):
+            by_mesh[None] += type.byte_count or 0
+    by_rank: dict[int, int] = {}
+    for mesh in meshes:
+        for rank in mesh.process_ids or ():
+            by_rank[rank] = by_rank.get(rank, by_mesh[None]) + by_mesh[mesh]
+    return dict(sorted(by_rank.items()))
+
+
+def _annotated_type(parameter: Value) -> Type:
+    """The type that it will have once `mix2dist` has run."""
+    annotations = (user.result.type for user in parameter.users if user.name == SHARD_TENSOR and user.results)
+    return next(annotations, parameter.type)
