@@ -5,16 +5,18 @@ Matching decides only how short a diff is. What differs is then read off the pai
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from pirc.dialects.structure import INPUTS, OUTPUTS, port_name
 from pirc.diff.graph import ABSENT, Graph
 from pirc.diff.likeness import Weigher, outlook
-from pirc.diff.pairing import WIDTH, Pairing, in_order, sole_holders
+from pirc.diff.pairing import UNPAIRED, WIDTH, Pairing, in_order, sole_holders
 from pirc.diff.repair import cost, repair
-from pirc.diff.sequences import common_subsequence
+from pirc.diff.sequences import align, out_of_order
 
-_MOST_SLIPPED = 2000  # with more ops unpaired than this, the programs really differ
+_MOST_ALIGNED_EDITS = 1000  # beyond this a line diff is too slow to be worth a try
+_MOVE_COST = 0.02  # in entries of the diff: a move is seldom one, but a thousand of them are suspect
 
 
 def match(graph: Graph) -> list[int]:
@@ -24,7 +26,9 @@ def match(graph: Graph) -> list[int]:
         other = _complete(aligned, _pair_edited)
         disputed = {node for node, mate in enumerate(mates) if mate != other[node]}
         disputed.update([user for node in disputed for user in graph.users[node]])
-        return min(mates, other, key=lambda choice: cost(graph, choice, disputed))
+        return min(
+            mates, other, key=lambda choice: cost(graph, choice, disputed) + _move_count(graph, choice) * _MOVE_COST
+        )
     return mates
 
 
@@ -38,15 +42,22 @@ def _complete(pairing: Pairing, *steps: Callable[[Pairing], None]) -> list[int]:
 
 
 def _may_have_slipped(graph: Graph, mates: list[int]) -> bool:
-    """An edit can make one of many identical layers look like the next. Then like ops are left over at both ends."""
-    olds, news = ([graph.labels[node] for node in nodes if mates[node] < 0] for nodes in (graph.before, graph.after))
-    return len(olds) + len(news) <= _MOST_SLIPPED and not set(olds).isdisjoint(news)
+    """An edit can make one of many identical layers look like another. Then ops are left over, or seem to move."""
+    if UNPAIRED in mates[: graph.after.start] and UNPAIRED in mates[graph.after.start :]:
+        return True
+    return _move_count(graph, mates) > 0 and cost(graph, mates, range(1, len(mates))) > 0
+
+
+def _move_count(graph: Graph, mates: list[int]) -> int:
+    return len(out_of_order([mate for mate in mates[graph.after.start :] if mate >= 0]))
 
 
 def _aligned_as_text(graph: Graph) -> Pairing | None:
     """The pairs that a line diff of the labels finds, which no rewiring can mislead."""
     olds, news = graph.labels[graph.before.start : graph.after.start], graph.labels[graph.after.start :]
-    common = common_subsequence(olds, news, most_steps=500_000 + 10 * len(olds))
+    if (Counter(olds) - Counter(news)).total() > _MOST_ALIGNED_EDITS:
+        return None
+    common = align(olds, news, most_steps=500_000 + 10 * len(olds))
     if common is None:
         return None
     pairing = Pairing(graph)

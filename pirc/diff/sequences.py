@@ -5,24 +5,31 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 
+_STEPS_PER_RUN = 8  # what starting a run costs, in items compared
 
-def common_subsequence(first: Sequence[int], second: Sequence[int], most_steps: int) -> list[tuple[int, int]] | None:
-    """The index pairs of a longest one, by Myers's algorithm; None if finding it would take too many steps."""
+
+def align(first: Sequence[int], second: Sequence[int], most_steps: int) -> list[tuple[int, int]] | None:
+    """The index pairs that the fewest replacements, insertions and deletions leave alone (Ukkonen's algorithm).
+
+    None if finding them would take too many steps.
+    """
     # For each number of edits and each diagonal x - y: how far x gets, where that run began, and the diagonal before.
-    rounds: list[dict[int, tuple[int, int, int]]] = [{1: (0, 0, 0)}]
+    rounds: list[dict[int, tuple[int, int, int]]] = [{0: (-1, 0, 0)}]
     while most_steps > 0:
         previous, edits = rounds[-1], len(rounds) - 1
         rounds.append({})
-        for diagonal in range(-edits, edits + 1, 2):
-            inserts = diagonal == -edits or (diagonal != edits and previous[diagonal - 1] < previous[diagonal + 1][:1])
-            origin = diagonal + 1 if inserts else diagonal - 1
-            x = start = previous[origin][0] + (not inserts)
+        for diagonal in range(max(-edits, -len(second)), min(edits, len(first)) + 1):
+            start = origin = -1
+            for other in (diagonal, diagonal - 1, diagonal + 1):
+                if other in previous and (x := previous[other][0] + (other <= diagonal)) > start:
+                    start, origin = x, other
             stop = min(len(first), len(second) + diagonal)
+            x = start = min(start, stop)
             while x < stop and first[x] == second[x - diagonal]:
                 x += 1
             rounds[-1][diagonal] = x, start, origin
-            most_steps -= x - start + 4
-            if x >= len(first) and x - diagonal >= len(second):
+            most_steps -= x - start + _STEPS_PER_RUN
+            if x == len(first) and x - diagonal == len(second):
                 return _trace_back(rounds, diagonal)
     return None
 
