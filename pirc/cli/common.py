@@ -76,6 +76,23 @@ def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, giv
     return (given[0], given[-1]) if given else (None, None)
 
 
+def _complete_pipeline(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from pirc.passes.registry import all_passes
+
+    done, comma, last = typed.rpartition(",")
+    return [done + comma + entry.name for entry in all_passes() if entry.name.startswith(last)]
+
+
+passes_option = click.option(
+    "-p",
+    "--passes",
+    "pipeline",
+    metavar="PIPELINE",
+    multiple=True,
+    callback=lambda _context, _parameter, given: ",".join(filter(None, given)),
+    shell_complete=_complete_pipeline,
+    help="Passes to run, such as 'simplify,inplace{mode=max}'.",
+)
 program_option = click.option("--program", "choice", metavar="N|TITLE", help="Which program of a log, from 1.")
 programs_option = click.option(
     "--program",

@@ -33,7 +33,7 @@ _Statistics = list[PassStatistics]
     "pirc opt model.pir -p inplace --expect golden.pir",
 )
 @click.argument("file", type=common.FILE)
-@click.option("-p", "--passes", "pipeline", metavar="PIPELINE", multiple=True, help="Such as 'a,b{key=value}'.")
+@common.passes_option
 @click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the result here; it may be FILE.")
 @click.option("--emit", type=click.Choice(["text", "json"]), help="By default text, or JSON if OUT ends in .json.")
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
@@ -53,14 +53,14 @@ _Statistics = list[PassStatistics]
 @click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
 @click.option("--no-verify", is_flag=True, help="Take a program that does not verify as it is.")
 @common.program_option
-def opt(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
+def opt(file: str, pipeline: str, **options: Any) -> int:
     """Run passes on a program and print the result.
 
     With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr.
     """
     for path in options["pass_files"]:
         load_pass_file(path)
-    steps = parse_pipeline(",".join(filter(None, pipeline)))
+    steps = parse_pipeline(pipeline)
     if options["inputs"] and not options["check"]:
         raise click.UsageError("--inputs goes with --check")
     program = common.read_program(file, options["choice"])

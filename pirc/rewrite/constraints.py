@@ -15,7 +15,7 @@ FLOATS = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)
 
 def holds(claim: str, test: Callable[[Match], object], *subjects: Node) -> Constraint:
     """Any condition, with the words that name it in a remark."""
-    return Constraint(f"'{claim}'", test, subjects)
+    return Constraint(f'"{claim}"', test, subjects)
 
 
 def has_rank(node: Node, rank: int) -> Constraint:

@@ -85,6 +85,7 @@ class _Driver:
             passed += 1
             match.check_constraints()
             passed += 1
+            match.check_constants_stay()
             built = rule.build(match)
             pairs = [(rule.root, built)] if isinstance(built, Value) else built.items()
             legality = Legality(rule, match, {match[node]: value for node, value in pairs})
@@ -131,6 +132,6 @@ def _summary(legality: Legality) -> str:
     def names(ops: Sequence[Operation]) -> str:
         return ", ".join(op.name.removeprefix("pd_op.") for op in ops if op.operands)
 
-    old = names([op for op in legality.matched if op in legality.erased])
+    old = names(legality.matched)
     new = names(list(legality.match.new_ops)) or ", ".join(map(str, legality.replacements.values()))
     return f"{old} -> {new}"

@@ -161,7 +161,7 @@ class Legality:
             reads = [value for op in self.match.new_ops for value in op.inputs if value.op not in self.match.new_ops]
             reads.remove(target)
             if other := next((value for value in reads if aliases.may_alias(value, target)), None):
-                raise Refusal(f"{other} may share its buffer with {target}, which the new ops write")
+                raise Refusal(f"the new ops would write {target} while they read {'it' if other is target else other}")
             if self._old_writer(target) is None:
                 self._check_is_expendable(target)
 

@@ -119,8 +119,11 @@ class Match:
             raise Refusal(f"{node} ({self[node]}) is not a constant")
         if node.equals is not None and content != node.equals:
             raise Refusal(f"{node} ({self[node]}) is {content}, not {node.equals}")
-        if writers := self.rewriter.ordering.writes(self[node]).ops:
-            raise Refusal(f"{node} ({self[node]}) is overwritten by {writers[0].name} at line {writers[0].line}")
+
+    def check_constants_stay(self) -> None:
+        for node in self._bindings:
+            if isinstance(node, Const) and (writers := self.rewriter.ordering.writes(self[node]).ops):
+                raise Refusal(f"{node} ({self[node]}) is overwritten by {writers[0].name} at line {writers[0].line}")
 
     def check_constraints(self) -> None:
         for constraint in self._rule.where:

@@ -105,7 +105,7 @@ def _from_matmul(name: str, *, sums_bias: bool, is_swapped: bool = False, may_ov
         where.append(holds("db is wanted", lambda m: m.rewriter.is_needed(m[bias_grad[1]])))
     if is_swapped:
         # The old ops wrote dw and left acc alone; F overwrites acc, and the caller can see that.
-        where.append(holds("overwrite-inputs=true was given, as acc would be overwritten", lambda _: may_overwrite))
+        where.append(holds("acc may be overwritten (overwrite-inputs=true)", lambda _: may_overwrite))
     build = partial(_fuse, out=out, sums_bias=sums_bias)
     return Rule(name, match=out, where=where, build=build, keep=[bias_grad], overwrites_inputs=is_swapped)
 

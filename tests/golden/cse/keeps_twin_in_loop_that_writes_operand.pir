@@ -1,0 +1,21 @@
+// RUN: pirc opt %s -p 'cse' --remarks
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"y",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
+    (%2) = "pd_op.sin" (%0) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%3) = "pd_op.full" () {dtype:int64,place:Place(cpu),shape:[1],value:0} : () -> tensor<1xi64>
+    (%4) = "pd_op.full" () {dtype:int64,place:Place(cpu),shape:[1],value:3} : () -> tensor<1xi64>
+    (%5) = "pd_op.less_than" (%3, %4) {} : (tensor<1xi64>, tensor<1xi64>) -> tensor<1xb>
+    (%6, %7) = "pd_op.while" (cond=%5, inputs=%3, %1) { 
+    ^%arg_0 {}, %arg_1 {}
+        (%8) = "pd_op.sin" (%0) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+        (%9) = "pd_op.tanh_" (%0) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+        (%10) = "pd_op.add" (%arg_1, %8) {} : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+        (%11) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],value:1} : () -> tensor<1xf32>
+        (%12) = "pd_op.scale" (%arg_0, %11) {bias:1,bias_after_scale:true} : (tensor<1xi64>, tensor<1xf32>) -> tensor<1xi64>
+        (%13) = "pd_op.less_than" (%12, %4) {} : (tensor<1xi64>, tensor<1xi64>) -> tensor<1xb>
+        () = "cf.yield" (%13, %12, %10) {} : (tensor<1xb>, tensor<1xi64>, tensor<2x2xf32>) -> 
+    }
+    (%14) = "pd_op.fetch" (%7) {col:0,name:"r_out"} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%15) = "pd_op.fetch" (%2) {col:0,name:"a_out"} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+}

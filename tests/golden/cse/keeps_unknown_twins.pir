@@ -1,0 +1,9 @@
+// RUN: pirc opt %s -p 'cse' --remarks
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"y",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
+    (%2) = "my.op" (%0) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%3) = "my.op" (%0) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%4) = "pd_op.fetch" (%2) {col:0,name:"a_out"} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%5) = "pd_op.fetch" (%3) {col:0,name:"b_out"} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+}

@@ -1,0 +1,15 @@
+// RUN: pirc opt %s -p 'fuse-linear-grad' --remarks
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,3,4]} : () -> tensor<2x3x4xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"dy",place:Place(undefined:0),shape:[2,3,5]} : () -> tensor<2x3x5xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"acc",place:Place(undefined:0),shape:[4,5]} : () -> tensor<4x5xf32>
+    (%3) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),value:[6,4]} : () -> tensor<2xi64>
+    (%4, %5) = "pd_op.reshape" (%0, %3) {} : (tensor<2x3x4xf32>, tensor<2xi64>) -> tensor<6x4xf32>, tensor<0x2x3x4xf32>
+    (%6) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),value:[6,5]} : () -> tensor<2xi64>
+    (%7, %8) = "pd_op.reshape" (%1, %6) {} : (tensor<2x3x5xf32>, tensor<2xi64>) -> tensor<6x5xf32>, tensor<0x2x3x5xf32>
+    (%9) = "pd_op.matmul" (%4, %7) {transpose_x:true,transpose_y:false} : (tensor<6x4xf32>, tensor<6x5xf32>) -> tensor<4x5xf32>
+    (%10) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),value:[4,5]} : () -> tensor<2xi64>
+    (%11, %12) = "pd_op.reshape" (%9, %10) {} : (tensor<4x5xf32>, tensor<2xi64>) -> tensor<4x5xf32>, tensor<0x4x5xf32>
+    (%13) = "pd_op.add_" (%2, %11) {} : (tensor<4x5xf32>, tensor<4x5xf32>) -> tensor<4x5xf32>
+    (%14) = "pd_op.fetch" (%13) {col:0,name:"o_out"} : (tensor<4x5xf32>) -> tensor<4x5xf32>
+}

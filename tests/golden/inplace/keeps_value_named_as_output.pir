@@ -1,0 +1,8 @@
+// RUN: pirc opt %s -p 'inplace' --remarks --output %2
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"y",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
+    (%2) = "pd_op.exp" (%0) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%3) = "pd_op.relu" (%2) {} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    (%4) = "pd_op.fetch" (%3) {col:0,name:"r_out"} : (tensor<2x2xf32>) -> tensor<2x2xf32>
+}

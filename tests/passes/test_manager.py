@@ -1,0 +1,97 @@
+import json
+import sys
+
+import pytest
+
+from pirc.passes import registry
+from tests.support import SAMPLES
+
+MLP = SAMPLES / "mlp.pir"
+HEADER = "import pirc\nfrom pirc.patterns import *\nx = Var('x')\n"
+
+
+@pytest.fixture
+def with_pass(cli, tmp_path, monkeypatch):
+    registry.all_passes()
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+
+    def run(body, *options, status=0):
+        source = f"{HEADER}@pirc.register_pass('mine')\ndef mine(program, rewriter):\n    {body}\n"
+        (tmp_path / "mine.py").write_text(source)
+        return cli("opt", MLP, "--load", tmp_path / "mine.py", "-p", "mine", *options, status=status)
+
+    return run
+
+
+def renaming(old, new):
+    build = f"lambda m: m.make('pd_op.{new}', [x], [m.type(x)]).result"
+    return f"Rule('{old}-to-{new}', match=Op('pd_op.{old}', x), build={build})"
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "words"),
+    [
+        ("inpalce", "did you mean 'inplace'?"),
+        ("inplace{mod=max}", "did you mean 'mode'?"),
+        ("inplace{mode=most}", "inplace takes mode=safe|paddle|max, not 'most'"),
+        ("dce{mode=max}", "it takes none"),
+        ("fold-constants{max-bytes=lots}", "max-bytes=INT"),
+        ("fuse{mode=max}", "no pass of fuse has the option 'mode'"),
+        ("dce,inplace{mode=max", "--passes:1:21: error: cannot read this pipeline"),
+    ],
+)
+def test_a_bad_pipeline_is_explained(cli, pipeline, words):
+    assert words in cli("opt", MLP, "-p", pipeline, status=2).err
+
+
+def test_statistics_follow_the_pipeline_and_count_by_pattern(cli, tmp_path):
+    cli("opt", MLP, "-p", "matmul_add_act_fuse_pass, dce", "-p", "dce", "--peak", "--stats-json", tmp_path / "s.json")
+    report = json.loads((tmp_path / "s.json").read_text())
+    rows = [(entry["name"], entry["rewrites"], entry["ops_before"], entry["ops_after"]) for entry in report["passes"]]
+    assert rows == [("fuse-fc", 3, 13, 10), ("dce", 0, 10, 10), ("dce", 0, 10, 10)]
+    assert report["passes"][0]["patterns"] == {"fc-relu": 1, "matmul-add": 2}
+    assert report["peak_bytes_before"] == report["peak_bytes_after"] > 0
+
+
+def test_a_preset_hands_options_to_its_passes(cli):
+    case = SAMPLES.parent / "tests/golden/fuse-linear-grad/swapped_needs_the_option.pir"
+    assert "fused_linear" in cli("opt", case, "-p", "fuse{overwrite-inputs=true}").out
+
+
+def test_print_after_all_makes_a_log_that_pirc_reads(cli):
+    log = cli("opt", MLP, "-p", "fuse-fc,inplace", "--print-after-all", "-q").err
+    programs = json.loads(cli("log", "-", "--json", stdin=log.encode()).out)["programs"]
+    assert [program["title"] for program in programs] == ["IR after fuse-fc =", "IR after inplace ="]
+
+
+def test_check_names_the_pass_that_changes_a_result_and_writes_nothing(with_pass, tmp_path):
+    reply = with_pass(f"apply_rules(rewriter, [{renaming('relu', 'tanh')}])", "--check", "-o", tmp_path / "o", status=1)
+    assert reply.out.startswith("mine changed the result")
+    assert not (tmp_path / "o").exists()
+
+
+def test_patterns_that_cycle_are_named(with_pass):
+    body = f"apply_rules(rewriter, [{renaming('relu', 'tanh')}, {renaming('tanh', 'relu')}])"
+    assert "keep applying: relu-to-tanh, tanh-to-relu" in with_pass(body, status=2).err
+
+
+def test_a_users_pass_is_blamed_for_its_own_faults(with_pass):
+    assert "mine.py:6: error: ZeroDivisionError" in with_pass("1 / 0", status=2).err
+    assert "mine.py:6: error: SyntaxError" in with_pass("1 +", status=2).err
+    broken = "op = program.block.first; program.block.remove(op); program.block.append(op)"
+    assert "mine made an invalid program" in with_pass(broken, status=2).err
+
+
+def test_an_installed_pass_is_found_by_its_entry_point(cli, with_pass, tmp_path, monkeypatch):
+    (tmp_path / "their_pass.py").write_text(f"{HEADER}pirc.register_pass('theirs')(lambda program, rewriter: None)\n")
+    (info := tmp_path / "theirs-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: theirs\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[pirc.passes]\ntheirs = their_pass\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "their_pass", raising=False)
+    assert "theirs" in cli("opt", MLP, "-p", "theirs").err
+
+
+def test_passes_lists_aliases_options_and_presets(cli):
+    listing = cli("passes").out
+    assert all(words in listing for words in ("(also inplace_pass)", "{mode=safe|paddle|max}", "simplify"))
