@@ -301,7 +301,8 @@ def _in_words(gap: Gap, expected: Array, got: Array) -> str:
     index = gap.worst_index
     where = f"at [{','.join(map(str, index))}] it" if index else "it"
     numbers = [f"{array[index]:.7g}" if array.dtype.kind in "fc" else str(array[index]) for array in (got, expected)]
-    extent = f"{gap.differing_count:,} of {counted(got.size, 'element')}, by up to {gap.largest_error:.3g}"
+    size = f", by up to {gap.largest_error:.3g}" if np.isfinite(gap.largest_error) else ""
+    extent = f"{gap.differing_count:,} of {counted(got.size, 'element')}{size}"
     return f"differs in {extent}: {where} is {numbers[0]}, not {numbers[1]}"
 
 

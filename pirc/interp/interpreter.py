@@ -215,7 +215,7 @@ class _Execution:
         while _is_true(condition):
             if trips == self.machine.limits.max_trips:
                 raise OpFailure(f"has not ended after {counted(trips, 'trip')}", "raise the limit with --max-trips")
-            condition, *carried = self.block(op.blocks[0], carried)
+            condition, *carried = self.block(op.blocks[0], carried) or [None]
             trips += 1
         return carried
 

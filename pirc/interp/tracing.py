@@ -1,8 +1,8 @@
 """Finding the op at which two runs part.
 
-Ops cannot be paired by name or position after a pass, so values are paired by their contents: a tensor of the second run
-is right if the first run made one like it. From a wrong result the trail leads back through wrong operands, to an op
-whose operands were all right, or were right until something overwrote them.
+Ops cannot be paired by name or position after a pass, so values are paired by their contents: a tensor of the second
+run is right if the first run made one like it. From a wrong result the trail leads back through wrong operands, to an
+op whose operands were all right, or were right until something overwrote them.
 """
 
 from collections import defaultdict

@@ -106,6 +106,16 @@ def masked_fill_grad(x: Array, mask: Array, value: Array, out_grad: Array) -> Pa
     return where_grad(~mask, x, value, out_grad)
 
 
+@kernel("pd_op.lerp")
+def lerp(x: Array, y: Array, weight: Array) -> Array:
+    return x + weight * (y - x)
+
+
+@kernel("pd_op.lerp_grad")
+def lerp_grad(x: Array, y: Array, weight: Array, out: Array, out_grad: Array) -> Pair:
+    return _shaped_like(x, y, (out_grad * (1 - weight), out_grad * weight))
+
+
 @kernel("pd_op.isclose")
 def isclose(x: Array, y: Array, rtol: Array, atol: Array, *, equal_nan: bool) -> Array:
     return np.isclose(x, y, scalar(rtol), scalar(atol), equal_nan)

@@ -73,5 +73,18 @@ def dot_grad(x: Array, y: Array, out_grad: Array) -> tuple[Array, Array]:
 
 
 @kernel("pd_op.einsum")
-def einsum(x: list[Array], *, equation: str) -> tuple[Array, None, None]:
-    return np.einsum(equation, *x, optimize=True), None, None
+def einsum(x: list[Array], *, equation: str) -> tuple[Array, None, list[Array]]:
+    # The gradient op is given the last result, which is the operands again, and a cache that it can do without.
+    return np.einsum(equation, *x, optimize=True), None, x
+
+
+@kernel("pd_op.einsum_grad")
+def einsum_grad(x: list[Array], inner_cache: Array, out_grad: Array, *, equation: str) -> list[Array]:
+    left, out = equation.split("->")
+    labels, grads = left.split(","), []
+    for index, operand in enumerate(x):
+        # Ones stand in for the operand, to supply the axes that only it has.
+        factors = [np.ones_like(operand) if each == index else factor for each, factor in enumerate(x)]
+        grad = np.einsum(f"{left},{out}->{labels[index]}", *factors, out_grad, optimize=True)
+        grads.append(unbroadcast(grad, operand.shape))
+    return grads

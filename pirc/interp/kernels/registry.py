@@ -1,11 +1,11 @@
 """How a NumPy function becomes the kernel of an op.
 
-Operands are positional: `None` for `<<NULL VALUE>>`, a list for a `vec`. Attributes are keywords, and a kernel gets only
-those that it names. A parameter that may be either, such as the `axis` of `mean`, serves the versions of Paddle in which
-it is an operand and those in which it is an attribute. A kernel that names `context` gets a `Context`.
+Operands are positional: `None` for `<<NULL VALUE>>`, a list for a `vec`. Attributes are keywords, and a kernel gets
+only those that it names. A parameter that may be either, such as the `axis` of `mean`, serves the versions of Paddle in
+which it is an operand and those in which it is an attribute. A kernel that names `context` gets a `Context`.
 
-A kernel never writes to an operand, and sees 16-bit floats as float32. It returns an array, or a tuple with an entry for
-each result: `None` there is a result without meaning, such as scratch space. The interpreter casts, copies and stores.
+A kernel never writes to an operand, and sees 16-bit floats as float32. It returns an array, or a tuple with an entry
+for each result, where `None` is a result without meaning, such as scratch space. Its caller casts, copies and stores.
 """
 
 import inspect

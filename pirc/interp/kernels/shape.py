@@ -74,6 +74,12 @@ def expand_grad(x: Array, out_grad: Array, shape: Array = None) -> Array:
     return unbroadcast(out_grad, x.shape)
 
 
+@kernel("pd_op.broadcast_tensors")
+def broadcast_tensors(inputs: list[Array]) -> list[Array]:
+    shape = np.broadcast_shapes(*(each.shape for each in inputs))
+    return [np.broadcast_to(each, shape) for each in inputs]
+
+
 @kernel("pd_op.tile")
 def tile(x: Array, repeat_times: Array, *, context: Context) -> Array:
     context.require_room((*x.shape, *ints(repeat_times)))

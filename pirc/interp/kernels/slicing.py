@@ -14,7 +14,7 @@ def _window(x: Array, axes: Ints, starts: Array, ends: Array, steps: Array = Non
     index: list[Any] = [slice(None)] * x.ndim
     strides = [1] * len(axes) if steps is None else ints(steps)
     for axis, start, end, step in zip(axes, ints(starts), ints(ends), strides, strict=True):
-        # Paddle writes `x[-1]` as the slice from -1 to 0 with the axis dropped, and once wrote `x[::-1]` as ending at -1.
+        # Paddle writes `x[-1]` as from -1 to 0 with the axis dropped, and once wrote `x[::-1]` as ending at -1.
         is_open = ((start, end) == (-1, 0) and axis in dropped) or (end == -1 and step < 0)
         index[axis] = slice(start, None if is_open else end, step)
     return x[(*index, ...)].squeeze(tuple(dropped))

@@ -21,7 +21,7 @@ def erf(x: Array) -> Array:
 
 
 def register_map(name: str, function: Map, derivative: Map | None = None) -> None:
-    """Register an op and its gradient. The derivative takes what the gradient op does: the input, or else the output."""
+    """Register an op and its gradient. The derivative takes what the gradient op does: the input or the output."""
     kernel(f"pd_op.{name}")(lambda x: function(x))
     if derivative:
         kernel(f"pd_op.{name}_grad")(lambda saved, out_grad: out_grad * derivative(saved))
