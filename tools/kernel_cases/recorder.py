@@ -1,0 +1,75 @@
+"""Building a case as a static program, and running it in Paddle."""
+
+from typing import Any
+
+import numpy as np
+import paddle
+
+from tools.kernel_cases.case import Array, Case
+
+# An optimiser's state is `data` that the startup program leaves in the scope.
+STATE_OPS = ("builtin.parameter", "pd_op.data")
+
+
+def _encoded(array: Array) -> dict[str, Any]:
+    # The shortest digits that read back as the same element; complex numbers have no JSON form.
+    return {"dtype": array.dtype.name, "shape": array.shape, "elements": " ".join(map(str, array.ravel()))}
+
+
+def _declare(feed: dict[str, Array], array: Array, *, is_differentiable: bool = False) -> Any:
+    name = f"x{len(feed)}"
+    feed[name] = array
+    value = paddle.static.data(name, array.shape, array.dtype.name)
+    value.stop_gradient = not is_differentiable
+    return value
+
+
+def _gradients(feed: dict[str, Array], operands: list[Any], results: list[Any]) -> list[Any]:
+    ends = [result for result in results if "FLOAT" in result.dtype.name and not result.stop_gradient]
+    random = np.random.default_rng(1)
+    seeds = [
+        paddle.sin(end.detach())
+        if -1 in end.shape
+        else _declare(feed, np.asarray(random.uniform(-1, 1, end.shape).round(1), end.dtype.name.lower()))
+        for end in ends
+    ]
+    gradients = paddle.autograd.ir_backward.grad(
+        ends, [operand for operand in operands if not operand.stop_gradient], seeds, allow_unused=True
+    )
+    return [gradient for gradient in gradients if gradient is not None]
+
+
+def record(case: Case) -> dict[str, Any]:
+    paddle.seed(0)
+    feed: dict[str, Array] = {}
+    with paddle.pir_utils.IrGuard():
+        main, startup, scope = paddle.static.Program(), paddle.static.Program(), paddle.static.Scope()
+        with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
+            operands = [
+                _declare(feed, array, is_differentiable=case.has_gradients and array.dtype.kind == "f")
+                for array in case.inputs
+            ]
+            results = paddle.utils.flatten(case.build(*operands))
+            results = [result for result in results if result is not None]
+            if case.has_gradients:
+                results += _gradients(feed, operands, results)
+        with paddle.static.scope_guard(scope):
+            executor = paddle.static.Executor(paddle.CPUPlace())
+            executor.run(startup)
+            attributes = [op.attrs() for op in main.global_block().ops if op.name() in STATE_OPS]
+            names = [name for each in attributes if (name := each.get("parameter_name") or each["name"]) not in feed]
+            before = {name: np.array(scope.find_var(name).get_tensor()) for name in names}
+            # Paddle may work in the buffers that it is fed, and it appends the fetches to the program.
+            fetched = executor.run(main, {name: array.copy() for name, array in feed.items()}, results)
+            after = {name: np.array(scope.find_var(name).get_tensor()) for name in names}
+        if "pd_op.fetch" not in str(main):
+            with paddle.static.program_guard(main, startup):
+                for column, result in enumerate(results):
+                    paddle._pir_ops.fetch(result, f"fetch{column}", column)
+        return {
+            "name": case.name,
+            "program": str(main),
+            "inputs": {name: _encoded(array) for name, array in (feed | before).items()},
+            "outputs": [_encoded(np.asarray(array)) for array in fetched],
+            "updated": {name: _encoded(after[name]) for name in names if not np.array_equal(before[name], after[name])},
+        }
