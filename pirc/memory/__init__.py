@@ -1,1 +1,1 @@
-"""How much memory a program needs: its buffers and their lifetimes, plans that place them, and orders that need less."""
+"""How much memory a program needs: its buffers, plans that place them, and orders that need less."""

@@ -8,18 +8,17 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Buffer as AliasClass
 from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.interface import program_inputs
 from pirc.analysis.liveness import Liveness
 from pirc.dialects import structure
 from pirc.dialects.structure import INPUTS, OUTPUTS, is_persistable
 from pirc.dialects.table import OpTable
 from pirc.ir import NULL_TYPE, BlockArgument, Operation, Value, VectorType
 from pirc.memory.sizes import Sizes, item_type
+from pirc.memory.spans import Span, load_over_time
 from pirc.memory.timeline import Timeline, are_alternatives
 
 # A value, and which item of it if it is a vector.
@@ -99,7 +98,7 @@ class Demand:
         self.liveness = Liveness(assumptions)
         self.buffers: list[Buffer] = []
         self.unplanned: list[Unplanned] = []
-        self._made_persistable_bytes = 0
+        self.made_persistable_bytes = 0
         self._latest: dict[AliasClass, list[Buffer]] = {}
         self._classes: dict[AliasClass, _ClassFacts] = {}
         table = assumptions.table
@@ -114,7 +113,7 @@ class Demand:
             self.unplanned.append(Unplanned(tensor, f"the size of a {item_type(value, item)} is not known"))
             return
         if is_persistable(value):
-            self._made_persistable_bytes += size
+            self.made_persistable_bytes += size
             return
         aliases = self.liveness.aliases.buffer(value)
         if item is not None and item < len(aliases.elements):
@@ -157,10 +156,10 @@ class Demand:
         """Why what each trip makes may outlive any number of later trips; empty if it cannot."""
         for loop in reversed(loops):
             if keeper := next((part.keepers[loop] for part in parts if loop in part.keepers), None):
-                return f"{keeper.name} at line {keeper.line} keeps it on each trip of the loop at line {loop.line}"
+                return f"kept by {keeper.name} at line {keeper.line} on each trip of the loop at line {loop.line}"
             is_mixed = any(part.is_mixed for part in aliases.with_holders())
             if is_mixed and self.liveness.lifetime(aliases).birth <= loop.position():
-                return f"an op that pirc does not know may keep it on each trip of the loop at line {loop.line}"
+                return f"may be kept by an unknown op on each trip of the loop at line {loop.line}"
         return ""
 
     def _facts(self, aliases: AliasClass) -> _ClassFacts:
@@ -168,10 +167,19 @@ class Demand:
             self._classes[aliases] = _ClassFacts(aliases, self)
         return self._classes[aliases]
 
+    def resize(self, sizes: list[int]) -> None:
+        """Give the buffers other sizes, before anything has been worked out from them."""
+        for buffer, size in zip(self.buffers, sizes, strict=True):
+            buffer.size = size
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        return [(buffer.start, buffer.end, buffer.size) for buffer in self.buffers]
+
     @cached_property
     def live_bytes(self) -> list[int]:
         """At each op."""
-        return load_over_time([(buffer.start, buffer.end, buffer.size) for buffer in self.buffers], self.timeline.last)
+        return load_over_time(self.spans, len(self.timeline.ops))
 
     @cached_property
     def peak_bytes(self) -> int:
@@ -206,40 +214,12 @@ class Demand:
                 ]
         return names
 
-    def callers_bytes(self) -> CallersBytes:
-        inputs = persistable = 0
-        unknown = []
-        ports = {(port.kind, port.name): port.value for port in program_inputs(self.assumptions.program)}
-        ports |= {("parameter", structure.port_name(op)): op.result for op in self._constants()}  # type: ignore[arg-type]
-        for (kind, _), value in ports.items():
-            items = range(len(value.type.items)) if isinstance(value.type, VectorType) else [None]
-            counts = [self.sizes.byte_count(value, item) for item in items]
-            if None in counts and value.type is not NULL_TYPE:
-                unknown.append(value)
-            if kind == "parameter" or is_persistable(value):
-                persistable += sum(filter(None, counts))
-            else:
-                inputs += sum(filter(None, counts))
-        return CallersBytes(inputs, persistable + self._made_persistable_bytes, unknown)
-
-    def _constants(self) -> list[Operation]:
-        return [op for op in self.timeline.ops if op.name == "builtin.constant" and op.results]
-
-
-class CallersBytes(NamedTuple):
-    """Memory that is the caller's, and so is in no plan."""
-
-    inputs: int
-    persistable: int
-    unknown: list[Value]
-
 
 class _ClassFacts:
     """What takes a walk over a class of aliases, found once however many buffers the class has."""
 
     def __init__(self, aliases: AliasClass, demand: Demand) -> None:
         self.aliases, self.demand = aliases, demand
-        self.is_mixed = aliases.is_mixed
 
     @cached_property
     def is_persistable(self) -> bool:
@@ -277,15 +257,6 @@ def _copy(buffer: Buffer, number: int) -> Buffer:
 
 def _is_callers(value: Value) -> bool:
     return value.op.name in INPUTS if value.op else value.block is None or value.block.parent is None
-
-
-def load_over_time(spans: list[tuple[int, int, int]], last: int) -> list[int]:
-    """The sum, at each time up to `last`, of the sizes of the (start, end, size) spans that include it."""
-    changes = [0] * (last + 2)
-    for start, end, size in spans:
-        changes[start] += size
-        changes[end + 1] -= size
-    return list(accumulate(changes[:-1]))
 
 
 def peak_bytes(assumptions: Assumptions) -> int:

@@ -14,8 +14,8 @@ from math import prod
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.shapes import SymbolicShapes
 from pirc.dialects import corrections
-from pirc.dialects.constants import constant_ints
-from pirc.dialects.structure import OUTPUTS, SLICE, SPLIT, is_persistable
+from pirc.dialects.constants import constant_ints, constant_scalar
+from pirc.dialects.structure import COMBINE, OUTPUTS, SLICE, SPLIT, is_persistable
 from pirc.errors import Location, PirError, suggestion
 from pirc.ir import DistTensorType, Operation, Program, TensorType, Type, Value, VectorType
 
@@ -23,6 +23,7 @@ Shape = tuple[int, ...]
 _Partial = Sequence[int]  # -1 where a size is still unknown
 
 _KEEP_ELEMENT_COUNT = {f"pd_op.{name}" for name in ("reshape", "flatten", "squeeze", "unsqueeze", "view_shape")}
+_SPLITS = {"pd_op.split", "pd_op.split_with_num"}
 _WINDOWED = {f"pd_op.{name}" for name in ("conv2d", "depthwise_conv2d", "conv2d_transpose", "pool2d")}
 
 
@@ -42,6 +43,8 @@ class Sizes:
     """`batch` is the first -1 of each input. `shapes` gives whole shapes, by an input's name or a value's (`%7`)."""
 
     def __init__(self, program: Program, batch: int = 1, shapes: Mapping[str, Shape] | None = None) -> None:
+        if batch < 0:
+            raise PirError(None, f"the batch size cannot be {batch}")
         self.program = program
         self.assumed: dict[str, Shape] = {}  # for each input that has a -1
         self.guessed: dict[Value, None] = {}
@@ -149,11 +152,12 @@ class Sizes:
             return self._item_shapes(source, index) if isinstance(index, int) else ()
         if name in OUTPUTS:
             return self.shape(source) or ()
-        if item is not None:
-            is_combine = name == "builtin.combine" and item < len(op.operands)
-            return (self.shape(op.operands[item]) or ()) if is_combine else ()
+        if name == COMBINE and item is not None and item < len(op.operands):
+            return self.shape(op.operands[item]) or ()
         first = self.shape(source) or ()
-        if value.index > 0:
+        if name in _SPLITS and (axis := _axis(op, len(first))) is not None:
+            return [*first[:axis], -1, *first[axis + 1 :]]
+        if value.index > 0 or item is not None:
             return ()
         if name in _KEEP_ELEMENT_COUNT and shape.count(-1) == 1 and (rest := -prod(shape)):
             return _filled(shape, [prod(first) // rest])
@@ -168,12 +172,10 @@ class Sizes:
         return (self.shape(vector, index) or ()) if 0 <= index < len(getattr(vector.type, "items", ())) else ()
 
     def _concatenated(self, op: Operation, vector: Value, count: int) -> _Partial:
-        axis_op = op.operands[1].op if op.operands[1:] and op.operands[1] else None
-        axis = axis_op.attrs.get("value") if axis_op else None
         columns = list(zip(*(self._item_shapes(vector, index) for index in range(count)), strict=False))
-        if not isinstance(axis, int) or not columns:
+        if (axis := _axis(op, len(columns))) is None:
             return ()
-        return [sum(sizes) if index == axis % len(columns) else sizes[0] for index, sizes in enumerate(columns)]
+        return [sum(sizes) if index == axis else sizes[0] for index, sizes in enumerate(columns)]
 
     def _windowed(self, op: Operation, image: Shape) -> _Partial:
         """The height and width that a convolution or a pooling gives."""
@@ -198,6 +200,12 @@ class Sizes:
 
 def spell_shape(shape: Shape) -> str:
     return "x".join(map(str, shape))
+
+
+def _axis(op: Operation, rank: int) -> int | None:
+    """That of a `concat` or a `split`, whose last operand gives it."""
+    axis = constant_scalar(op.operands[-1])
+    return axis % rank if isinstance(axis, int) and rank else None
 
 
 def _is_dynamic(declared: Type) -> bool:

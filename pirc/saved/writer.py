@@ -23,7 +23,8 @@ from pirc.saved.weights import stored_values, weights_writer
 
 # Numbers that Paddle sets on ops although the registry lists them for none.
 _COMMON_KINDS = {"chunk_id": "i32", "op_role": "i32", "origin_id": "i64", **dict.fromkeys(schema.RESULT_KEYS, "bool[]")}
-_BUILTIN_KINDS = {SLICE: {"index": "i32"}}
+_COMMON_KINDS |= dict.fromkeys(("memory_offsets", "memory_sizes"), "i64[]")  # written by memory-optimize
+_UNREGISTERED_KINDS = {SLICE: {"index": "i32"}, "pd_op.pylayer": {"backward_function_id": "i32"}}
 
 
 def model_json(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
@@ -45,16 +46,19 @@ def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
         raise PirError(Location(out), "name the model's .json file; its weights go beside it")
     text, warnings = _encode(program, table)
     contents: dict[str, str | Writer] = {out: text}
-    if program.weights is None:
-        if stored_values(program):
-            remedy = f"{os.path.basename(beside)} must hold exactly the parameters that the program has now"
-            warnings.append(_warning(program, "the program came without weights, so none are written", remedy))
-    else:
-        # Even with no parameter left: an older file must not stay, and Paddle's predictor asks for one.
+    has_parameters = bool(stored_values(program))
+    if has_parameters and program.weights is not None:
         contents[beside] = weights_writer(program, program.weights)
+    elif has_parameters:
+        remedy = f"{os.path.basename(beside)} must hold exactly the parameters that the program has now"
+        warnings.append(_warning(program, "the program came without weights, so none are written", remedy))
     with blaming(out, "write"):
         os.makedirs(os.path.dirname(out) or ".", exist_ok=True)
     write_files(contents)
+    # Paddle refuses a weights file, even an empty one, beside a model that has no parameters.
+    if not has_parameters and program.weights is not None and os.path.isfile(beside):
+        with blaming(beside, "remove"):
+            os.remove(beside)
     return warnings
 
 
@@ -175,7 +179,7 @@ class _Writer:
     def attribute_lists(self, op: Operation, was: Node) -> dict[str, list[Node]]:
         """Those that the record had keep their order; new ones follow in the registry's."""
         entries = dict(op.attrs.entries)
-        kinds = {**attribute_kinds(op.name, self.version), **_BUILTIN_KINDS.get(op.name, {})}
+        kinds = {**attribute_kinds(op.name, self.version), **_UNREGISTERED_KINDS.get(op.name, {})}
         if not was and (missing := [key for key in kinds if key not in entries]):
             message = f"{op.name} lacks the attribute {missing[0]}, without which Paddle may not run it"
             self.warnings.append(Diagnostic("warning", self.program.locate(op), message))

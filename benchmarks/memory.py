@@ -1,0 +1,87 @@
+"""Memory plans: how tight they are, what passes buy, how long planning takes, and how near Paddle's allocator."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+
+import pirc
+from benchmarks.measure import PADDLE_PYTHON, PIRC, best_of, print_table, unpack
+from pirc.analysis.assumptions import Assumptions
+from pirc.memory.buffers import Demand
+from pirc.memory.plan import make_plans
+
+MODELS = ("resnet50", "mobilenetv2", "densenet121", "bert_infer", "bert_train", "resnet18_train", "vgg16_train")
+PADDLE_MODELS = (
+    "bert_infer", "bert_train", "mobilenetv2_infer", "mobilenetv2_train", "resnet50_infer", "resnet50_train",
+    "densenet121_infer", "vgg16_infer",
+)  # fmt: skip
+MIB = 1 << 20
+
+
+def plan_rows(scratch: Path) -> Iterator[list[object]]:
+    """Each pass runs on what the one before it left."""
+    for name in MODELS:
+        program = pirc.load(unpack(name, scratch))
+        for pipeline in ("", "inplace{mode=max}", "schedule"):
+            if pipeline:
+                pirc.run_passes(program, pipeline)
+            demand = Demand(Assumptions(program))
+            clusters, offsets = (plan.arena_bytes for plan in make_plans(demand, "clusters", "offsets"))
+            sizes = [size / MIB for size in (demand.total_bytes, clusters, offsets, demand.peak_bytes)]
+            yield ["" if pipeline else name, pipeline and f"`{pipeline}`", *sizes, f"{offsets / demand.peak_bytes:.4f}"]
+
+
+def speed_rows(scratch: Path) -> Iterator[list[object]]:
+    commands = (["mem"], ["mem", "--json"], ["opt", "-p", "memory-optimize"], ["opt", "-p", "schedule"])
+    for name in ("train_10k", "train_100k"):
+        path = unpack(name, scratch)
+        baseline, *costs = best_of(*([*PIRC, *command, path] for command in (["opt"], *commands)))
+        for command, cost in zip(commands, costs, strict=True):
+            yield [name, f"`{' '.join(command)}`", cost.seconds, cost.seconds / baseline.seconds, cost.peak_megabytes]
+
+
+def workspace_bytes(op: pirc.Operation) -> int:
+    """Paddle's CPU convolution unfolds one image into a matrix, unless its filter is 1x1 with a stride of 1."""
+    if op.name not in ("pd_op.conv2d", "pd_op.conv2d_grad"):
+        return 0
+    weight, image = op.operand(1).type, (op.result if op.name == "pd_op.conv2d" else op.operand(2)).type
+    assert isinstance(weight, pirc.TensorType) and isinstance(image, pirc.TensorType)
+    if weight.shape[2:] == op.attrs["strides"] == (1, 1):
+        return 0
+    return prod(weight.shape[1:]) * prod(image.shape[2:]) * image.dtype.byte_count
+
+
+def paddle_rows(scratch: Path, python: str) -> Iterator[list[object]]:
+    """Paddle's executor runs its inplace pass, so the prediction is of the program after ours."""
+    for name in PADDLE_MODELS:
+        path = scratch / "model.pir"
+        command = [python, str(Path(__file__).with_name("paddle_memory.py")), name, str(path)]
+        measured = int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
+        program = pirc.load(path)
+        pirc.run_passes(program, "inplace")
+        demand = Demand(Assumptions(program))
+        padded = max(
+            live + workspace_bytes(op) for live, op in zip(demand.live_bytes, demand.timeline.ops, strict=True)
+        )
+        predictions = [cell for size in (demand.peak_bytes, padded) for cell in (size / MIB, f"{size / measured:.3f}")]
+        yield [name, measured / MIB, *predictions]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        headers = ["model", "after", "no reuse", "clusters", "offsets", "bound", "offsets / bound"]
+        print_table("Memory plans (MiB)", headers, plan_rows(scratch))
+        headers = ["program", "command", "seconds", "× parse and print", "peak MB"]
+        print_table("Time to plan", headers, speed_rows(scratch))
+        if PADDLE_PYTHON:
+            headers = ["model", "Paddle", "predicted", "ratio", "with convolution workspace", "ratio"]
+            print_table("Peak against Paddle's CPU allocator (MiB)", headers, paddle_rows(scratch, PADDLE_PYTHON))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+"""The report of `pirc mem`, as text and as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pirc.cli import console
+from pirc.cli.mem_chart import show_chart
+from pirc.cli.mem_wording import keeper, layer, place, short_name
+from pirc.cli.tables import format_bytes, show_table
+from pirc.errors import counted
+from pirc.memory.buffers import Demand, tensor_name
+from pirc.memory.callers import callers_bytes
+from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes
+from pirc.memory.sizes import spell_shape
+
+_MOST_LISTED = 4
+
+
+class Figures(NamedTuple):
+    """In bytes. They are taken at once, since passes may go on to change the program."""
+
+    no_reuse: int
+    arenas: dict[str, int]  # by strategy
+    peak: int
+    aligned_peak: int
+    alignment: int
+
+    @classmethod
+    def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int) -> Figures:
+        arenas: dict[str, int] = {strategy: plan.arena_bytes for strategy, plan in plans.items()}
+        return cls(demand.total_bytes, arenas, demand.peak_bytes, aligned_peak_bytes(demand, alignment), alignment)
+
+    def rows(self, shows_padding: bool) -> dict[str, int]:
+        rows = {"no reuse": self.no_reuse, "clusters": self.arenas["clusters"], "offsets": self.arenas["offsets"]}
+        padded = {f"peak, aligned to {self.alignment}": self.aligned_peak} if shows_padding else {}
+        return {**rows, **padded, "peak (the bound)": self.peak}
+
+    def as_json(self, strategy: str) -> dict[str, object]:
+        return {
+            "peak_bytes": self.peak,
+            "arena_bytes": self.arenas[strategy],
+            "aligned_peak_bytes": self.aligned_peak,
+            "no_reuse_bytes": self.no_reuse,
+            "arena_bytes_by_strategy": self.arenas,
+        }
+
+
+def show_report(demand: Demand, figures: Figures, before: Figures | None, top: int) -> None:
+    callers = callers_bytes(demand)
+    console.result(
+        f"{counted(len(demand.buffers), 'buffer')}, apart from {format_bytes(callers.inputs)} of inputs "
+        f"and {format_bytes(callers.persistable)} of persistable values\n"
+    )
+    _show_figures(figures, before)
+    if demand.peak_bytes:
+        console.result()
+        show_chart(demand)
+        _show_peak(demand, top)
+    unknown = [f"{value}: the size of this input, a {value.type}, is not known" for value in callers.unknown]
+    for heading, items in (("Assumed", _assumptions(demand)), ("Not counted", _omissions(demand) + unknown)):
+        if items:
+            more = [f"and {len(items) - 2 * _MOST_LISTED:,} more, which --json lists"] * (len(items) > 2 * _MOST_LISTED)
+            lines = [f"  {console.one_line(item)}" for item in items[: 2 * _MOST_LISTED] + more]
+            console.result("\n".join(["", f"{heading}:", *lines]))
+
+
+def _show_figures(figures: Figures, before: Figures | None) -> None:
+    shows_padding = figures.aligned_peak > figures.peak + figures.peak // 200
+    rows = figures.rows(shows_padding)
+    ratios = [f"{size / figures.peak:.3f}" if figures.peak else "" for size in rows.values()]
+    if before is None:
+        cells = zip(rows, map(format_bytes, rows.values()), rows.values(), ratios, strict=True)
+        show_table(["plan", ">size", ">bytes", ">× peak"], cells)
+        return
+    pairs = zip(rows, before.rows(shows_padding).values(), rows.values(), ratios, strict=True)
+    show_table(
+        ["plan", ">before", ">after", ">change", ">× peak"],
+        [
+            (name, format_bytes(old), format_bytes(new), f"{new / old - 1:+.1%}" if old and new != old else "", ratio)
+            for name, old, new, ratio in pairs
+        ],
+    )
+
+
+def _show_peak(demand: Demand, top: int) -> None:
+    op, alive = demand.timeline.ops[demand.peak_time], demand.alive_at(demand.peak_time)
+    within = console.one_line(f", in {layer(op)}") if layer(op) else ""
+    console.result(
+        f"\nThe peak is at {console.one_line(place(op))}{within}, with {counted(len(alive), 'buffer')} alive."
+    )
+    if not top:
+        return
+    rows = [
+        [buffer.name, format_bytes(buffer.size), place(buffer.maker), keeper(buffer), layer(buffer.maker)]
+        for buffer in alive[:top]
+    ]
+    if rest := alive[top:]:
+        rows.append([f"{len(rest):,} more", format_bytes(sum(buffer.size for buffer in rest)), "", "", ""])
+    columns = 5 if any(row[4] for row in rows) else 4
+    console.result()
+    show_table(["buffer", ">size", "made by", "kept for", "layer"][:columns], [row[:columns] for row in rows])
+
+
+def _assumptions(demand: Demand) -> list[str]:
+    sizes, table = demand.sizes, demand.assumptions.table
+    items = []
+    if sizes.assumed:
+        shapes = [f"'{name}' is {spell_shape(shape)}" for name, shape in sizes.assumed.items()]
+        items.append(f"{_listing(shapes)} (set with --batch or --shape)")
+    if guessed := [buffer for buffer in demand.buffers if buffer.tensors[0][0] in sizes.guessed]:
+        guessed.sort(key=lambda buffer: -buffer.size)
+        first, total = guessed[0], format_bytes(sum(buffer.size for buffer in guessed))
+        shape = spell_shape(sizes.shape(*first.tensors[0]) or ())
+        items.append(
+            f"the -1 in {counted(len(guessed), 'buffer')} is a guess ({total} in all); "
+            f"the largest is {first.name} of {short_name(first.maker)}, taken to have the shape {shape}"
+        )
+    if opaque := dict.fromkeys(op.name for op in demand.timeline.ops if table.facts(op) is None):
+        items.append(f"the results of {_listing(list(opaque))} are new, and may share memory with any operand")
+    if demand.assumptions.program.is_fragment:
+        items.append("every value lives to the end, since unseen ops around this fragment may read it")
+    return items
+
+
+def _omissions(demand: Demand) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    per_trip: dict[str, int] = {}
+    for tensor, reason, byte_count in demand.unplanned:
+        by_reason.setdefault(reason, []).append(tensor_name(tensor))
+        if byte_count is not None:
+            per_trip[reason] = per_trip.get(reason, 0) + byte_count
+    return [
+        f"{_listing(names)}{f' ({format_bytes(per_trip[reason])} a trip)' if reason in per_trip else ''}: {reason}"
+        for reason, names in by_reason.items()
+    ]
+
+
+def _listing(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED:,} more" if items[_MOST_LISTED:] else ""
+    return ", ".join(items[:_MOST_LISTED]) + more
+
+
+def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | None) -> str:
+    demand = plan.demand
+    callers, names = callers_bytes(demand), demand.value_names()
+    op = demand.timeline.ops[demand.peak_time] if demand.buffers else None
+    unplanned = [(tensor_name(tensor), reason, byte_count) for tensor, reason, byte_count in demand.unplanned]
+    unplanned += [(value.name, "the size of this input is not known", None) for value in callers.unknown]
+    report: dict[str, object] = {
+        "strategy": strategy,
+        "alignment": figures.alignment,
+        **figures.as_json(strategy),
+        **({} if before is None else {"before": before.as_json(strategy)}),
+        "input_bytes": callers.inputs,
+        "persistable_bytes": callers.persistable,
+        "peak_op": op and {"index": demand.peak_time, "name": op.name, "line": op.line, "layer": layer(op)},
+        "assumed_shapes": demand.sizes.assumed,
+        "guessed": [value.name for value in demand.sizes.guessed],
+    }
+    lists: dict[str, list[dict[str, object]]] = {
+        "unplanned": [{"value": name, "reason": why, "bytes_per_trip": size} for name, why, size in unplanned],
+        "buffers": [
+            {"values": names[buffer], "size": buffer.size, "start": buffer.start, "end": buffer.end, "offset": offset}
+            for buffer, offset in zip(demand.buffers, plan.offsets, strict=True)
+        ],
+    }
+    if plan.clusters is not None:
+        lists["clusters"] = [
+            {"size": size, "values": [name for buffer in buffers for name in names[buffer]]}
+            for size, buffers in plan.clusters
+        ]
+    # An entry a line: indenting all the way down is five times the text, and takes longer than planning.
+    entries = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in report.items()]
+    for key, items in lists.items():
+        rows = ",".join([f"\n    {json.dumps(item)}" for item in items])
+        entries.append(f'  "{key}": [{rows}\n  ]' if items else f'  "{key}": []')
+    return "{\n" + ",\n".join(entries) + "\n}\n"

@@ -1,0 +1,40 @@
+"""What the report and the pictures of `pirc mem` have in common: words for a buffer, and the axis of time."""
+
+from __future__ import annotations
+
+from itertools import accumulate
+
+from pirc.dialects.structure import INPUTS
+from pirc.ir import Operation
+from pirc.memory.buffers import Buffer, Demand
+
+
+def short_name(op: Operation) -> str:
+    return op.name.removeprefix("pd_op.")
+
+
+def place(op: Operation) -> str:
+    return f"{short_name(op)}, line {op.line}"
+
+
+def layer(op: Operation) -> str:
+    return str(op.attrs.get("struct_name", ""))
+
+
+def keeper(buffer: Buffer) -> str:
+    """What keeps it alive."""
+    if buffer.is_output:
+        return "the caller"
+    return "nothing: never read" if buffer.reader is None else place(buffer.reader)
+
+
+class Steps:
+    """Time without the ops that only name an input, which are half of many programs."""
+
+    def __init__(self, demand: Demand) -> None:
+        ops = demand.timeline.ops
+        self.times = [time for time, op in enumerate(ops) if op.name not in INPUTS]
+        self.ops = [ops[time] for time in self.times]
+        self.live_bytes = [demand.live_bytes[time] for time in self.times]
+        # For each time, the last step at or before it.
+        self.at = [count - 1 for count in accumulate(int(op.name not in INPUTS) for op in ops)]

@@ -1,0 +1,33 @@
+"""Memory that is the caller's, and so is in no plan."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pirc.analysis.interface import program_inputs
+from pirc.dialects.structure import is_persistable, port_name
+from pirc.ir import NULL_TYPE, Value, VectorType
+from pirc.memory.buffers import Demand
+
+
+class CallersBytes(NamedTuple):
+    inputs: int
+    persistable: int
+    unknown: list[Value]  # inputs whose types give no size
+
+
+def callers_bytes(demand: Demand) -> CallersBytes:
+    ports = program_inputs(demand.assumptions.program)
+    constants = {port_name(op): op.result for op in demand.timeline.ops if op.name == "builtin.constant" and op.results}
+    weights = {port.name for port in ports if port.kind == "parameter"} | constants.keys()
+    inputs, persistable, unknown = 0, demand.made_persistable_bytes, []
+    for name, value in ({port.name: port.value for port in ports} | constants).items():
+        items = range(len(value.type.items)) if isinstance(value.type, VectorType) else [None]
+        counts = [demand.sizes.byte_count(value, item) for item in items]
+        if None in counts and value.type is not NULL_TYPE:
+            unknown.append(value)
+        if name in weights or is_persistable(value):
+            persistable += sum(filter(None, counts))
+        else:
+            inputs += sum(filter(None, counts))
+    return CallersBytes(inputs, persistable, unknown)
