@@ -127,6 +127,8 @@ class Aliases:
                 self.join(op.operands[slot], op.results[result], op)
             if op.name in corrections.REARRANGING_VIEWS:
                 self.buffer(op.result).is_rearranged = True
+            elif op.name in corrections.MAY_RETURN_ONLY_ITEM:
+                self._add_only_item(op)
         elif op.regions or facts is None:
             self._add_regions_or_opaque(op)
         else:
@@ -135,6 +137,11 @@ class Aliases:
             self.buffer(value).writers.append(op)
             self.has_writers = True
             self.has_written_containers |= not isinstance(value.type, ShapedType)
+
+    def _add_only_item(self, op: Operation) -> None:
+        items = op.operands[0]
+        if items is not None and len(getattr(items.type, "items", ())) == 1:
+            self._hold(items, [(0, op.result)], op)
 
     def _add_regions_or_opaque(self, op: Operation) -> None:
         yields = [end.operands for block in op.blocks if (end := terminator(block))]

@@ -24,8 +24,7 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
 
 
 def is_random(op: Operation, facts: OpFacts) -> bool:
-    # A seed op has `is_test` too, and draws regardless.
-    return facts.is_random and (op.name == "pd_op.seed" or not op.attrs.get("is_test"))
+    return facts.is_random and (op.name in corrections.RANDOM_EVEN_IN_TESTS or not op.attrs.get("is_test"))
 
 
 def is_removable(op: Operation, table: OpTable) -> bool:

@@ -51,12 +51,14 @@ def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
     """The first result of each top-level op that has no effect and no used result."""
     outputs = []
     ownership: dict[Value, bool] = {}
-    for op in [op for op in program.block if op.results and not op.results[0].uses and op.name not in INPUTS]:
+    for op in [op for op in program.walk() if op.name not in INPUTS and op.results and not op.results[0].uses]:
         facts = table.facts(op)
-        if any(result.uses for result in op.results) or (facts is not None and facts.has_side_effect):
+        if op.block is not program.block or (facts is not None and facts.has_side_effect):
             continue
         # Overwriting a temporary is no effect: `relu_` must be an output wherever `relu` was one.
-        if facts is None or not any(_is_callers(value, table, ownership) for value in written_operands(op, facts)):
+        if facts is not None and any(_is_callers(value, table, ownership) for value in written_operands(op, facts)):
+            continue
+        if not any(result.uses for result in op.results):
             outputs += [result for result in op.results if result.type is not NULL_TYPE][:1]
     return outputs
 

@@ -32,8 +32,8 @@ def overwrite_conflict(op: Operation, twin: OpFacts, liveness: Liveness, is_swap
         value = operands[slot]
         if value is None:
             continue
-        if op.name in corrections.WRONG_TWINS:
-            return Conflict(value, reason=f"{twin.name} cannot stand in for it: {corrections.WRONG_TWINS[op.name]}")
+        if fault := corrections.twin_fault(op):
+            return Conflict(value, reason=f"{twin.name} cannot stand in for it: {fault}")
         if blocker := liveness.blocker(op, value):
             return Conflict(value, blocker)
         if is_persistable(op.results[result]):

@@ -13,7 +13,7 @@ from pirc.analysis.verifier import require_valid
 from pirc.cli import console
 from pirc.dialects.table import VERSIONS, table_for
 from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import blaming, write_file
+from pirc.files import blaming, encode, write_file
 from pirc.ir import Program
 from pirc.loading import load
 
@@ -152,9 +152,11 @@ def mention_implied_outputs(assumptions: Assumptions) -> None:
         console.warn([Diagnostic("note", Location(assumptions.program.source.path), message)])
 
 
-def write_document(path: str | None, text: str) -> None:
+def write_document(path: str | None, text: str | Iterable[str]) -> None:
     """To the file that `-o` names, or else to stdout."""
+    chunks = [text] if isinstance(text, str) else text
     if path is None or path == "-":
-        console.exact_result(text)
+        for chunk in chunks:
+            console.exact_result(chunk)
     else:
-        write_file(path, text)
+        write_file(path, lambda file: file.writelines(map(encode, chunks)))

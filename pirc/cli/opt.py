@@ -13,13 +13,12 @@ from pirc.cli import common, console
 from pirc.cli.pass_report import show_remarks, show_statistics, statistics_json
 from pirc.dialects.table import table_for
 from pirc.errors import Location, PirError
-from pirc.files import write_file
 from pirc.ir import Program
 from pirc.passes.manager import Observer, PassManager, PassStatistics
 from pirc.passes.pipeline import Loop, Step, parse_pipeline
 from pirc.passes.registry import load_pass_file
 from pirc.text.numbering import renumber
-from pirc.text.printer import print_program
+from pirc.text.printer import print_program, program_chunks
 
 _Steps = list[Step | Loop]
 _Statistics = list[PassStatistics]
@@ -74,7 +73,7 @@ def opt(file: str, pipeline: str, **options: Any) -> int:
     if options["renumbers"]:
         renumber(program)
     if options["stats_json"]:
-        _write(options["stats_json"], statistics_json(statistics, peaks))
+        common.write_document(options["stats_json"], statistics_json(statistics, peaks))
     if golden is None or options["out"]:
         _emit(assumptions, options["out"], options["emit"])
     show_statistics(statistics, peaks)
@@ -140,20 +139,13 @@ def _print_after(pass_name: str, program: Program) -> None:
 
 def _emit(assumptions: Assumptions, out: str | None, form: str | None) -> None:
     if form == "text" or (form is None and not (out or "").lower().endswith(".json")):
-        _write(out, print_program(assumptions.program))
+        common.write_document(out, program_chunks(assumptions.program))
         return
     from pirc.saved.writer import model_json, save_model
 
     if out is None or out == "-":
         text, warnings = model_json(assumptions.program, assumptions.table)
-        _write(out, text)
+        common.write_document(out, text)
     else:
         warnings = save_model(assumptions.program, assumptions.table, out)
     console.warn(warnings)
-
-
-def _write(path: str | None, text: str) -> None:
-    if path is None or path == "-":
-        console.exact_result(text)
-    else:
-        write_file(path, text)

@@ -12,6 +12,7 @@ import click
 from pirc.analysis.distribution import find_meshes, parameter_bytes_by_rank
 from pirc.analysis.interface import program_inputs, program_outputs
 from pirc.analysis.reshards import Reshard, find_reshards
+from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.cli import common, console
 from pirc.cli.tables import format_bytes, show_table
@@ -62,7 +63,7 @@ def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:
     if not meshes:
         return {}
     ops = program.walk()
-    if fault := next(check_layouts(program, ops), None):
+    if fault := next(check_layouts(Census(program)), None):
         console.warn(
             [fault._replace(severity="warning", message=f"{fault.message}, so ranks and reshards are left out")]
         )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 from pirc.dialects import corrections
@@ -69,14 +70,29 @@ def registered_names(version: str) -> list[str]:
     return list(json.loads(_table_text(version))["ops"])
 
 
+def _first_fitting(versions: Iterable[str], name: str, operand_count: int, result_count: int) -> OpFacts | None:
+    candidates = (registered(name, version) for version in versions)
+    return next((facts for facts in candidates if facts and facts.fits(operand_count, result_count)), None)
+
+
 class OpTable:
     """The facts of one version. Unless `is_exact`, an op that does not fit it may fit another version."""
 
-    def __init__(self, version: str = VERSIONS[0], is_exact: bool = False) -> None:
-        self.version = version
+    def __init__(self, version: str | Callable[[], str] = VERSIONS[0], is_exact: bool = False) -> None:
         self.is_exact = is_exact
-        self._versions = [version] if is_exact else [version, *(other for other in VERSIONS if other != version)]
+        self._version = version
         self._known: dict[tuple[str, int, int], OpFacts | None] = {}
+
+    @property
+    def version(self) -> str:
+        """Guessing it takes a pass over the program, which a run that only verifies and prints can do without."""
+        if not isinstance(self._version, str):
+            self._version = self._version()
+        return self._version
+
+    def admits(self, name: str, operand_count: int, result_count: int) -> bool:
+        versions = [self.version] if self.is_exact else VERSIONS
+        return _first_fitting(versions, name, operand_count, result_count) is not None
 
     def facts(self, op: Operation) -> OpFacts | None:
         """None for an opaque op: one that may read, write and alias all its operands, and must stay where it is."""
@@ -88,8 +104,8 @@ class OpTable:
             return facts
 
     def fitting(self, name: str, operand_count: int, result_count: int) -> OpFacts | None:
-        candidates = (registered(name, version) for version in self._versions)
-        return next((facts for facts in candidates if facts and facts.fits(operand_count, result_count)), None)
+        versions = [self.version] if self.is_exact else [self.version, *VERSIONS]
+        return _first_fitting(versions, name, operand_count, result_count)
 
     def lookup(self, name: str) -> OpFacts | None:
         """An op of this very version: what a pass may create."""
@@ -107,13 +123,15 @@ def table_for(program: Program, paddle_version: str | None = None) -> OpTable:
         if paddle_version not in VERSIONS:
             raise ValueError(f"paddle_version must be one of {', '.join(VERSIONS)}, not {paddle_version!r}")
         return OpTable(paddle_version, is_exact=True)
-    if program.paddle_version is not None:
-        return OpTable(program.paddle_version)
+    return OpTable(program.paddle_version or partial(_guess_version, program))
+
+
+def _guess_version(program: Program) -> str:
     is_old = program.style.indent != "nested" or program.style.tensor_kind == "pd_op.tensor"
     likeliest_first = VERSIONS[::-1] if is_old else ("3.0", "2.6", "3.3") if program.style.tagged else VERSIONS
     signatures = {(op.name, len(op.operands), len(op.results)) for op in program.walk()}
 
     def misfits(version: str) -> int:
-        return sum(OpTable(version, is_exact=True).fitting(*signature) is None for signature in signatures)
+        return sum(_first_fitting([version], *signature) is None for signature in signatures)
 
-    return OpTable(likeliest_first[0] if not misfits(likeliest_first[0]) else min(likeliest_first, key=misfits))
+    return min(likeliest_first, key=misfits) if misfits(likeliest_first[0]) else likeliest_first[0]

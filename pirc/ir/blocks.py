@@ -13,7 +13,7 @@ ORDER_GAP = 1 << 10
 class Block:
     """Ops in order, with positional and keyword arguments. Insertion and removal take constant time."""
 
-    __slots__ = ("args", "first", "kwargs", "last", "region")
+    __slots__ = ("_walked", "args", "first", "kwargs", "last", "region")
 
     def __init__(self) -> None:
         self.args: list[BlockArgument] = []
@@ -21,6 +21,7 @@ class Block:
         self.first: Operation | None = None
         self.last: Operation | None = None
         self.region: Region | None = None
+        self._walked: list[Operation] | None = None  # copying a list is far quicker than following the links again
 
     def __iter__(self) -> Iterator[Operation]:
         return iter(self.ops)
@@ -41,9 +42,17 @@ class Block:
 
     def walk(self) -> list[Operation]:
         """A snapshot of the ops at every depth, in printed order."""
-        ops: list[Operation] = []
-        self._collect(ops)
-        return ops
+        if self._walked is None:
+            self._walked = []
+            self._collect(self._walked)
+        return self._walked.copy()
+
+    def note_edit(self) -> None:
+        """Its ops, or their regions, have changed."""
+        block: Block | None = self
+        while block is not None:
+            block._walked = None
+            block = None if block.region is None or block.region.op is None else block.region.op.block
 
     def _collect(self, ops: list[Operation]) -> None:
         op = self.first
@@ -67,13 +76,16 @@ class Block:
             self.first, op.order = op, 0
         else:
             last.next, op.order = op, last.order + ORDER_GAP
-        self.last, op.block = op, self
+        self.last, op.block, self._walked = op, self, None
+        if self.region is not None:
+            self.note_edit()
 
     def insert_before(self, anchor: Operation | None, op: Operation) -> None:
         """With no anchor, at the end."""
         if anchor is None:
             self.append(op)
             return
+        self.note_edit()
         previous = anchor.previous
         op.block, op.previous, op.next, anchor.previous = self, previous, anchor, op
         if previous is None:
@@ -84,6 +96,7 @@ class Block:
 
     def remove(self, op: Operation) -> None:
         """Unlink an op, keeping its operands, so that it can be inserted elsewhere."""
+        self.note_edit()
         if op.previous is None:
             self.first = op.next
         else:

@@ -112,6 +112,8 @@ class Operation:
     def add_region(self, region: Region) -> None:
         region.op, region.index = self, len(self.regions)
         self.regions += (region,)
+        if self.block is not None:
+            self.block.note_edit()
 
     def rename(self, name: str, label: str | None = None) -> None:
         self.name = name

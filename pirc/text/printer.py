@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from pirc.ir import NULL_TYPE, Block, BlockArgument, Operation, Program, Style, Value
 
+_LINES_IN_A_CHUNK = 400
+
 
 def print_program(program: Program) -> str:
-    return "\n".join(program_lines(program))
+    return "".join(program_chunks(program))
+
+
+def program_chunks(program: Program) -> Iterator[str]:
+    """The text a few hundred lines at a time, so that writing it takes next to no memory."""
+    printer = _Printer(program.style, program.free_values)
+    lines = chain(["{"], printer.block(program.block, 1), ["}"])
+    while batch := list(islice(lines, _LINES_IN_A_CHUNK)):
+        yield "\n".join([*batch, ""])
 
 
 def program_lines(program: Program) -> list[str]:
     """The pieces that newlines join into the program's text; the last is empty."""
-    printer = _Printer(program.style, program.free_values)
-    printer.lines.append("{")
-    printer.block(program.block, 1)
-    return [*printer.lines, "}", ""]
+    return ["{", *_Printer(program.style, program.free_values).block(program.block, 1), "}", ""]
 
 
 def print_op(op: Operation) -> str:
@@ -27,7 +35,6 @@ def print_op(op: Operation) -> str:
 class _Printer:
     def __init__(self, style: Style, free_values: Iterable[BlockArgument]) -> None:
         self.style = style
-        self.lines: list[str] = []
         # A free value's map follows its first use.
         self.unintroduced: dict[Value, BlockArgument] = {free: free for free in free_values if free.attrs is not None}
 
@@ -36,18 +43,18 @@ class _Printer:
             return " " if depth == 1 else "   "
         return "    " * depth if self.style.indent == "nested" else ""
 
-    def block(self, block: Block, depth: int) -> None:
-        indent, add = self.indent(depth), self.lines.append
+    def block(self, block: Block, depth: int) -> Iterator[str]:
+        indent = self.indent(depth)
         if block.kwargs and self.style.kwargs_on_one_line:
-            add(f"{indent}^kw:{', '.join(map(_argument, block.kwargs))}")
+            yield f"{indent}^kw:{', '.join(map(_argument, block.kwargs))}"
         elif block.kwargs:
-            add(f"{indent}^kw:")
-            self.lines += [self.indent(depth + 1) + _argument(kwarg) for kwarg in block.kwargs]
+            yield f"{indent}^kw:"
+            yield from [self.indent(depth + 1) + _argument(kwarg) for kwarg in block.kwargs]
         op = block.first
         while op is not None:
-            add(indent + (op.text or self.first_line(op)))
+            yield indent + (op.text or self.first_line(op))
             if op.regions:
-                self.regions(op, depth)
+                yield from self.regions(op, depth)
             op = op.next
 
     def first_line(self, op: Operation) -> str:
@@ -73,19 +80,19 @@ class _Printer:
                 types[slot] = stated.text
         return f"{head} : ({', '.join(types)}) -> {result_types}{'' if op.regions else _note(op)}"
 
-    def regions(self, op: Operation, depth: int) -> None:
-        edge, add = self.indent(1 if self.style.indent == "2.6" else depth), self.lines.append
+    def regions(self, op: Operation, depth: int) -> Iterator[str]:
+        edge = self.indent(1 if self.style.indent == "2.6" else depth)
         for index, block in enumerate(op.blocks):
             if op.form.syntax == "plain":
-                self.lines += [edge + "}", edge + "{"] if index else [edge + "{"]
+                yield from [edge + "}", edge + "{"] if index else [edge + "{"]
             elif op.form.syntax == "loop":
-                add(f"{edge}^{', '.join(map(_argument, block.args))}")
+                yield f"{edge}^{', '.join(map(_argument, block.args))}"
             elif index:
-                add(edge + "} else {")
-            self.block(block, depth + 1)
-        add(edge + "}" + _note(op))
+                yield edge + "} else {"
+            yield from self.block(block, depth + 1)
+        yield edge + "}" + _note(op)
         if op.form.syntax == "plain":
-            add("")
+            yield ""
 
 
 def _argument(argument: BlockArgument) -> str:

@@ -8,9 +8,10 @@ layouts.py     distributed layouts fit their tensors and meshes
 
 from __future__ import annotations
 
+from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.signatures import check_signatures
-from pirc.analysis.verifier.structure import check_structure
+from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
 from pirc.analysis.verifier.values import check_values
 from pirc.dialects.table import OpTable
 from pirc.errors import Diagnostic, PirError
@@ -19,13 +20,8 @@ from pirc.ir import Program
 
 def verify(program: Program, table: OpTable) -> list[Diagnostic]:
     """Violations are errors. Ops that pirc does not know are warnings."""
-    ops = program.walk()
-    found = [
-        *check_values(program, ops),
-        *check_signatures(program, ops, table),
-        *check_structure(program, ops),
-        *check_layouts(program, ops),
-    ]
+    census = Census(program, STRUCTURAL_NAMES)
+    found = [*check_values(census), *check_signatures(census, table), *check_structure(census), *check_layouts(census)]
     return sorted(found, key=lambda diagnostic: diagnostic.location.line if diagnostic.location else 0)
 
 

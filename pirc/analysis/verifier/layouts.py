@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from math import prod
 
+from pirc.analysis.verifier.census import Census
 from pirc.dialects.distributed import LAYOUTS_KEY, dist_tensors, op_layouts, stated_layouts
 from pirc.errors import Diagnostic, counted
 from pirc.ir import Layout, Mesh, Operation, Program, ShapedType, Type
 
 
-def check_layouts(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
-    arguments = [*program.block.kwargs, *program.free_values]
-    types = {result.type for op in ops for result in op.results}.union(value.type for value in arguments)
+def check_layouts(census: Census) -> Iterator[Diagnostic]:
+    program, ops, types = census.program, census.ops, census.types
     if not any(dist_tensors(types)):
         return
     faults = {type: fault for type in types if (fault := _type_fault(type))}
@@ -22,9 +22,20 @@ def check_layouts(program: Program, ops: list[Operation]) -> Iterator[Diagnostic
         if value.type in faults:
             yield Diagnostic("error", program.locate(value), f"the layout of {value} {faults[value.type]}")
     # An attribute mostly repeats its op's types, so their faults would be reported twice.
-    for op in () if faults else ops:
+    if not faults:
+        yield from _check_attributes(program, ops)
+
+
+def _check_attributes(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
+    valid: set[tuple[object, ...]] = set()
+    for op in ops:
+        signature = op.attrs.text, len(op.operands), *[value and value.type for value in (*op.operands, *op.results)]
+        if signature in valid:
+            continue
         if fault := _attribute_fault(op):
             yield Diagnostic("error", program.locate(op, LAYOUTS_KEY), fault)
+        else:
+            valid.add(signature)
 
 
 def _type_fault(type: Type) -> str | None:

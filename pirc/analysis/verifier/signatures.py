@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pirc.analysis.verifier.census import Census
 from pirc.dialects.structure import INPUTS, RUN_ONCE
 from pirc.dialects.table import VERSIONS, OpTable, registered
 from pirc.errors import Diagnostic, counted
-from pirc.ir import Operation, Program
 
 _CAUTION = "passes will assume that it may read, write and alias all its operands"
 
 
-def check_signatures(program: Program, ops: list[Operation], table: OpTable) -> Iterator[Diagnostic]:
-    signatures = {(op.name, len(op.operands), len(op.results)) for op in ops}
-    misfits = {signature for signature in signatures if table.fitting(*signature) is None}
-    for op in ops if misfits else ():
+def check_signatures(census: Census, table: OpTable) -> Iterator[Diagnostic]:
+    program = census.program
+    misfits = {signature for signature in census.signatures if not table.admits(*signature)}
+    for op in census.ops if misfits else ():
         signature = op.name, len(op.operands), len(op.results)
         if signature not in misfits or op.name in RUN_ONCE or op.name in INPUTS:
             continue

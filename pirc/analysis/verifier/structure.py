@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from pirc.analysis.verifier.census import Census
 from pirc.dialects import structure as names
 from pirc.errors import Diagnostic, counted
 from pirc.ir import (
@@ -15,7 +16,6 @@ from pirc.ir import (
     DistTensorType,
     DType,
     Operation,
-    Program,
     ShapedType,
     Type,
     Value,
@@ -43,9 +43,10 @@ _COUNTS: dict[str, tuple[int | None, int | None]] = {
 }
 
 
-def check_structure(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
-    for op in [op for op in ops if op.regions or op.name in _COUNTS or op.name in _RULES]:
-        faults = list(_count_faults(op))
+def check_structure(census: Census) -> Iterator[Diagnostic]:
+    program = census.program
+    for op in census.structural:
+        faults = _count_faults(op)
         if not faults and (rule := _RULES.get(op.name)):
             faults += rule(op)
         # A fragment's regions may have lost their ends.
@@ -55,12 +56,13 @@ def check_structure(program: Program, ops: list[Operation]) -> Iterator[Diagnost
             yield Diagnostic("error", program.locate(culprit), message)
 
 
-def _count_faults(op: Operation) -> Faults:
+def _count_faults(op: Operation) -> list[tuple[Operation, str]]:
     operand_count, result_count = _COUNTS.get(op.name, (None, None))
-    if operand_count not in (None, len(op.operands)):
-        yield op, f"{op.name} takes {counted(operand_count or 0, 'operand')}, not {len(op.operands)}"
-    if result_count not in (None, len(op.results)):
-        yield op, f"{op.name} has {counted(result_count or 0, 'result')}, not {len(op.results)}"
+    if operand_count is not None and operand_count != len(op.operands):
+        return [(op, f"{op.name} takes {counted(operand_count, 'operand')}, not {len(op.operands)}")]
+    if result_count is not None and result_count != len(op.results):
+        return [(op, f"{op.name} has {counted(result_count, 'result')}, not {len(op.results)}")]
+    return []
 
 
 def _type_of(value: Value | None) -> Type:
@@ -211,3 +213,4 @@ _RULES: dict[str, Callable[[Operation], Faults]] = {
     names.POP: _check_pop,
     names.HAS_ELEMENTS: _check_has_elements,
 }
+STRUCTURAL_NAMES = frozenset([*_COUNTS, *_RULES])

@@ -4,30 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pirc.analysis.verifier.census import Census
 from pirc.errors import Diagnostic
 from pirc.ir import NULL_TYPE, Operation, Program, Value
 
 
-def check_values(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
-    yield from _check_names(program)
-    for op in ops:
-        block, order = op.block, op.order
-        for operand in op.operands:
-            if operand is not None:
-                definer = operand.op
-                is_plainly_visible = definer is not None and definer.block is block and definer.order < order
-                if not is_plainly_visible and (fault := _visibility_fault(program, op, operand)):
-                    yield Diagnostic("error", program.locate(op, operand.name), *fault)
-        if op.stated_types:
-            yield from _check_stated_types(program, op)
+def check_values(census: Census) -> Iterator[Diagnostic]:
+    program = census.program
+    if not census.has_unique_names:
+        yield from _repeated_names(program)
+    for user, value in census.far_uses:
+        if fault := _visibility_fault(program, user, value):
+            yield Diagnostic("error", program.locate(user, value.name), *fault)
+    for op in census.mistyped:
+        yield from _check_stated_types(program, op)
 
 
-def _check_names(program: Program) -> Iterator[Diagnostic]:
-    values = program.values()
-    if len({value.name for value in values}) == len(values):
-        return
+def _repeated_names(program: Program) -> Iterator[Diagnostic]:
     first_by_name: dict[str, Value] = {}
-    for value in values:
+    for value in program.values():
         first = first_by_name.setdefault(value.name, value)
         if first is not value:
             message = f"{value.name} is already defined on line {program.locate(first).line}"

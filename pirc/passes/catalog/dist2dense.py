@@ -13,13 +13,25 @@ from itertools import islice
 from typing import Literal
 
 from pirc.analysis.reshards import find_reshards
+from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.structure import check_structure
 from pirc.dialects.constants import FULL, constant_ints
-from pirc.dialects.distributed import DIALECT, LAYOUTS_KEY, LOCAL_VIEWS, RESHARD, SHARD_TENSOR, dist_tensors, op_layouts
+from pirc.dialects.distributed import DIALECT, LAYOUTS_KEY, LOCAL_VIEWS, SHARD_TENSOR, dist_tensors, op_layouts
 from pirc.dialects.structure import DATA, FETCH, PARAMETERS, port_name
 from pirc.errors import Diagnostic, InternalError, PirError
-from pirc.ir import DistTensorType, Operation, Program, ShapedType, Type, Value, VectorType, tensor_type, vector_type
+from pirc.ir import (
+    DistTensorType,
+    Operation,
+    Program,
+    ShapedType,
+    TensorType,
+    Type,
+    Value,
+    VectorType,
+    tensor_type,
+    vector_type,
+)
 from pirc.passes.distributed import AttributeEditor, bypass
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
@@ -74,7 +86,7 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
 
 def _require_lowerable(program: Program, ops: list[Operation]) -> None:
     # Even under --no-verify: a layout that does not fit has no local shape.
-    for fault in islice(check_layouts(program, ops), 1):
+    for fault in islice(check_layouts(Census(program)), 1):
         raise PirError(fault.location, fault.message)
     for op in ops:
         if op.name in LOCAL_VIEWS and not len(op.operands) == len(op.inputs) == len(op.results) == 1:
@@ -86,12 +98,16 @@ def _require_lowerable(program: Program, ops: list[Operation]) -> None:
 def _obstacles(ops: list[Operation]) -> Iterator[tuple[Operation, str, str]]:
     """What dense types cannot express, each with a remedy."""
     lowered_first = "Paddle's partition and reshard passes turn it into plain ops"
+    reshards = sorted(find_reshards(ops), key=lambda reshard: reshard.is_implied)
+    explained = {reshard.op for reshard in reshards if not reshard.is_implied}
     for op in ops:
         if op.name == SHARD_TENSOR:
             yield op, f"{op.name} has no meaning on dense tensors", "run mix2dist first"
-        elif op.name.startswith(DIALECT) and op.name not in LOCAL_VIEWS and op.name != RESHARD:
+        elif op.name.startswith(DIALECT) and op.name not in LOCAL_VIEWS and op not in explained:
             yield op, f"{op.name} has no meaning on dense tensors", lowered_first
-    for reshard in sorted(find_reshards(ops), key=lambda reshard: reshard.is_implied):
+        elif LAYOUTS_KEY in op.attrs and op_layouts(op) is None:
+            yield op, f"pirc cannot read the {LAYOUTS_KEY} of {op.name}", "it may ask for a reshard"
+    for reshard in reshards:
         op, (source, target) = reshard.op, reshard.describe()
         work = " and ".join(dict.fromkeys(reshard.collectives)) or "local slice"
         if reshard.is_implied:
@@ -191,16 +207,17 @@ def _correct_shapes(
             continue
         if len(constant.uses) == 1 and constant.op is not None and not rewriter.assumptions.is_kept(constant):
             editor.update(constant.op, {"value": shape})
-        elif op.block is not None:
+        else:
             own = rewriter.build.full_int_array(shape)
-            own.line = op.line
             editor.update(own, {"chunk_id": op.attrs["chunk_id"]})
-            op.block.insert_before(op, own)
+            rewriter.insert_before(op, own)
             op.set_operand(slot, own.result)
     # Paddle's fetch has a dense type of the global shape from the start.
     for op in ops:
         if op.name == FETCH and op.inputs and op.results and not op.result.uses:
-            op.result.type = op.inputs[0].type
+            given, fetched = op.inputs[0].type, op.result.type
+            if isinstance(given, TensorType) and isinstance(fetched, TensorType):
+                op.result.type = fetched.like(given.shape)
 
 
 def _is_ambiguous(shape: Shape) -> bool:
