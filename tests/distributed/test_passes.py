@@ -9,7 +9,7 @@ import pirc
 from pirc.dialects.constants import constant_ints
 from pirc.interp.interpreter import run
 from tests.distributed.support import DATA, before, replaced
-from tests.support import SAMPLES, case_id, cases, read
+from tests.support import CORPUS, SAMPLES, case_id, cases, read
 
 PIPELINES = {"mix2dist": "mix2dist", "dist2dense": "dist2dense{mode=paddle}"}
 FOLDERS = [*cases("passes/mix2dist/*"), *cases("passes/dist2dense/*")]
@@ -63,8 +63,12 @@ def test_what_paddle_refuses_is_refused(pass_name, case, expected):
         (before("dist2dense", "dist_reshape_33"), "3: dist_op.dist_reshape has no meaning"),
         (before("mix2dist", "replicated"), r"\d: dist_op.shard_tensor has no meaning"),
         (read(DATA / "loop_changes_layout.pir"), "10: pd_op.tanh wants %arg_1"),
+        (
+            replaced(before("dist2dense", "local_views"), "operand(0):{<#AttrNull>}", "operand(0):{new}"),
+            "4: pirc cannot",
+        ),
     ],
-    ids=["reshard", "implied", "dist_reshape", "annotation", "loop"],
+    ids=["reshard", "implied", "dist_reshape", "annotation", "loop", "unreadable"],
 )
 def test_missing_communication_is_refused_by_default_and_warned_of_in_paddles_mode(text, expected):
     message = refusal(text, "dist2dense")
@@ -76,6 +80,11 @@ def test_paddles_mode_prints_a_loop_that_no_longer_verifies(cli):
     reply = cli("opt", DATA / "loop_changes_layout.pir", "-p", "dist2dense{mode=paddle}")
     assert reply.out == read(DATA / "loop_changes_layout_after_paddle.pir")
     assert "the dense program does not verify" in reply.err
+
+
+def test_reshard_that_paddle_left_on_dense_tensors_is_refused():
+    text = read(CORPUS / "passes/dist2dense/reshard_remains/after.pir")
+    assert refusal(text, "dist2dense") == "5: dist_op.reshard has no meaning on dense tensors"
 
 
 def test_vector_whose_pieces_disagree_is_refused():
@@ -138,6 +147,14 @@ def test_shared_shape_constant_keeps_its_value_for_other_users():
     assert shapes_told(program) == [(4, 2, 3)]
     assert constant_ints(program.block.last.operands[0]) == (8, 2, 3)
     assert "also reads %3" in lowered(text, "dist2dense{mode=paddle}")[1][0]
+
+
+def test_fetch_and_full_take_local_shapes():
+    text = before("dist2dense", "data_parallel_v30")
+    rows = re.search(r"-> (pd_dist.tensor<8x4.*)", text)[1]
+    full = f'(%0) = "pd_op.full" () {{shape:[8,4],value:1}} : () -> {rows}'
+    program, _ = lowered(f'{{\n{full}\n(%1) = "pd_op.fetch" (%0) {{col:0,name:"y"}} : ({rows}) -> tensor<8x4xf32>\n}}')
+    assert program.block.first.attrs["shape"] == program.block.last.result.type.shape == (4, 4)
 
 
 def test_sharded_weight_of_a_saved_model_is_refused():

@@ -116,7 +116,9 @@ class _Folder:
 
     def _replicate_shape(self, draw: Operation, like: Layout) -> tuple[SlotLayout, ...]:
         for shape in draw.inputs[:1]:
-            shape.type = _replicated_type(shape.type, like)
+            # Setting a type visits every use, and many draws may share one shape.
+            if (replicated := _replicated_type(shape.type, like)) is not shape.type:
+                shape.type = replicated
             if shape.op is not None and _takes_layouts(shape.op):
                 layouts = OpLayouts(like.mesh, (), _replicated_slots(shape.op.results, like))
                 self.editor.update(shape.op, {LAYOUTS_KEY: layouts})
