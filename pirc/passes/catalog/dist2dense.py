@@ -15,7 +15,7 @@ from typing import Literal
 from pirc.analysis.reshards import find_reshards
 from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
-from pirc.analysis.verifier.structure import check_structure
+from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
 from pirc.dialects.constants import FULL, constant_ints
 from pirc.dialects.distributed import DIALECT, LAYOUTS_KEY, LOCAL_VIEWS, SHARD_TENSOR, dist_tensors, op_layouts
 from pirc.dialects.structure import DATA, FETCH, PARAMETERS, port_name
@@ -164,7 +164,7 @@ def _localise_types(program: Program, ops: list[Operation], report: Report, is_s
     for value in changed:
         value.type = new[value]
     # Branches, loops and vectors whose global types agree may have pieces that do not.
-    for fault in islice(check_structure(program, ops), 1):
+    for fault in islice(check_structure(Census(program, STRUCTURAL_NAMES)), 1):
         message = f"with local shapes, {fault.message}"
         if is_safe:
             for value in changed:
