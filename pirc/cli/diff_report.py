@@ -10,7 +10,9 @@ from typing import Any, Literal
 from pirc.cli import console
 from pirc.cli.tables import show_table
 from pirc.cli.unified import unified_diff
+from pirc.dialects.table import table_for
 from pirc.diff import Comparison, compare
+from pirc.errors import counted
 from pirc.ir import Operation, Program
 from pirc.text.printer import print_op
 
@@ -22,6 +24,13 @@ def expect(actual: Program, golden: Program, paddle_version: str | None = None) 
     """Print how a result differs from the golden program, if it does, and return the exit status."""
     report = DiffReport("unified", has_colour=console.has_colour(sys.stdout))
     titles = f"{golden.source.path} (expected)", f"{actual.source.path} (after the passes)"
+    if actual.stored is not None and golden.stored is not None:
+        from pirc.saved.reader import parse_model
+        from pirc.saved.writer import model_json
+
+        # Saving rounds a number that a pass computed to its attribute's width, as it did in the golden model.
+        text, _ = model_json(actual, table_for(actual, paddle_version))
+        actual = parse_model(text.encode(), actual.source.path)
     report.add(compare(golden, actual, paddle_version=paddle_version), titles)
     return report.finish()
 
@@ -68,6 +77,8 @@ class DiffReport:
             )
         if not self.totals:
             summary = "no differences"
+        if unreadable := self.entries["unreadable"]:
+            summary += f"; {counted(len(unreadable), 'file')} could not be read"
         if self.form == "json":
             keys = (*_KINDS, "files_added", "files_removed", "unreadable") if self.is_of_trees else _KINDS
             console.json_result({key: self.entries[key] for key in keys})

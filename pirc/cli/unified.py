@@ -87,8 +87,11 @@ class _Writer:
     def _add_change(self, change: Change) -> None:
         for sign, op in (("-", change.before), ("+", change.after)):
             self._add_op(sign, op, _spans(op, change.differences, sign == "+") if self.has_colour else [])
-        reasons = [explain(difference, change) for difference in change.differences[:_MOST_EXPLAINED]]
-        if more := len(change.differences) - len(reasons):
+        differences = change.differences
+        if change.before.name.removesuffix("_") != change.after.name.removesuffix("_"):
+            differences = differences[:1]  # of course another op has other operands and attributes
+        reasons = [_explain(difference, change) for difference in differences[:_MOST_EXPLAINED]]
+        if more := len(differences) - len(reasons):
             reasons.append(f"and {more:,} more")
         self._add("?", _indent(change.after) + "; ".join(reasons))
 
@@ -121,7 +124,7 @@ def _enclosing(op: Operation | None) -> str:
     return f" in {parent.name}" + (f" at line {parent.line}" if parent.line else "") if parent else ""
 
 
-def explain(difference: Difference, change: Change) -> str:
+def _explain(difference: Difference, change: Change) -> str:
     """`axis: -1 → 1`."""
     kind, key, before, after = difference
     if kind == "order":

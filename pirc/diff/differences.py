@@ -48,18 +48,24 @@ class Differ:
         return found
 
     def _attributes(self, old: Operation, new: Operation) -> list[Difference]:
-        are_shown = old.form.shows_attrs and new.form.shows_attrs
-        return self._maps(old.attrs, new.attrs) if are_shown or self.spelling.are_both_saved else []
+        if old.form.shows_attrs and new.form.shows_attrs:
+            return self._maps(old.attrs, new.attrs)
+        if self.spelling.are_both_saved:
+            return self._entries(_unprinted_attributes(old), _unprinted_attributes(new))
+        return []
 
     def _maps(self, old: Attributes, new: Attributes) -> list[Difference]:
-        texts = self.spelling.text(old), self.spelling.text(new)
-        if texts[0] == texts[1]:
+        if old.text == new.text and not self.spelling.are_both_saved:
             return []
+        texts = self.spelling.text(old), self.spelling.text(new)
         if texts not in self._known:
-            first, second = self.spelling.entries(old), self.spelling.entries(new)
-            keys = sorted({key for key, _ in first.items() ^ second.items()})
-            self._known[texts] = [Difference("attribute", key, first.get(key), second.get(key)) for key in keys]
+            self._known[texts] = [] if texts[0] == texts[1] else self._entries(old, new)
         return self._known[texts]
+
+    def _entries(self, old: Attributes, new: Attributes) -> list[Difference]:
+        first, second = self.spelling.entries(old), self.spelling.entries(new)
+        keys = sorted({key for key, _ in first.items() ^ second.items()})
+        return [Difference("attribute", key, first.get(key), second.get(key)) for key in keys]
 
     def _operands(self, old: Operation, new: Operation) -> Iterator[Difference]:
         olds, news = old.operands, new.operands
@@ -122,6 +128,17 @@ class Differ:
         if first is None or second is None or first.op is None:
             return first is second
         return self.pairs.get(first.op) is second.op and first.index == second.index
+
+
+def _unprinted_attributes(op: Operation) -> Attributes:
+    """A saved loop keeps its attributes in its record, since it prints none."""
+    if op.form.shows_attrs or not isinstance(op.stored, dict):
+        return op.attrs
+    from pirc.saved.attributes import decode_attribute
+    from pirc.saved.schema import UNPRINTED_KEYS
+
+    nodes = [node for side in ("A", "OA") for node in op.stored.get(side, ()) if node["N"] not in UNPRINTED_KEYS]
+    return Attributes({node["N"]: decode_attribute(node["AT"]) for node in nodes})
 
 
 def _label(op: Operation) -> str:

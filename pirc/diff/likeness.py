@@ -47,9 +47,9 @@ class Weigher:
     def is_plausible(self, old: int, new: int) -> bool:
         """For two of one family that stand in the same place."""
         first, second = self.graph.ops[old], self.graph.ops[new]
-        if first.operands or first.name in INPUTS:
-            return self.graph.labels[old] == self.graph.labels[new] or self._weigh(old, new) is not None
-        return [result.type for result in first.results] == [result.type for result in second.results]
+        if first.name not in INPUTS and [r.type for r in first.results] == [r.type for r in second.results]:
+            return True
+        return self.graph.labels[old] == self.graph.labels[new] or self._weigh(old, new) is not None
 
     def _candidates(self, old: int, new: int) -> Iterator[tuple[int, int]]:
         graph, mates = self.graph, self.mates
