@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pirc.ir import Operation
+
 
 def _ops(names: str) -> frozenset[str]:
     return frozenset(name if "." in name else f"pd_op.{name}" for name in names.split())
@@ -11,6 +13,7 @@ def _ops(names: str) -> frozenset[str]:
 # even marks some of their operands no-need-buffer.
 VIEWS: dict[str, dict[int, int]] = {
     **{name: {0: 0} for name in _ops("share_data share_data_ share_data_sr shadow_feed shadow_feed_tensors depend")},
+    **{name: {0: 0} for name in _ops("npu_identity onednn_to_paddle_layout")},
     **{name: {0: 0} for name in _ops("view_shape view_dtype view_slice as_strided index_select_strided tensor_unfold")},
     # A view's gradient is the same view of the incoming gradient.
     **{name: {0: 1} for name in _ops("view_shape_grad view_dtype_grad")},
@@ -21,11 +24,18 @@ VIEWS: dict[str, dict[int, int]] = {
     "pd_op.einsum": {1: 0},
 }
 
+# Given a list of one tensor, these may return that very tensor, as `einsum("ij->ij")` does, or a new one.
+MAY_RETURN_ONLY_ITEM = _ops("einsum")
+
 # Views in which element i of the result need not be element i of the operand.
 REARRANGING_VIEWS = _ops("view_dtype view_slice as_strided index_select_strided tensor_unfold transpose_")
 
 # Ops that write an operand, and return it, with no `inplace` map to say so. A `view` map counts as one too.
-UNDECLARED_WRITES: dict[str, dict[int, int]] = {"pd_op.fused_linear_param_grad_add": {0: 2, 1: 3}}
+UNDECLARED_WRITES: dict[str, dict[int, int]] = {
+    "pd_op.fused_linear_param_grad_add": {0: 2, 1: 3},
+    # Unless the caller asked for the softmax, the gradient is worked out in its buffer.
+    "pd_op.margin_cross_entropy_grad": {0: 2},
+}
 
 # These declare that they write their running statistics, and do not when they only use them.
 BATCH_NORMS = _ops("batch_norm_ sync_batch_norm_")
@@ -34,10 +44,12 @@ BATCH_NORMS = _ops("batch_norm_ sync_batch_norm_")
 OPAQUE = _ops(
     "set set_ share_var share_buffer coalesce_tensor coalesce_tensor_ select_input select_output cuda_graph "
     "distributed_fused_lamb_init distributed_fused_lamb_init_ dist_op.moe_global_mesh_tensor "
-    "dist_op.moe_sub_mesh_tensors"
+    "dist_op.moe_sub_mesh_tensors "
+    # These run code that the program does not show.
+    "ap_facade ap_variadic fusion_group tensorrt_engine"
 )
 
-# The registry has no trait for randomness. Twins are random too, and no op is when it has `is_test:true`.
+# The registry has no trait for randomness. Twins are random too, and `is_test:true` turns it off in most ops.
 RANDOM = _ops(
     "bernoulli binomial class_center_sample cudnn_lstm dirichlet dpsgd dropout exponential flash_attn "
     "flash_attn_qkvpacked flash_attn_unpadded flash_attn_varlen_qkvpacked flashmask_attention fractional_max_pool2d "
@@ -45,8 +57,10 @@ RANDOM = _ops(
     "fused_dropout_add fused_feedforward gaussian gaussian_inplace graph_khop_sampler graph_sample_neighbors "
     "gumbel_softmax memory_efficient_attention multinomial nce poisson pyramid_hash randint random randperm rnn rrelu "
     "seed shuffle_batch standard_gamma tdm_sampler top_p_sampling truncated_gaussian_random uniform uniform_inplace "
-    "uniform_random_batch_size_like uniform_random_batch_size_like_sr weighted_sample_neighbors"
+    "uniform_random_batch_size_like uniform_random_batch_size_like_sr weighted_sample_neighbors "
+    "fused_multi_transformer fused_multi_transformer_int8"
 )
+RANDOM_EVEN_IN_TESTS = _ops("nce seed")
 
 # Effects outside the program that have no trait. So has every op with a `ring_id`, which talks to other processes.
 SIDE_EFFECTS = _ops(
@@ -68,7 +82,7 @@ _UNARY = (
 UNARY = _ops(_UNARY)
 BROADCASTING = _ops(
     "add bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign divide elementwise_pow "
-    "equal floor_divide gammaincc greater_equal greater_than lerp less_equal less_than logical_and logical_or "
+    "equal floor_divide greater_equal greater_than lerp less_equal less_than logical_and logical_or "
     "logical_xor masked_fill maximum minimum multiply not_equal remainder subtract trunc_divide where"
 )
 UNARY_GRADIENTS = frozenset(name + "_grad" for name in UNARY)
@@ -78,7 +92,17 @@ COMMUTATIVE = _ops(
     "add multiply maximum minimum logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor equal not_equal"
 )
 
-# Twins that do not compute what their op does, and why.
+# Twins that do not compute what their op does, and why. tools/paddle_checks/twins.py finds them.
 WRONG_TWINS: dict[str, str] = {
     "pd_op.share_data": "its result is already its operand's buffer",
+    "pd_op.masked_fill_grad": "it zeroes the masked gradient before it sums that for the fill value",
+    "pd_op.cumsum": "with exclusive:true it overwrites each element before it adds it",
 }
+# Those of them that are wrong only where this attribute is true.
+WRONG_ONLY_WITH = {"pd_op.cumsum": "exclusive"}
+
+
+def twin_fault(op: Operation) -> str | None:
+    """Why the op's twin would give other numbers; None if it would not."""
+    key = WRONG_ONLY_WITH.get(op.name)
+    return WRONG_TWINS.get(op.name) if key is None or op.attrs.get(key, True) else None
