@@ -13,7 +13,8 @@ from pirc.saved.schema import Malformed, Node, Unwritable, compact, deeper, fiel
 from pirc.saved.types import decode_type
 
 _INTEGER_BITS = {"i32": 32, "i64": 64}
-_NOT_FINITE = {"INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
+# Paddle writes "NaN", and can read only "NAN".
+_NOT_FINITE = {"INF": math.inf, "-INF": -math.inf, "NaN": math.nan, "NAN": math.nan}
 _UNDEFINED_DTYPE = "Undefined(ALL_DTYPE)"
 _PLACES = {0: "undefined", 1: "cpu", 2: "gpu", 3: "gpu_pinned", 4: "xpu", 5: "xpu_pinned", 7: "ipu"}
 _PLACE_CODES = {kind: code for code, kind in _PLACES.items()}
@@ -130,7 +131,7 @@ def _encode_float(number: float, kind: str) -> Node:
         number = math.inf if number > 0 else -math.inf
     if math.isfinite(number):
         return {"#": f"0.a_{kind}", "D": number}
-    return {"#": f"0.a_{kind}", "VD": "NaN" if math.isnan(number) else "INF" if number > 0 else "-INF"}
+    return {"#": f"0.a_{kind}", "VD": "NAN" if math.isnan(number) else "INF" if number > 0 else "-INF"}
 
 
 def _encode_place(place: Place) -> Node:

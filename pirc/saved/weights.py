@@ -24,7 +24,7 @@ _DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
 # NumPy has no such types, so these are their bits.
 _BITS = {DType.BFLOAT16: "uint16", DType.FLOAT8_E4M3FN: "uint8", DType.FLOAT8_E5M2: "uint8"}
 _DTYPE_FIELD, _SIZE_FIELD = 0x08, 0x10  # the two fields of the protobuf that describes a tensor
-_MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES = 64, 512
+_MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES, _MOST_AXES = 64, 512, 32
 _CHUNK_BYTES = 8 << 20
 
 
@@ -163,8 +163,11 @@ def _read_header(file: BinaryIO, size: int) -> TensorType:
         raise ValueError("its header is damaged")
     numbers = _varints(take(length))
     keys, contents = numbers[::2], numbers[1::2]
-    if len(keys) != len(contents) or keys != [_DTYPE_FIELD, *[_SIZE_FIELD] * (len(keys) - 1)] or max(contents) >> 63:
+    if len(keys) != len(contents) or keys != [_DTYPE_FIELD, *[_SIZE_FIELD] * (len(keys) - 1)]:
         raise ValueError("its description is damaged")
+    # A size of 0 lets the others be anything without the file growing.
+    if len(contents) > _MOST_AXES + 1 or prod(filter(None, contents[1:])) >> 56:
+        raise ValueError("its shape is damaged")
     if contents[0] not in _DTYPES:
         raise ValueError(f"its element type, {contents[0]}, is not known")
     return tensor_type(contents[1:], _DTYPES[contents[0]])
