@@ -20,6 +20,7 @@ from pirc.dialects.structure import (
     STACK_CREATE,
     WHILE,
     port_name,
+    push_of,
     terminator,
 )
 from pirc.dialects.table import OpTable
@@ -75,10 +76,15 @@ def _closure(start: Buffer, relation: str) -> list[Buffer]:
 
 
 class Aliases:
-    """The buffers of a program. Distinct inputs are taken to be distinct tensors."""
+    """The buffers of a program. Distinct inputs are taken to be distinct tensors.
 
-    def __init__(self, program: Program, table: OpTable) -> None:
+    Paddle's executor copies what `cf.tuple_push` is given. The IR does not promise that, so passes take a stack to
+    hold references; `pushes_copy` is for telling whether Paddle itself goes wrong.
+    """
+
+    def __init__(self, program: Program, table: OpTable, pushes_copy: bool = False) -> None:
         self.table = table
+        self.pushes_copy = pushes_copy
         self.links: list[tuple[Value, Value, Operation]] = []  # each step by which two values came to share
         self.has_writers = self.has_written_containers = False
         self._buffers: dict[Value, Buffer] = {}
@@ -160,6 +166,8 @@ class Aliases:
         first = op.operands[0] if op.operands else None
         if op.name == COMBINE and op.results:
             self._hold(op.result, enumerate(op.operands), op)
+        elif op.name in (PUSH, POP) and self.pushes_copy:
+            self._join_repeated_items(op)
         elif op.name == PUSH and first is not None:
             self._hold(first, enumerate(op.operands[1:]), op)
         elif op.name in (SPLIT, POP) and first is not None:
@@ -172,6 +180,14 @@ class Aliases:
                 self._mix([first, op.result], op)
         elif op.name == STACK_CREATE:
             self._join_pairwise(op.results, op.results[1:], op)
+
+    def _join_repeated_items(self, op: Operation) -> None:
+        """A value that is pushed twice in one tuple is copied once."""
+        push = push_of(op) if op.name == POP else None
+        first_copies: dict[Value | None, Value] = {}
+        for pushed, popped in zip(push.operands[1:] if push else (), op.results, strict=False):
+            if (first := first_copies.setdefault(pushed, popped)) is not popped:
+                self.join(first, popped, op)
 
     def join(self, first: Value | None, second: Value | None, op: Operation) -> None:
         """Record that `op` may make the two values share a buffer."""

@@ -45,6 +45,11 @@ class Liveness:
         self._own: dict[Buffer, Lifetime] = {}
         self._whole: dict[Buffer, Lifetime] = {}
 
+    @classmethod
+    def in_paddle(cls, assumptions: Assumptions) -> Liveness:
+        """As Paddle's executor has it: for judging Paddle's rewrites, rather than making ours."""
+        return cls(assumptions, Aliases(assumptions.program, assumptions.table, pushes_copy=True))
+
     def lifetime(self, buffer: Buffer) -> Lifetime:
         if not buffer.holders:
             return self._own_lifetime(buffer)

@@ -62,7 +62,7 @@ def audit_rewrites(
         if facts is not None and has_plain_form and not was_inplace:
             twins[op] = facts
             set_inplace(op, False)
-    liveness = Liveness(Assumptions(undone, paddle_version, no_need_buffer, outputs))
+    liveness = Liveness.in_paddle(Assumptions(undone, paddle_version, no_need_buffer, outputs))
     conflicts = {op: conflict for op, twin in twins.items() if (conflict := overwrite_conflict(op, twin, liveness))}
     neighbours = _neighbours(liveness.aliases) if conflicts else {}
     return Audit(len(twins), [_finding(op, twins[op], found, liveness, neighbours) for op, found in conflicts.items()])

@@ -42,6 +42,14 @@ def terminator(block: Block) -> Operation | None:
     return block.last if block.last is not None and block.last.name == YIELD else None
 
 
+def push_of(pop: Operation) -> Operation | None:
+    """The push whose tuples a pop gets, if the program holds it."""
+    creator = pop.operands[0].op if pop.operands and pop.operands[0] else None
+    if creator is None or creator.name != STACK_CREATE or len(creator.results) != 3:
+        return None
+    return next((user for user, _ in creator.results[1].uses if user.name == PUSH), None)
+
+
 def result_flag(value: Value, key: str) -> bool | None:
     """A value's item in one of its op's per-result arrays, such as `stop_gradient`; None if there is none."""
     if value.op is None:

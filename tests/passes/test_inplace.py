@@ -45,7 +45,7 @@ def test_paddles_miscompiles_are_avoided_warned_of_and_audited(cli, folder):
     assert {finding["result"] for finding in report["unsafe"]} >= guilty
 
 
-@pytest.mark.parametrize("folder", [f for f in SOUND if "cf.yield" not in read(f / "before.pir")], ids=case_id)
+@pytest.mark.parametrize("folder", SOUND, ids=case_id)
 def test_the_audit_raises_no_false_alarm(cli, folder):
     case, flags = options(folder)
     report = json.loads(cli("audit", folder / "before.pir", folder / "after.pir", *flags, "--json").out)

@@ -188,12 +188,9 @@ def _check_push(op: Operation) -> Faults:
 
 def _check_pop(op: Operation) -> Faults:
     yield from _end_faults(op, OUTLET_TYPE)
-    creator = op.operands[0] and op.operands[0].op
-    if creator and creator.name == names.STACK_CREATE and len(creator.results) == 3:
-        push = next((user for user, _ in creator.results[1].uses if user.name == names.PUSH), None)
-        if push is not None:
-            pushed = _types(push.operands[1:])
-            yield from _flow_faults(op, "pops", _types(op.results), pushed, f"{push.name} on line {push.line}")
+    if push := names.push_of(op):
+        pushed = _types(push.operands[1:])
+        yield from _flow_faults(op, "pops", _types(op.results), pushed, f"{push.name} on line {push.line}")
 
 
 def _check_has_elements(op: Operation) -> Faults:

@@ -67,7 +67,7 @@ class _Judge:
         self.report = rewriter.report
         self.mode = mode
         self.paddle = PaddleChoices(rewriter.assumptions)
-        self.liveness = Liveness(rewriter.assumptions)
+        self.liveness = (Liveness.in_paddle if mode == "paddle" else Liveness)(rewriter.assumptions)
 
     def choose(self, op: Operation) -> Literal["leave", "rename", "swap"]:
         twin = self.rewriter.table.twin(op)
@@ -106,7 +106,7 @@ class _Judge:
         reason = obstacle if isinstance(obstacle, str) else obstacle()
         if can_swap:
             return f"{reason}; mode=max would reuse {op.operands[1]} instead"
-        return f"{reason}; Paddle would rewrite it, unsafely" if is_paddles and is_kernel(op) else reason
+        return f"{reason}; Paddle would rewrite it regardless" if is_paddles and is_kernel(op) else reason
 
     def _can_swap(self, op: Operation, twin: OpFacts) -> bool:
         if op.name not in corrections.COMMUTATIVE or (self.mode != "max" and not self.report.wants_remarks):
