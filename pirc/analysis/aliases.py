@@ -99,9 +99,17 @@ class Aliases:
             buffer = self._buffers[value] = Buffer([value])
         return buffer
 
+    def shared_buffer(self, value: Value) -> Buffer | None:
+        """None for most values: those that nothing aliases, holds or writes."""
+        if self._inputs:
+            self.join_inputs_by_name()
+        return self._buffers.get(value)
+
     def may_alias(self, first: Value, second: Value) -> bool:
         """Whether the two may share memory, directly or because one holds what the other is or holds."""
-        a, b = self.buffer(first), self.buffer(second)
+        a, b = self._buffers.get(first), self._buffers.get(second)
+        if a is None or b is None:
+            return first is second
         if not (a.elements or b.elements):
             return a is b
         return not set(a.with_elements()).isdisjoint(b.with_elements())

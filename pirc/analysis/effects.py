@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pirc.dialects import corrections
-from pirc.dialects.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, YIELD
+from pirc.dialects.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, WHILE, YIELD
 from pirc.dialects.table import OpFacts, OpTable
 from pirc.ir import Operation, Value
 
@@ -18,6 +18,9 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
     """The operands whose buffers the op itself may overwrite; the ops nested in it answer for themselves."""
     if facts is None:
         return [] if op.name in RUN_ONCE else op.inputs
+    if op.name == WHILE:
+        # Paddle keeps each trip's condition in the variable of the first, so two loops cannot share one.
+        return op.inputs[:1]
     if not facts.writes or (op.name in corrections.BATCH_NORMS and uses_running_statistics(op)):
         return []
     return [operand for slot in facts.writes.values() if (operand := op.operands[slot]) is not None]

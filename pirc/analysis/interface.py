@@ -56,7 +56,8 @@ def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
         if op.block is not program.block or (facts is not None and facts.has_side_effect):
             continue
         # Overwriting a temporary is no effect: `relu_` must be an output wherever `relu` was one.
-        if facts is not None and any(_is_callers(value, table, ownership) for value in written_operands(op, facts)):
+        written = [] if facts is None or op.regions else written_operands(op, facts)
+        if any(_is_callers(value, table, ownership) for value in written):
             continue
         if not any(result.uses for result in op.results):
             outputs += [result for result in op.results if result.type is not NULL_TYPE][:1]

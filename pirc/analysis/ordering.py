@@ -10,7 +10,6 @@ from collections.abc import Container
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.effects import written_operands
 from pirc.analysis.liveness import enclosing_loop
 from pirc.dialects.structure import SLICE, SPLIT
 from pirc.ir import Operation, Value
@@ -25,12 +24,16 @@ class Timeline:
         self.ops = sorted(set(ops), key=_position)
 
     def first_after(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
-        start = bisect_right(self.ops, op.position(), key=_position) if self.ops else 0
-        return next((self.ops[i] for i in range(start, len(self.ops)) if self.ops[i] not in overlooked), None)
+        for index in range(bisect_right(self.ops, op.position(), key=_position), len(self.ops)) if self.ops else ():
+            if self.ops[index] not in overlooked:
+                return self.ops[index]
+        return None
 
     def last_before(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
-        end = bisect_left(self.ops, op.position(), key=_position) if self.ops else 0
-        return next((self.ops[i] for i in reversed(range(end)) if self.ops[i] not in overlooked), None)
+        for index in reversed(range(bisect_left(self.ops, op.position(), key=_position))):
+            if self.ops[index] not in overlooked:
+                return self.ops[index]
+        return None
 
     def first_following(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
         """The first that may run after `op`, counting the later trips of the loops around it."""
@@ -67,8 +70,9 @@ class Ordering:
         """The ops that may overwrite the value, through any alias."""
         if not self.aliases.has_writers:
             return _EMPTY
-        self.aliases.join_inputs_by_name()
-        buffer = self.aliases.buffer(value)
+        buffer = self.aliases.shared_buffer(value)
+        if buffer is None:
+            return _EMPTY
         if buffer.elements or (buffer.holders and self.aliases.has_written_containers):
             return Timeline(self.aliases.writers(value))
         if buffer.writers and buffer not in self._writes:
@@ -96,21 +100,19 @@ class Ordering:
             if (operand := op.operands[slot]) is not None:
                 self._forget_if_apart(operand, op.results[index])
         self.aliases.add(op)
-        written = written_operands(op, facts)
-        for value in op.inputs:
-            buffer = self.aliases.buffer(value)
+        for buffer in filter(None, map(self.aliases.shared_buffer, op.inputs)):
             if buffer in self._accesses:
                 self._accesses[buffer].add(op)
-            if buffer in self._writes and value in written:
+            if buffer in self._writes and buffer.writers[-1] is op:
                 self._writes[buffer].add(op)
 
     def discard(self, op: Operation) -> None:
         """Call before erasing an op."""
-        if self._writes or self._accesses:
-            for buffer in map(self.aliases.buffer, op.inputs):
-                for timelines in (self._writes, self._accesses):
-                    if buffer in timelines:
-                        timelines[buffer].discard(op)
+        for buffer in filter(None, map(self.aliases.shared_buffer, op.inputs)):
+            if buffer in self._accesses:
+                self._accesses[buffer].discard(op)
+            if buffer in self._writes:
+                self._writes[buffer].discard(op)
 
     def merge(self, kept: Value, replaced: Value, op: Operation) -> None:
         """Call when `kept` takes over the uses of `replaced`."""

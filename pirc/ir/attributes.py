@@ -104,8 +104,9 @@ class Attributes(Mapping[str, Any]):
 
     def plain_string(self, key: str) -> str | None:
         """A string entry, read off the text without decoding the map; None wherever that leaves any doubt."""
-        before, _, after = self.text.partition(f',{key}:"')
-        is_certain = after and before.count('"') % 2 == 0 and before.count("{") == 1 and "\\" not in self.text
+        before, _, after = self.text.partition(key + ':"')
+        is_key = before.endswith((",", "{")) and before.count('"') % 2 == 0 and before.count("{") == 1
+        is_certain = after and is_key and "\\" not in self.text
         return after[: after.index('"')] if is_certain else None
 
     def __contains__(self, key: object) -> bool:

@@ -143,12 +143,13 @@ class Operation:
 
     def walk(self) -> list[Operation]:
         """This op and all that are nested in it, in printed order."""
-        return [self, *(op for block in self.blocks for op in block.walk())]
+        return [self, *(op for block in self.blocks for op in block.walk())] if self.regions else [self]
 
     def erase(self) -> None:
         """Take it out of the program, with all that is nested in it. Its results must be unused."""
-        if used := next((result for result in self.results if result.uses), None):
-            raise ValueError(f"cannot erase {self.name}: {used.name} is still used")
+        for result in self.results:
+            if result.uses:
+                raise ValueError(f"cannot erase {self.name}: {result.name} is still used")
         for op in reversed(self.walk()):
             op.set_operands(())
             if op.block is not None:

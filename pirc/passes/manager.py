@@ -105,9 +105,9 @@ class PassManager:
         name = step.pass_.name
         entry = self._statistics.setdefault(id(step), PassStatistics(name, self._op_count))
         report = Report(self.program, self.wants_remarks)
-        start = time.perf_counter()
+        start = time.process_time()
         _call(step, Rewriter(self.assumptions, report))
-        entry.seconds += time.perf_counter() - start
+        entry.seconds += time.process_time() - start
         # A user's pass may have edited the graph without counting it.
         has_changed = bool(report.counts) or not _is_built_in(step.pass_)
         if has_changed:

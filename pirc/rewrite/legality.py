@@ -10,32 +10,47 @@
 from __future__ import annotations
 
 from math import inf
+from typing import NamedTuple
 
 from pirc.analysis.effects import is_random, written_operands
 from pirc.analysis.liveness import enclosing_loop, is_foreign
 from pirc.dialects.kernel import is_kernel
 from pirc.dialects.structure import is_persistable
 from pirc.dialects.versions import creation_obstacle
-from pirc.ir import Operation, Value
+from pirc.ir import Block, Operation, Value
 from pirc.rewrite.match import Match
 from pirc.rewrite.rule import Refusal, Rule
 
 
+class _Limit(NamedTuple):
+    """An op of the block that a new op may not cross, because `culprit`, which is it or is in it, does `verb`."""
+
+    op: Operation
+    culprit: Operation
+    verb: str
+    value: Value
+
+    def __str__(self) -> str:
+        return f"{_at(self.culprit)}, which {self.verb} {self.value}"
+
+
 class _Window:
-    """Where a new op may go: before any op of the block from `earliest` to `latest`. None is the block's end."""
+    """Where in a block a new op may go."""
 
-    def __init__(self) -> None:
-        self.after: Operation | None = None
-        self.before: Operation | None = None
-        self.why_after = self.why_before = ""
+    def __init__(self, block: Block | None) -> None:
+        self.block = block
+        self.after: _Limit | None = None
+        self.before: _Limit | None = None
 
-    def follow(self, op: Operation | None, reason: str) -> None:
-        if op is not None and (self.after is None or op.order > self.after.order):
-            self.after, self.why_after = op, reason
+    def follow(self, culprit: Operation, verb: str, value: Value) -> None:
+        op = culprit.ancestor_in(self.block)
+        if op is not None and (self.after is None or op.order > self.after.op.order):
+            self.after = _Limit(op, culprit, verb, value)
 
-    def precede(self, op: Operation | None, reason: str) -> None:
-        if op is not None and op.order < _order(self.before):
-            self.before, self.why_before = op, reason
+    def precede(self, culprit: Operation, verb: str, value: Value) -> None:
+        op = culprit.ancestor_in(self.block)
+        if op is not None and (self.before is None or op.order < self.before.op.order):
+            self.before = _Limit(op, culprit, verb, value)
 
 
 def _order(anchor: Operation | None) -> float:
@@ -56,6 +71,9 @@ class Legality:
         self.block = match.op(rule.root).block
         self.matched = sorted(map(match.op, rule.ops), key=_order)
         self.erased = [match.op(pattern) for pattern in rule.ops if pattern not in rule.keep]
+        self.facts = {op: self.table.facts(op) for op in (*self.matched, *match.new_ops)}
+        self.written = {op: written_operands(op, facts) for op, facts in self.facts.items()}
+        self.new_writes = [value for op in match.new_ops for value in self.written[op] if value.op not in match.new_ops]
         self.old_values = {new: old for old, new in replacements.items() if new.op in match.new_ops}
 
     def placements(self) -> dict[Operation, Operation | None]:
@@ -71,16 +89,16 @@ class Legality:
         return self._place({op: self._window(op, spans) for op in self.match.new_ops})
 
     def _check_old_op(self, op: Operation) -> None:
-        facts = self.table.facts(op)
+        facts = self.facts[op]
         if facts is None or facts.has_side_effect or "op_dist_attr" in op.attrs:
             raise Refusal(f"{_at(op)} {'is not known to pirc' if facts is None else 'has effects beyond its results'}")
         if is_kernel(op):
             raise Refusal(f"{_at(op)} is already lowered to a kernel")
         if op not in self.erased:
-            if written_operands(op, facts):
+            if self.written[op]:
                 raise Refusal(f"{_at(op)} writes an operand")
             return
-        if is_random(op, facts) and not any((new := self.table.facts(o)) and new.is_random for o in self.match.new_ops):
+        if is_random(op, facts) and not any((new := self.facts[o]) and new.is_random for o in self.match.new_ops):
             raise Refusal(f"{_at(op)} draws random numbers")
         for result in op.results:
             if result in self.replacements:
@@ -108,8 +126,9 @@ class Legality:
         """For each value that the match reads, the first and last matched op that must see the same contents in it."""
         spans: dict[Value, tuple[Operation, Operation]] = {}
         for op in self.matched:
+            unread = facts.no_need_buffer if (facts := self.facts[op]) else ()
             for slot, value in enumerate(op.operands):
-                if value is not None and self.rewriter.assumptions.reads(op, slot):
+                if value is not None and slot not in unread:
                     first = spans[value][0] if value in spans else value.op if value.op in self.matched else op
                     spans[value] = first or op, op
         for value, (first, last) in spans.items():
@@ -130,7 +149,7 @@ class Legality:
             return
         before, after = self._source_of(old, self.matched), self._source_of(new, list(self.match.new_ops))
         # A new write has its own, stricter check.
-        for source in {before, after} - {None, *self._new_writes()} if before is not after else ():
+        for source in {before, after} - {None, *self.new_writes} if before is not after else ():
             if source is not None and (reason := rewriter.sharing_obstacle(old, source, self.erased)):
                 raise Refusal(reason)
 
@@ -138,21 +157,14 @@ class Legality:
         """The value from outside those ops whose buffer the result shares, if there is one."""
         value: Value | None = result
         while value is not None and value.op is not None and value.op in ops:
-            facts = self.table.facts(value.op)
+            facts = self.facts[value.op]
             value = value.op.operands[facts.shares[value.index]] if facts and value.index in facts.shares else None
         return value
 
-    def _new_writes(self) -> list[Value]:
-        written = [value for op in self.match.new_ops for value in written_operands(op, self.table.facts(op))]
-        return [value for value in written if value.op not in self.match.new_ops]
-
-    def _old_writer(self, value: Value) -> Operation | None:
-        return next((op for op in self.erased if value in written_operands(op, self.table.facts(op))), None)
-
     def _check_writes_survive(self) -> None:
-        aliases, new_writes = self.rewriter.ordering.aliases, self._new_writes()
+        aliases, new_writes = self.rewriter.ordering.aliases, self.new_writes
         for op in self.erased:
-            for value in written_operands(op, self.table.facts(op)):
+            for value in self.written[op]:
                 target = self._source_of(value, self.erased)
                 if target is not None and target not in new_writes:
                     raise Refusal(f"{_at(op)} writes {target}, and the new ops would not")
@@ -162,7 +174,7 @@ class Legality:
             reads.remove(target)
             if other := next((value for value in reads if aliases.may_alias(value, target)), None):
                 raise Refusal(f"the new ops would write {target} while they read {'it' if other is target else other}")
-            if self._old_writer(target) is None:
+            if not any(target in self.written[op] for op in self.erased):
                 self._check_is_expendable(target)
 
     def _check_is_expendable(self, target: Value) -> None:
@@ -180,39 +192,41 @@ class Legality:
                 raise Refusal(f"{target} would be overwritten, and {alias} belongs to the caller")
 
     def _window(self, op: Operation, spans: dict[Value, tuple[Operation, Operation]]) -> _Window:
-        window, ordering = _Window(), self.rewriter.ordering
-        written = written_operands(op, self.table.facts(op))
+        window, ordering = _Window(self.block), self.rewriter.ordering
+        written = self.written[op]
         for operand in op.inputs:
             value = self.old_values.get(operand, operand)
             if value.op in self.match.new_ops:
                 continue
             if value is operand and value.op is not None and value.op.block is self.block:
-                window.follow(value.op, f"{value} is defined at line {value.op.line}")
-            first, last = spans.get(value, (self.matched[0], self.matched[-1]))
+                window.follow(value.op, "defines", value)
             timeline = ordering.accesses(value) if operand in written else ordering.writes(value)
             if timeline.ops:
+                first, last = spans.get(value, (self.matched[0], self.matched[-1]))
                 first = last if operand in written else first
                 verb = "uses" if operand in written else "writes"
                 if value is operand and (earlier := timeline.last_before(first, self.erased)):
-                    window.follow(earlier.ancestor_in(self.block), f"{_at(earlier)} {verb} {value}")
+                    window.follow(earlier, verb, value)
                 if later := timeline.first_after(first, self.erased):
-                    window.precede(later.ancestor_in(self.block), f"{_at(later)} {verb} {value}")
+                    window.precede(later, verb, value)
         for old in filter(None, map(self.old_values.get, op.results)):
-            users = [user.ancestor_in(self.block) for user, _ in old.uses if user not in self.erased]
-            if user := min(filter(None, users), key=_order, default=None):
-                window.precede(user, f"{_at(user)} uses {old}")
+            for user, _ in old.uses:
+                if user not in self.erased:
+                    window.precede(user, "uses", old)
         return window
 
     def _place(self, windows: dict[Operation, _Window]) -> dict[Operation, Operation | None]:
+        producers = {op: [value.op for value in op.operands if value and value.op in windows] for op in windows}
         for op, window in reversed(windows.items()):
-            for producer in [value.op for value in op.inputs if value.op in windows]:
-                windows[producer].precede(window.before, window.why_before)
+            if (limit := window.before) is not None:
+                for producer in producers[op]:
+                    windows[producer].precede(limit.culprit, limit.verb, limit.value)
         anchors: dict[Operation, Operation | None] = {}
         for op, window in windows.items():
-            if window.after is not None and window.after.order >= _order(window.before):
-                raise Refusal(f"{op.name} has no place: it must follow one op ({window.why_after}), "
-                              f"and precede another ({window.why_before})")  # fmt: skip
-            lower = [anchors[value.op] for value in op.inputs if value.op in anchors]
-            lower += [window.after.next] if window.after is not None else []
-            anchors[op] = min(max([self.match.new_ops[op], *lower], key=_order), window.before, key=_order)
+            after, before = window.after, window.before
+            if after and before and after.op.order >= before.op.order:
+                raise Refusal(f"{op.name} would have to follow {after}, and precede {before}")
+            earliest = [*map(anchors.get, producers[op]), *([after.op.next] if after else ())]
+            anchor = max([self.match.new_ops[op], *earliest], key=_order)
+            anchors[op] = before.op if before and before.op.order < _order(anchor) else anchor
         return anchors

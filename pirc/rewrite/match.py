@@ -27,12 +27,13 @@ class Match:
         self._rule = rule
         self._bindings = bindings
         self._builder = Builder(rewriter.program, rewriter.table, names_results=False)
+        self._types: dict[Node, TensorType] = {}
         self._captured: dict[Attr, Attribute] = {}
         self.rewriter = rewriter
         self.new_ops: dict[Operation, Operation] = {}  # each with the matched op that it should stand near
 
     def __getitem__(self, node: Node) -> Value:
-        value = self.get(node)
+        value = self._bindings.get(node) if type(node) is Var else self.get(node)
         if value is None:
             raise Refusal(f"{node} is absent")
         return value
@@ -47,13 +48,15 @@ class Match:
 
     def type(self, node: Node) -> TensorType:
         """The match is refused unless it is a dense tensor."""
-        value = self[node]
-        if not isinstance(value.type, TensorType):
-            raise Refusal(f"{value} is {value.type}, not a dense tensor")
-        return value.type
+        if node not in self._types:
+            type = self[node].type
+            if not isinstance(type, TensorType):
+                raise Refusal(f"{self[node]} is {type}, not a dense tensor")
+            self._types[node] = type
+        return self._types[node]
 
     def shape(self, node: Node) -> tuple[int, ...]:
-        return self.type(node).shape
+        return (self._types.get(node) or self.type(node)).shape
 
     def attr(self, capture: Attr) -> Any:
         return self._captured[capture].value
@@ -95,7 +98,7 @@ class Match:
             op = self.op(pattern)
             for key, wanted in pattern.attrs.items():
                 entry = op.attrs.entries.get(key)
-                if entry is None or not self._is_well_typed(op, key, entry.value):
+                if entry is None or (isinstance(wanted, Attr) and not self._is_well_typed(op, key, entry.value)):
                     raise Refusal(f"{op.name} at line {op.line} has no usable {key}")
                 if isinstance(wanted, Attr):
                     wanted = self._captured.setdefault(wanted, entry).value

@@ -10,6 +10,7 @@ A node that appears twice matches the same thing in both places.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 
 class Var:
@@ -49,10 +50,10 @@ class Op:
         self.names = (name,) if isinstance(name, str) else name
         self.operands = operands
         self.attrs = attrs
-        self._results: dict[int, Result] = {}
+        self.first = Result(self, 0)
 
     def __getitem__(self, index: int) -> Result:
-        return self._results.setdefault(index, Result(self, index))
+        return Result(self, index) if index else self.first
 
     def __str__(self) -> str:
         return self.names[0].removeprefix("pd_op.")
@@ -65,10 +66,10 @@ class Op:
                 yield from as_result(operand).op.graph()
 
 
+@dataclass(frozen=True)
 class Result:
-    def __init__(self, op: Op, index: int) -> None:
-        self.op = op
-        self.index = index
+    op: Op
+    index: int
 
     def __str__(self) -> str:
         return f"{self.op}[{self.index}]"
@@ -80,4 +81,4 @@ Operand = Node | None
 
 
 def as_result(node: Op | Result) -> Result:
-    return node[0] if isinstance(node, Op) else node
+    return node.first if isinstance(node, Op) else node

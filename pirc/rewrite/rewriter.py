@@ -10,7 +10,7 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.effects import is_removable
 from pirc.analysis.liveness import is_foreign
 from pirc.dialects.builder import Builder
-from pirc.dialects.structure import SHADOW_OUTPUT, is_persistable
+from pirc.dialects.structure import SHADOW_OUTPUT, WHILE, is_persistable
 from pirc.ir import Operation, Value
 from pirc.rewrite.report import Report
 
@@ -61,6 +61,8 @@ class Rewriter:
 
     def replace_uses(self, old: Value, new: Value) -> None:
         """Make the users of a result read another value. Ask `merge_obstacle` first."""
+        if old in self._loops_by_operand:
+            self._loops_by_operand[new] = self._loops_by_operand[old]
         if self._ordering is not None and old.op is not None:
             self._ordering.merge(new, old, old.op)
         old.replace_uses_with(new)
@@ -70,7 +72,7 @@ class Rewriter:
         pending = list(ops)
         while pending:
             nested = [inner for op in pending for inner in op.walk()]
-            orphans = {value.op: None for op in nested for value in op.inputs if value.op is not None}
+            orphans = {value.op: None for op in nested for value in op.operands if value and value.op}
             for op in nested:
                 if self._ordering is not None:
                     self._ordering.discard(op)
@@ -80,8 +82,8 @@ class Rewriter:
             pending = self.dead_among(orphans)
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
-        unused = [op for op in ops if op.block is not None and not any(map(self.is_needed, op.results))]
-        return [op for op in unused if is_removable(op, self.table)]
+        unused = [op for op in ops if op.block is not None and not (op.results and op.results[0].uses)]
+        return [op for op in unused if not any(map(self.is_needed, op.results)) and is_removable(op, self.table)]
 
     def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
         """Why the users of the result `old` may not read `new`, which holds the same numbers when `old` is made."""
@@ -91,7 +93,15 @@ class Rewriter:
             return f"{old} is persistable"
         if new in self.assumptions.unnamed_outputs and not new.uses:
             return f"{new} is an output only because nothing uses it"
+        # Paddle frees a loop's operands as the loop starts, even where a later op still needs one.
+        loop = self._loops_by_operand.get(new) or self._loops_by_operand.get(old)
+        if loop is not None and any(user not in overlooked for user, _ in new.uses):
+            return f"{loop.name} at line {loop.line} takes over its operands, so {old} and {new} must stay apart"
         return self.sharing_obstacle(old, new, overlooked)
+
+    @cached_property
+    def _loops_by_operand(self) -> dict[Value, Operation]:
+        return {operand: loop for loop in self.program.find(WHILE) for operand in loop.inputs}
 
     def sharing_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
         """Why it would show whether or not the result `old` shares the buffer of the earlier value `new`."""
