@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import pirc
-from benchmarks.measure import PADDLE_PYTHON, PIRC, print_table, unpack
+from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, print_table, unpack
 from pirc.interp.interpreter import Interpreter
 
 # The name of each in benchmarks/programs, and in paddle.vision.
@@ -49,7 +49,7 @@ def _row(name: str, scratch: Path) -> list[object]:
     row = [name, round(peak_bytes / 2**20), round(seconds * 1000)]
     if PADDLE_PYTHON is None:
         return [*row, "", "", ""]
-    peer = Path(__file__).with_name("paddle_inference.py")
+    peer = PEERS / "paddle_inference.py"
     (peer_seconds,) = _numbers_printed_by(PADDLE_PYTHON, peer, _MODELS[name], inputs, theirs)
     error = np.abs(np.load(ours) - np.load(theirs)).max() / np.abs(np.load(theirs)).max()
     return [*row, round(peer_seconds * 1000), seconds / peer_seconds, f"{error:.0e}"]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import lzma
 import os
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PROGRAMS = Path(__file__).parent / "programs"
+PEERS = Path(__file__).parent / "peers"
 PIRC = [sys.executable, "-m", "pirc"]
 # A Python that has paddlepaddle; the comparisons with Paddle are left out without it.
 PADDLE_PYTHON = os.environ.get("PADDLE_PYTHON")
@@ -38,6 +40,13 @@ def best_of(*commands: Command, rounds: int = 3) -> list[Cost]:
     """The quickest run of each command. They take turns, so that a change in load falls on all alike."""
     runs = [[measure(command) for command in commands] for _ in range(rounds)]
     return [min(costs) for costs in zip(*runs, strict=True)]
+
+
+def pass_statistics(path: Path, pipeline: str) -> list[dict[str, Any]]:
+    """What `--stats-json` says of each pass, its own time among the rest."""
+    report = path.with_suffix(".statistics.json")
+    measure([*PIRC, "opt", path, "-p", pipeline, "--stats-json", report])
+    return list(json.loads(report.read_text())["passes"])
 
 
 def unpack(name: str, scratch: Path) -> Path:

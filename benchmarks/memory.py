@@ -9,7 +9,7 @@ from math import prod
 from pathlib import Path
 
 import pirc
-from benchmarks.measure import PADDLE_PYTHON, PIRC, best_of, print_table, unpack
+from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, best_of, print_table, unpack
 from pirc.analysis.assumptions import Assumptions
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import make_plans
@@ -59,7 +59,7 @@ def paddle_rows(scratch: Path, python: str) -> Iterator[list[object]]:
     """Paddle's executor runs its inplace pass, so the prediction is of the program after ours."""
     for name in PADDLE_MODELS:
         path = scratch / "model.pir"
-        command = [python, str(Path(__file__).with_name("paddle_memory.py")), name, str(path)]
+        command = [python, str(PEERS / "paddle_memory.py"), name, str(path)]
         measured = int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
         program = pirc.load(path)
         pirc.run_passes(program, "inplace")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.generated import Text
 from benchmarks.measure import PIRC, Command, best_of, print_table
-from pirc.ir import DistTensorType, Layout, Mesh, OpLayouts, Placement, Type, dist_tensor_type, tensor_type
+from pirc.ir import DistTensorType, Layout, Mesh, OpLayouts, Placement, dist_tensor_type, tensor_type
 
 SIZES = (10_000, 100_000)
 MESH = Mesh((2,), (0, 1))
@@ -16,41 +16,15 @@ ROWS = Layout(MESH, (0, -1), (), (Placement("Shard", "dim=0"),))
 BATCH, WEIGHT = tensor_type((8, 16), "f32"), tensor_type((16, 16), "f32")
 
 
-class _Value(NamedTuple):
-    name: str
-    type: Type
-
-
-class _Text:
-    """A program's text, an op at a time."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-
-    def op(self, name: str, operands: Sequence[_Value], types: Sequence[Type], attrs: str = "") -> list[_Value]:
-        results = [_Value(f"%{2 * len(self.lines) + index}", type) for index, type in enumerate(types)]
-        names = [", ".join(value.name for value in values) for values in (results, operands)]
-        signature = f"({', '.join(value.type.text for value in operands)}) -> {', '.join(map(str, types))}"
-        self.lines.append(f'    ({names[0]}) = "{name}" ({names[1]}) {{{attrs}}} : {signature}\n')
-        return results
-
-    def parameter(self, type: Type) -> _Value:
-        return self.op("builtin.parameter", [], [type], f'parameter_name:"w{len(self.lines):06}",persistable:[true]')[0]
-
-    def export(self, value: _Value, name: str) -> None:
-        self.op("builtin.shadow_output", [value], [], f'output_name:"{name}"')
-
-    def distributed(self, name: str, operands: Sequence[_Value], type: DistTensorType) -> _Value:
-        wanted = tuple(value.type.layout for value in operands if isinstance(value.type, DistTensorType))
-        return self.op(name, operands, [type], f"op_dist_attr:{OpLayouts(MESH, wanted, (type.layout,))}")[0]
-
-    def __str__(self) -> str:
-        return "{\n" + "".join(self.lines) + "}\n"
+def _distributed(text: Text, name: str, operands: Sequence[str], type: DistTensorType) -> str:
+    types = [text.types[operand] for operand in operands]
+    wanted = tuple(given.layout for given in types if isinstance(given, DistTensorType))
+    return text.apply(name, *operands, type=type, attrs=f"op_dist_attr:{OpLayouts(MESH, wanted, (type.layout,))}")
 
 
 def whole_program(op_count: int) -> str:
     """A training program with Paddle's names. A layer has 8 ops: 4 forward, 3 backward and its gradient's export."""
-    text, layers, gradients = _Text(), [], []
+    text, layers, gradients = Text(), [], []
     (hidden,) = text.op("pd_op.data", [], [BATCH], 'name:"x",stop_gradient:[true]')
     for _ in range(op_count // 8):
         weight = text.parameter(WEIGHT)
@@ -74,14 +48,16 @@ def whole_program(op_count: int) -> str:
 
 def parallel_program(op_count: int, is_annotated: bool) -> str:
     """A data-parallel forward pass, as `mix2dist` takes it or as `dist2dense` does."""
-    text = _Text()
+    text = Text()
     batch, weight = dist_tensor_type((8, 16), "f32", ROWS), dist_tensor_type((16, 16), "f32", ROWS.replicated(2))
     (hidden,) = text.op("pd_op.data", [], [batch], 'name:"x",shape:[8,16]')
     while len(text.lines) < op_count:
         parameter = text.parameter(WEIGHT if is_annotated else weight)
         if is_annotated:
-            parameter = text.distributed("dist_op.shard_tensor", [parameter], weight)
-        hidden = text.distributed("pd_op.relu", [text.distributed("pd_op.matmul", [hidden, parameter], batch)], batch)
+            parameter = _distributed(text, "dist_op.shard_tensor", [parameter], weight)
+        hidden = _distributed(
+            text, "pd_op.relu", [_distributed(text, "pd_op.matmul", [hidden, parameter], batch)], batch
+        )
     text.export(hidden, "y")
     return str(text)
 

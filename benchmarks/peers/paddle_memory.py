@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 # Ops run in printed order.
-os.environ["FLAGS_new_executor_sequential_run"] = "1"
+os.environ.update(FLAGS_new_executor_sequential_run="1")
 
 import numpy as np
 import paddle

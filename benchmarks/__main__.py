@@ -1,0 +1,11 @@
+"""python -m benchmarks [NAME ...]: print the tables of docs/performance.md; by default all of them."""
+
+import subprocess
+import sys
+
+NAMES = ("headline", "scaling", "fusion", "diff", "big_log", "training", "memory", "interpreter", "saved_models")
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"no benchmark is named {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
+# A process each, so that one's memory is not counted against the next.
+sys.exit(max([subprocess.call([sys.executable, "-m", f"benchmarks.{name}"]) for name in sys.argv[1:] or NAMES]))

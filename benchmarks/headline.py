@@ -1,0 +1,63 @@
+"""pirc beside mlir-opt, xdsl-opt and Paddle's own inplace pass, each where it is installed."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, Command, Cost, best_of, print_table, unpack
+
+Row = Sequence[object]
+
+
+def _row(job: str, ours: Cost, peer: str, peer_seconds: float, peer_megabytes: object = "") -> Row:
+    ratio = f"{ours.seconds / peer_seconds:.3g}"
+    return job, f"{ours.seconds:.3f}", round(ours.peak_megabytes), peer, f"{peer_seconds:.3f}", peer_megabytes, ratio
+
+
+def _against(peer: str, command: Command, jobs: dict[str, Command], rounds: int) -> Iterator[Row]:
+    theirs, *ours = best_of(command, *([*PIRC, "opt", *job] for job in jobs.values()), rounds=rounds)
+    for job, cost in zip(jobs, ours, strict=True):
+        yield _row(job, cost, f"`{peer}`", theirs.seconds, round(theirs.peak_megabytes))
+
+
+def _twin(path: Path) -> Path:
+    # In a process of its own: a child's peak memory starts from its parent's.
+    twin = path.with_suffix(".mlir")
+    subprocess.run([sys.executable, "-m", "benchmarks.peers.mlir", path, twin], check=True)
+    return twin
+
+
+def _rows(scratch: Path) -> Iterator[Row]:
+    large, small = unpack("train_100k", scratch), unpack("train_10k", scratch)
+    if mlir_opt := shutil.which("mlir-opt-19") or shutil.which("mlir-opt"):
+        jobs: dict[str, Command] = {
+            "100,000 ops: parse, verify, renumber, print": [large, "--renumber"],
+            "100,000 ops: with `inplace`": [large, "-p", "inplace"],
+        }
+        yield from _against(Path(mlir_opt).name, [mlir_opt, "--allow-unregistered-dialect", _twin(large)], jobs, 5)
+    if xdsl_opt := shutil.which("xdsl-opt"):
+        jobs = {"10,000 ops: parse, verify, print": [small]}
+        yield from _against("xdsl-opt", [xdsl_opt, "--allow-unregistered-dialect", _twin(small)], jobs, 2)
+    if PADDLE_PYTHON:
+        encoder = scratch / "encoder.pir"
+        timing: Command = [PADDLE_PYTHON, PEERS / "paddle_inplace.py", 10_000, encoder]
+        seconds = float(subprocess.check_output(list(map(str, timing)), stderr=subprocess.DEVNULL))
+        (ours,) = best_of([*PIRC, "opt", encoder, "-p", "inplace"], rounds=5)
+        yield _row("10,000 kernel ops: with `inplace`", ours, "Paddle's inplace pass alone", seconds)
+    jobs = {"13 ops: with `inplace`": [Path(__file__).parents[1] / "samples" / "mlp.pir", "-p", "inplace"]}
+    yield from _against("import click, lark", [sys.executable, "-c", "import click, lark"], jobs, 20)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        headers = ["`pirc opt`, whole process", "Seconds", "MB", "Peer", "Seconds", "MB", "Ratio"]
+        print_table("Beside other tools", headers, _rows(Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Scripts that put the same work to other tools."""
