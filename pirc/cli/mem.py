@@ -55,7 +55,7 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
     help="The plan that --json, --plot and --max-bytes use: one packed arena (the default), or Paddle's clusters.",
 )
 @click.option("--align", metavar="N", default=DEFAULT_ALIGNMENT, show_default=True, help="Of every offset, in bytes.")
-@click.option("--batch", metavar="N", type=click.IntRange(1, 1 << 60), default=1, help="Each input's first -1.")
+@click.option("--batch", metavar="N", type=click.IntRange(1), default=1, help="The size of each input's first -1.")
 @click.option(
     "--shape",
     "shapes",
@@ -88,6 +88,8 @@ def mem(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
         before = _measure(assumptions, options)[0]
         _transform(assumptions, ",".join(filter(None, pipeline)))
     figures, plan = _measure(assumptions, options)
+    if options["batch"] != 1 and not plan.demand.sizes.assumed:
+        console.warn([Diagnostic("warning", Location(program.source.path), "--batch does nothing: no input has a -1")])
     if options["plot"]:
         _plot(plan, options["strategy"], options["plot"])
     if options["as_json"]:
@@ -102,7 +104,8 @@ def mem(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
 
 def _measure(assumptions: Assumptions, options: dict[str, Any]) -> tuple[Figures, Plan]:
     demand = Demand(assumptions, Sizes(assumptions.program, options["batch"], options["shapes"]))
-    plans = dict(zip(STRATEGIES, make_plans(demand, *STRATEGIES, alignment=options["align"]), strict=True))
+    strategies = [options["strategy"]] if options["as_json"] else STRATEGIES
+    plans = dict(zip(strategies, make_plans(demand, *strategies, alignment=options["align"]), strict=True))
     return Figures.of(demand, plans, options["align"]), plans[options["strategy"]]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pirc.cli import console
 from pirc.cli.mem_chart import show_chart
-from pirc.cli.mem_wording import keeper, layer, place, short_name
+from pirc.cli.mem_wording import keeper, layer, place
 from pirc.cli.tables import format_bytes, show_table
 from pirc.errors import counted
 from pirc.memory.buffers import Demand, tensor_name
@@ -44,7 +44,6 @@ class Figures(NamedTuple):
             "arena_bytes": self.arenas[strategy],
             "aligned_peak_bytes": self.aligned_peak,
             "no_reuse_bytes": self.no_reuse,
-            "arena_bytes_by_strategy": self.arenas,
         }
 
 
@@ -110,13 +109,11 @@ def _assumptions(demand: Demand) -> list[str]:
     if sizes.assumed:
         shapes = [f"'{name}' is {spell_shape(shape)}" for name, shape in sizes.assumed.items()]
         items.append(f"{_listing(shapes)} (set with --batch or --shape)")
-    if guessed := [buffer for buffer in demand.buffers if buffer.tensors[0][0] in sizes.guessed]:
-        guessed.sort(key=lambda buffer: -buffer.size)
-        first, total = guessed[0], format_bytes(sum(buffer.size for buffer in guessed))
-        shape = spell_shape(sizes.shape(*first.tensors[0]) or ())
+    if sizes.guessed:
+        largest = max(sizes.guessed, key=lambda tensor: sizes.byte_count(*tensor) or 0)
         items.append(
-            f"the -1 in {counted(len(guessed), 'buffer')} is a guess ({total} in all); "
-            f"the largest is {first.name} of {short_name(first.maker)}, taken to have the shape {shape}"
+            f"the -1 in {counted(len(sizes.guessed), 'value')} is a guess; the largest is {tensor_name(largest)}, "
+            f"taken as {spell_shape(sizes.shape(*largest) or ())} ({format_bytes(sizes.byte_count(*largest) or 0)})"
         )
     if opaque := dict.fromkeys(op.name for op in demand.timeline.ops if table.facts(op) is None):
         items.append(f"the results of {_listing(list(opaque))} are new, and may share memory with any operand")
@@ -158,7 +155,7 @@ def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | N
         "persistable_bytes": callers.persistable,
         "peak_op": op and {"index": demand.peak_time, "name": op.name, "line": op.line, "layer": layer(op)},
         "assumed_shapes": demand.sizes.assumed,
-        "guessed": [value.name for value in demand.sizes.guessed],
+        "guessed": list(map(tensor_name, demand.sizes.guessed)),
     }
     lists: dict[str, list[dict[str, object]]] = {
         "unplanned": [{"value": name, "reason": why, "bytes_per_trip": size} for name, why, size in unplanned],

@@ -16,9 +16,9 @@ from pirc.interp.kernels.registry import Array
 from pirc.interp.storage import describe, has_shape
 from pirc.ir import NULL_TYPE, DType, TensorType, Value, VectorType
 from pirc.memory.attributes import has_plan, read_plan
-from pirc.memory.buffers import Demand, Tensor, tensor_name
+from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.plan import Plan, make_plans
-from pirc.memory.sizes import Shape, Sizes, item_type
+from pirc.memory.sizes import Shape, Sizes, Tensor, item_type
 
 
 class Arena:
@@ -111,12 +111,9 @@ def run_in_plan(assumptions: Assumptions, inputs: Mapping[str, Any], run: Callab
 
 def _dynamic_shapes(assumptions: Assumptions, inputs: Mapping[str, Any]) -> dict[str, Shape]:
     """An input that contradicts its type is left for the interpreter to refuse."""
-    ports = program_inputs(assumptions.program)
     shapes = {name: array.shape for name, array in inputs.items() if isinstance(array, np.ndarray)}
-    fits = [
-        (name, isinstance(value.type, TensorType) and has_shape(shapes[name], value.type.shape))
-        for name, value, _ in ports
-        if name in shapes
-    ]
-    misfits = {name for name, does_fit in fits if not does_fit}
-    return {name: shapes[name] for name, _ in fits if name not in misfits}
+    ports = program_inputs(assumptions.program)
+    for name, value, _ in ports:
+        if name in shapes and not (isinstance(value.type, TensorType) and has_shape(shapes[name], value.type.shape)):
+            del shapes[name]
+    return {port.name: shapes[port.name] for port in ports if port.name in shapes}

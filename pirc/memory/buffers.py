@@ -17,12 +17,9 @@ from pirc.dialects import structure
 from pirc.dialects.structure import INPUTS, OUTPUTS, is_persistable
 from pirc.dialects.table import OpTable
 from pirc.ir import NULL_TYPE, BlockArgument, Operation, Value, VectorType
-from pirc.memory.sizes import Sizes, item_type
+from pirc.memory.sizes import Sizes, Tensor, item_type
 from pirc.memory.spans import Span, load_over_time
 from pirc.memory.timeline import Timeline, are_alternatives
-
-# A value, and which item of it if it is a vector.
-Tensor = tuple[Value, int | None]
 
 _ALLOCATE_NOTHING = {
     *INPUTS, *OUTPUTS, *structure.RUN_ONCE, structure.WHILE, structure.COMBINE, structure.SPLIT, structure.SLICE,

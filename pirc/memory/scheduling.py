@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from pirc.dialects.structure import SLICE, SPLIT
+from pirc.dialects.structure import OUTPUTS, SLICE, SPLIT
 from pirc.ir import Block, Operation
 from pirc.memory.buffers import Demand
 from pirc.memory.dependencies import Dependencies
@@ -69,6 +69,7 @@ class _Graph:
         self.holders: list[list[int]] = []  # for each buffer, the ops that must all have run before it is free
         self.held: list[list[int]] = [[] for _ in self.before]
         self._find_holders(demand, dependencies)
+        self.is_export = [op.name in OUTPUTS for op in dependencies.ops]  # moving one up would free nothing
         # A source waits for nothing that its users do not wait for too, so they can always have it made first.
         barriers = set(dependencies.barriers)
         self.is_source = [
@@ -131,10 +132,10 @@ class _Run:
                     self._run_with_sources(candidate)
 
     def _is_worth_running(self, index: int) -> bool:
-        if self._has_run[index] or self._waits[index] or self.graph.takes[index] > self._frees[index]:
+        if self._has_run[index] or self._waits[index] or self.graph.is_export[index]:
             return False
         # An op that neither takes nor frees may still unlock one that frees; one that takes must not set a new peak.
-        return self.live + self.graph.takes[index] <= self.peak
+        return self.graph.takes[index] <= min(self._frees[index], self.peak - self.live)
 
     def _run_with_sources(self, index: int) -> None:
         for each in (*self.graph.before[index], index):

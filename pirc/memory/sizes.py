@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from math import prod
 
 from pirc.analysis.interface import program_inputs
@@ -19,7 +19,10 @@ from pirc.dialects.structure import COMBINE, OUTPUTS, SLICE, SPLIT, is_persistab
 from pirc.errors import Location, PirError, suggestion
 from pirc.ir import DistTensorType, Operation, Program, TensorType, Type, Value, VectorType
 
+MAX_TENSOR_BYTES = 1 << 62
+
 Shape = tuple[int, ...]
+Tensor = tuple[Value, int | None]  # a value, and which item of it if it is a vector
 _Partial = Sequence[int]  # -1 where a size is still unknown
 
 _KEEP_ELEMENT_COUNT = {f"pd_op.{name}" for name in ("reshape", "flatten", "squeeze", "unsqueeze", "view_shape")}
@@ -47,8 +50,8 @@ class Sizes:
             raise PirError(None, f"the batch size cannot be {batch}")
         self.program = program
         self.assumed: dict[str, Shape] = {}  # for each input that has a -1
-        self.guessed: dict[Value, None] = {}
-        self._shapes: dict[tuple[Value, int | None], Shape] = {}
+        self.guessed: list[Tensor] = []
+        self._shapes: dict[Tensor, Shape] = {}
         self._static: dict[Type, int | None] = {}
         self._input_sizes: list[int] = []
         dynamic = self._dynamic_values()
@@ -59,6 +62,7 @@ class Sizes:
             for item in range(len(value.type.items)) if isinstance(value.type, VectorType) else [None]:
                 if (value, item) not in self._shapes and _is_dynamic(item_type(value, item)):
                     self._shapes[value, item] = self._derived(value, item)
+                    self.byte_count(value, item)  # refuses a size that has run away, before it can grow further
 
     def shape(self, value: Value | None, item: int | None = None) -> Shape | None:
         if value is None:
@@ -72,6 +76,8 @@ class Sizes:
             return self._static[declared]
         shape, element_bytes = self.shape(value, item), getattr(getattr(declared, "dtype", None), "byte_count", 0)
         byte_count = prod(shape) * element_bytes if shape is not None and element_bytes else None
+        if byte_count is not None and byte_count > MAX_TENSOR_BYTES:
+            raise PirError(self.program.locate(value), f"{value} is larger than any memory: over 4 EiB")
         if not _is_dynamic(declared):
             self._static[declared] = byte_count
         return byte_count
@@ -130,18 +136,18 @@ class Sizes:
             shape = _merged(shape, self._by_rule(value.op, value, item, shape))
         if -1 not in shape:
             return tuple(shape)
-        self.guessed[value] = None
-        return _filled(shape, self._likeliest_sizes(value, shape.count(-1), shape))
+        self.guessed.append((value, item))
+        return _filled(shape, self._likeliest_sizes(value, item, shape))
 
-    def _likeliest_sizes(self, value: Value, count: int, shape: _Partial) -> list[int]:
+    def _likeliest_sizes(self, value: Value, item: int | None, shape: _Partial) -> list[int]:
         """Most ops pass their operand's run-time sizes on in order. Failing that, those of the inputs are taken."""
-        declared = declared_shape(value.type) or shape
+        declared = declared_shape(item_type(value, item)) or ()
         is_open = [now < 0 for was, now in zip(declared, shape, strict=True) if was < 0]
         for operand in value.op.inputs[:4] if value.op else ():
             sizes = self._run_time_sizes(operand, 0 if getattr(operand.type, "items", ()) else None)
             if len(sizes) >= len(is_open):
-                return [size for size, wanted in zip(sizes, is_open, strict=False) if wanted]
-        return self._input_sizes[:count]
+                return list(compress(sizes, is_open))
+        return list(compress(self._input_sizes, is_open))
 
     def _by_rule(self, op: Operation, value: Value, item: int | None, shape: _Partial) -> _Partial:
         name, source = op.name.removesuffix("_"), op.operands[0]

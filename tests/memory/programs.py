@@ -147,11 +147,16 @@ def random_program(seed):
                 _, inlet, outlet = w.stack()
 
                 def push(number=trip, *carried):
-                    w.many("cf.tuple_push", [inlet, block([*pool, *carried], depth + 1, number, 1)[-1]], [])
+                    pushed = block([*pool, *carried], depth + 1, number, 1)[-1]
+                    w.many("cf.tuple_push", [inlet, w.op("add", pushed, number) if seed % 2 else pushed], [])
                     return [w.op("sin", each) for each in carried]
 
-                push() if rng.random() < 0.5 else w.loop(3, [a], push)
-                return [block(pool, depth + 1, trip, 1)[-1], *w.many("cf.tuple_pop", [outlet], [F32])]
+                def pop(_=None, total=b):
+                    return [w.op("subtract", *w.many("cf.tuple_pop", [outlet], [F32]), total)]
+
+                is_looped = rng.random() < 0.5
+                w.loop(3, [a], push) if is_looped else push()
+                return [block(pool, depth + 1, trip, 1)[-1], *(w.loop(3, [b], pop) if is_looped else pop())]
             case 10:
                 condition = w.less(trip, w.full(rng.randrange(3)))
                 return [

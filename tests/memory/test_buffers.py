@@ -114,6 +114,12 @@ def test_sizes_past_4_gib_are_exact():
     assert chain(2, "tensor<65536x65537xf32>").demand().peak_bytes == 2 * 65536 * 65537 * 4
 
 
+def test_tensor_past_4_eib_is_refused():
+    assert chain(1, f"tensor<{1 << 60}xf32>").demand().peak_bytes == 1 << 62
+    with pytest.raises(pirc.PirError, match="%1 is larger than any memory"):
+        chain(1, f"tensor<{(1 << 60) + 1}xf32>").demand()
+
+
 def test_unknown_size_is_1_or_the_batch():
     w = chain(2, "tensor<-1x-1x4xf32>")
     assert w.demand().peak_bytes == 2 * 16
@@ -138,9 +144,9 @@ def test_sizes_are_carried_through_ops():
 def test_size_that_no_rule_gives_is_a_listed_guess_until_the_user_gives_it():
     w = Writer()
     w.op("nonzero", w.data(), type="tensor<-1x1xi64>")
-    assert [value.name for value in w.demand().sizes.guessed] == ["%1"]
+    assert [value.name for value, _ in w.demand().sizes.guessed] == ["%1"]
     given = w.demand(shapes={"%1": (16, 1)})
-    assert (given.peak_bytes, given.sizes.guessed) == (128, {})
+    assert (given.peak_bytes, given.sizes.guessed) == (128, [])
 
 
 def test_persistable_value_of_unknown_size_is_an_error_at_its_line():
