@@ -3,6 +3,7 @@
 import pytest
 
 import pirc
+from tests.support import CORPUS
 
 T = "tensor<4x4xf32>"
 
@@ -54,3 +55,12 @@ def test_a_result_that_may_be_its_operand_is_not_overwritten(lines, may_share):
     reads_both = f'(%9) = "pd_op.maximum" (%6, %1) {{}} : ({T}, {T}) -> {T}'
     twins = rewritten(*lines, f'(%6) = "pd_op.relu" (%5) {{}} : ({T}) -> {T}', reads_both)
     assert twins == ([] if may_share else ["relu_"])
+
+
+def test_two_loops_never_share_an_operand():
+    """Paddle leaves a loop's condition false and frees its other operands, so the second loop would go wrong."""
+    program = pirc.load(CORPUS / "models" / "two_loops_33")
+    pirc.run_passes(program, "simplify")
+    first, second = (loop.operands for loop in program.find("pd_op.while"))
+    assert set(first).isdisjoint(second)
+    assert first[0].op.name == second[0].op.name == "pd_op.less_than"

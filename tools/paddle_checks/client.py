@@ -49,7 +49,8 @@ class Paddle:
 def started_paddle() -> Iterator[Paddle]:
     command = [paddle_python(), str(Path(__file__).with_name("worker.py"))]
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
-    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    # In any other order, Paddle's executor fails at random on some programs with regions.
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "FLAGS_new_executor_sequential_run": "1"}
     with (
         tempfile.TemporaryDirectory() as scratch,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet, text=True, env=environment) as worker,

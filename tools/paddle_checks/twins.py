@@ -152,6 +152,8 @@ def sweep(facts: OpFacts, paddle: Paddle) -> tuple[Counter[str], list[str]]:
             want = paddle.run(trial.program, trial.feed, engine)
             if isinstance(want, str) or not trial.is_as_declared(want):
                 break
+            if not facts.is_random:  # the predictor's second `index_put` starts from the result of its first
+                want = want[: len(trial.outputs)] * 2
             compared[engine] += 1
             if fault := difference(want, paddle.run(rewritten, trial.feed, engine)):
                 faults.append(f"{variant.title}, {engine}: {fault}")
