@@ -10,8 +10,10 @@ from __future__ import annotations
 import json
 import sys
 
+from pirc.analysis.assumptions import Assumptions
 from pirc.loading import parse
-from pirc.passes.manager import run_passes
+from pirc.passes.manager import PassManager
+from pirc.passes.pipeline import parse_pipeline
 from pirc.text.printer import print_program
 from tools.paddle_checks.client import make_random_programs
 
@@ -23,7 +25,9 @@ def main() -> int:
     for path in paths:
         record = json.loads(path.read_text())
         program = parse(record["before"], path=str(path))
-        rewrites += run_passes(program, "inplace{mode=paddle}", no_need_buffer=record["names"])[0].rewrites
+        assumptions = Assumptions(program, record["version"], record["names"])
+        # Unverified, since Paddle 3.0 may define a parameter inside a loop and use it outside.
+        rewrites += PassManager(assumptions, verifies=False).run(parse_pipeline("inplace{mode=paddle}"))[0].rewrites
         pairs = zip(print_program(program).split("\n"), record["after"].split("\n"), strict=True)
         if misses := [(ours, theirs) for ours, theirs in pairs if ours != theirs]:
             differing += 1

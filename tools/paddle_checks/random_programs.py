@@ -159,6 +159,7 @@ def record_inplace(folder: Path, seed: int) -> None:
 
     def write(names: bytes, before: bytes, after: bytes) -> None:
         record = {"names": names.decode().split(), "before": before.decode(), "after": after.decode()}
+        record["version"] = paddle.__version__.rpartition(".")[0]
         (folder / f"{seed}_{next(numbers)}.json").write_text(json.dumps(record))
 
     report = Report(write)
