@@ -8,16 +8,14 @@ from typing import Any
 import click
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.verifier import require_valid
+from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.cli import common, console
-from pirc.cli.pass_report import show_remarks, show_statistics, statistics_json
+from pirc.cli.reports.pipeline import show_remarks, show_statistics, statistics_json
 from pirc.dialects.table import table_for
-from pirc.errors import Location, PirError
+from pirc.errors import Diagnostic, PirError, listed
 from pirc.ir import Program
 from pirc.passes.manager import Observer, PassManager, PassStatistics
 from pirc.passes.pipeline import Loop, Step, parse_pipeline
-from pirc.passes.registry import load_pass_file
-from pirc.text.numbering import renumber
 from pirc.text.printer import print_program, program_chunks
 
 _Steps = list[Step | Loop]
@@ -45,7 +43,7 @@ _Statistics = list[PassStatistics]
 @click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
 @click.option("--stats-json", metavar="F", type=common.FILE, help="Write the statistics to F as JSON.")
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
-@click.option("--load", "pass_files", metavar="PASS.py", type=common.FILE, multiple=True, help="Add your own passes.")
+@common.load_option
 @click.option("--backward", metavar="FILE", type=common.FILE, help="Work out the no-need-buffer set from this program.")
 @common.no_need_buffer_option
 @common.outputs_option
@@ -57,20 +55,24 @@ def opt(file: str, pipeline: str, **options: Any) -> int:
 
     With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr.
     """
-    for path in options["pass_files"]:
-        load_pass_file(path)
     steps = parse_pipeline(pipeline)
     if options["inputs"] and not options["check"]:
         raise click.UsageError("--inputs goes with --check")
+    common.require_one_stdin(file, options["expect"], options["backward"], options["inputs"])
     program = common.read_program(file, options["choice"])
     golden = common.read_program(options["expect"]) if options["expect"] else None
     assumptions = _prepare(program, options)
+    if options["no_verify"] and (steps or options["peak"] or options["check"]):
+        require_analysable(program)
     peaks = [_peak_bytes(assumptions)] if options["peak"] else []
     statistics = _run_checked(assumptions, steps, options) if options["check"] else _run(assumptions, steps, options)
     if statistics is None:
         return console.FINDING
-    peaks += [_peak_bytes(assumptions)] if peaks else []
+    if options["peak"]:
+        peaks.append(_peak_bytes(assumptions))
     if options["renumbers"]:
+        from pirc.text.numbering import renumber
+
         renumber(program)
     if options["stats_json"]:
         common.write_document(options["stats_json"], statistics_json(statistics, peaks))
@@ -79,7 +81,7 @@ def opt(file: str, pipeline: str, **options: Any) -> int:
     show_statistics(statistics, peaks)
     if golden is None:
         return 0
-    from pirc.cli.diff_report import expect
+    from pirc.cli.reports.diff import expect
 
     return expect(program, golden, options["paddle_version"])
 
@@ -116,9 +118,12 @@ def _peak_bytes(assumptions: Assumptions) -> int:
 def _prepare(program: Program, options: dict[str, Any]) -> Assumptions:
     if program.is_fragment and not options["partial"]:
         message = "this is a fragment of a program, and ops that are not shown may use its values"
-        place = program.warnings[0].location if program.warnings else Location(program.source.path)
+        place = program.warnings[0].location if program.warnings else program.location
         raise PirError(place, message, remedy="--partial transforms it on that assumption")
     program.is_fragment |= options["partial"]
+    if lines := program.skipped_lines:
+        message = f"the output will lack what could not be read: line{'s' if lines[1:] else ''} {listed(list(map(str, lines)))}"
+        console.warn([Diagnostic("warning", program.location, message)], even_if_quiet=True)
     assumptions = common.assume(program, options["paddle_version"], options["no_need_buffer"], options["outputs"])
     if not options["no_verify"]:
         console.warn(require_valid(program, assumptions.table, remedy="--no-verify takes the program as it is"))
@@ -128,7 +133,7 @@ def _prepare(program: Program, options: dict[str, Any]) -> Assumptions:
         backward = common.read_program(options["backward"])
         if not backward.block.kwargs:
             message = "this is no backward program: it has no `^kw:` arguments"
-            raise PirError(Location(backward.source.path), message)
+            raise PirError(backward.location, message)
         assumptions.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, options["paddle_version"]))
     return assumptions
 

@@ -64,5 +64,7 @@ def write_arrays(file: IO[bytes], arrays: Mapping[str, Array]) -> None:
     # numpy.savez takes names as keywords, and so cannot store one called `file`.
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+            # A zip's names are UTF-8, and a program's may hold any byte.
+            entry = zipfile.ZipInfo(f"{name}.npy".encode(errors="backslashreplace").decode())
+            with archive.open(entry, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array)

@@ -1,7 +1,9 @@
 """One op bound to its kernel: what goes in, and which buffer each result ends up in."""
 
 import math
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -31,6 +33,14 @@ class OpFailure(Exception):
         self.remedy = remedy
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """An overflow or the mean of nothing is a result like any other, and NumPy is not to print a warning."""
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        yield
+
+
 @dataclass
 class Machine:
     """What the ops of one run have in common, and what they have to report."""
@@ -43,6 +53,9 @@ class Machine:
     mistyped: dict[Operation, str] | None = None
 
     def require_room(self, shape: Ints, element_bytes: int) -> None:
+        # NumPy refuses even an empty array whose other sizes are too many to address.
+        if 0 in shape and math.prod(filter(None, shape)) * element_bytes >> 62:
+            raise OpFailure("makes an empty tensor whose other sizes are larger than any memory")
         if (byte_count := math.prod(shape) * element_bytes) > self.limits.max_tensor_bytes:
             message = f"makes a tensor of {byte_count:,} bytes, past the limit of {self.limits.max_tensor_bytes:,}"
             raise OpFailure(message, "raise the limit with --max-tensor-bytes")

@@ -1,5 +1,6 @@
 """Which numbers an input may hold, judged by the ops that it reaches."""
 
+import math
 from typing import NamedTuple
 
 from pirc.dialects.constants import constant_scalar
@@ -101,7 +102,7 @@ def _index_count(op: Operation, name: str, operands: dict[str, Value | None], dy
         return None
     shape = next((_shape(operands[each], dynamic_size) for each in _INDEXED_NAMES if each in operands), ())
     axis = constant_scalar(operands["axis"]) if "axis" in operands else op.attrs.get("axis", family == "nll_loss")
-    if family in _INDEXES_EVERY_AXIS or axis is None or not -len(shape) <= axis < len(shape):
+    if family in _INDEXES_EVERY_AXIS or not isinstance(axis, (int, float)) or not -len(shape) <= axis < len(shape):
         return min(shape, default=None)
     return shape[int(axis)]
 
@@ -112,7 +113,7 @@ def _demands(op: Operation, operand_names: list[str], dynamic_size: int) -> list
     for name, value in operands.items():
         domain = _BY_OP.get((family, name)) or _BY_OPERAND_NAME.get(name)
         if value is not None and not (isinstance(value.type, ShapedType) and value.type.dtype.is_float):
-            if count := _index_count(op, name, operands, dynamic_size):
+            if (count := _index_count(op, name, operands, dynamic_size)) and 0 < count < math.inf:
                 domain = Domain(0, count)
             elif name == "y" and family in ("divide", "floor_divide", "remainder"):
                 domain = _DIVISOR

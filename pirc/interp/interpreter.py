@@ -17,7 +17,7 @@ from pirc.analysis.interface import named_outputs
 from pirc.dialects import structure
 from pirc.dialects.table import OpTable
 from pirc.errors import Diagnostic, PirError, counted
-from pirc.interp.call import Allocator, Call, Machine, OpFailure
+from pirc.interp.call import Allocator, Call, Machine, OpFailure, quietly
 from pirc.interp.draws import Draws
 from pirc.interp.inputs import accept_inputs, input_ports, listing
 from pirc.interp.kernels.registry import Array
@@ -73,6 +73,10 @@ class Interpreter:
                     raise OpFailure("no kernel with such an element type")
                 if op.name not in _STRUCTURAL:
                     self.calls[op] = Call(op, self.assumptions.table)
+                elif op.name in structure.RUN_ONCE and not op.regions:
+                    raise OpFailure("no body")
+                elif op.name in _READERS and not any(op.operands[:1]):
+                    raise OpFailure("no operand")
             except OpFailure as failure:
                 unable[str(failure)].setdefault(op.name, op)
         faults = [
@@ -123,7 +127,7 @@ class Interpreter:
         machine = Machine(limits or Limits(), draws or Draws(), allocate, mistyped={} if tolerates_types else None)
         self.require_room(machine.limits)
         execution = _Execution(self, machine, observer)
-        with np.errstate(all="ignore"):
+        with quietly():
             accepted = accept_inputs(self.assumptions, self.ports, inputs)
             execution.feed(accepted)
             execution.block(self.program.block, ())
@@ -249,6 +253,12 @@ def _is_true(condition: Any) -> bool:
     return all(array.item() for array in arrays)
 
 
+def _as_vector(content: Any) -> list[Any]:
+    if not isinstance(content, list):
+        raise OpFailure("needs a vector")
+    return content
+
+
 def _as_stack(content: Any) -> Stack:
     if not isinstance(content, Stack):
         raise OpFailure("needs a stack")
@@ -259,11 +269,12 @@ def _as_stack(content: Any) -> Stack:
 _PLUMBING: dict[str, Callable[[Operation, list[Any]], list[Any]]] = {
     structure.YIELD: lambda op, operands: [],
     structure.COMBINE: lambda op, operands: [operands],
-    structure.SPLIT: lambda op, operands: list(operands[0]),
-    structure.SLICE: lambda op, operands: operands[0][op.attrs["index"] :][:1],
+    structure.SPLIT: lambda op, operands: list(_as_vector(operands[0])),
+    structure.SLICE: lambda op, operands: _as_vector(operands[0])[op.attrs["index"] :][:1],
     structure.STACK_CREATE: lambda op, operands: [Stack()] * 3,
     structure.HAS_ELEMENTS: lambda op, operands: [np.array([bool(_as_stack(operands[0]).tuples)])],
 }
+_READERS = {*structure.OUTPUTS, "pd_op.print", "pd_op.assert"}
 _STRUCTURAL: dict[str, Callable[[_Execution, Operation, list[Any]], list[Any]]] = {
     **dict.fromkeys(structure.INPUTS, _Execution.input),
     **dict.fromkeys(structure.OUTPUTS, _Execution.output),
@@ -287,7 +298,7 @@ def evaluate(op: Operation, operands: Sequence[Any], table: OpTable, limits: Lim
     try:
         if op.name in _PLUMBING:
             return _PLUMBING[op.name](op, list(operands))
-        with np.errstate(all="ignore"):
+        with quietly():
             return Call(op, table)(operands, Machine(limits or Limits()))
     except OpFailure as failure:
         raise PirError(None, f"{op.name}: {failure}", remedy=failure.remedy) from None

@@ -4,17 +4,20 @@ A backward program is handed the axes, bounds and window sizes of its forward op
 what they hold. Random numbers would not run, so small ones are tried until the op makes the shapes that it declares.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, combinations, islice, product
 from typing import Any
 
 import numpy as np
 
-from pirc.interp.call import Call, Machine, OpFailure
+from pirc.dialects.constants import FULL, FULL_INT_ARRAY
+from pirc.interp.call import Call, Machine, OpFailure, quietly
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.kernels.registry import Array
 from pirc.interp.storage import NUMPY_DTYPES, sized, tensor_types
-from pirc.ir import ShapedType, Type, Value, VectorType
+from pirc.ir import Operation, ShapedType, Type, Value, VectorType
+from pirc.limits import MAX_RANK
 
 _MOST_TRIES = 400
 
@@ -33,6 +36,8 @@ def _candidates(call: Call, slot: int, dynamic_size: int) -> list[Array]:
     values = [*call.op.results, *call.op.inputs]
     shapes = [sized(tensor, dynamic_size) for value in values for tensor in tensor_types(value.type)]
     count, name = ones.size, call.facts.operands[slot]
+    if count > 2 * MAX_RANK:  # no attribute has more than two numbers for each axis
+        return []
     numbers = list(dict.fromkeys([2, 1, 3, *(size for shape in shapes for size in shape)]))
     lists: Iterator[tuple[int, ...]]
     if name in ("axis", "starts", "strides", "steps"):
@@ -44,12 +49,13 @@ def _candidates(call: Call, slot: int, dynamic_size: int) -> list[Array]:
     return [np.reshape(each, ones.shape).astype(ones.dtype) for each in dict.fromkeys(islice(lists, _MOST_TRIES))]
 
 
-def _fitting(call: Call, slots: list[int], dynamic_size: int) -> dict[int, Array]:
+def _fitting(call: Call, calls: Mapping[Operation, Call], slots: list[int], dynamic_size: int) -> dict[int, Array]:
     operands: list[Any] = [None if value is None else _ones(value.type, dynamic_size) for value in call.op.operands]
     for slot, value in enumerate(call.op.operands):
         # Attributes that the program does make are needed too, to tell whether the rest fit.
-        if value is not None and value.op is not None and value.op.name in ("pd_op.full", "pd_op.full_int_array"):
-            operands[slot] = operands[slot] * np.asarray(value.op.attrs["value"]).astype(operands[slot].dtype)
+        if value is not None and value.op is not None and value.op.name in (FULL, FULL_INT_ARRAY):
+            with suppress(OpFailure):  # the run itself will say what is wrong with it
+                operands[slot] = calls[value.op]([], Machine())[0]
     for choice in islice(product(*(_candidates(call, slot, dynamic_size) for slot in slots)), _MOST_TRIES):
         chosen = dict(zip(slots, choice, strict=True))
         try:
@@ -74,8 +80,8 @@ def fitting_settings(interpreter: Interpreter, names: Collection[str], dynamic_s
             open_ports[op.result] = open_ports[op.operands[0]]
         slots = [slot for slot in sorted(call.facts.mutable_attributes) if op.operands[slot] in open_ports]
         if any(open_ports[op.operands[slot]] not in found for slot in slots):
-            with np.errstate(all="ignore"):
-                chosen = _fitting(call, slots, dynamic_size)
+            with quietly():
+                chosen = _fitting(call, interpreter.calls, slots, dynamic_size)
             for slot, array in chosen.items():
                 found.setdefault(open_ports[op.operands[slot]], array)
     return found

@@ -27,7 +27,7 @@ class Type:
 
 
 class ShapedType(Type):
-    """`KIND<2x3xf32>`. A size of -1 is known only at run time."""
+    """`KIND<2x3xf32>`. A size of -1 is known only at run time, and any negative size reads as -1."""
 
     __slots__ = ("dtype", "element", "kind", "shape")
     kind: str
@@ -41,8 +41,8 @@ class ShapedType(Type):
 
     @property
     def element_count(self) -> int | None:
-        """None where a size is unknown."""
-        return None if any(size < 0 for size in self.shape) else prod(self.shape)
+        """None where a size is unknown, or the count is past the 64 bits that Paddle has for it."""
+        return None if -1 in self.shape or (count := prod(self.shape)) >> 63 else count
 
     @property
     def byte_count(self) -> int | None:
@@ -99,6 +99,8 @@ def _shaped(cls: type[_S], kind: str, shape: Iterable[int], dtype: DType | str, 
     element = dtype.short if isinstance(dtype, DType) else dtype
     text = f"{kind}<{''.join([f'{size}x' for size in sizes])}{element}{tail}>"
     known = DTYPES_BY_SHORT_NAME.get(element, DType.UNDEFINED)
+    if min(sizes, default=0) < -1:  # shape inference sometimes does arithmetic on a -1
+        sizes = tuple(max(size, -1) for size in sizes)
     return _intern(cls, text, kind=kind, shape=sizes, dtype=known, element=element, **more)
 
 

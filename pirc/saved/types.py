@@ -7,6 +7,7 @@ import re
 from pirc import ir
 from pirc.ir import NULL_TYPE, UNKNOWN_TYPE, SelectedRowsType, TensorType, Type, VectorType
 from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME
+from pirc.limits import MAX_RANK
 from pirc.saved.schema import Malformed, Node, Unwritable, deeper, field, integers, stand_in
 
 _RESPELT = {"b": "bool", "u8": "ui8"}
@@ -36,6 +37,8 @@ def _decode_shaped(tag: str, parts: list[object]) -> Type:
     if element_tag == "NULL":
         element = NULL_TYPE.text
     shape = integers(parts[1], "a shape")
+    if len(shape) > MAX_RANK:
+        raise Malformed(f"a tensor may have at most {MAX_RANK} axes")
     if tag == _ARRAY:
         return ir.opaque_type(f"pd_op.tensor_array<{element}>")
     if tag == _SPARSE:

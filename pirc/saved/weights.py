@@ -14,6 +14,7 @@ from pirc.dialects.structure import DATA, PARAMETER, port_name, result_flag
 from pirc.errors import Diagnostic, Location, PirError, counted
 from pirc.files import Writer, blaming
 from pirc.ir import DType, Program, TensorType, Value, tensor_type
+from pirc.limits import MAX_RANK
 
 _DTYPES = {
     0: DType.BOOL, 1: DType.INT16, 2: DType.INT32, 3: DType.INT64, 4: DType.FLOAT16, 5: DType.FLOAT32,
@@ -24,7 +25,7 @@ _DTYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
 # NumPy has no such types, so these are their bits.
 _BITS = {DType.BFLOAT16: "uint16", DType.FLOAT8_E4M3FN: "uint8", DType.FLOAT8_E5M2: "uint8"}
 _DTYPE_FIELD, _SIZE_FIELD = 0x08, 0x10  # the two fields of the protobuf that describes a tensor
-_MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES, _MOST_AXES = 64, 512, 32
+_MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES = 64, 512
 _CHUNK_BYTES = 8 << 20
 
 
@@ -166,7 +167,7 @@ def _read_header(file: BinaryIO, size: int) -> TensorType:
     if len(keys) != len(contents) or keys != [_DTYPE_FIELD, *[_SIZE_FIELD] * (len(keys) - 1)]:
         raise ValueError("its description is damaged")
     # A size of 0 lets the others be anything without the file growing.
-    if len(contents) > _MOST_AXES + 1 or prod(filter(None, contents[1:])) >> 56:
+    if len(contents) > MAX_RANK + 1 or prod(filter(None, contents[1:])) >> 56:
         raise ValueError("its shape is damaged")
     if contents[0] not in _DTYPES:
         raise ValueError(f"its element type, {contents[0]}, is not known")

@@ -12,8 +12,7 @@ from pirc.dialects.kernel import identity_of
 from pirc.errors import Source, counted
 from pirc.ir import NULL_TYPE, UNKNOWN_TYPE, Block, BlockArgument, Operation, Program, Region, Type, Value
 from pirc.limits import MAX_REGION_DEPTH
-from pirc.text.grammar import Mismatch
-from pirc.text.syntax import Argument, BlockLine, Line, OpLine
+from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
 
 
 class Assembler:

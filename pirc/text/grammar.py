@@ -10,6 +10,7 @@ from lark import Lark, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from pirc.limits import MAX_BRACKET_DEPTH
 from pirc.resources import lalr_parser
+from pirc.text.syntax import Mismatch
 from pirc.text.transformer import Transformer
 
 _TERMINAL_NAMES = {
@@ -30,15 +31,6 @@ _TERMINAL_NAMES = {
 }
 # Where one of these is expected, so are its many special forms; naming them all would bury the point.
 _COVERING_TERMINALS = ("TYPE_NAME", "STRING", "INSIDE")
-
-
-class Mismatch(Exception):
-    """Text that the grammar does not take. `offset` counts within that text."""
-
-    def __init__(self, offset: int, message: str) -> None:
-        super().__init__(message)
-        self.offset = offset
-        self.message = message
 
 
 @cache

@@ -10,7 +10,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from pirc.ir import Attribute, Attributes, Type
-from pirc.text.grammar import Mismatch, parse_rule
+from pirc.text.grammar import parse_rule
+from pirc.text.syntax import Mismatch
 
 _KEY = r'[^\s:,"{}\[\]<>()]+:'
 # Only finds where entries end; the grammar judges them. Nested brackets are left to `_nested_entries`.

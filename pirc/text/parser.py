@@ -14,9 +14,9 @@ from pirc.errors import Diagnostic, PirError, Source
 from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
 from pirc.text.assembler import Assembler
 from pirc.text.eras import detect_style
-from pirc.text.grammar import Mismatch, parse_rule
+from pirc.text.grammar import parse_rule
 from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, read_signature
-from pirc.text.syntax import Argument, BlockLine, Line, OpLine
+from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
 
 _ORDINARY_OP = re.compile(
     r'[ \t]*(\(((?:%[0-9]+(?:, %[0-9]+)*)?)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'

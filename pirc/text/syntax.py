@@ -35,3 +35,12 @@ class BlockLine(NamedTuple):
 
 
 Line = OpLine | BlockLine
+
+
+class Mismatch(Exception):
+    """Text that the grammar does not take. `offset` counts within that text."""
+
+    def __init__(self, offset: int, message: str) -> None:
+        super().__init__(message)
+        self.offset = offset
+        self.message = message

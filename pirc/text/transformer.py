@@ -9,11 +9,13 @@ from lark import Token
 from pirc import ir
 from pirc.ir import NO_ATTRIBUTES, Attribute, Attributes, Form, Layout, Mesh, Opaque, OpLayouts, Type
 from pirc.ir.dtypes import DTYPES_BY_NAME
-from pirc.text.syntax import Argument, BlockLine, Line, OpLine
+from pirc.limits import MAX_RANK
+from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
 
 Children = list[Any]
 
 _WORDS: dict[str, object] = {"true": True, "false": False, **DTYPES_BY_NAME}
+_LONGEST_INTEGER = len(str(-(1 << 63)))  # a longer one can only be a float, and may be too large to convert later
 
 
 class _Head(NamedTuple):
@@ -33,6 +35,8 @@ def _flatten(children: Children) -> list[Line]:
 
 
 def _shape(dims: Token | None) -> list[int]:
+    if dims and dims.count("x") > MAX_RANK:
+        raise Mismatch(dims.start_pos or 0, f"a tensor may have at most {MAX_RANK} axes")
     return [int(size) for size in dims.split("x")[:-1]] if dims else []
 
 
@@ -137,7 +141,10 @@ class Transformer:
     # Attributes
 
     def attributes(self, children: Children) -> Attributes:
-        return Attributes(dict(children))
+        attrs = Attributes(dict(children))
+        if len(attrs) < len(children):  # a repeated key has its last value, and prints as it was read
+            attrs.text = "{" + ",".join([f"{key}:{entry.text}" for key, entry in children]) + "}"
+        return attrs
 
     def entry(self, children: Children) -> tuple[str, Attribute]:
         return children[0][:-1], children[1]
@@ -152,7 +159,8 @@ class Transformer:
 
     def number(self, children: Children) -> Attribute:
         text = str(children[0])
-        return Attribute(int(text) if text.lstrip("-").isdigit() and text != "-0" else float(text), text)
+        is_integer = text.lstrip("-").isdigit() and text != "-0" and len(text) <= _LONGEST_INTEGER
+        return Attribute(int(text) if is_integer else float(text), text)
 
     def complex(self, children: Children) -> Attribute:
         text = str(children[0])

@@ -12,7 +12,7 @@ from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.signatures import check_signatures
 from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
-from pirc.analysis.verifier.values import check_values
+from pirc.analysis.verifier.values import check_uses, check_values
 from pirc.dialects.table import OpTable
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
@@ -27,7 +27,18 @@ def verify(program: Program, table: OpTable) -> list[Diagnostic]:
 
 def require_valid(program: Program, table: OpTable, remedy: str | None = None) -> list[Diagnostic]:
     """Raise the violations if there are any; else return the warnings."""
-    found = verify(program, table)
+    return _raise_errors(verify(program, table), remedy)
+
+
+def require_analysable(program: Program) -> None:
+    """The least that passes and analyses rely on. Types may clash, and names may be repeated or undefined."""
+    census = Census(program, STRUCTURAL_NAMES)
+    defined = [(user, value) for user, value in census.far_uses if value.block is not None]
+    found = [*check_uses(program, defined), *check_structure(census, compares_types=False), *check_layouts(census)]
+    _raise_errors(found, "even unverified, a program with this fault can only be printed")
+
+
+def _raise_errors(found: list[Diagnostic], remedy: str | None) -> list[Diagnostic]:
     if errors := [diagnostic for diagnostic in found if diagnostic.severity == "error"]:
         first, *more = errors
         raise PirError(first.location, first.message, remedy=first.remedy or remedy, more=more)

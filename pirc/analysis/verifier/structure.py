@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from pirc.analysis.verifier.census import Census
 from pirc.dialects import structure as names
@@ -25,10 +26,18 @@ from pirc.ir import (
 # Each rule yields the op at fault and what is wrong with it.
 Faults = Iterator[tuple[Operation, str]]
 
+
+class _Clash(NamedTuple):
+    """A fault that is only in the types, and leaves the graph whole."""
+
+    op: Operation
+    message: str
+
+
 # Operands, results; None is any number.
 _COUNTS: dict[str, tuple[int | None, int | None]] = {
-    names.PARAMETER: (0, 1),
-    "builtin.constant": (0, 1),
+    **dict.fromkeys(names.INPUTS, (0, 1)),
+    **dict.fromkeys(names.OUTPUTS, (1, None)),
     "builtin.set_parameter": (1, 0),
     names.SHADOW_OUTPUT: (1, 0),
     names.COMBINE: (None, 1),
@@ -43,15 +52,18 @@ _COUNTS: dict[str, tuple[int | None, int | None]] = {
 }
 
 
-def check_structure(census: Census) -> Iterator[Diagnostic]:
+def check_structure(census: Census, compares_types: bool = True) -> Iterator[Diagnostic]:
+    def counting(faults: Faults) -> Faults:
+        return (fault for fault in faults if compares_types or not isinstance(fault, _Clash))
+
     program = census.program
     for op in census.structural:
         faults = _count_faults(op)
         if not faults and (rule := _RULES.get(op.name)):
-            faults += rule(op)
+            faults += counting(rule(op))
         # A fragment's regions may have lost their ends.
         if not faults and op.regions and not program.is_fragment:
-            faults += _yield_faults(op)
+            faults += counting(_yield_faults(op))
         for culprit, message in faults:
             yield Diagnostic("error", program.locate(culprit), message)
 
@@ -90,7 +102,7 @@ def _flow_faults(op: Operation, verb: str, given: Sequence[Type], wanted: Sequen
         return
     for index, (a, b) in enumerate(zip(given, wanted, strict=True)):
         if not _are_compatible(a, b):
-            yield op, f"{op.name} {verb} {a} as value {index}, but {taker} has {b} there"
+            yield _Clash(op, f"{op.name} {verb} {a} as value {index}, but {taker} has {b} there")
 
 
 def _types(values: Sequence[Value | None]) -> list[Type]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pirc.analysis.verifier.census import Census
 from pirc.errors import Diagnostic
@@ -13,11 +13,15 @@ def check_values(census: Census) -> Iterator[Diagnostic]:
     program = census.program
     if not census.has_unique_names:
         yield from _repeated_names(program)
-    for user, value in census.far_uses:
-        if fault := _visibility_fault(program, user, value):
-            yield Diagnostic("error", program.locate(user, value.name), *fault)
+    yield from check_uses(program, census.far_uses)
     for op in census.mistyped:
         yield from _check_stated_types(program, op)
+
+
+def check_uses(program: Program, uses: Iterable[tuple[Operation, Value]]) -> Iterator[Diagnostic]:
+    for user, value in uses:
+        if fault := _visibility_fault(program, user, value):
+            yield Diagnostic("error", program.locate(user, value.name), *fault)
 
 
 def _repeated_names(program: Program) -> Iterator[Diagnostic]:

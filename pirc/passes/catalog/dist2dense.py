@@ -14,7 +14,6 @@ from typing import Literal
 
 from pirc.analysis.reshards import find_reshards
 from pirc.analysis.verifier.census import Census
-from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
 from pirc.dialects.constants import FULL, constant_ints
 from pirc.dialects.distributed import DIALECT, LAYOUTS_KEY, LOCAL_VIEWS, SHARD_TENSOR, dist_tensors, op_layouts
@@ -85,9 +84,6 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
 
 
 def _require_lowerable(program: Program, ops: list[Operation]) -> None:
-    # Even under --no-verify: a layout that does not fit has no local shape.
-    for fault in islice(check_layouts(Census(program)), 1):
-        raise PirError(fault.location, fault.message)
     for op in ops:
         if op.name in LOCAL_VIEWS and not len(op.operands) == len(op.inputs) == len(op.results) == 1:
             raise PirError(program.locate(op), f"{op.name} must have one operand and one result")
