@@ -1,6 +1,7 @@
 // Loaded before paddle is imported, so that it stands in front of two of Paddle's functions. It forwards each call,
 // and reports the no-need-buffer names and the program on either side of the inplace pass.
 #include <dlfcn.h>
+#include <ctime>
 #include <set>
 #include <sstream>
 #include <string>
@@ -21,7 +22,15 @@ static std::string printed(void* program) {
   return text.str();
 }
 
+static double thread_seconds() {
+  timespec now;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
 extern "C" {
+double inplace_seconds;  // CPU time of the pass's latest run
+
 void start(void* library, decltype(report) callback) {
   paddle = library;
   report = callback;
@@ -38,7 +47,9 @@ bool RUN_PASSES(void* manager, void* program) {
   if (!next_run_is_inplace) return REAL(RUN_PASSES)(manager, program);
   next_run_is_inplace = false;
   std::string before = printed(program);
+  double start = thread_seconds();
   bool succeeded = REAL(RUN_PASSES)(manager, program);
+  inplace_seconds = thread_seconds() - start;
   report(names.c_str(), before.c_str(), printed(program).c_str());
   return succeeded;
 }
