@@ -5,13 +5,13 @@ from __future__ import annotations
 from pirc.ir import Attributes, KernelKey, Operation
 
 
-def _is_kernel_label(label: str) -> bool:
+def is_kernel_label(label: str) -> bool:
     return label.endswith(')"') or label.startswith(('"onednn_kernel.', '"pd_kernel.'))
 
 
 def identity_of(label: str, attrs: Attributes) -> str:
     """The name of the op that is printed with this label and these attributes."""
-    if not _is_kernel_label(label):
+    if not is_kernel_label(label):
         return label.strip('"')
     name = attrs.plain_string("op_name") or attrs.get("op_name")
     if isinstance(name, str):
@@ -22,7 +22,7 @@ def identity_of(label: str, attrs: Attributes) -> str:
 
 
 def is_kernel(op: Operation) -> bool:
-    return _is_kernel_label(op.form.label)
+    return is_kernel_label(op.form.label)
 
 
 def backend_of(op: Operation) -> str | None:

@@ -100,6 +100,10 @@ class _Context:
         return self.machine.draws.stream(kind, shape, fixed_seed, subject)
 
 
+def _is_tensor_array(declared: Type) -> bool:
+    return type(declared) is Type and "tensor_array<" in declared.text
+
+
 def _widened(content: Any) -> Any:
     """Paddle computes on float16 in float32, and NumPy is many times faster there."""
     if isinstance(content, list):
@@ -126,6 +130,7 @@ class Call:
         self.writes = {result: slot for result, slot in present.items() if result in writes}
         self.views = present.keys() - self.writes.keys()
         self.shared_slots = frozenset(present.values())
+        self._array_slots = {slot for slot, value in enumerate(op.operands) if value and _is_tensor_array(value.type)}
         dtypes = {tensor.dtype for value in op.inputs for tensor in tensor_types(value.type)}
         self._widens = DType.FLOAT16 in dtypes and 0 not in self.views
 
@@ -150,7 +155,9 @@ class Call:
 
     def _results(self, computed: tuple[Any, ...], operands: Sequence[Any], machine: Machine) -> list[Any]:
         """Each result in its declared type, and in a buffer of its own unless it is a view or about to be stored."""
-        taken = {buffer_id(array) for array in arrays_in(list(operands))}
+        # A tensor array's kernels copy its items, and to go through them on each trip of a loop would be quadratic.
+        shareable = [each for slot, each in enumerate(operands) if slot not in self._array_slots]
+        taken = {buffer_id(array) for array in arrays_in(shareable)}
         results = []
         for index, result in enumerate(self.op.results):
             content = computed[index]

@@ -75,7 +75,7 @@ class Interpreter:
                     self.calls[op] = Call(op, self.assumptions.table)
                 elif op.name in structure.RUN_ONCE and not op.regions:
                     raise OpFailure("no body")
-                elif op.name in _READERS and not any(op.operands[:1]):
+                elif op.name in ("pd_op.print", "pd_op.assert") and not op.operands:
                     raise OpFailure("no operand")
             except OpFailure as failure:
                 unable[str(failure)].setdefault(op.name, op)
@@ -274,7 +274,6 @@ _PLUMBING: dict[str, Callable[[Operation, list[Any]], list[Any]]] = {
     structure.STACK_CREATE: lambda op, operands: [Stack()] * 3,
     structure.HAS_ELEMENTS: lambda op, operands: [np.array([bool(_as_stack(operands[0]).tuples)])],
 }
-_READERS = {*structure.OUTPUTS, "pd_op.print", "pd_op.assert"}
 _STRUCTURAL: dict[str, Callable[[_Execution, Operation, list[Any]], list[Any]]] = {
     **dict.fromkeys(structure.INPUTS, _Execution.input),
     **dict.fromkeys(structure.OUTPUTS, _Execution.output),

@@ -111,6 +111,8 @@ class Legality:
                 raise Refusal(f"{result} is persistable")
 
     def _check_new_op(self, op: Operation) -> None:
+        if replaced := next((value for value in op.operands if value in self.replacements), None):
+            raise Refusal(f"{op.name} would read {replaced}, which the rewrite replaces")
         facts = self.table.lookup(op.name)
         if facts is None and op.name.startswith("pd_op."):
             raise Refusal(f"Paddle {self.table.version} has no {op.name}")

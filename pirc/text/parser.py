@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from pirc.dialects.kernel import identity_of
+from pirc.dialects.kernel import identity_of, is_kernel_label
 from pirc.errors import Diagnostic, PirError, Source
 from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
 from pirc.text.assembler import Assembler
@@ -138,7 +138,7 @@ class _Parser:
 
     def _learn_label(self, label: str) -> tuple[Form, str | None]:
         # A kernel's identity is in its attributes, and differs between ops of one label.
-        known = self.forms[label] = Form(label), None if "(" in label or "kernel" in label else label[1:-1]
+        known = self.forms[label] = Form(label), None if is_kernel_label(label) else label[1:-1]
         return known
 
     def _read_other_line(self) -> None:

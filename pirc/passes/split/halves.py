@@ -12,7 +12,7 @@ from pirc.analysis.no_need_buffer import no_need_buffer_names
 from pirc.dialects.builder import Builder
 from pirc.dialects.structure import INPUTS, SHADOW_OUTPUT
 from pirc.dialects.table import OpTable
-from pirc.errors import Diagnostic, Location, PirError, counted
+from pirc.errors import Diagnostic, PirError, counted
 from pirc.ir import KWARG_PREFIX, NO_ATTRIBUTES, BlockArgument, Operation, Program, Value, clone_ops
 from pirc.passes.split.parts import Parts, own_name
 from pirc.text.numbering import renumber
@@ -36,7 +36,7 @@ class Halves(NamedTuple):
 def split_program(program: Program, parts: Parts, table: OpTable) -> Halves:
     """The program must verify, and is left as it is."""
     if program.is_fragment:
-        raise PirError(Location(program.source.path), "this is a fragment, and only a whole program can be split")
+        raise PirError(program.location, "this is a fragment, and only a whole program can be split")
     ops = program.block.ops
     forward_ops, backward_ops = (
         [ops[index] for index in indices if ops[index].name != SHADOW_OUTPUT]
@@ -103,11 +103,11 @@ def _needs(ops: list[Operation], exported: Iterable[Value]) -> dict[Value, Opera
 
 def _require_defined(program: Program, needs: dict[Value, Operation | None], given: set[Value], half: str) -> None:
     for value, user in needs.items():
+        if value.block is not program.block:
+            raise PirError(program.locate(value), f"{value} is defined inside a region, so it cannot be exported")
         if value in given:
             continue
         line = program.locate(value).line
-        if value.block is not program.block:
-            raise PirError(program.locate(value), f"{value} is defined inside a region, so it cannot be exported")
         where = "the forward range" if half == "forward" else "both ranges"
         remedy = "widen the range to hold it" + (", or list it in output_grads" if half == "backward" else "")
         place = program.locate(user, value.name) if user else program.locate(value)
@@ -169,8 +169,9 @@ def _doubts(program: Program, parts: Parts, ops: list[Operation], table: OpTable
     outside = [op for index, op in enumerate(ops) if index not in parts.forward and index not in parts.backward]
     effects = [(op, effect_of(op, table)) for op in outside if op.name != SHADOW_OUTPUT and op.name not in INPUTS]
     if lost := [(op, effect) for op, effect in effects if effect]:
-        (op, effect), more = lost[0], f", nor {counted(len(lost) - 1, 'more op')} with effects" if lost[1:] else ""
+        op, effect = lost[0]
+        more = f", nor {counted(len(lost) - 1, 'more op')} with effects" if lost[1:] else ""
         yield Diagnostic("warning", program.locate(op), f"neither half holds this {op.name}, which {effect}{more}")
     if any(gradient.of is None for gradient in parts.gradients):
         message = "cannot tell which input or parameter each gradient belongs to, so the gradients keep their names"
-        yield Diagnostic("warning", Location(program.source.path), message, "state them with --spec")
+        yield Diagnostic("warning", program.location, message, "state them with --spec")
