@@ -1,0 +1,64 @@
+"""The fuzzers, for a moment each: they pass on what is right, and notice what is wrong."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from tests.fuzz.support import data, program
+from tests.support import SAMPLES, read
+from tools.fuzz.commands import make_mutant, try_mutant
+from tools.fuzz.targets import TARGETS
+
+
+def test_mutants_get_a_result_or_a_located_error_from_every_command():
+    tally = Counter()
+    assert [failure.account for seed in range(25) for failure in try_mutant(seed, *make_mutant(seed), tally)] == []
+    assert tally["parse"] > tally["verify"] > 10
+
+
+def test_a_seed_gives_one_mutant():
+    original, text = make_mutant(3)
+    assert make_mutant(3) == (original, text) != (original, read(original))
+
+
+@pytest.mark.parametrize(
+    ("target", "stand_in", "kind"),
+    [
+        ("pirc.cli.graph.print_dot", lambda *_: 1 / 0, "ZeroDivisionError in graph graph"),
+        ("pirc.cli.graph.print_dot", lambda *_: 'digraph { a [label="""] }', "a name escapes its string in DOT"),
+        ("pirc.cli.console.printable", str, "stats prints a control character"),
+    ],
+)
+def test_a_planted_fault_is_found(monkeypatch, target, stand_in, kind):
+    monkeypatch.setattr(target, stand_in)
+    text = program(data(), "%1 = relu(%0)").replace("relu", "\x1b[31m")
+    assert kind in [failure.kind for failure in try_mutant(0, SAMPLES / "mlp.pir", text, Counter())]
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_each_target_takes_its_seeds_whole_and_cut(name):
+    seeds = TARGETS[name].seeds()
+    assert len(seeds) > 5
+    for seed in seeds[:: len(seeds) // 5]:
+        TARGETS[name].read(seed)
+        TARGETS[name].read(seed[: len(seed) // 2])
+
+
+NESTED_SEED = {
+    "forward_range": [0, 21], "backward_range": [22, 34], "inputs": ["%2"], "params": [], "outputs": ["%26"],
+    "input_grads": ["%58"], "param_grads": [], "output_grads": ["%58"],
+}  # fmt: skip
+FOUND = {
+    "a repeated key": ("text", program("%0 = my.op() {a:1,a:2}")),
+    "a kernel's label without its opening bracket": (
+        "text",
+        program('%0 = my.op() {op_name:"pd_op.data"}').replace("my.op", "data)"),
+    ),
+    "a gradient from inside a region": ("specs", json.dumps(NESTED_SEED)),
+}
+
+
+@pytest.mark.parametrize(("name", "text"), FOUND.values(), ids=FOUND)
+def test_a_target_passes_what_it_once_found(name, text):
+    TARGETS[name].read(text.encode(errors="surrogateescape"))
