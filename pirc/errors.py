@@ -93,3 +93,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str | None:
 def counted(count: int, noun: str) -> str:
     """`1 op`, `1,200 ops`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """`a, b`, or `a, b and 1,200 more`."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

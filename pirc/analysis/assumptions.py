@@ -8,7 +8,7 @@ from functools import cached_property
 from pirc.analysis.interface import Output, named_outputs, program_inputs, program_outputs
 from pirc.dialects.structure import OUTPUTS, SHADOW_OUTPUT, port_name
 from pirc.dialects.table import table_for
-from pirc.errors import Diagnostic, Location, suggestion
+from pirc.errors import Diagnostic, suggestion
 from pirc.ir import Operation, Program, Value
 
 
@@ -56,7 +56,7 @@ class Assumptions:
             return []
         known = {output.name for output in named_outputs(self.program)}
         known |= {port.name for port in program_inputs(self.program)}
-        unknown, place = sorted(self.no_need_buffer - known), Location(self.program.source.path)
+        unknown, place = sorted(self.no_need_buffer - known), self.program.location
         warnings = [
             Diagnostic("warning", place, f"no export, input or parameter is named '{name}'", suggestion(name, known))
             for name in unknown[:10]

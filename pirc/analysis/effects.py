@@ -44,7 +44,7 @@ def effect_of(op: Operation, table: OpTable) -> str | None:
             return "may never end" if facts else "is not known to pirc"
         for inner in (inner for block in op.blocks for inner in block if inner.name != YIELD):
             if effect := effect_of(inner, table):
-                return effect if inner.regions else f"holds {inner.name} at line {inner.line}, which {effect}"
+                return effect if inner.regions else f"holds {inner.citation}, which {effect}"
         return None
     if facts is None:
         return "is not known to pirc"

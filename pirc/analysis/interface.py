@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pirc.analysis.effects import written_operands
 from pirc.dialects.structure import FED_INPUTS, INPUTS, OUTPUTS, PARAMETERS, port_name
 from pirc.dialects.table import OpTable
-from pirc.errors import Location, PirError
+from pirc.errors import PirError
 from pirc.ir import NULL_TYPE, Operation, Program, Value
 
 
@@ -86,7 +86,7 @@ def _top_level_values(program: Program, names: list[str]) -> list[Value]:
     for name in names:
         value = by_name.get(name if name.startswith("%") else f"%{name}")
         if value is None:
-            raise PirError(Location(program.source.path), f"the program has no value {name}")
+            raise PirError(program.location, f"the program has no value {name}")
         if value.block not in (program.block, None):
             raise PirError(program.locate(value), f"{value.name} is defined inside a region, so it cannot be an output")
         values.append(value)

@@ -105,10 +105,10 @@ class Liveness:
     def explain(self, blocker: Blocker) -> str:
         kind, value, alias, reader = blocker
         if reader is not None and kind == "next trip":
-            return f"{value} outlives one trip of {reader.name} at line {reader.line}, so the next may read it"
+            return f"{value} outlives one trip of {reader.citation}, so the next may read it"
         if reader is not None:
             through = "" if alias is value else f", through its alias {alias}"
-            return f"{value} is still read by {reader.name} at line {reader.line}{through}"
+            return f"{value} is still read by {reader.citation}{through}"
         role = _foreign_role(alias) if kind == "foreign" else self._export_role(alias)
         return f"{value} is {role}" if alias is value else f"{value} may share its buffer with {alias}, which is {role}"
 

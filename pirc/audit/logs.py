@@ -4,40 +4,65 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from pirc.analysis.interface import named_outputs
 from pirc.analysis.no_need_buffer import no_need_buffer_names
 from pirc.dialects.table import table_for
+from pirc.errors import counted
 from pirc.ir import Program, ShapedType
 from pirc.text.dumps import Dump
 
 _AFTER_INPLACE = re.compile(r"after inplace(_pass)?\b", re.IGNORECASE)
 
 
+class Backward(NamedTuple):
+    """What a `BackwardProgram` dump tells of its forward program."""
+
+    number: int
+    no_need_buffer: frozenset[str]
+
+    def __str__(self) -> str:
+        return f"{counted(len(self.no_need_buffer), 'no-need-buffer name')}, from program {self.number}"
+
+
 class InplaceRun(NamedTuple):
     dump: Dump  # the one after the pass
     before: Program | None  # None where the log starts too late
     after: Program
-    backward_number: int | None  # of the dump that the set comes from
-    no_need_buffer: frozenset[str]
+    backward: Backward | None
 
 
 def inplace_runs(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[InplaceRun]:
-    # A log may trace many functions, so each backward program is filed under what its forward one exports.
-    backwards: dict[object, tuple[int, frozenset[str]]] = {}
+    backwards: dict[object, Backward] = {}
     previous: Dump | None = None
     for dump in dumps:
-        if "BackwardProgram" in dump.title and previous is not None and "ForwardProgram" in previous.title:
-            backward = dump.parse()
-            names = no_need_buffer_names(backward, table_for(backward, paddle_version))
-            backwards[_exports(previous.parse())] = dump.number, names
-        elif _AFTER_INPLACE.search(dump.title):
+        backwards |= _backward_by_exports(previous, dump, paddle_version)
+        if _AFTER_INPLACE.search(dump.title):
             after = dump.parse()
-            is_preceded = previous is not None and not _AFTER_INPLACE.search(previous.title)
-            before = previous.parse() if previous is not None and is_preceded else None
-            yield InplaceRun(dump, before, after, *backwards.get(_exports(after), (None, frozenset())))
+            before = None if previous is None or _AFTER_INPLACE.search(previous.title) else previous.parse()
+            yield InplaceRun(dump, before, after, backwards.get(_exports(after)))
         previous = dump
+
+
+def backward_of(program: Program, dumps: Iterable[Dump], paddle_version: str | None = None) -> Backward | None:
+    """The backward program that goes with one of the log's dumps, at any stage of its lowering."""
+    backwards: dict[object, Backward] = {}
+    for previous, dump in pairwise(dumps):
+        if previous.first_line > program.source.first_line:
+            break
+        backwards |= _backward_by_exports(previous, dump, paddle_version)
+    return backwards.get(_exports(program))
+
+
+def _backward_by_exports(previous: Dump | None, dump: Dump, paddle_version: str | None) -> dict[object, Backward]:
+    """A log may trace many functions, so each backward program is filed under what its forward one exports."""
+    if previous is None or "ForwardProgram" not in previous.title or "BackwardProgram" not in dump.title:
+        return {}
+    backward = dump.parse()
+    names = no_need_buffer_names(backward, table_for(backward, paddle_version))
+    return {_exports(previous.parse()): Backward(dump.number, names)}
 
 
 def _exports(program: Program) -> object:

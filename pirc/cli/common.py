@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,13 +13,18 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid
 from pirc.cli import console
 from pirc.dialects.table import VERSIONS, table_for
-from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import blaming, encode, write_file
+from pirc.errors import Diagnostic, Location, PirError, listed
+from pirc.files import blaming, encode, is_stream, write_file
 from pirc.ir import Program
-from pirc.loading import load
+from pirc.loading import find_programs, load
 
 # Existence is checked on reading, so that every failure is worded alike.
 FILE = click.Path(allow_dash=True, readable=False)
+
+# The program of a log to take for each side of a comparison.
+Choices = tuple[str | None, str | None]
+
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def _set_quiet(context: click.Context, _: click.Parameter, is_quiet: bool) -> None:
@@ -30,7 +36,9 @@ def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
 
     def declare(function: Callable[..., Any]) -> click.Command:
         epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
-        declared = click.command(function.__module__.rpartition(".")[2], epilog=epilog)(function)
+        # Given no summary, click cuts the docstring short rather than wrap it.
+        summary = (function.__doc__ or "").partition("\n")[0]
+        declared = click.command(function.__module__.rpartition(".")[2], short_help=summary, epilog=epilog)(function)
         declared.params += [
             click.Option(
                 ["--paddle-version"],
@@ -70,10 +78,29 @@ def _names_in_file(path: str) -> list[str]:
     return names
 
 
-def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> object:
+def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> Choices:
     if len(given) > 2:
         raise click.UsageError("give --program once for both sides, or once for each")
     return (given[0], given[-1]) if given else (None, None)
+
+
+def byte_size(text: str) -> int:
+    """The type of every option that takes a size. `2GiB` and `2G` count in 1,024s, and `2GB` in 1,000s."""
+    found = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,30}))? ?(?:([kmgt])(ib?|b)?|b)?", text.strip().lower())
+    if found is None:
+        raise click.BadParameter(f"expected a size such as 1048576, 500MB or 1.5GiB, not '{text}'")
+    whole, fraction, prefix, suffix = found.groups("")
+    unit: int = (1000 if suffix == "b" else 1024) ** _POWERS[prefix]
+    return int(int(whole + fraction) * unit // 10 ** len(fraction))
+
+
+def _load_passes(context: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:
+    # Completing a command line must not run the user's code.
+    if paths and not context.resilient_parsing:
+        from pirc.passes.registry import load_pass_file
+
+        for path in paths:
+            load_pass_file(path)
 
 
 def _complete_pipeline(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -92,6 +119,15 @@ passes_option = click.option(
     callback=lambda _context, _parameter, given: ",".join(filter(None, given)),
     shell_complete=_complete_pipeline,
     help="Passes to run, such as 'simplify,inplace{mode=max}'.",
+)
+load_option = click.option(
+    "--load",
+    metavar="PASS.py",
+    type=FILE,
+    multiple=True,
+    expose_value=False,
+    callback=_load_passes,
+    help="Add your own passes.",
 )
 program_option = click.option("--program", "choice", metavar="N|TITLE", help="Which program of a log, from 1.")
 programs_option = click.option(
@@ -122,6 +158,33 @@ def read_program(path: str, choice: str | None = None) -> Program:
     return program
 
 
+def two_sides(first: str, second: str | None, choices: Choices) -> tuple[str, str]:
+    """The files of a command that compares. Two programs of one log need it named only once."""
+    if second is None and choices[0] == choices[1]:
+        raise click.UsageError("give two files, or one log and --program twice")
+    sides = first, first if second is None else second
+    require_one_stdin(*sides)
+    return sides
+
+
+def require_one_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise click.UsageError("standard input can be read only once")
+
+
+def logged_no_need_buffer(paths: tuple[str, str], program: Program, paddle_version: str | None) -> frozenset[str]:
+    """For two dumps of one log, the set that the log's backward program implies."""
+    from pirc.audit.logs import backward_of
+
+    if paths[0] != paths[1] or is_stream(paths[0]):
+        return frozenset()
+    backward = backward_of(program, find_programs(paths[0]), paddle_version)
+    if backward is None or not backward.no_need_buffer:
+        return frozenset()
+    console.warn([Diagnostic("note", program.location, str(backward))])
+    return backward.no_need_buffer
+
+
 def assume(
     program: Program,
     paddle_version: str | None,
@@ -145,11 +208,9 @@ def mention_implied_outputs(assumptions: Assumptions) -> None:
     """Say so where an answer depends on outputs that the program does not name."""
     implied = [output for output in assumptions.unnamed_outputs.values() if output.name != output.value.name]
     if implied:
-        listing = ", ".join(f"{output.name} is {output.value}" for output in implied[:4]) + (
-            ", …" if implied[4:] else ""
-        )
+        listing = listed([f"{output.name} is {output.value}" for output in implied])
         message = f"the program names no outputs, so its unused results count: {listing}"
-        console.warn([Diagnostic("note", Location(assumptions.program.source.path), message)])
+        console.warn([Diagnostic("note", assumptions.program.location, message)])
 
 
 def write_document(path: str | None, text: str | Iterable[str]) -> None:

@@ -76,6 +76,26 @@ def json_result(report: object) -> None:
     write(json.dumps(report, indent=2) + "\n", sys.stdout)
 
 
+def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
+    return {**location_json(diagnostic.location), "message": diagnostic.message}
+
+
+def location_json(location: Location | None) -> dict[str, object]:
+    place = location or Location("")
+    return {"file": place.path, "line": place.line, "column": place.column}
+
+
+def terminal_width(stream: TextIO) -> int:
+    from shutil import get_terminal_size
+
+    # shutil honours COLUMNS, but asks only stdout, which may be a file while stderr is a terminal.
+    try:
+        fallback = os.get_terminal_size(stream.fileno()).columns or 80
+    except (OSError, ValueError):
+        fallback = 80
+    return get_terminal_size((fallback, 24)).columns
+
+
 def note(text: str) -> None:
     """A line on stderr, unless `-q`."""
     if not is_quiet():
@@ -103,8 +123,8 @@ def render(diagnostic: Diagnostic, stream: TextIO) -> str:
     return text + (f"  help: {one_line(diagnostic.remedy[:_MAX_MESSAGE])}\n" if diagnostic.remedy else "")
 
 
-def warn(warnings: Iterable[Diagnostic]) -> None:
-    if not is_quiet():
+def warn(warnings: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
+    if even_if_quiet or not is_quiet():
         write("".join([render(warning, sys.stderr) for warning in warnings]), sys.stderr)
 
 

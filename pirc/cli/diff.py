@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from pirc.cli import common, console
-from pirc.cli.diff_report import CONTEXT, DiffReport
+from pirc.cli.reports.diff import CONTEXT, DiffReport
 from pirc.diff import Comparison, compare
 from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.files import blaming
@@ -41,12 +41,10 @@ _PROGRAM_NAME = re.compile(r"(\.pir|(^|/)model\.json)(\.gz|\.xz)?$")
     "-U", "--context", metavar="N", type=click.IntRange(0), default=CONTEXT, help="Unchanged ops around a change."
 )
 @click.option("--color", type=click.Choice(["auto", "always", "never"]), default="auto", help="Auto: on a terminal.")
-@click.option(
-    "--program", "choices", metavar="N|TITLE", multiple=True, help="Which program of a log: once for both, or twice."
-)
+@common.programs_option
 @click.option("--git", is_flag=True, help="Take the arguments that git gives an external diff driver.")
-def diff(files: tuple[str, ...], choices: tuple[str, ...], as_json: bool, **options: Any) -> int:
-    """Compare two programs, or two directories of them, by structure.
+def diff(files: tuple[str, ...], choices: common.Choices, as_json: bool, **options: Any) -> int:
+    """Compare two programs or directories by structure.
 
     Value numbers, op ids and the order of attributes and of independent ops make no difference. With one file,
     two --program options pick its dumps. Exits 1 if they differ.
@@ -59,21 +57,16 @@ def diff(files: tuple[str, ...], choices: tuple[str, ...], as_json: bool, **opti
     comparer = partial(
         compare, ignore_attrs=ignored, ordered=options["ordered"], paddle_version=options["paddle_version"]
     )
-    if len(choices) > 2:
-        raise click.UsageError("give --program once for both sides, or once for each")
-    picks = (choices[0], choices[-1]) if choices else (None, None)
     if options["git"]:
-        return _diff_for_git(files, picks, comparer, report)
-    if len(files) > 2 or (len(files) == 1 and len(choices) < 2):
-        raise click.UsageError("give two files or directories, or one log and --program twice")
-    first, second = files[0], files[-1]
-    if first == second == "-":
-        raise click.UsageError("standard input can be only one of the two sides")
+        return _diff_for_git(files, choices, comparer, report)
+    if len(files) > 2:
+        raise click.UsageError(f"give two files or directories, not {len(files):,}")
+    first, second = common.two_sides(files[0], files[1] if files[1:] else None, choices)
     if os.path.isdir(first) and os.path.isdir(second):
-        return _diff_trees(first, second, picks, comparer, report)
+        return _diff_trees(first, second, choices, comparer, report)
     first, second = _namesake(first, second), _namesake(second, first)
-    before, after = _read(first, picks[0]), _read(second, picks[1])
-    report.add(comparer(before, after), (_title(before, picks[0]), _title(after, picks[1])))
+    before, after = _read(first, choices[0]), _read(second, choices[1])
+    report.add(comparer(before, after), (_title(before, choices[0]), _title(after, choices[1])))
     return report.finish()
 
 
@@ -100,18 +93,17 @@ def _title(program: Program, choice: str | None) -> str:
     return program.source.path + (f" (program {choice})" if choice else "")
 
 
-def _diff_for_git(
-    arguments: tuple[str, ...], picks: tuple[str | None, str | None], comparer: Comparer, report: DiffReport
-) -> int:
+def _diff_for_git(arguments: tuple[str, ...], choices: common.Choices, comparer: Comparer, report: DiffReport) -> int:
     """Git gives up on the remaining files at any status but 0, so neither a difference nor a bad file has one."""
     if len(arguments) == 1:
         console.result(console.one_line(f"* Unmerged path {arguments[0]}"))
         return 0
     if len(arguments) not in (7, 9):
         raise click.UsageError("--git takes the 7 or 9 arguments that git passes")
-    old_name, new_name = arguments[0], arguments[7 if arguments[7:] else 0]
+    old_name, old_path, _, _, new_path, _, _, *renaming = arguments
+    new_name = renaming[0] if renaming else old_name
     try:
-        comparison = comparer(_read(arguments[1], picks[0]), _read(arguments[4], picks[1]))
+        comparison = comparer(_read(old_path, choices[0]), _read(new_path, choices[1]))
     except PirError as error:
         console.fail([Diagnostic("error", Location(new_name), "cannot be compared"), *error.diagnostics])
         return 0
@@ -123,15 +115,13 @@ def _diff_for_git(
     return 0
 
 
-def _diff_trees(
-    first: str, second: str, picks: tuple[str | None, str | None], comparer: Comparer, report: DiffReport
-) -> int:
+def _diff_trees(first: str, second: str, choices: common.Choices, comparer: Comparer, report: DiffReport) -> int:
     report.is_of_trees = True
     olds, news = _files_under(first), _files_under(second)
     for name in sorted(olds | news):
         paths = os.path.join(first, name), os.path.join(second, name)
-        present = [(path, pick) for path, pick, tree in zip(paths, picks, (olds, news), strict=True) if name in tree]
-        if len(present) == 2 and picks[0] == picks[1] and _are_identical(*paths):
+        present = [(paths[side], choices[side]) for side, tree in enumerate((olds, news)) if name in tree]
+        if len(present) == 2 and choices[0] == choices[1] and _are_identical(*paths):
             continue
         programs, errors = _read_all(present)
         if errors and (programs or _PROGRAM_NAME.search(name)):

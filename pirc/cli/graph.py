@@ -6,7 +6,7 @@ import click
 
 from pirc.cli import common, console
 from pirc.dialects.table import table_for
-from pirc.errors import Diagnostic, Location
+from pirc.errors import Diagnostic
 from pirc.text.dot import print_dot
 
 _MOST_LEGIBLE_OPS = 2000
@@ -30,4 +30,4 @@ def graph(file: str, out: str | None, choice: str | None, paddle_version: str | 
     common.write_document(out, print_dot(program, table_for(program, paddle_version)))
     if (count := len(program.walk())) > _MOST_LEGIBLE_OPS:
         message = f"Graphviz may take very long to lay out {count:,} ops"
-        console.warn([Diagnostic("note", Location(program.source.path), message, "`pirc slice` cuts out a part")])
+        console.warn([Diagnostic("note", program.location, message, "`pirc slice` cuts out a part")])

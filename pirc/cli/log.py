@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pirc.cli import common, console
-from pirc.cli.tables import show_table
+from pirc.cli.reports.tables import show_table
 from pirc.diff.history import Step, Tracker, steps
 from pirc.errors import Diagnostic, Location, counted
 from pirc.ir import Operation
@@ -33,7 +33,7 @@ _TITLE_WIDTH = 60
 )
 @common.json_option
 def log(file: str, op_id: int | None, as_json: bool, paddle_version: str | None) -> int:
-    """List the programs in a log or paste, with what each pass added, removed and changed.
+    """List the programs in a log, and what each pass changed.
 
     Any command takes one of them with --program N. With --find, exits 1 if no op has that id.
     """
@@ -106,7 +106,8 @@ def _which(entry: dict[str, Any]) -> str:
             continue
         for name, count in list(counts.items())[:_NAMES_SHOWN]:
             words.append(sign + name.rpartition(".")[2] + (f"×{count}" if count > 1 else ""))
-        words += [sign + "…"] * (len(counts) > _NAMES_SHOWN)
+        if len(counts) > _NAMES_SHOWN:
+            words.append(sign + "…")
     return " ".join(words)
 
 
@@ -121,7 +122,8 @@ def _show_sightings(tracker: Tracker) -> None:
     for seen in tracker.sightings():
         heading = console.styled(console.one_line(f"{seen.number}  {seen.title}".rstrip()), sys.stdout, bold=True)
         place = "" if seen.event == "removed" else f", line {seen.line}"
-        text = f"{heading}{place}: {seen.event}{f', has id {tracker.op_id}' * seen.has_id}\n"
+        id_note = f", has id {tracker.op_id}" if seen.has_id else ""
+        text = f"{heading}{place}: {seen.event}{id_note}\n"
         if seen.event not in ("unchanged", "removed"):
             text += f"    {console.one_line(seen.text)}\n"
         console.write(text, sys.stdout)

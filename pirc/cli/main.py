@@ -79,12 +79,13 @@ def run(arguments: Sequence[str]) -> int:
         remedy = context and f"see `{context.command_path} --help`"
         return _fail([Diagnostic("error", None, error.format_message(), remedy)], console.BAD_INPUT)
     except PirError as error:
+        if error.__cause__ is not None:  # an exception in a user's pass
+            _trace(error.__cause__)
         return _fail(error.diagnostics, console.BAD_INPUT)
     except MemoryError:
         return _fail([Diagnostic("error", None, "out of memory")], console.BAD_INPUT)
     except Exception as error:
-        if os.environ.get("PIRC_TRACEBACK"):
-            sys.excepthook(type(error), error, error.__traceback__)
+        _trace(error)
         remedy = "please report it; PIRC_TRACEBACK=1 in the environment shows where it happened"
         return _fail(
             [Diagnostic("error", None, f"a bug in pirc: {type(error).__name__}: {error}", remedy)], console.BUG
@@ -100,6 +101,11 @@ def _dispatch(arguments: list[str]) -> int:
             return int(pirc.invoke(context) or 0)
     except click.exceptions.Exit as request:
         return request.exit_code
+
+
+def _trace(error: BaseException) -> None:
+    if os.environ.get("PIRC_TRACEBACK"):
+        sys.excepthook(type(error), error, error.__traceback__)
 
 
 def _fail(diagnostics: Sequence[Diagnostic], status: int) -> int:

@@ -3,31 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.cli import common, console
-from pirc.cli.mem_report import Figures, report_json, show_report
-from pirc.cli.tables import format_bytes
-from pirc.errors import Diagnostic, Location
+from pirc.cli.reports.mem import Figures, report_json, show_report
+from pirc.cli.reports.tables import format_bytes
+from pirc.errors import Diagnostic, Location, counted, listed
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan, make_plans
 from pirc.memory.sizes import Shape, Sizes
-
-_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
-
-
-def _parse_size(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
-    """`2GiB` and `2G` count in 1,024s, and `2GB` in 1,000s."""
-    if text is None:
-        return None
-    found = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,30}))? ?(?:([kmgt])(ib?|b)?|b)?", text.strip().lower())
-    if found is None:
-        raise click.BadParameter(f"expected a size such as 1048576, 500MB or 1.5GiB, not '{text}'")
-    whole, fraction, prefix, suffix = found.groups("")
-    return int(int(whole + fraction) * (1000 if suffix == "b" else 1024) ** _POWERS[prefix] // 10 ** len(fraction))
 
 
 def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, Shape]:
@@ -47,7 +36,8 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
     "pirc mem train.pir -p 'inplace{mode=max},schedule'",
 )
 @click.argument("file", type=common.FILE)
-@click.option("-p", "--passes", "pipeline", metavar="PIPELINE", multiple=True, help="Show before and after these.")
+@common.passes_option
+@common.load_option
 @click.option(
     "--strategy",
     type=click.Choice(STRATEGIES),
@@ -65,7 +55,7 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
     help="The shape of an input, or of a value such as %7. May be repeated.",
 )
 @click.option(
-    "--max-bytes", metavar="SIZE", callback=_parse_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
+    "--max-bytes", metavar="SIZE", type=common.byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
 )
 @click.option("--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers to list at the peak.")
 @click.option("--plot", metavar="PLAN.svg", type=common.FILE, help="Draw the arena.")
@@ -73,10 +63,11 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
 @common.outputs_option
 @common.program_option
 @common.json_option
-def mem(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
-    """Show how much memory a program needs, what holds the peak, and plan one arena for it.
+def mem(file: str, pipeline: str, **options: Any) -> int:
+    """Show what memory a program needs, and plan one arena for it.
 
-    Inputs and persistable values are the caller's, and are counted apart.
+    Inputs and persistable values are the caller's, and are counted apart. With -p, the report compares the program
+    before and after the passes.
     """
     if options["plot"] == "-" and options["as_json"]:
         raise click.UsageError("--plot - and --json cannot both use stdout")
@@ -86,17 +77,20 @@ def mem(file: str, pipeline: tuple[str, ...], **options: Any) -> int:
     before = None
     if pipeline:
         before = _measure(assumptions, options)[0]
-        _transform(assumptions, ",".join(filter(None, pipeline)))
+        _transform(assumptions, pipeline)
     figures, plan = _measure(assumptions, options)
     if options["batch"] != 1 and not plan.demand.sizes.assumed:
-        console.warn([Diagnostic("warning", Location(program.source.path), "--batch does nothing: no input has a -1")])
+        console.warn([Diagnostic("warning", program.location, "--batch does nothing: no input has a -1")])
     if options["plot"]:
         _plot(plan, options["strategy"], options["plot"])
     if options["as_json"]:
         console.exact_result(report_json(plan, options["strategy"], figures, before))
     elif options["plot"] != "-":
         show_report(plan.demand, figures, before, options["top"])
-    if options["max_bytes"] is None or plan.arena_bytes <= options["max_bytes"]:
+    if options["max_bytes"] is None:
+        return 0
+    if plan.arena_bytes <= options["max_bytes"]:
+        console.warn(_budget_doubts(plan.demand, options["shapes"]))
         return 0
     console.fail([_over_budget(plan, options["max_bytes"])])
     return console.FINDING
@@ -118,9 +112,21 @@ def _transform(assumptions: Assumptions, pipeline: str) -> None:
 
 
 def _plot(plan: Plan, strategy: str, path: str) -> None:
-    from pirc.cli.mem_plot import draw_plan
+    from pirc.cli.reports.mem_plot import draw_plan
 
     common.write_document(path, draw_plan(plan, strategy))
+
+
+def _budget_doubts(demand: Demand, shapes: dict[str, Shape]) -> Iterator[Diagnostic]:
+    """CI keeps only the exit status, so a budget that was met on an assumption must say so outside the report."""
+    place = demand.assumptions.program.location
+    has_batch = click.get_current_context().get_parameter_source("batch") is not ParameterSource.DEFAULT
+    if not has_batch and (names := [f"'{name}'" for name in demand.sizes.assumed if name not in shapes]):
+        message = f"the budget is met with 1 for each -1 in {listed(names)}"
+        yield Diagnostic("warning", place, message, "give the real sizes with --batch or --shape")
+    if demand.unplanned:
+        message = f"the budget does not count {counted(len(demand.unplanned), 'value')} that no plan can hold"
+        yield Diagnostic("warning", place, message)
 
 
 def _over_budget(plan: Plan, max_bytes: int) -> Diagnostic:

@@ -12,7 +12,7 @@ from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.cli import common, console
 from pirc.cli.reports.pipeline import show_remarks, show_statistics, statistics_json
 from pirc.dialects.table import table_for
-from pirc.errors import Diagnostic, PirError, listed
+from pirc.errors import Diagnostic, PirError, counted, listed
 from pirc.ir import Program
 from pirc.passes.manager import Observer, PassManager, PassStatistics
 from pirc.passes.pipeline import Loop, Step, parse_pipeline
@@ -121,8 +121,8 @@ def _prepare(program: Program, options: dict[str, Any]) -> Assumptions:
         place = program.warnings[0].location if program.warnings else program.location
         raise PirError(place, message, remedy="--partial transforms it on that assumption")
     program.is_fragment |= options["partial"]
-    if lines := program.skipped_lines:
-        message = f"the output will lack what could not be read: line{'s' if lines[1:] else ''} {listed(list(map(str, lines)))}"
+    if lines := list(map(str, program.skipped_lines)):
+        message = f"the output lacks {counted(len(lines), 'line')} that could not be read: {listed(lines)}"
         console.warn([Diagnostic("warning", program.location, message)], even_if_quiet=True)
     assumptions = common.assume(program, options["paddle_version"], options["no_need_buffer"], options["outputs"])
     if not options["no_verify"]:

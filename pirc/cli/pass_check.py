@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from pirc.analysis.assumptions import Assumptions
 from pirc.cli import console, running
-from pirc.cli.check import show_comparison
+from pirc.cli.reports.comparison import show_comparison
 from pirc.errors import Diagnostic, PirError, counted
 from pirc.interp.equivalence import CheckOptions, compare, snapshot
 from pirc.interp.limits import Limits
+from pirc.text.printer import print_program
+
+_UNCHECKABLE = {"dist2dense": "it changes shapes on purpose"}
 
 
 class ChangedResult(Exception):
@@ -22,14 +23,27 @@ class PassChecker:
     def __init__(self, assumptions: Assumptions, inputs_path: str | None) -> None:
         self.assumptions = assumptions
         self.before = snapshot(assumptions)
-        self.checked: list[str] = []
+        self.checked_count = 0
+        self.has_skipped = False
         self.warnings: dict[str, Diagnostic] = {}
-        given: dict[str, Any] = {"inputs": inputs_path, **vars(Limits())}
-        self.options = CheckOptions(inputs=running.read_inputs(given, assumptions))
+        self.options = CheckOptions(inputs=running.read_inputs(inputs_path, Limits(), assumptions))
 
     def __call__(self, pass_name: str, has_changed: bool) -> None:
-        if not has_changed:
+        if not has_changed or self._is_as_before():
             return
+        if pass_name in _UNCHECKABLE:
+            console.warn([Diagnostic("note", None, f"--check skips {pass_name}, since {_UNCHECKABLE[pass_name]}")])
+            self.has_skipped = True
+        else:
+            self._check(pass_name)
+        self.before = snapshot(self.assumptions)
+
+    def _is_as_before(self) -> bool:
+        """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""
+        old, new = self.before.program, self.assumptions.program
+        return new.stored is None and not new.weights and print_program(old) == print_program(new)
+
+    def _check(self, pass_name: str) -> None:
         try:
             with running.progress(self.before, self.assumptions) as observer:
                 comparison = compare(self.before, self.assumptions, self.options, observer)
@@ -41,12 +55,11 @@ class PassChecker:
             console.result(f"{pass_name} changed the result:")
             show_comparison(comparison)
             raise ChangedResult
-        self.checked.append(pass_name)
-        self.before = snapshot(self.assumptions)
+        self.checked_count += 1
 
     def conclude(self) -> None:
         console.warn(self.warnings.values())
-        runs = counted(len(self.checked), "change")
-        console.note(
-            f"checked {runs}: every result is equal" if self.checked else "nothing changed, so nothing was run"
-        )
+        if self.checked_count:
+            console.note(f"checked {counted(self.checked_count, 'change')}: every result is equal")
+        elif not self.has_skipped:
+            console.note("nothing changed, so nothing was run")

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-import click
+import sys
+import textwrap
 
 from pirc.cli import common, console
 from pirc.passes.options import options_of
-from pirc.passes.registry import Pass, Preset, all_passes, load_pass_file
+from pirc.passes.registry import Pass, Preset, all_passes
 
 
 @common.command("pirc passes", "pirc passes --load my_pass.py")
-@click.option("--load", "pass_files", metavar="PASS.py", type=common.FILE, multiple=True, help="Add your own passes.")
+@common.load_option
 @common.json_option
-def passes(pass_files: tuple[str, ...], as_json: bool, paddle_version: str | None) -> None:
-    """List the passes, their options and aliases, and the presets."""
-    for path in pass_files:
-        load_pass_file(path)
+def passes(as_json: bool, paddle_version: str | None) -> None:
+    """List the passes, their options, and the presets."""
     singles = [entry for entry in all_passes() if isinstance(entry, Pass)]
     presets = [entry for entry in all_passes() if isinstance(entry, Preset)]
     if as_json:
         console.json_result({"passes": list(map(_pass_json, singles)), "presets": list(map(_preset_json, presets))})
         return
-    lines = ["Passes"]
+    console.result("Passes")
     for entry in singles:
-        lines += [f"  {entry.name}{''.join(f'  (also {alias})' for alias in entry.aliases)}", f"      {entry.summary}"]
-        for option in options_of(entry.options):
-            lines.append(f"      {{{option.usage}}}  {option.help} (default {str(option.default).lower()})")
-    lines += ["", "Presets"]
+        options = [
+            f"{{{option.usage}}}  {option.help} (default {str(option.default).lower()})"
+            for option in options_of(entry.options)
+        ]
+        _show_entry(entry.name + "".join(f"  (also {alias})" for alias in entry.aliases), entry.summary, *options)
+    console.result("\nPresets")
     for preset in presets:
         members = ",".join(preset.passes) + (", repeated until nothing changes" if preset.repeats else "")
-        lines += [f"  {preset.name}", f"      {preset.summary}", f"      {members}"]
-    console.result("\n".join(lines))
+        _show_entry(preset.name, preset.summary, members)
+
+
+def _show_entry(heading: str, *details: str) -> None:
+    console.result(f"  {heading}")
+    width = max(console.terminal_width(sys.stdout), 30) if sys.stdout.isatty() else sys.maxsize
+    for detail in filter(None, details):
+        console.result(textwrap.fill(detail, width, initial_indent=" " * 6, subsequent_indent=" " * 8))
 
 
 def _pass_json(entry: Pass) -> dict[str, object]:

@@ -9,8 +9,8 @@ import click
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.cli import common, console, running
-from pirc.cli.tables import format_bytes, show_table
-from pirc.errors import Diagnostic, Location, counted
+from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.errors import Diagnostic, counted, listed
 from pirc.files import blaming, write_file
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from pirc.interp.interpreter import Run
 
 _MOST_ELEMENTS_SHOWN = 6
-_MOST_NAMES_SHOWN = 5
 
 
 @common.command(
@@ -42,6 +41,7 @@ def run(file: str, **options: Any) -> int:
 
     if "-" in (options["out"], options["save_inputs"]) and (options["as_json"] or sys.stdout.isatty()):
         raise click.UsageError("an .npz file is binary, and cannot share stdout with --json or go to a terminal")
+    common.require_one_stdin(file, options["inputs"])
     assumptions = running.read_runnable(file, options["choice"], options)
     common.mention_implied_outputs(assumptions)
     done = _interpret(assumptions, options)
@@ -52,7 +52,8 @@ def run(file: str, **options: Any) -> int:
     if options["as_json"]:
         console.json_result(_json(done, outputs))
     elif not outputs:
-        console.warn([Diagnostic("note", Location(file), "there are no outputs", "name a value with --output %N")])
+        remedy = "name a value with --output %N"
+        console.warn([Diagnostic("note", assumptions.program.location, "there are no outputs", remedy)])
     elif "-" not in (options["out"], options["save_inputs"]):
         rows = [(name, array.dtype, str(list(array.shape)), _summary(array)) for name, array in outputs.items()]
         show_table(["output", "dtype", "shape", "values"], rows)
@@ -67,7 +68,7 @@ def _interpret(assumptions: Assumptions, options: dict[str, Any]) -> Run:
     from pirc.interp.seeding import Seeder
 
     interpreter, limits = Interpreter(assumptions), running.limits_of(options)
-    inputs = running.read_inputs(options, assumptions)
+    inputs = running.read_inputs(options["inputs"], limits, assumptions)
     if options["random_inputs"]:
         inputs |= Seeder([interpreter], inputs, limits, options["seed"], options["dynamic_size"]).inputs(0)
 
@@ -85,7 +86,7 @@ def _interpret(assumptions: Assumptions, options: dict[str, Any]) -> Run:
     message = f"ran in an arena of {format_bytes(plan.arena_bytes)}, {origin}"
     if plan.demand.unplanned:
         message += f"; {counted(len(plan.demand.unplanned), 'value')} that no plan can hold stayed outside it"
-    console.warn([Diagnostic("note", Location(assumptions.program.source.path), message)])
+    console.warn([Diagnostic("note", assumptions.program.location, message)])
     return done
 
 
@@ -96,10 +97,7 @@ def _mention_effects(assumptions: Assumptions, done: Run) -> None:
         for op, array in done.printed
     ]
     if names := sorted(done.overwritten):
-        shown = ", ".join(names[:_MOST_NAMES_SHOWN]) + (", …" if names[_MOST_NAMES_SHOWN:] else "")
-        notes.append(
-            Diagnostic("note", Location(program.source.path), f"changed {counted(len(names), 'input')}: {shown}")
-        )
+        notes.append(Diagnostic("note", program.location, f"changed {counted(len(names), 'input')}: {listed(names)}"))
     console.warn(notes)
 
 
@@ -131,7 +129,9 @@ def _summary(array: Any) -> str:
         return " ".join(map(_number, array.ravel().tolist()))
     statistics = _statistics(array)
     parts = [f"{key} {_number(statistics[key])}" for key in ("min", "mean", "max") if statistics[key] is not None]
-    return ", ".join(parts + [f"{statistics['not_finite']:,} not finite"] * bool(statistics["not_finite"]))
+    if statistics["not_finite"]:
+        parts.append(f"{statistics['not_finite']:,} not finite")
+    return ", ".join(parts)
 
 
 def _number(number: complex) -> str:
@@ -145,5 +145,5 @@ def _json(done: Run, outputs: dict[str, Any]) -> dict[str, object]:
             for name, array in outputs.items()
         ],
         "changed_inputs": sorted(done.overwritten),
-        "undefined": [running.diagnostic_json(fault) for fault in done.undefined],
+        "undefined": list(map(console.diagnostic_json, done.undefined)),
     }

@@ -14,11 +14,13 @@ import click
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid
 from pirc.cli import common, console
+from pirc.cli.reports.tables import format_bytes
 from pirc.errors import Diagnostic, Location, suggestion
 from pirc.files import blaming
 from pirc.interp.limits import DEFAULT_DYNAMIC_SIZE, Limits
 from pirc.interp.observer import Observer
 from pirc.ir import Operation
+from pirc.text.decoding import display_name
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -36,15 +38,20 @@ _OPTIONS = [
         help=f"The size of each -1 in a made-up input: by default as in the given ones, or {DEFAULT_DYNAMIC_SIZE}.",
     ),
     click.option(
-        "--max-trips", metavar="N", type=_POSITIVE, default=Limits.max_trips, show_default=True, help="Of one loop."
+        "--max-trips",
+        metavar="N",
+        type=_POSITIVE,
+        default=Limits.max_trips,
+        show_default=True,
+        help="The most trips of one loop.",
     ),
     click.option(
         "--max-tensor-bytes",
-        metavar="N",
-        type=_POSITIVE,
-        default=Limits.max_tensor_bytes,
+        metavar="SIZE",
+        type=common.byte_size,
+        default=format_bytes(Limits.max_tensor_bytes),
         show_default=True,
-        help="Of one tensor.",
+        help="The most that one tensor may take.",
     ),
     common.no_need_buffer_option,
     common.outputs_option,
@@ -72,20 +79,21 @@ def read_runnable(path: str, choice: str | None, given: dict[str, Any]) -> Assum
     return assumptions
 
 
-def read_inputs(given: dict[str, Any], *subjects: Assumptions) -> dict[str, Any]:
+def read_inputs(path: str | None, limits: Limits, *subjects: Assumptions) -> dict[str, Any]:
     """The arrays of `--inputs`, with a warning for those that no program takes."""
     from pirc.interp.archive import read_arrays
     from pirc.interp.inputs import input_ports
 
-    if (path := given["inputs"]) is None:
+    if path is None:
         return {}
     with blaming(path, "read"), io.BytesIO(sys.stdin.buffer.read()) if path == "-" else open(path, "rb") as file:
-        arrays = read_arrays(file if file.seekable() else io.BytesIO(file.read()), path, limits_of(given))
+        arrays = read_arrays(file if file.seekable() else io.BytesIO(file.read()), display_name(path), limits)
     known = {port.name for subject in subjects for port in input_ports(subject.program)}
     if unknown := [name for name in arrays if name not in known]:
         more = f", nor {len(unknown) - 1:,} more of its names" if unknown[1:] else ""
         message = f"no input is named '{unknown[0]}'{more}"
-        console.warn([Diagnostic("warning", Location(path), message, suggestion(unknown[0], known - set(arrays)))])
+        remedy = suggestion(unknown[0], known - set(arrays))
+        console.warn([Diagnostic("warning", Location(display_name(path)), message, remedy)])
     return arrays
 
 
@@ -125,8 +133,3 @@ class _ProgressBar(Observer):
 def progress(*subjects: Assumptions) -> Iterator[Observer | None]:
     with ExitStack() as cleanup:
         yield _ProgressBar(subjects, cleanup) if sys.stderr.isatty() and not console.is_quiet() else None
-
-
-def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
-    place = diagnostic.location or Location("")
-    return {"file": place.path, "line": place.line, "message": diagnostic.message}

@@ -31,7 +31,7 @@ def slice(
     choice: str | None,
     paddle_version: str | None,
 ) -> None:
-    """Print the part of a program that computes a value, or that uses it.
+    """Print the part of a program that computes or uses a value.
 
     The part is a valid program. Values keep their names, and each cut edge becomes an input.
     """

@@ -8,7 +8,7 @@ import os
 import click
 
 from pirc.cli import common, console
-from pirc.cli.tables import format_bytes
+from pirc.cli.reports.tables import format_bytes
 from pirc.dialects.table import table_for
 from pirc.errors import Source, counted
 from pirc.files import blaming, write_files

@@ -15,7 +15,7 @@ from pirc.analysis.reshards import Reshard, find_reshards
 from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.cli import common, console
-from pirc.cli.tables import format_bytes, show_table
+from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.dialects.table import table_for
 from pirc.errors import counted
 from pirc.ir import Program, ShapedType, Value
@@ -26,7 +26,7 @@ from pirc.ir import Program, ShapedType, Value
 @common.program_option
 @common.json_option
 def stats(file: str, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
-    """Count a program's ops, inputs, outputs and parameter bytes.
+    """Count ops, inputs, outputs and parameter bytes.
 
     For a distributed program, also shows its meshes, the parameter bytes on each rank, and each reshard.
     """
@@ -51,7 +51,9 @@ def stats(file: str, choice: str | None, as_json: bool, paddle_version: str | No
         return
     unknown = f", and {sizes.count(None)} of unknown size" if None in sizes else ""
     counts = ", ".join(counted(report[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
-    console.result(f"{counts} ({format_bytes(report['parameter_bytes'])}{unknown})\n")
+    console.result(f"{counts} ({format_bytes(report['parameter_bytes'])}{unknown})")
+    if ranked:
+        console.result()
     show_table(["op", ">count"], ranked)
     if distribution:
         _show_distribution(distribution)
@@ -62,7 +64,6 @@ def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:
     meshes = find_meshes(program)
     if not meshes:
         return {}
-    ops = program.walk()
     if fault := next(check_layouts(Census(program)), None):
         console.warn(
             [fault._replace(severity="warning", message=f"{fault.message}, so ranks and reshards are left out")]
@@ -72,7 +73,7 @@ def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:
     return {
         "meshes": [mesh._asdict() for mesh in meshes],
         "ranks": [{"rank": rank, "parameter_bytes": byte_count} for rank, byte_count in by_rank.items()],
-        "reshards": [_reshard_entry(reshard) for reshard in find_reshards(ops)],
+        "reshards": [_reshard_entry(reshard) for reshard in find_reshards(program.walk())],
     }
 
 
@@ -101,10 +102,7 @@ def _show_distribution(report: dict[str, Any]) -> None:
         rows = [(_spans(ranks), format_bytes(byte_count)) for byte_count, ranks in ranks_by_bytes.items()]
         show_table(["ranks", ">parameters on each"], rows)
     console.result(f"\n{counted(len(report['reshards']), 'reshard')}")
-    if report["reshards"]:
-        show_table(
-            [">line", "op", "value", "from", "to", "collective", ">bytes"], map(_reshard_row, report["reshards"])
-        )
+    show_table([">line", "op", "value", "from", "to", "collective", ">bytes"], map(_reshard_row, report["reshards"]))
 
 
 def _reshard_row(entry: dict[str, Any]) -> list[object]:

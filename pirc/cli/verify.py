@@ -10,7 +10,8 @@ import click
 from pirc.analysis import verifier
 from pirc.cli import common, console
 from pirc.dialects.table import table_for
-from pirc.errors import Diagnostic, Location, PirError, counted
+from pirc.errors import Diagnostic, PirError, counted
+from pirc.text.decoding import display_name
 
 
 @common.command("pirc verify model.pir", "pirc verify dumps/*.pir --paddle-version 3.3")
@@ -22,6 +23,7 @@ def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_ver
 
     Exits 1 if any has a violation, and 2 if any cannot be read. Every file is looked at either way.
     """
+    common.require_one_stdin(*files)
     status = 0
     violations: list[dict[str, object]] = []
     unreadable: list[dict[str, object]] = []
@@ -32,15 +34,15 @@ def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_ver
             found = _violations(path, choice, paddle_version)
         except PirError as error:
             console.fail(error.diagnostics)
-            unreadable.append(_json(error.diagnostics[0]))
+            unreadable.append(console.diagnostic_json(error.diagnostics[0]))
             status = console.BAD_INPUT
             continue
         status = max(status, console.FINDING if found else 0)
         if as_json:
-            violations += map(_json, found)
+            violations += map(console.diagnostic_json, found)
         else:
             console.write("".join([console.render(violation, sys.stdout) for violation in found]), sys.stdout)
-            console.note(f"{path}: {counted(len(found), 'violation') if found else 'valid'}")
+            console.note(f"{display_name(path)}: {counted(len(found), 'violation') if found else 'valid'}")
     if as_json:
         console.json_result({"valid": status == 0, "violations": violations, "unreadable": unreadable})
     return status
@@ -51,8 +53,3 @@ def _violations(path: str, choice: str | None, paddle_version: str | None) -> li
     found = verifier.verify(program, table_for(program, paddle_version))
     console.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
     return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
-
-
-def _json(diagnostic: Diagnostic) -> dict[str, object]:
-    place = diagnostic.location or Location("")
-    return {"file": place.path, "line": place.line, "column": place.column, "message": diagnostic.message}

@@ -27,8 +27,6 @@ class OpFacts:
         self.operands: list[str] = entry.get("operands", [])
         self.results: list[str] = entry.get("results", [])
         self.attributes: dict[str, str] = entry.get("attributes", {})  # the kind of each: `i32`, `f32[]`, …
-        self.optional_operands = frozenset[int](entry.get("optional_operands", ()))
-        self.optional_results = frozenset[int](entry.get("optional_results", ()))
         self.mutable_attributes = frozenset[int](entry.get("mutable_attributes", ()))
         # As the registry has them, mistakes included: only the imitation of Paddle's inplace pass wants these.
         self.declared_inplace = slot_map("inplace")

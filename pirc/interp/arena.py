@@ -9,7 +9,7 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import program_inputs
-from pirc.errors import InternalError, Location, PirError
+from pirc.errors import InternalError, PirError
 from pirc.interp.call import Allocator
 from pirc.interp.interpreter import Run
 from pirc.interp.kernels.registry import Array
@@ -39,7 +39,7 @@ class Arena:
         try:
             self._bytes = np.zeros(plan.arena_bytes * self._stretch, np.uint8).data
         except (MemoryError, OverflowError, ValueError):
-            place = Location(plan.demand.assumptions.program.source.path)
+            place = plan.demand.assumptions.program.location
             raise PirError(place, f"there is no room for an arena of {plan.arena_bytes:,} bytes") from None
 
     def __call__(self, value: Value, content: Array) -> Array:

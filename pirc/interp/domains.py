@@ -84,7 +84,7 @@ _MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, SLICE, 
 
 
 def _stem(op: Operation) -> str:
-    return op.name.removeprefix("pd_op.").removesuffix("_")
+    return op.short_name.removesuffix("_")
 
 
 def _shape(value: Value | None, dynamic_size: int) -> Shape:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.dialects.structure import YIELD
-from pirc.errors import Diagnostic, Location, PirError, counted
+from pirc.errors import Diagnostic, Location, PirError, counted, listed
 from pirc.interp.draws import Draws
 from pirc.interp.inputs import is_needed
 from pirc.interp.interpreter import Interpreter, Run, RunError
@@ -136,10 +136,9 @@ class _Comparer:
             if result.differences or is_repetition or is_enough or (len(failures) >= LEAST_TRIALS + 2 * result.trials):
                 break
         if not result.differences and not result.trials:
-            note = Diagnostic(
-                "note", None, "its inputs were made up", "give real ones with --inputs, or try --dynamic-size"
-            )
-            failures[0].diagnostics += [note] * bool(self.seeder.ports)
+            if self.seeder.ports:
+                remedy = "give real ones with --inputs, or try --dynamic-size"
+                failures[0].diagnostics.append(Diagnostic("note", None, "its inputs were made up", remedy))
             raise failures[0]
         self._conclude(failures)
         return result
@@ -186,7 +185,7 @@ class _Comparer:
         found = [difference for pair in self._pairs(expected, got) if (difference := self._difference(pair))]
         if len(expected.printed) != len(got.printed):
             message = f"prints {counted(len(got.printed), 'time')}, and the first program {len(expected.printed):,}"
-            found.append(Difference("print", "", Location(self.second.program.source.path), message))
+            found.append(Difference("print", "", self.second.program.location, message))
         return undefined + (self._explained(found, inputs, draws.seed) if found else [])
 
     def _pairs(self, expected: Run, got: Run) -> Iterator[_Pair]:
@@ -244,7 +243,7 @@ class _Comparer:
         return [port.name for port in ports if port.name in names]
 
     def _conclude(self, failures: list[RunError]) -> None:
-        result, place = self.result, Location(self.second.program.source.path)
+        result, place = self.result, self.second.program.location
 
         def warn(message: str, location: Location | None = place, remedy: str | None = None) -> None:
             result.warnings.append(Diagnostic("warning", location, message, remedy))
@@ -307,5 +306,4 @@ def _in_words(gap: Gap, expected: Array, got: Array) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    shown = ", ".join(f"'{name}'" for name in names[:_MOST_NAMED])
-    return shown + (f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else "")
+    return listed([f"'{name}'" for name in names])

@@ -133,7 +133,7 @@ class Parting:
             return self._note(self._got, made, "overwrites it")
         for each in made.reads:
             if writer := each.overwriter:
-                fault = f"reads {each.value} after {writer.op.name} at line {writer.op.line} overwrote its buffer"
+                fault = f"reads {each.value} after {writer.op.citation} overwrote its buffer"
                 return self._note(self._got, made, f"is where the values part: it {fault}")
         return self._note(self._got, made, "overwrites it" if made is read.overwriter else "is where the values part")
 

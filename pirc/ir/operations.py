@@ -68,6 +68,16 @@ class Operation:
         self.text = None
 
     @property
+    def short_name(self) -> str:
+        """`relu` for `pd_op.relu`. Other dialects keep their prefix."""
+        return self.name.removeprefix("pd_op.")
+
+    @property
+    def citation(self) -> str:
+        """How a message names it: `pd_op.relu at line 7`."""
+        return f"{self.name} at line {self.line}" if self.line else self.name
+
+    @property
     def result(self) -> Value:
         """The first result."""
         return self.results[0]

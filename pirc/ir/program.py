@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable, MutableMapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -23,11 +23,17 @@ class Program:
         self.style = style or Style()
         self.free_values: list[BlockArgument] = []  # used and never defined
         self.is_fragment = False  # cut off, elided or printed alone: unseen ops may use its values
+        self.skipped_lines: Sequence[int] = ()  # of a fragment: those that may hold its ops, but could not be read
         self.warnings: list[Diagnostic] = []  # what the reader had to say
         self.paddle_version: str | None = None  # where the file states it
         self.weights: MutableMapping[str, Any] | None = None  # a saved model's NumPy arrays, by parameter name
         self.stored: object = None  # what else a saved model holds
         self._next_number: int | None = None
+
+    @property
+    def location(self) -> Location:
+        """The file, for what concerns no one op."""
+        return Location(self.source.path)
 
     def walk(self) -> list[Operation]:
         """A snapshot of the ops at every depth, in printed order."""

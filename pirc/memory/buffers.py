@@ -153,7 +153,7 @@ class Demand:
         """Why what each trip makes may outlive any number of later trips; empty if it cannot."""
         for loop in reversed(loops):
             if keeper := next((part.keepers[loop] for part in parts if loop in part.keepers), None):
-                return f"kept by {keeper.name} at line {keeper.line} on each trip of the loop at line {loop.line}"
+                return f"kept by {keeper.citation} on each trip of the loop at line {loop.line}"
             is_mixed = any(part.is_mixed for part in aliases.with_holders())
             if is_mixed and self.liveness.lifetime(aliases).birth <= loop.position():
                 return f"may be kept by an unknown op on each trip of the loop at line {loop.line}"

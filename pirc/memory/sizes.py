@@ -16,7 +16,7 @@ from pirc.analysis.shapes import SymbolicShapes
 from pirc.dialects import corrections
 from pirc.dialects.constants import constant_ints, constant_scalar
 from pirc.dialects.structure import COMBINE, OUTPUTS, SLICE, SPLIT, is_persistable
-from pirc.errors import Location, PirError, suggestion
+from pirc.errors import PirError, suggestion
 from pirc.ir import DistTensorType, Operation, Program, TensorType, Type, Value, VectorType
 
 MAX_TENSOR_BYTES = 1 << 62
@@ -102,7 +102,7 @@ class Sizes:
         values = {value.name: [value] for value in self.program.values()}
         for name, shape in shapes.items():
             if name not in named and name not in values:
-                place = Location(self.program.source.path)
+                place = self.program.location
                 raise PirError(place, f"no input or value is named '{name}'", remedy=suggestion(name, named))
             for value in named.get(name) or values[name]:
                 declared = declared_shape(value.type)

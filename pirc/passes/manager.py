@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid, verify
-from pirc.errors import Diagnostic, InternalError, Location, PirError
+from pirc.errors import Diagnostic, InternalError, PirError
 from pirc.ir import Program
 from pirc.passes.pipeline import Loop, Step, parse_pipeline
 from pirc.passes.registry import Pass, user_code_error
@@ -98,7 +98,7 @@ class PassManager:
                 return round_number > 0
         message = f"{loop.name} was still changing the program after {MAX_ROUNDS} rounds, and stopped there"
         last = next(reversed(self._statistics.values()))
-        last.warnings.append(Diagnostic("warning", Location(self.program.source.path), message, "run it again"))
+        last.warnings.append(Diagnostic("warning", self.program.location, message, "run it again"))
         return True
 
     def _run_pass(self, step: Step) -> bool:

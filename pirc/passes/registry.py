@@ -38,6 +38,8 @@ _registered: dict[str, Pass | Preset] = {}
 
 def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | None = None) -> Callable[[_Run], _Run]:
     """Decorates `run(program, rewriter)`, or `run(program, rewriter, options)`. Its docstring is its summary."""
+    if callable(name):
+        raise TypeError('register_pass takes a name first, as in @register_pass("my-pass")')
 
     def register(run: _Run) -> _Run:
         _add(Pass(name, tuple(aliases), (run.__doc__ or "").strip().partition("\n")[0], run, options))
@@ -84,7 +86,7 @@ def load_pass_file(path: str) -> None:
     try:
         runpy.run_path(path, run_name=re.sub(r"\W", "_", f"pirc_pass_{os.path.basename(path)}"))
     except Exception as error:
-        raise user_code_error(error, path) from None
+        raise user_code_error(error, path) from error
 
 
 def user_code_error(error: Exception, path: str) -> PirError:

@@ -14,7 +14,7 @@ from pirc.analysis.interface import program_inputs
 from pirc.dialects.builder import Builder
 from pirc.dialects.structure import DATA, SHADOW_OUTPUT
 from pirc.dialects.table import OpTable
-from pirc.errors import Location, PirError
+from pirc.errors import PirError
 from pirc.ir import (
     KWARG_PREFIX,
     NO_ATTRIBUTES,
@@ -38,7 +38,7 @@ def find_values(program: Program, names: Iterable[str]) -> list[Value]:
     for name in names:
         name = "%" + name.removeprefix("%")
         if name not in by_name:
-            raise PirError(Location(program.source.path), f"the program has no value {name}")
+            raise PirError(program.location, f"the program has no value {name}")
         found[name] = by_name[name]
     return list(found.values())
 

@@ -67,7 +67,7 @@ class _Drawing:
         return edges
 
     def _op(self, op: Operation, depth: int) -> str:
-        label, style = [op.name.removeprefix("pd_op.")], ""
+        label, style = [op.short_name], ""
         if op.name in INPUTS or op.name in OUTPUTS:
             label = [op.name.rpartition(".")[2], port_name(op)]
             style = _OUTPUT if op.name in OUTPUTS else _PARAMETER if op.name in PARAMETERS else _INPUT

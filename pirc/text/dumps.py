@@ -32,7 +32,8 @@ def choose(dumps: Iterable[Dump], choice: int | str | None, path: str) -> Dump:
     number = int(words) if words.removeprefix("-").isdecimal() and len(words) < 20 else None
     listing: list[str] = []
     best: Dump | None = None
-    best_rank, matches = 1, []
+    best_rank = 1
+    matches: list[str] = []
     for dump in dumps:
         if dump.number == number:
             return dump

@@ -43,7 +43,7 @@ def test_output_is_paddles(cli, folder):
 @pytest.mark.parametrize(
     ("pass_name", "case", "expected"),
     [
-        ("mix2dist", "error_second_use", "3: .* %0 is also used by pd_op.exp on line 4"),
+        ("mix2dist", "error_second_use", "3: .* %0 is also used by pd_op.exp at line 4"),
         ("mix2dist", "error_sharded_intermediate", "4: .* computed by pd_op.exp, so it can only be replicated"),
         ("mix2dist", "uniform_sharded_33", "6: .* computed by pd_op.uniform"),
         ("mix2dist", "twice_33", "4: .* annotated already, on line 3"),

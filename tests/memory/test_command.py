@@ -3,7 +3,7 @@ from xml.dom import minidom
 
 import pytest
 
-from pirc.cli import mem_plot
+from pirc.cli.reports import mem_plot
 from tests.memory.programs import Writer, chain
 from tests.support import CORPUS, SAMPLES
 

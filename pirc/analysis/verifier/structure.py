@@ -138,7 +138,7 @@ def _yield_faults(op: Operation) -> Faults:
     if op.name == names.IF and len(op.regions) != 2:
         yield op, f"{op.name} has no `else` branch"
     for block in op.blocks:
-        end, taker = names.terminator(block), f"{op.name} on line {op.line}"
+        end, taker = names.terminator(block), op.citation
         if end is None:
             if op.results or is_loop:
                 yield block.last or op, f"a block of {taker} does not end in {names.YIELD}"
@@ -202,7 +202,7 @@ def _check_pop(op: Operation) -> Faults:
     yield from _end_faults(op, OUTLET_TYPE)
     if push := names.push_of(op):
         pushed = _types(push.operands[1:])
-        yield from _flow_faults(op, "pops", _types(op.results), pushed, f"{push.name} on line {push.line}")
+        yield from _flow_faults(op, "pops", _types(op.results), pushed, push.citation)
 
 
 def _check_has_elements(op: Operation) -> Faults:

@@ -59,7 +59,7 @@ def _require_foldable(program: Program, annotation: Operation) -> None:
     ):
         raise PirError(place, f"{SHARD_TENSOR} must give a pd_dist.tensor with the shape and dtype of {value}")
     if other := next((user for user, _ in value.uses if user is not annotation), None):
-        message = f"cannot fold this annotation: {value} is also used by {other.name} on line {other.line}"
+        message = f"cannot fold this annotation: {value} is also used by {other.citation}"
         raise PirError(place, message, remedy="call shard_tensor where the tensor is made, and use only its result")
     if value.op is None:
         raise PirError(place, f"cannot fold this annotation: {value} is an argument, which no op makes")
@@ -101,7 +101,7 @@ class _Folder:
         value, result, layout = annotation.operand(0), annotation.result, layout_of(annotation.result)
         producer = value.op
         assert producer is not None and layout is not None
-        self.report.applied(annotation, "fold-annotation", f"folded into {producer.name} on line {producer.line}")
+        self.report.applied(annotation, "fold-annotation", f"folded into {producer.citation}")
         if producer.name in (*_SOURCES, *_DRAWS):
             own = op_layouts(annotation) or OpLayouts(layout.mesh, (), (layout,))
             if producer.name in _DRAWS:

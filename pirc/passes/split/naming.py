@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pirc.dialects.structure import FED_INPUTS, PARAMETERS, SHADOW_OUTPUT, port_name, result_flag
-from pirc.errors import Location, PirError
+from pirc.errors import PirError
 from pirc.ir import Operation, Program, ShapedType, Value
 from pirc.passes.split.parts import Gradient, Parts, numbered_gradients, own_name
 
@@ -23,8 +23,8 @@ def parts_from_names(program: Program) -> Parts:
     output_exports = [index for index in exports if not seeds or index < seeds.start]
     if not seeds or not output_exports:
         is_named = any(re.fullmatch(r"output_\d+", exports[index]) for index in output_exports)
-        missing = ["the outputs (output_N)"] * (not is_named) + ["the seeds (grad_input_N)"] * (not seeds)
-        raise _unknown_parts(program, " or ".join(missing))
+        found = {"the outputs (output_N)": is_named, "the seeds (grad_input_N)": bool(seeds)}
+        raise _unknown_parts(program, " or ".join(part for part, is_found in found.items() if not is_found))
     backward = range(seeds.stop, _first_gradient_export(exports, seeds.stop, len(ops)))
     gradient_exports = [ops[index] for index in exports if index >= backward.stop and ops[index].inputs]
     if backward and not gradient_exports:
@@ -43,7 +43,7 @@ def parts_from_names(program: Program) -> Parts:
 
 def _unknown_parts(program: Program, what: str) -> PirError:
     message = f"cannot tell the program's parts: no builtin.shadow_output names {what}"
-    return PirError(Location(program.source.path), message, remedy="state the parts with --spec")
+    return PirError(program.location, message, remedy="state the parts with --spec")
 
 
 def _seed_exports(exports: dict[int, str]) -> range:

@@ -113,7 +113,7 @@ class Body:
             if "else" not in brace:
                 self._open_regions.pop()
         elif "else" in brace or self._closes_unseen_region(indent):
-            draft.gaps.append((number, "skipped this brace, whose op is not shown"))
+            draft.skip(number, "this brace, whose op is not shown")
             brace = ""
         else:
             draft.has_closing = True
@@ -204,7 +204,7 @@ class Body:
                 self.has_elision = True
                 self.draft.gaps.append((number, "ops are left out here"))
             elif forms.DEBRIS.search(text) or forms.OP_HEAD.search(text):
-                self.draft.gaps.append((number, "skipped this line, which may hold one of the program's ops"))
+                self.draft.skip(number, "this line, which may hold one of the program's ops")
             else:
                 skipped.append(number)
                 self.has_unknown_text |= not forms.is_record(text)
@@ -216,7 +216,7 @@ class Body:
         draft = self.draft
         if self._short_op is not None:
             draft.rows[self._short_op - draft.first_line] = ""
-            draft.gaps.append((self._short_op, "skipped this op, which is cut off"))
+            draft.skip(self._short_op, "this op, which is cut off")
         elif (
             not draft.has_closing and self._pending and forms.is_elision(self.prefix.strip(self._pending[0][1]).strip())
         ):

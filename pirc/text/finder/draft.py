@@ -22,6 +22,7 @@ class Draft:
         self.braces: dict[int, list[int]] = {}  # by the line of an op with regions, the lines of its other braces
         self.shortened: dict[int, str] = {}  # by line, the ops with `...` in them, as they were written
         self.gaps: list[tuple[int, str]] = []  # where something of the program is missing, and how
+        self.skipped_lines: list[int] = []  # the gaps that are lines which could not be read
         self.intrusions: list[tuple[int, str]] = []  # where something else was skipped
         self.has_opening = self.has_closing = False
         # A file with nothing but one program is not a paste, so a fault in it is an error.
@@ -39,6 +40,11 @@ class Draft:
         self.rows.append(text)
         self.margins.append(margin)
 
+    def skip(self, number: int, what: str) -> None:
+        """Do without a line that belongs to the program, or may."""
+        self.gaps.append((number, f"skipped {what}"))
+        self.skipped_lines.append(number)
+
     def parse(self) -> Program:
         faults: list[PirError] = []
         program = self._read(self.rows, faults)
@@ -50,6 +56,8 @@ class Draft:
         if self.shortened:
             self._mark_shortened_ops(program)
         self._judge(program, faults)
+        unparsed = {fault.location.line for fault in faults if fault.location}
+        program.skipped_lines = sorted(unparsed.union(self.skipped_lines))
         return program
 
     def _read(self, rows: list[str], faults: list[PirError]) -> Program:

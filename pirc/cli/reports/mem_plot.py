@@ -7,8 +7,8 @@ from collections import Counter
 from html import escape
 
 from pirc.cli import console
-from pirc.cli.mem_wording import Steps, keeper, layer, place, short_name
-from pirc.cli.tables import format_bytes
+from pirc.cli.reports.mem_wording import Steps, keeper, layer, place
+from pirc.cli.reports.tables import format_bytes
 from pirc.errors import counted
 from pirc.memory.buffers import Buffer
 from pirc.memory.plan import Plan
@@ -70,7 +70,7 @@ class _Drawing:
         self.plan, self.demand, self.steps = plan, plan.demand, Steps(plan.demand)
         areas: Counter[str] = Counter()
         for buffer in self.demand.buffers:
-            areas[short_name(buffer.maker)] += self._area(buffer)
+            areas[buffer.maker.short_name] += self._area(buffer)
         self.colours = {name: colour for (name, _), colour in zip(areas.most_common(), _COLOURS, strict=False)}
         self.has_others = len(areas) > len(_COLOURS)
 
@@ -114,13 +114,14 @@ class _Drawing:
             outline = ' class="box"' if min(width, height) >= 2.5 else ""
             boxes.append(
                 f'<rect x="{x:.2f}" y="{y:.2f}" width="{max(width, 0.25):.2f}" height="{max(height, 0.25):.2f}" '
-                f'fill="{self.colours.get(short_name(buffer.maker), _OTHER)}"{outline}>'
+                f'fill="{self.colours.get(buffer.maker.short_name, _OTHER)}"{outline}>'
                 f"<title>{_safe(_tooltip(buffer, offset))}</title></rect>"
             )
             if height >= 12 and width >= 7 * len(buffer.name) + 4:
                 names.append(_text(x + width / 2, y + height / 2 + 3.5, buffer.name, "name middle"))
         # The smallest go underneath, since they are drawn larger than they are.
-        return [f'<path fill="{_OTHER}" d="{"".join(dust)}"/>'] * bool(dust) + ["<g>", *boxes[::-1], "</g>", *names]
+        underneath = [f'<path fill="{_OTHER}" d="{"".join(dust)}"/>'] if dust else []
+        return [*underneath, "<g>", *boxes[::-1], "</g>", *names]
 
     def _live_line(self) -> list[str]:
         live = self.steps.live_bytes
@@ -144,7 +145,8 @@ class _Drawing:
 
     def _legend(self) -> list[str]:
         parts, x, y = [_text(_LEFT, _BOTTOM + 52, "made by")], _LEFT + 70, _BOTTOM + 52
-        for name, colour in [*self.colours.items(), *[("other ops", _OTHER)] * self.has_others]:
+        others = {"other ops": _OTHER} if self.has_others else {}
+        for name, colour in (self.colours | others).items():
             label = name if len(name) <= 28 else name[:27] + "…"
             if x + 8 * len(label) > _RIGHT:
                 x, y = _LEFT + 70, y + 22

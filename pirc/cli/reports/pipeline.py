@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from pirc.cli import console
-from pirc.cli.tables import format_bytes, show_table
+from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.passes.manager import PassStatistics
 
 

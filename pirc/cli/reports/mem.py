@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pirc.cli import console
-from pirc.cli.mem_chart import show_chart
-from pirc.cli.mem_wording import keeper, layer, place
-from pirc.cli.tables import format_bytes, show_table
-from pirc.errors import counted
+from pirc.cli.reports.mem_chart import show_chart
+from pirc.cli.reports.mem_wording import keeper, layer, place
+from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.errors import counted, listed
 from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.callers import callers_bytes
 from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes
 from pirc.memory.sizes import spell_shape
 
-_MOST_LISTED = 4
+_MOST_LINES = 8  # under one heading
 
 
 class Figures(NamedTuple):
@@ -61,8 +61,9 @@ def show_report(demand: Demand, figures: Figures, before: Figures | None, top: i
     unknown = [f"{value}: the size of this input, a {value.type}, is not known" for value in callers.unknown]
     for heading, items in (("Assumed", _assumptions(demand)), ("Not counted", _omissions(demand) + unknown)):
         if items:
-            more = [f"and {len(items) - 2 * _MOST_LISTED:,} more, which --json lists"] * (len(items) > 2 * _MOST_LISTED)
-            lines = [f"  {console.one_line(item)}" for item in items[: 2 * _MOST_LISTED] + more]
+            lines = [f"  {console.one_line(item)}" for item in items[:_MOST_LINES]]
+            if rest := items[_MOST_LINES:]:
+                lines.append(f"  and {len(rest):,} more, which --json lists")
             console.result("\n".join(["", f"{heading}:", *lines]))
 
 
@@ -108,7 +109,7 @@ def _assumptions(demand: Demand) -> list[str]:
     items = []
     if sizes.assumed:
         shapes = [f"'{name}' is {spell_shape(shape)}" for name, shape in sizes.assumed.items()]
-        items.append(f"{_listing(shapes)} (set with --batch or --shape)")
+        items.append(f"{listed(shapes)} (set with --batch or --shape)")
     if sizes.guessed:
         largest = max(sizes.guessed, key=lambda tensor: sizes.byte_count(*tensor) or 0)
         items.append(
@@ -116,7 +117,7 @@ def _assumptions(demand: Demand) -> list[str]:
             f"taken as {spell_shape(sizes.shape(*largest) or ())} ({format_bytes(sizes.byte_count(*largest) or 0)})"
         )
     if opaque := dict.fromkeys(op.name for op in demand.timeline.ops if table.facts(op) is None):
-        items.append(f"the results of {_listing(list(opaque))} are new, and may share memory with any operand")
+        items.append(f"the results of {listed(list(opaque))} are new, and may share memory with any operand")
     if demand.assumptions.program.is_fragment:
         items.append("every value lives to the end, since unseen ops around this fragment may read it")
     return items
@@ -130,14 +131,9 @@ def _omissions(demand: Demand) -> list[str]:
         if byte_count is not None:
             per_trip[reason] = per_trip.get(reason, 0) + byte_count
     return [
-        f"{_listing(names)}{f' ({format_bytes(per_trip[reason])} a trip)' if reason in per_trip else ''}: {reason}"
+        f"{listed(names)}{f' ({format_bytes(per_trip[reason])} a trip)' if reason in per_trip else ''}: {reason}"
         for reason, names in by_reason.items()
     ]
-
-
-def _listing(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _MOST_LISTED:,} more" if items[_MOST_LISTED:] else ""
-    return ", ".join(items[:_MOST_LISTED]) + more
 
 
 def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | None) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 import sys
 from itertools import pairwise
 
 from pirc.cli import console
-from pirc.cli.mem_wording import Steps
-from pirc.cli.tables import format_bytes
+from pirc.cli.reports.mem_wording import Steps
+from pirc.cli.reports.tables import format_bytes
 from pirc.memory.buffers import Demand
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -20,7 +19,7 @@ def show_chart(demand: Demand) -> None:
     """A column shows the most of the ops that it stands for, so no spike is lost. The peak must be above zero."""
     steps, top = Steps(demand), format_bytes(demand.peak_bytes)
     count, margin = len(steps.ops), len(top)
-    room = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 80
+    room = min(console.terminal_width(sys.stdout), 120) if sys.stdout.isatty() else 80
     width = max(room - margin - 2, 20)
     width = min(width // count, _MAX_COLUMNS_A_STEP) * count or width
     firsts = [column * count // width for column in range(width + 1)]

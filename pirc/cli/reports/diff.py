@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pirc.cli import console
-from pirc.cli.tables import show_table
-from pirc.cli.unified import unified_diff
+from pirc.cli.reports.tables import show_table
+from pirc.cli.reports.unified import unified_diff
 from pirc.dialects.table import table_for
 from pirc.diff import Comparison, compare
-from pirc.errors import counted
+from pirc.errors import counted, listed
 from pirc.ir import Operation, Program
 from pirc.text.printer import print_op
 
@@ -72,9 +72,8 @@ class DiffReport:
         """Print what is left to print, and return the exit status."""
         summary = ", ".join(f"{self.totals[kind]:,} {kind}" for kind in _KINDS)
         if self.is_of_trees:
-            summary = (
-                f"{self.totals['files']:,} {'file differs' if self.totals['files'] == 1 else 'files differ'}: {summary}"
-            )
+            files = self.totals["files"]
+            summary = f"{counted(files, 'file')} {'differs' if files == 1 else 'differ'}: {summary}"
         if not self.totals:
             summary = "no differences"
         if unreadable := self.entries["unreadable"]:
@@ -83,8 +82,7 @@ class DiffReport:
             keys = (*_KINDS, "files_added", "files_removed", "unreadable") if self.is_of_trees else _KINDS
             console.json_result({key: self.entries[key] for key in keys})
         elif self.form == "stat":
-            if self.file_rows:
-                show_table(["file", ">added", ">removed", ">changed"], self.file_rows)
+            show_table(["file", ">added", ">removed", ">changed"], self.file_rows)
             console.result(summary)
         elif self.totals:
             console.note(summary)
@@ -119,13 +117,11 @@ def _rows_by_op(comparison: Comparison) -> list[list[object]]:
     subjects: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for change in comparison.changed:
         for kind, key, _, after in change.differences:
-            subjects[change.before.name][
-                str(key) if kind == "attribute" else f"→ {after}" if kind == "name" else kind
-            ] += 1
+            subject = {"attribute": str(key), "name": f"→ {after}"}.get(kind, kind)
+            subjects[change.before.name][subject] += 1
     totals = added + removed + changed
     rows: list[list[object]] = []
     for name in sorted(totals, key=lambda name: (-totals[name], name)):
-        commonest = [subject for subject, _ in subjects[name].most_common(6)]
-        listing = ", ".join(commonest[:5] + ["…"] * len(commonest[5:]))
-        rows.append([name, added[name], removed[name], changed[name], listing])
+        commonest = [subject for subject, _ in subjects[name].most_common()]
+        rows.append([name, added[name], removed[name], changed[name], listed(commonest)])
     return rows

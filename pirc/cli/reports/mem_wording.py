@@ -9,12 +9,8 @@ from pirc.ir import Operation
 from pirc.memory.buffers import Buffer, Demand
 
 
-def short_name(op: Operation) -> str:
-    return op.name.removeprefix("pd_op.")
-
-
 def place(op: Operation) -> str:
-    return f"{short_name(op)}, line {op.line}"
+    return f"{op.short_name}, line {op.line}"
 
 
 def layer(op: Operation) -> str:

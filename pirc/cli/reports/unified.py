@@ -121,7 +121,7 @@ def _indent(op: Operation) -> str:
 
 def _enclosing(op: Operation | None) -> str:
     parent = op and op.parent
-    return f" in {parent.name}" + (f" at line {parent.line}" if parent.line else "") if parent else ""
+    return f" in {parent.citation}" if parent else ""
 
 
 def _explain(difference: Difference, change: Change) -> str:
@@ -154,13 +154,11 @@ def _brief(text: str | None, other: str | None) -> str:
         return "(none)"
     if len(text) <= _LONGEST_VALUE:
         return text
-    same = next(
-        (index for index, (a, b) in enumerate(zip(text, other or "", strict=False)) if a != b), len(other or "")
-    )
+    other = other or ""
+    same = next((index for index, (a, b) in enumerate(zip(text, other, strict=False)) if a != b), len(other))
     start = max(0, min(same - 20, len(text) - _LONGEST_VALUE))
-    return (
-        ("…" if start else "") + text[start : start + _LONGEST_VALUE] + ("…" if text[start + _LONGEST_VALUE :] else "")
-    )
+    stop = start + _LONGEST_VALUE
+    return ("…" if start else "") + text[start:stop] + ("…" if stop < len(text) else "")
 
 
 def _spans(op: Operation, differences: list[Difference], is_after: bool) -> list[Span]:

@@ -1,0 +1,1 @@
+"""How results are laid out: as tables, diffs, charts, pictures and JSON."""

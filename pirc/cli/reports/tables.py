@@ -1,0 +1,77 @@
+"""Tables: Rich on a terminal, and plain aligned text elsewhere, where importing Rich would only slow start-up."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, TextIO
+
+from pirc.cli import console
+
+_GAP = 2
+_NARROWEST_FOLD = 16
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO | None = None) -> None:
+    """A header that starts with `>` right-aligns its column. Integers get thousands separators. No rows, no table."""
+    stream = stream or sys.stdout
+    cells = [[f"{cell:,}" if type(cell) is int else console.one_line(str(cell)) for cell in row] for row in rows]
+    if not cells:
+        return
+    columns = []
+    for header, texts in zip(headers, zip(*cells, strict=True), strict=True):
+        title = header.removeprefix(">")
+        columns.append(_Column(title, title != header, max(map(console.display_width, (title, *texts)))))
+    if stream.isatty() and (fitted := _fitted(columns, console.terminal_width(stream))):
+        _show_rich(fitted, cells, stream)
+        return
+    lines = [[column.title for column in columns], *cells]
+    padded = [(" " * _GAP).join(map(_Column.pad, columns, line)).rstrip() for line in lines]
+    console.write("\n".join(padded) + "\n", stream)
+
+
+class _Column(NamedTuple):
+    title: str
+    is_right_aligned: bool
+    width: int
+
+    def pad(self, cell: str) -> str:
+        gap = " " * (self.width - console.display_width(cell))
+        return gap + cell if self.is_right_aligned else cell + gap
+
+
+def _fitted(columns: list[_Column], room: int) -> list[_Column] | None:
+    """Text may fold, widest first, but a number never does. None where long lines would be easier to read."""
+    excess = sum(column.width + _GAP for column in columns) - _GAP - room
+    fitted = list(columns)
+    for index, column in sorted(enumerate(columns), key=lambda pair: -pair[1].width):
+        if excess > 0 and not column.is_right_aligned and column.width > _NARROWEST_FOLD:
+            fitted[index] = column._replace(width=max(column.width - excess, _NARROWEST_FOLD))
+            excess -= column.width - fitted[index].width
+    return None if excess > 0 else fitted
+
+
+def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    # The box's blank divider is one half of the gap, and the padding the other.
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for title, is_right_aligned, width in columns:
+        table.add_column(Text(title), justify="right" if is_right_aligned else "left", width=width, overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    colours: Literal["auto"] | None = "auto" if console.has_colour(stream) else None
+    Console(file=stream, width=console.terminal_width(stream), color_system=colours).print(table)
+
+
+def format_bytes(byte_count: int) -> str:
+    """`512 B`, `1.50 MiB`."""
+    size = float(abs(byte_count))
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if size < 1024 or unit == "TiB":
+            break
+        size /= 1024
+    return f"{'-' if byte_count < 0 else ''}{size:,.{0 if unit == 'B' else 2}f} {unit}"
