@@ -77,6 +77,16 @@ class PirError(Exception):
         self.message = message
         super().__init__(str(self.diagnostics[0]))
 
+    @staticmethod
+    def of(diagnostics: Sequence[Diagnostic]) -> PirError:
+        """One error for several faults."""
+        first, *more = diagnostics
+        return PirError(first.location, first.message, remedy=first.remedy, more=more)
+
+
+class UserCodeError(PirError):
+    """An exception in a user's pass, which is its cause."""
+
 
 class InternalError(Exception):
     """A fault of pirc or of a pass, not of its input."""

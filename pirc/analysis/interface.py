@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from pirc.analysis.effects import written_operands
@@ -44,7 +44,11 @@ def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = ())
     outputs = named_outputs(program) or [
         Output(f"output_{index}", value, None) for index, value in enumerate(_implied_outputs(program, table))
     ]
-    return outputs + [Output(value.name, value, None) for value in _top_level_values(program, list(extra))]
+    for value in find_values(program, list(extra)):
+        if value.block not in (program.block, None):
+            raise PirError(program.locate(value), f"{value.name} is defined inside a region, so it cannot be an output")
+        outputs.append(Output(value.name, value, None))
+    return outputs
 
 
 def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
@@ -80,14 +84,10 @@ def _is_callers(start: Value, table: OpTable, known: dict[Value, bool]) -> bool:
     return answer
 
 
-def _top_level_values(program: Program, names: list[str]) -> list[Value]:
-    by_name = {value.name: value for value in program.values()} if names else {}
-    values = []
-    for name in names:
-        value = by_name.get(name if name.startswith("%") else f"%{name}")
-        if value is None:
-            raise PirError(program.location, f"the program has no value {name}")
-        if value.block not in (program.block, None):
-            raise PirError(program.locate(value), f"{value.name} is defined inside a region, so it cannot be an output")
-        values.append(value)
-    return values
+def find_values(program: Program, names: Sequence[str]) -> list[Value]:
+    """The values of these names, which may lack their `%`."""
+    by_name = {value.name: value for value in reversed(program.values())} if names else {}
+    wanted = dict.fromkeys("%" + name.removeprefix("%") for name in names)
+    if missing := next((name for name in wanted if name not in by_name), None):
+        raise PirError(program.location, f"the program has no value {missing}")
+    return [by_name[name] for name in wanted]

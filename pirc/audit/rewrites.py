@@ -11,7 +11,7 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import Conflict, overwrite_conflict
 from pirc.dialects.kernel import set_inplace
-from pirc.dialects.table import OpFacts
+from pirc.dialects.table import OpFacts, table_for
 from pirc.errors import Location
 from pirc.ir import Operation, Program, Value
 
@@ -54,7 +54,7 @@ def audit_rewrites(
     undone = after.clone()
     # Only what is seen can be held against a fragment.
     undone.is_fragment = False
-    table = Assumptions(after, paddle_version).table
+    table = table_for(after, paddle_version)
     twins: dict[Operation, OpFacts] = {}
     for op, was_inplace in zip(undone.walk(), _were_inplace(before, after), strict=True):
         facts = table.facts(op)
@@ -93,14 +93,12 @@ def _neighbours(aliases: Aliases) -> _Neighbours:
 def _finding(op: Operation, twin: OpFacts, conflict: Conflict, liveness: Liveness, neighbours: _Neighbours) -> Finding:
     value, blocker = conflict.value, conflict.blocker
     chain = _chain(value, blocker.alias, neighbours) if blocker else []
-    # After the chain, the reason need only speak of its far end.
-    reason = (
-        liveness.explain(blocker._replace(value=blocker.alias)) if blocker and chain else conflict.explain(liveness)
-    )
+    if blocker and chain:
+        # After the chain, the reason need only speak of its far end.
+        conflict = conflict._replace(blocker=blocker._replace(value=blocker.alias))
     read_line = blocker.reader.line if blocker and blocker.reader else None
-    return Finding(
-        liveness.assumptions.program.locate(op), twin.name, op.result.name, value.name, chain, reason, read_line
-    )
+    place = liveness.assumptions.program.locate(op)
+    return Finding(place, twin.name, op.result.name, value.name, chain, conflict.explain(liveness), read_line)
 
 
 def _chain(start: Value, end: Value, neighbours: _Neighbours) -> list[Link]:

@@ -14,7 +14,7 @@ import click
 
 from pirc import __version__
 from pirc.cli import console
-from pirc.errors import Diagnostic, PirError, suggestion
+from pirc.errors import Diagnostic, PirError, UserCodeError, suggestion
 
 # Each is a module of this package, imported only when it is wanted.
 COMMANDS = (
@@ -79,7 +79,7 @@ def run(arguments: Sequence[str]) -> int:
         remedy = context and f"see `{context.command_path} --help`"
         return _fail([Diagnostic("error", None, error.format_message(), remedy)], console.BAD_INPUT)
     except PirError as error:
-        if error.__cause__ is not None:  # an exception in a user's pass
+        if isinstance(error, UserCodeError) and error.__cause__:
             _trace(error.__cause__)
         return _fail(error.diagnostics, console.BAD_INPUT)
     except MemoryError:

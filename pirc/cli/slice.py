@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import click
 
+from pirc.analysis.interface import find_values
 from pirc.cli import common, console
 from pirc.dialects.table import table_for
 from pirc.errors import Diagnostic, counted
-from pirc.passes.slicing import find_values, slice_program
+from pirc.passes.slicing import slice_program
 from pirc.text.printer import print_program
 
 

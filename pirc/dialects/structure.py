@@ -6,6 +6,7 @@ from pirc.ir import Block, Operation, Value
 
 DATA = "pd_op.data"
 PARAMETER = "builtin.parameter"
+CONSTANT = "builtin.constant"
 SHADOW_OUTPUT = "builtin.shadow_output"
 FETCH = "pd_op.fetch"
 COMBINE = "builtin.combine"
@@ -22,7 +23,7 @@ HAS_ELEMENTS = "cf.has_elements"
 # For each, the attribute that names the value.
 FED_INPUTS = {DATA: "name", "pd_op.feed": "name", "pd.feed": "name"}
 PARAMETERS = {PARAMETER: "parameter_name", "builtin.get_parameter": "parameter_name"}
-INPUTS = {**FED_INPUTS, **PARAMETERS, "builtin.constant": "value"}
+INPUTS = {**FED_INPUTS, **PARAMETERS, CONSTANT: "value"}
 OUTPUTS = {FETCH: "name", "pd.fetch": "name", SHADOW_OUTPUT: "output_name", "builtin.set_parameter": "parameter_name"}
 
 # Ops that run one of their blocks once, and return what it yields.

@@ -112,16 +112,14 @@ class Differ:
             olds, news = ([*block.args, *sorted(block.kwargs, key=repr)] for block in (first, second))
             for before, after in zip_longest(olds, news):
                 if before is None or after is None or before.keyword != after.keyword:
-                    yield Difference(
-                        "region", "argument", *(value.name if value else None for value in (before, after))
-                    )
+                    names = [value.name if value else None for value in (before, after)]
+                    yield Difference("region", "argument", *names)
                     continue
                 if self._differ_in_type(before, after):
                     yield Difference("type", after.name, before.type.text, after.type.text)
                 if before.attrs is not None and after.attrs is not None:
-                    yield from (
-                        d._replace(key=f"{d.key} of {after.name}") for d in self._maps(before.attrs, after.attrs)
-                    )
+                    for difference in self._maps(before.attrs, after.attrs):
+                        yield difference._replace(key=f"{difference.key} of {after.name}")
 
     def _are_in_same_region(self, old: Operation, new: Operation) -> bool:
         first, second = region_of(old), region_of(new)

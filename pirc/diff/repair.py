@@ -86,9 +86,8 @@ def _unpaired_equal(graph: Graph, mates: list[int], node: int) -> int:
 
 def cost(graph: Graph, mates: list[int], nodes: Iterable[int]) -> int:
     """How many entries of the diff hold one of these nodes."""
-    return len(
-        {min(node, mates[node]) if mates[node] >= 0 else node for node in nodes if not _is_same(graph, mates, node)}
-    )
+    differing = [node for node in nodes if not _is_same(graph, mates, node)]
+    return len({min(node, mates[node]) if mates[node] >= 0 else node for node in differing})
 
 
 def _is_same(graph: Graph, mates: list[int], node: int) -> bool:

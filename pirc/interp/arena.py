@@ -103,9 +103,8 @@ def run_in_plan(assumptions: Assumptions, inputs: Mapping[str, Any], run: Callab
         done = run(arena)
     for tensor, (needed, description) in arena.outgrown.items():
         message = f"{tensor_name(tensor)} is {description}, and needs {needed:,} bytes: more than the plan gives it"
-        raise PirError(
-            program.locate(tensor[0]), message, remedy="plan for these inputs, with memory-optimize{batch=N}"
-        )
+        remedy = "plan for these inputs, with memory-optimize{batch=N}"
+        raise PirError(program.locate(tensor[0]), message, remedy=remedy)
     return PlannedRun(done, arena.plan, is_from_ops)
 
 

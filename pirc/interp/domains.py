@@ -1,6 +1,7 @@
 """Which numbers an input may hold, judged by the ops that it reaches."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pirc.dialects.constants import constant_scalar
@@ -52,34 +53,11 @@ _INDEX_NAMES = ("index", "indices", "label")
 _INDEXED_NAMES = ("x", "arr", "input", "softmax", "out_grad")
 _INDEXES_EVERY_AXIS = frozenset({"gather_nd", "scatter_nd_add", "index_put"})
 # Their results hold the numbers of their first operand, or numbers that lie about where those of all operands do.
-_KEEP_NUMBERS = frozenset(
-    [
-        "assign",
-        "cast",
-        "concat",
-        "expand",
-        "flatten",
-        "gather",
-        "memcpy",
-        "memcpy_d2h",
-        "memcpy_h2d",
-        "reshape",
-        "scale",
-        "shadow_feed",
-        "share_data",
-        "slice",
-        "split",
-        "split_with_num",
-        "squeeze",
-        "stack",
-        "strided_slice",
-        "tile",
-        "transpose",
-        "unbind",
-        "unsqueeze",
-        "view_shape",
-    ]
-)
+_KEEP_NUMBERS = frozenset({
+    "assign", "cast", "concat", "expand", "flatten", "gather", "memcpy", "memcpy_d2h", "memcpy_h2d", "reshape", "scale",
+    "shadow_feed", "share_data", "slice", "split", "split_with_num", "squeeze", "stack", "strided_slice", "tile",
+    "transpose", "unbind", "unsqueeze", "view_shape",
+})  # fmt: skip
 _MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, SLICE, SPLIT})
 
 
@@ -101,7 +79,8 @@ def _index_count(op: Operation, name: str, operands: dict[str, Value | None], dy
     if name not in _INDEX_NAMES or op.attrs.get("soft_label"):
         return None
     shape = next((_shape(operands[each], dynamic_size) for each in _INDEXED_NAMES if each in operands), ())
-    axis = constant_scalar(operands["axis"]) if "axis" in operands else op.attrs.get("axis", family == "nll_loss")
+    default_axis = 1 if family == "nll_loss" else 0
+    axis = constant_scalar(operands["axis"]) if "axis" in operands else op.attrs.get("axis", default_axis)
     if family in _INDEXES_EVERY_AXIS or not isinstance(axis, (int, float)) or not -len(shape) <= axis < len(shape):
         return min(shape, default=None)
     return shape[int(axis)]
@@ -121,6 +100,13 @@ def _demands(op: Operation, operand_names: list[str], dynamic_size: int) -> list
     return demands
 
 
+def _sources(op: Operation) -> Sequence[Value | None]:
+    """The operands whose numbers come out in the results."""
+    if _stem(op) in _MIX_NUMBERS:
+        return op.operands
+    return op.operands[:1] if _stem(op) in _KEEP_NUMBERS else ()
+
+
 def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[str, Domain]:
     """By name, for the inputs of which some op of some program asks anything."""
     by_name: dict[str, Domain] = {}
@@ -129,8 +115,7 @@ def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[st
         for op in reversed(interpreter.program.walk()):
             call = interpreter.calls.get(op)
             demands = _demands(op, call.facts.operands, dynamic_size) if call else []
-            sources = op.operands if _stem(op) in _MIX_NUMBERS else op.operands[: _stem(op) in _KEEP_NUMBERS]
-            demands += [(source, domains.get(result)) for result in op.results for source in sources]
+            demands += [(source, domains.get(result)) for result in op.results for source in _sources(op)]
             for value, domain in demands:
                 if domain:
                     domains[value] = domain.narrowed(domains.get(value))

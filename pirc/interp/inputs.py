@@ -7,7 +7,7 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import Input, program_inputs
-from pirc.dialects.structure import port_name
+from pirc.dialects.structure import CONSTANT, port_name
 from pirc.errors import Diagnostic, Location, PirError, counted, suggestion
 from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape
 from pirc.ir import OUTLET_TYPE, STACK_TYPE, DType, Program, ShapedType, Type, VectorType
@@ -18,7 +18,7 @@ _HOW_TO_GIVE = "give an .npz file with --inputs, or have them made up with --ran
 
 def input_ports(program: Program) -> list[Input]:
     """The inputs, and the constants that Paddle's folding leaves among a model's weights."""
-    constants = [Input(port_name(op), op.result, "parameter") for op in program.find("builtin.constant")]
+    constants = [Input(port_name(op), op.result, "parameter") for op in program.find(CONSTANT)]
     return program_inputs(program) + constants
 
 
@@ -70,7 +70,7 @@ def accept_inputs(assumptions: Assumptions, ports: list[Input], given: Mapping[s
         remedy = suggestion(first.name, given.keys() - {port.name for port in ports})
         errors[:0] = listing("no value is given for", names, program.locate(first.value), remedy or _HOW_TO_GIVE)
     if errors:
-        raise PirError(errors[0].location, errors[0].message, remedy=errors[0].remedy, more=errors[1:])
+        raise PirError.of(errors)
     return accepted
 
 

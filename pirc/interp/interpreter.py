@@ -24,7 +24,7 @@ from pirc.interp.kernels.registry import Array
 from pirc.interp.limits import Limits
 from pirc.interp.observer import Observer
 from pirc.interp.storage import Stack, arrays_in, is_held, is_unchanged, sized, tensor_types
-from pirc.ir import Block, Operation, Program, Value
+from pirc.ir import Block, Operation, Program, Type, Value
 
 
 class RunError(PirError):
@@ -62,7 +62,9 @@ class Interpreter:
         self._bind_kernels()
         self.steps: dict[Block, list[_Step]] = {}
         self._schedule(self.program.block)
-        self._one_of_each_type = [*{value.type: value for value in self.program.values()[::-1]}.values()][::-1]
+        self._first_of_type: dict[Type, Value] = {}
+        for value in self.program.values():
+            self._first_of_type.setdefault(value.type, value)
 
     def _bind_kernels(self) -> None:
         unable: dict[str, dict[str, Operation]] = defaultdict(dict)
@@ -85,7 +87,7 @@ class Interpreter:
             for fault in listing(f"there is {why} for", list(ops), self.program.locate(next(iter(ops.values()))))
         ]
         if faults:
-            raise PirError(faults[0].location, faults[0].message, more=faults[1:])
+            raise PirError.of(faults)
 
     def _schedule(self, block: Block) -> dict[Value, None]:
         """Work out after which op each of the block's values is dropped. Returns the outer values that it uses."""
@@ -102,7 +104,7 @@ class Interpreter:
     def require_room(self, limits: Limits, values: Iterable[Value] | None = None, dynamic_size: int = 1) -> None:
         """Refuse values, by default all, whose declared types are past the size limit."""
         machine = Machine(limits)
-        for value in self._one_of_each_type if values is None else values:
+        for value in self._first_of_type.values() if values is None else values:
             for tensor in tensor_types(value.type):
                 try:
                     machine.require_room(sized(tensor, dynamic_size), tensor.dtype.byte_count)
@@ -212,7 +214,7 @@ class _Execution:
 
     def once(self, op: Operation, operands: list[Any]) -> list[Any]:
         is_else = op.name == structure.IF and not _is_true(operands[0])
-        return self.block(op.blocks[is_else], operands)[: len(op.results)]
+        return self.block(op.blocks[1 if is_else else 0], operands)[: len(op.results)]
 
     def loop(self, op: Operation, operands: list[Any]) -> list[Any]:
         (condition, *carried), trips = operands, 0
@@ -225,9 +227,8 @@ class _Execution:
 
     def push(self, op: Operation, operands: list[Any]) -> list[Any]:
         # Paddle copies the tensors, since the next trip of a loop reuses their buffers. A nested stack stays itself.
-        _as_stack(operands[0]).tuples.append(
-            [each if isinstance(each, Stack) else deepcopy(each) for each in operands[1:]]
-        )
+        copies = [each if isinstance(each, Stack) else deepcopy(each) for each in operands[1:]]
+        _as_stack(operands[0]).tuples.append(copies)
         return []
 
     def pop(self, op: Operation, operands: list[Any]) -> list[Any]:

@@ -108,9 +108,8 @@ class Seeder:
         self._settings: dict[str, Array] = {}
         for interpreter in interpreters:
             interpreter.require_room(limits)
-            interpreter.require_room(
-                limits, [each.value for each in interpreter.ports if each.name in self.ports], size
-            )
+            made_up = [port.value for port in interpreter.ports if port.name in self.ports]
+            interpreter.require_room(limits, made_up, size)
             self._settings |= fitting_settings(interpreter, self.ports.keys() - self._settings.keys(), size)
         self._domains = input_domains(interpreters, size) if self.ports else {}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from pirc.analysis.interface import program_inputs
-from pirc.dialects.structure import is_persistable, port_name
+from pirc.dialects.structure import CONSTANT, is_persistable, port_name
 from pirc.ir import NULL_TYPE, Value, VectorType
 from pirc.memory.buffers import Demand
 
@@ -18,7 +18,7 @@ class CallersBytes(NamedTuple):
 
 def callers_bytes(demand: Demand) -> CallersBytes:
     ports = program_inputs(demand.assumptions.program)
-    constants = {port_name(op): op.result for op in demand.timeline.ops if op.name == "builtin.constant" and op.results}
+    constants = {port_name(op): op.result for op in demand.timeline.ops if op.name == CONSTANT and op.results}
     weights = {port.name for port in ports if port.kind == "parameter"} | constants.keys()
     inputs, persistable, unknown = 0, demand.made_persistable_bytes, []
     for name, value in ({port.name: port.value for port in ports} | constants).items():

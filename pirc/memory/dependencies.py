@@ -88,8 +88,10 @@ class Dependencies:
         self._last_of_kind[kind] = index
 
     def _fence(self) -> None:
+        if not self.barriers:
+            return
         barriers, last = set(self.barriers), -1
-        for index, before in enumerate(self.before if barriers else ()):
+        for index, before in enumerate(self.before):
             if last >= 0:
                 before[last] = None
             if index in barriers:

@@ -8,7 +8,7 @@ with the buffers that stuck out above the bound moved to the front. Effort is co
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pirc.memory.occupancy import Occupancy
 from pirc.memory.spans import Span, compressed, leaf_count, load_over_time
@@ -39,9 +39,7 @@ def _candidates(spans: Sequence[Span], load: list[int]) -> Iterator[list[int]]:
     yield _sweep(spans)
     yield _sweep([(-end, -start, size) for start, end, size in spans])
     bound, effort = max(load), _BASE_EFFORT + _EFFORT_PER_SPAN * len(spans)
-    orders = [
-        sorted(range(len(spans)), key=list(map(key, spans)).__getitem__) for key in _priorities(load.index(bound))
-    ]
+    orders = [_sorted_by(range(len(spans)), list(map(key, spans))) for key in _priorities(load.index(bound))]
     for _ in range(_MAX_ROUNDS):
         for order in orders:
             occupancy, offsets = Occupancy(spans), [0] * len(spans)
@@ -52,7 +50,12 @@ def _candidates(spans: Sequence[Span], load: list[int]) -> Iterator[list[int]]:
                     return
             effort -= occupancy.work
             yield offsets
-            order.sort(key=[offset + span[2] <= bound for offset, span in zip(offsets, spans, strict=True)].__getitem__)
+            is_within_bound = [offset + span[2] <= bound for offset, span in zip(offsets, spans, strict=True)]
+            order[:] = _sorted_by(order, is_within_bound)
+
+
+def _sorted_by(indices: Iterable[int], keys: Sequence[bool | tuple[int, ...]]) -> list[int]:
+    return sorted(indices, key=keys.__getitem__)
 
 
 def _priorities(peak: int) -> list[Callable[[Span], tuple[int, ...]]]:

@@ -102,8 +102,8 @@ class Sizes:
         values = {value.name: [value] for value in self.program.values()}
         for name, shape in shapes.items():
             if name not in named and name not in values:
-                place = self.program.location
-                raise PirError(place, f"no input or value is named '{name}'", remedy=suggestion(name, named))
+                message = f"no input or value is named '{name}'"
+                raise PirError(self.program.location, message, remedy=suggestion(name, named))
             for value in named.get(name) or values[name]:
                 declared = declared_shape(value.type)
                 if declared is None or len(declared) != len(shape) or _merged(declared, shape) != list(shape):
@@ -198,9 +198,8 @@ class Sizes:
             if "transpose" in op.name:
                 shape[axis] = (image[axis] - 1) * stride + reach
             else:
-                shape[axis] = max(
-                    0, (image[axis] - reach + (stride - 1 if attrs.get("ceil_mode") else 0)) // stride + 1
-                )
+                rounding = stride - 1 if attrs.get("ceil_mode") else 0
+                shape[axis] = max(0, (image[axis] - reach + rounding) // stride + 1)
         return shape
 
 

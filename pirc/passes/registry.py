@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from pirc.errors import Location, PirError, suggestion
+from pirc.errors import Location, PirError, UserCodeError, suggestion
 from pirc.files import blaming
 
 ENTRY_POINT_GROUP = "pirc.passes"
@@ -89,13 +89,13 @@ def load_pass_file(path: str) -> None:
         raise user_code_error(error, path) from error
 
 
-def user_code_error(error: Exception, path: str) -> PirError:
+def user_code_error(error: Exception, path: str) -> UserCodeError:
     """An exception from the user's file, as an error at the last line of it that ran."""
     import traceback
 
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
     line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
-    return PirError(Location(path, line or 0), f"{type(error).__name__}: {error}")
+    return UserCodeError(Location(path, line or 0), f"{type(error).__name__}: {error}")
 
 
 @cache

@@ -7,14 +7,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from pirc.analysis.dependence import ops_computing, ops_using, outside_operands
 from pirc.analysis.interface import program_inputs
 from pirc.dialects.builder import Builder
 from pirc.dialects.structure import DATA, SHADOW_OUTPUT
 from pirc.dialects.table import OpTable
-from pirc.errors import PirError
 from pirc.ir import (
     KWARG_PREFIX,
     NO_ATTRIBUTES,
@@ -29,18 +26,6 @@ from pirc.ir import (
     Value,
     clone_ops,
 )
-
-
-def find_values(program: Program, names: Iterable[str]) -> list[Value]:
-    """The values of these names, which may lack their `%`."""
-    by_name = {value.name: value for value in reversed(program.values())}
-    found = {}
-    for name in names:
-        name = "%" + name.removeprefix("%")
-        if name not in by_name:
-            raise PirError(program.location, f"the program has no value {name}")
-        found[name] = by_name[name]
-    return list(found.values())
 
 
 def slice_program(

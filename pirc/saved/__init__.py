@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from pirc.errors import Location, PirError
+from pirc.errors import Location, PirError, listed
 
 WEIGHTS_SUFFIX = ".pdiparams"
 
@@ -71,7 +71,7 @@ def _only_model_in(folder: str) -> str | None:
         return None
     models = [path for path in paths if path.lower().endswith(".json") and is_model_json(_head(path))]
     if len(models) > 1:
-        remedy = "name one: " + ", ".join(map(os.path.basename, models[:8]))
+        remedy = "name one: " + listed([os.path.basename(path) for path in models], 8)
         raise PirError(Location(folder), f"this folder holds {len(models)} saved models", remedy=remedy)
     if models:
         return models[0]

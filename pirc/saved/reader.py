@@ -114,7 +114,7 @@ class _Reader:
         if not 0 <= version <= NEWEST_FORMAT:
             message = f"the model has format version {version}, and pirc reads up to {NEWEST_FORMAT} (Paddle 3.3)"
             remedy = "update pirc, or export the model with an older Paddle"
-            raise PirError(Location(self.program.source.path), message, remedy=remedy)
+            raise PirError(self.program.location, message, remedy=remedy)
         self.program.stored, self.program.paddle_version = document, table_version(version)
         regions = field(field(document, "program", dict), "regions", list)
         if len(regions) != 1:

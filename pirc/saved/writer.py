@@ -63,11 +63,11 @@ def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
 
 
 def _warning(program: Program, message: str, remedy: str | None = None) -> Diagnostic:
-    return Diagnostic("warning", Location(program.source.path), message, remedy)
+    return Diagnostic("warning", program.location, message, remedy)
 
 
 def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
-    place = Location(program.source.path)
+    place = program.location
     if program.is_fragment or program.free_values:
         raise PirError(place, "a fragment of a program cannot be saved as a model")
     version = format_version(program)

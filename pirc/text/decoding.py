@@ -83,7 +83,12 @@ def _decode(blocks: Iterator[bytes], name: str) -> Iterator[str]:
     # Zeros alone prove nothing: a log that was rotated while open starts with them.
     if "\0" in text[:4096] and sum(map(text[:4096].count, _CONTROLS)) > len(text[:4096]) // 200:
         raise PirError(Location(name), "this is a binary file, not a printed program")
-    yield from normalise_line_ends(text, chain(map(decoder.decode, blocks), map(decoder.decode, [b""], [True])))
+
+    def rest() -> Iterator[str]:
+        yield from map(decoder.decode, blocks)
+        yield decoder.decode(b"", final=True)
+
+    yield from normalise_line_ends(text, rest())
 
 
 def normalise_line_ends(head: str, rest: Iterable[str] = ()) -> Iterator[str]:
@@ -94,7 +99,7 @@ def normalise_line_ends(head: str, rest: Iterable[str] = ()) -> Iterator[str]:
         held = ""
         for chunk in chunks:
             text = (held + chunk).replace("\r\n", "\n")
-            held = "\r" * text.endswith("\r")
+            held = "\r" if text.endswith("\r") else ""
             yield text.removesuffix(held)
     elif not first_line and "{\r" in head:
         yield from map(io.IncrementalNewlineDecoder(None, translate=True).decode, chain(chunks, ["\n"]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pirc.dialects.constants import FULL, FULL_INT_ARRAY
 from pirc.dialects.structure import IF, INPUTS, OUTPUTS, PARAMETERS, port_name, terminator
 from pirc.dialects.table import OpTable
 from pirc.ir import UNKNOWN_TYPE, Block, Operation, Program, ShapedType, Type, Value, VectorType
@@ -19,7 +20,7 @@ _CONSTANT = 'shape=plain, style="", fontsize=9'
 _CONTROL = 'fillcolor="#fef3c7"'
 _INPLACE = 'fillcolor="#fee2e2", color="#dc2626", penwidth=2'
 _OVERWRITTEN = 'color="#dc2626", fontcolor="#dc2626", penwidth=2'
-_CONSTANTS = ("pd_op.full", "pd_op.full_int_array")
+_CONSTANTS = (FULL, FULL_INT_ARRAY)
 _LONGEST_LABEL, _LONGEST_TOOLTIP = 48, 1000
 
 
@@ -59,9 +60,8 @@ class _Drawing:
             written = self._written_slots(op)
             for slot, value in enumerate(op.operands):
                 if value is not None:
-                    label = _quoted(
-                        [f" {value.name}", f" {_short_type(value.type)}"][: 1 + (value.type is not UNKNOWN_TYPE)]
-                    )
+                    words = [value.name] if value.type is UNKNOWN_TYPE else [value.name, _short_type(value.type)]
+                    label = _quoted([f" {word}" for word in words])
                     style = f", {_OVERWRITTEN}" if slot in written else ""
                     edges.append(f"{self.definers[value]} -> {node} [label={label}{style}]")
         return edges

@@ -106,6 +106,12 @@ def test_registering_a_pass_without_a_name_is_an_error(cli, tmp_path):
     assert "idle.py:2: error: TypeError" in cli("passes", "--load", tmp_path / "idle.py", status=2).err
 
 
+def test_the_stack_of_a_failing_pass_is_there_for_the_asking(cli, tmp_path):
+    (tmp_path / "idle.py").write_text(IDLE_PASS.replace("): pass", "): 1 / 0"))
+    message = cli("opt", MLP, "--load", tmp_path / "idle.py", "-p", "idle", status=2).err
+    assert "Traceback" in message and "idle.py:3: error: ZeroDivisionError" in message
+
+
 def test_a_budget_met_at_an_assumed_batch_gets_a_warning(cli):
     command = ["mem", SAMPLES / "convnet/model.json", "--max-bytes", "1G"]
     assert "1 for each -1 in 'image'" in cli(*command).err
@@ -125,11 +131,11 @@ def table_on_a_terminal(monkeypatch, columns, rows):
     return stream.buffer.getvalue().decode().splitlines()
 
 
-@pytest.mark.parametrize("columns", [20, 36, 45, 200])
+@pytest.mark.parametrize("columns", [24, 36, 40, 200])
 def test_a_narrow_terminal_folds_words_and_never_numbers(monkeypatch, columns):
-    lines = table_on_a_terminal(monkeypatch, columns, [["a rather long title of several words", 123456789, "none"]])
-    assert any("123,456,789  none" in line for line in lines)
-    assert columns == 20 or max(map(len, lines)) <= columns
+    lines = table_on_a_terminal(monkeypatch, columns, [["a title of several words", 123456789, "none"]])
+    assert any("123,456,789" in line for line in lines)
+    assert max(map(len, lines)) <= columns
 
 
 def test_a_table_without_rows_is_not_shown(monkeypatch):

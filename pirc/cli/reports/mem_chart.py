@@ -21,7 +21,8 @@ def show_chart(demand: Demand) -> None:
     count, margin = len(steps.ops), len(top)
     room = min(console.terminal_width(sys.stdout), 120) if sys.stdout.isatty() else 80
     width = max(room - margin - 2, 20)
-    width = min(width // count, _MAX_COLUMNS_A_STEP) * count or width
+    if count <= width:
+        width = min(width // count, _MAX_COLUMNS_A_STEP) * count
     firsts = [column * count // width for column in range(width + 1)]
     heights = [max(steps.live_bytes[a : max(b, a + 1)]) for a, b in pairwise(firsts)]
     eighths = [-(-height * 8 * _ROWS // demand.peak_bytes) for height in heights]

@@ -22,12 +22,12 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], stream:
     for header, texts in zip(headers, zip(*cells, strict=True), strict=True):
         title = header.removeprefix(">")
         columns.append(_Column(title, title != header, max(map(console.display_width, (title, *texts)))))
-    if stream.isatty() and (fitted := _fitted(columns, console.terminal_width(stream))):
+    if not stream.isatty():
+        _show_plain(columns, cells, stream)
+    elif fitted := _fitted(columns, console.terminal_width(stream)):
         _show_rich(fitted, cells, stream)
-        return
-    lines = [[column.title for column in columns], *cells]
-    padded = [(" " * _GAP).join(map(_Column.pad, columns, line)).rstrip() for line in lines]
-    console.write("\n".join(padded) + "\n", stream)
+    else:
+        _show_records(columns, cells, stream)
 
 
 class _Column(NamedTuple):
@@ -41,7 +41,7 @@ class _Column(NamedTuple):
 
 
 def _fitted(columns: list[_Column], room: int) -> list[_Column] | None:
-    """Text may fold, widest first, but a number never does. None where long lines would be easier to read."""
+    """Text may fold, widest first, but a number never does. None if the columns cannot fit."""
     excess = sum(column.width + _GAP for column in columns) - _GAP - room
     fitted = list(columns)
     for index, column in sorted(enumerate(columns), key=lambda pair: -pair[1].width):
@@ -49,6 +49,24 @@ def _fitted(columns: list[_Column], room: int) -> list[_Column] | None:
             fitted[index] = column._replace(width=max(column.width - excess, _NARROWEST_FOLD))
             excess -= column.width - fitted[index].width
     return None if excess > 0 else fitted
+
+
+def _show_plain(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
+    lines = [[column.title for column in columns], *cells]
+    padded = [(" " * _GAP).join(map(_Column.pad, columns, line)).rstrip() for line in lines]
+    console.write("\n".join(padded) + "\n", stream)
+
+
+def _show_records(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
+    """Each row as its first cell, and then `header: cell` for the others, on as many lines as that takes."""
+    room, lines = console.terminal_width(stream), []
+    for first, *rest in cells:
+        lines.append(first)
+        for field in [f"  {column.title}: {cell}" for column, cell in zip(columns[1:], rest, strict=True) if cell]:
+            if console.display_width(lines[-1] + field) > room:
+                lines.append("  ")
+            lines[-1] += field
+    console.write("\n".join(lines) + "\n", stream)
 
 
 def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:

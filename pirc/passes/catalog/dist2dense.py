@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Literal
 
 from pirc.analysis.reshards import find_reshards
@@ -160,7 +159,7 @@ def _localise_types(program: Program, ops: list[Operation], report: Report, is_s
     for value in changed:
         value.type = new[value]
     # Branches, loops and vectors whose global types agree may have pieces that do not.
-    for fault in islice(check_structure(Census(program, STRUCTURAL_NAMES)), 1):
+    if fault := next(check_structure(Census(program, STRUCTURAL_NAMES)), None):
         message = f"with local shapes, {fault.message}"
         if is_safe:
             for value in changed:
@@ -228,12 +227,12 @@ def _set_shapes_as_paddle_does(shapes: dict[Operation, Shape], editor: Attribute
         if op.name in _SHAPE_SLOTS and (constant := op.operand(_shape_slot(op))).op is not None:
             written.setdefault(constant, constant_ints(constant))
             editor.update(constant.op, {"value": shape})
-    wrong = [
-        (op, f"{op.name} is told the shape {list(told or ())}, which does not give its local shape {list(shape)}")
-        for op, shape in shapes.items()
-        if (told := op.attrs.get("shape") if op.name == FULL else constant_ints(op.operand(_shape_slot(op)))) != shape
-        or _is_ambiguous(shape)
-    ]
+    wrong = []
+    for op, shape in shapes.items():
+        told = op.attrs.get("shape") if op.name == FULL else constant_ints(op.operand(_shape_slot(op)))
+        if told != shape or _is_ambiguous(shape):
+            fault = f"is told the shape {list(told or ())}, which does not give its local shape {list(shape)}"
+            wrong.append((op, f"{op.name} {fault}"))
     return wrong + [
         (user, f"{user.name} also reads {constant}, which now holds a local shape")
         for constant, sizes in written.items()

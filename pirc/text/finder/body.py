@@ -217,13 +217,14 @@ class Body:
         if self._short_op is not None:
             draft.rows[self._short_op - draft.first_line] = ""
             draft.skip(self._short_op, "this op, which is cut off")
-        elif (
-            not draft.has_closing and self._pending and forms.is_elision(self.prefix.strip(self._pending[0][1]).strip())
-        ):
-            draft.gaps.append((self._pending[0][0], "ops are left out here"))
+        elif not draft.has_closing and self._pending:
+            number, line = self._pending[0]
+            if forms.is_elision(self.prefix.strip(line).strip()):
+                draft.gaps.append((number, "ops are left out here"))
         if self._open_regions and not draft.has_opening:
             draft.gaps.append((self._open_regions[-1], "the region of this op is cut off"))
         # A break inside a string is the string's own newline, unless other breaks show that lines were wrapped.
-        for number, pieces in () if self._is_wrapped else self._split_strings.items():
-            start = number - draft.first_line
-            draft.rows[start : start + len(pieces)] = pieces
+        if not self._is_wrapped:
+            for number, pieces in self._split_strings.items():
+                start = number - draft.first_line
+                draft.rows[start : start + len(pieces)] = pieces

@@ -52,7 +52,8 @@ class Draft:
         if orphans := {brace for line in lines for brace in self.braces.get(line, ())}:
             # These would close the block around the op that could not be read.
             rows = ["" if number in orphans else row for number, row in enumerate(self.rows, self.first_line)]
-            program = self._read(rows, faults := [])
+            faults = []
+            program = self._read(rows, faults)
         if self.shortened:
             self._mark_shortened_ops(program)
         self._judge(program, faults)

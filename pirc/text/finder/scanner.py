@@ -92,7 +92,7 @@ class Scanner:
             if forms.is_elision(text):
                 draft.gaps.append((above[-1][0], "ops are left out here"))
             elif forms.DEBRIS.search(text) or forms.ARGUMENTS.match(text):
-                draft.gaps.append((above[-1][0], "skipped this line, whose program starts further up"))
+                draft.skip(above[-1][0], "this line, whose program starts further up")
 
     def _check_whole_file(self, body: Body, above: list[Line]) -> None:
         """Where the file is one program and nothing else, hold it to the grammar."""

@@ -98,4 +98,4 @@ def _join(text: str, piece: str) -> str:
         is_spaced = left.endswith((",", "{")) or right.startswith("}")
     else:
         is_spaced = _NEEDS_BLANK.search(f"{left[-8:]}\n{right[:16]}") is not None
-    return left + " " * is_spaced + right
+    return f"{left} {right}" if is_spaced else left + right
