@@ -29,7 +29,7 @@ def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_ver
     unreadable: list[dict[str, object]] = []
     for index, path in enumerate(files):
         if index:
-            gc.collect()
+            gc.collect(0)  # only what the last file made, so that many small files stay quick
         try:
             found = _violations(path, choice, paddle_version)
         except PirError as error:
