@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from pirc.ir import TensorType, Value
+from math import frexp
+
+from pirc.ir import DType, TensorType, Value
 
 FULL = "pd_op.full"
 FULL_INT_ARRAY = "pd_op.full_int_array"
@@ -16,6 +18,9 @@ def constant_scalar(value: Value | None) -> float | None:
     if not isinstance(value.type, TensorType) or value.type.element_count != 1 or not isinstance(number, (int, float)):
         return None
     # `full` casts its value to its dtype.
+    if value.type.dtype in (DType.FLOAT16, DType.BFLOAT16):
+        fraction, exponent = frexp(number)
+        return number if (fraction * 256).is_integer() and abs(exponent) < 14 else None  # both types hold these
     is_exact = value.type.dtype.is_float or (value.type.dtype.is_integer and isinstance(number, int))
     return number if is_exact else None
 

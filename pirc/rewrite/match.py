@@ -74,10 +74,15 @@ class Match:
         attrs: Mapping[str, object] | None = None,
         *,
         near: Op | None = None,
+        inherits: bool = True,
     ) -> Operation:
-        """A new op. It goes as close to the matched op `near`, by default the root, as is legal."""
+        """A new op. It goes as close to the matched op `near`, by default the root, as is legal.
+
+        If it `inherits`, it takes that op's `struct_name`, `op_role` and `chunk_id`.
+        """
         model = self.op(near or self._rule.root)
-        entries: dict[str, object] = {key: model.attrs.entries[key] for key in _INHERITED if key in model.attrs}
+        inherited = [key for key in _INHERITED if inherits and key in model.attrs]
+        entries: dict[str, object] = {key: model.attrs.entries[key] for key in inherited}
         entries |= {key: self.attr(given) if isinstance(given, Attr) else given for key, given in (attrs or {}).items()}
         values = [given if given is None or isinstance(given, Value) else self.get(given) for given in operands]
         return self._record(self._builder.op(name, values, result_types, entries), model)

@@ -43,7 +43,7 @@ class Rewriter:
         """A rewrite keeps the shape of every value, so what this proved stays so."""
         from pirc.analysis.shapes import SymbolicShapes
 
-        return SymbolicShapes(self.program)
+        return SymbolicShapes(self.program, self.ordering)
 
     def is_needed(self, value: Value) -> bool:
         return bool(value.uses) or self.assumptions.is_kept(value)

@@ -85,9 +85,10 @@ def fused_rms_norm(
 ) -> tuple[Array, Array | None, Array]:
     rounded, total = context.rounded, _sum_before_norm(x, bias, residual, quant_scale, context)
     axes, row = tuple(range(begin_norm_axis % x.ndim, x.ndim)), x.shape[begin_norm_axis:]
-    mean_square = rounded(rounded(total * total).mean(axes, keepdims=True))
-    inverse = rounded(1 / np.sqrt(rounded(mean_square + epsilon)))
-    out = rounded(total * inverse) * norm_weight.reshape(row)
+    # Like the GPU kernel, and like models that spell the norm out, it works in float32 up to the weight.
+    wide = total.astype(np.promote_types(total.dtype, np.float32))
+    inverse = 1 / np.sqrt((wide * wide).mean(axes, keepdims=True) + epsilon)
+    out = rounded(wide * inverse) * norm_weight.reshape(row)
     out = out if norm_bias is None else rounded(out) + norm_bias.reshape(row)
     shape = statistic_shape(x, begin_norm_axis, context.declared_shape(2))
     return out, None if residual is None else total, inverse.reshape(shape)

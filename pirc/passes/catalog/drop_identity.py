@@ -2,7 +2,7 @@
 
 scale(x, 1), cast(x) to its own dtype, concat([x]), reshape(x) to its own shape, test-mode dropout(x)   →   x
 test-mode dropout(x, p) in mode downgrade_in_infer   →   scale(x, 1 - p)
-scale(scale(x, a), b)                                →   scale(x, a·b)      on floats
+scale(scale(x, a), b)                                →   scale(x, a·b)      on integers, only for whole numbers
 cast(cast(x))                                        →   cast(x)            if the first loses nothing
 """
 
@@ -27,6 +27,8 @@ _WIDER = {
     DType.BFLOAT16: (DType.FLOAT32,),
     DType.FLOAT32: (DType.FLOAT64,),
 }
+# The magnitudes that a factor or a bias keeps: Paddle holds it as float32, and casts it to the tensor's dtype.
+_RANGES = {DType.FLOAT16: (6.2e-5, 65504.0), DType.INT32: (1, 2**24), DType.INT64: (1, 2**24)}
 _FLOAT32_RANGE = (1e-37, 1e38)
 
 x, p = Var("x"), Const("p")
@@ -40,22 +42,19 @@ def _copy(name: str, op: Op, *keep: Op) -> Rule:
 
 
 def _scale(match: Match, factor: float, bias: float) -> Value:
-    """Paddle holds both numbers as float32."""
-    rounded = []
+    least, most = _RANGES.get(match.type(x).dtype, _FLOAT32_RANGE)
     for number in (factor, bias):
-        if number != 0 and not _FLOAT32_RANGE[0] < abs(number) < _FLOAT32_RANGE[1]:
-            raise Refusal(f"{number:g} is out of float32's range")
-        single = struct.unpack("f", struct.pack("f", number))[0]
-        if single != number and match.type(x).dtype is DType.FLOAT64:
-            raise Refusal(f"{number!r} would be rounded to float32, and {match[x]} is float64")
-        rounded.append(_shortest(single))
-    attrs = {"bias": rounded[1], "bias_after_scale": True}
-    return match.make("pd_op.scale", [x, match.make_constant(rounded[0])], [match.type(x)], attrs).result
+        if number != 0 and not least <= abs(number) <= most:
+            raise Refusal(f"{number:g} is out of range for a scale of {match.type(x).dtype}")
+    attrs = {"bias": _as_float32(bias), "bias_after_scale": True}
+    return match.make("pd_op.scale", [x, match.make_constant(_as_float32(factor))], [match.type(x)], attrs).result
 
 
-def _shortest(single: float) -> float:
-    candidates = (float(f"{single:.{digits}g}") for digits in range(6, 10))
-    return next(number for number in candidates if struct.pack("f", number) == struct.pack("f", single))
+def _as_float32(number: float) -> float:
+    """The nearest, in the fewest digits that read back as it."""
+    bits = struct.pack("f", number)
+    candidates = (float(f"{struct.unpack('f', bits)[0]:.{digits}g}") for digits in range(6, 10))
+    return next(candidate for candidate in candidates if struct.pack("f", candidate) == bits)
 
 
 def _number(match: Match, node: Const) -> float:
@@ -73,6 +72,10 @@ class _Scale:
 
     def coefficients(self, match: Match) -> tuple[float, float]:
         factor, bias = _number(match, self.factor), float(match.attr(self.bias))
+        if not (match.type(x).dtype.is_float or (factor.is_integer() and bias.is_integer())):
+            raise Refusal(f"a scale of integers truncates its factor {factor:g} and bias {bias:g}")
+        if match.type(x).dtype is match.type(self.factor).dtype is DType.FLOAT64:
+            raise Refusal(f"{match[self.factor]} is float64, and would be rounded to float32")
         return factor, bias if match.attr(self.is_bias_last) else bias * factor
 
 
@@ -126,8 +129,7 @@ RULES = [
         where=[has_dtype(x, *FLOATS)],
         build=lambda match: _scale(match, 1 - _number(match, p), 0),
     ),
-    # An integer scale truncates its factor, so two of them are not their product.
-    Rule("merge-scales", match=outer.op, where=[has_dtype(x, *FLOATS)], build=_merge_scales),
+    Rule("merge-scales", match=outer.op, where=[has_dtype(x, *FLOATS, DType.INT32, DType.INT64)], build=_merge_scales),
     Rule(
         "merge-casts",
         match=second_cast,

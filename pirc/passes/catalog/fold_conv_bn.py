@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from pirc.analysis.effects import uses_running_statistics
-from pirc.ir import DType, Program, Value
+from pirc.ir import DType, Program, TensorType, Value
 from pirc.passes.registry import register_pass
 from pirc.patterns import Attr, Match, Op, Rule, Var, apply_rules, has_dtype, has_min_rank, holds, same_dtype
+from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.rewriter import Rewriter
 
 x, w, c, mean, variance = map(Var, ("x", "w", "c", "mean", "variance"))
@@ -51,12 +52,22 @@ def _fold(match: Match, *, conv: Op, norm: Op, has_conv_bias: bool) -> Value:
     def reshape(value: Var | Value, shape: Sequence[int]) -> Value:
         return match.make("pd_op.reshape", [value, match.make_constant(shape)], [vector.like(shape)]).result
 
+    def cast(value: Value, dtype: DType) -> Value:
+        """A half-precision convolution has float32 statistics."""
+        if not isinstance(value.type, TensorType) or value.type.dtype is dtype:
+            return value
+        return match.make("pd_op.cast", [value], [value.type.like(dtype=dtype)], {"dtype": dtype}).result
+
     shifted = apply("scale", variance, match.make_constant(1.0), bias=epsilon, bias_after_scale=True)
     k = apply("divide", gain, apply("sqrt", shifted)) if match.get(gain) else apply("rsqrt", shifted)
     per_filter = reshape(k, _along(_filter_axis(conv), weight.rank, vector.shape[0]))
-    new_weight = match.make("pd_op.multiply", [w, per_filter], [weight]).result
+    product = match.make(
+        "pd_op.multiply", [cast(match[w], vector.dtype), per_filter], [weight.like(dtype=vector.dtype)]
+    )
+    new_weight = cast(product.result, weight.dtype)
 
-    lost = apply("multiply", apply("subtract", mean, reshape(c, vector.shape)) if has_conv_bias else mean, k)
+    centre = apply("subtract", mean, reshape(cast(match[c], vector.dtype), vector.shape)) if has_conv_bias else mean
+    lost = apply("multiply", centre, k)
     if match.get(bias):
         offset = apply("subtract", bias, lost)
     else:
@@ -64,9 +75,8 @@ def _fold(match: Match, *, conv: Op, norm: Op, has_conv_bias: bool) -> Value:
 
     old = match.op(conv)
     new = match.make(old.name, [x, new_weight, *old.operands[2:]], [old.result.type], old.attrs.entries, near=conv)
-    return match.make(
-        "pd_op.add", [new.result, reshape(offset, _channel_shape(match, conv))], [match.type(norm)]
-    ).result
+    per_channel = cast(reshape(offset, _channel_shape(match, conv)), weight.dtype)
+    return match.make("pd_op.add", [new.result, per_channel], [match.type(norm)]).result
 
 
 def _rule(conv: Op, has_conv_bias: bool) -> Rule:
@@ -96,8 +106,10 @@ def _rule(conv: Op, has_conv_bias: bool) -> Rule:
             "both have the channels on one axis",
             lambda m: _channel_axis(m, conv_format) == _channel_axis(m, norm_format),
         ),
-        has_dtype(w, DType.FLOAT32, DType.FLOAT64),
-        same_dtype(x, w, mean, variance, gain, bias, c),
+        has_dtype(w, *FLOATS),
+        has_dtype(mean, DType.FLOAT32, DType.FLOAT64),
+        same_dtype(x, w, c),
+        same_dtype(mean, variance, gain, bias),
         has_min_rank(w, 4),
         holds("the statistics have one number for each filter", has_channel_vectors, w, mean),
         *([holds("c has one number for each channel", adds_by_channel, c)] if has_conv_bias else []),

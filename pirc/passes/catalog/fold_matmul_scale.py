@@ -5,7 +5,7 @@ scale(matmul(x, w), k)   →   matmul(x, scale(w, k))
 
 from __future__ import annotations
 
-from pirc.ir import Program, Value
+from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.patterns import Attr, Const, Match, Op, Rule, Var, apply_rules, has_dtype, is_parameter, same_dtype
 from pirc.rewrite.constraints import FLOATS
@@ -25,7 +25,7 @@ def _scale_weight(match: Match) -> Value:
 RULE = Rule(
     "fold-matmul-scale",
     match=scaled,
-    where=[is_parameter(w), has_dtype(w, *FLOATS), same_dtype(x, w)],
+    where=[is_parameter(w), has_dtype(w, *FLOATS, DType.INT32, DType.INT64), same_dtype(x, w)],
     build=_scale_weight,
 )
 

@@ -1,6 +1,6 @@
 """Fuse a normalisation with the residual add before it. The fused ops return the sum too, for its other users.
 
-rsqrt(mean(pow(s, 2), -1) + epsilon) · s · w   →   RMS(s, w)
+rsqrt(mean(pow(s, 2), -1) + epsilon) · s · w   →   RMS(s, w)      also with a half-precision s cast to float32 and back
 s = add(x, r); RMS(s, w)                       →   out, s = RMS(x, r, w)
 s = add(x, r); layer_norm(s, w, b)             →   out, s, … = fused_bias_residual_layernorm(x, r, w, b)
 """
@@ -34,7 +34,7 @@ DTYPES = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
 
 x, r, w, b, axes = Var("x"), Var("r"), Var("w"), Var("b"), Const("axes")
 epsilon, first_axis = Attr("epsilon"), Attr("first_axis")
-total = Op("pd_op.add", x, r)
+total, widened = Op("pd_op.add", x, r), Op("pd_op.cast", x, dtype=DType.FLOAT32)
 RESIDUAL = [has_dtype(x, *DTYPES), same_dtype(x, r), same_shape(x, r)]
 
 
@@ -46,13 +46,16 @@ def _rms(match: Match, residual: Var | None) -> list[Value]:
     return match.make(name, [x, None, residual, w, None], types, attrs).results
 
 
-def _rms_rule(square: Op) -> Rule:
+def _rms_rule(normed: Node, square: Op) -> Rule:
     mean = Op("pd_op.mean", square, axes, keepdim=True)
     shifted = Op("pd_op.scale", mean, Const("factor", equals=1), bias=epsilon)
-    norm = Op("pd_op.multiply", Op("pd_op.multiply", Op("pd_op.rsqrt", shifted), x), w)
+    scaled = Op("pd_op.multiply", Op("pd_op.rsqrt", shifted), normed)
+    narrowed = scaled if normed is x else Op("pd_op.cast", scaled)
     is_last = holds("the mean is over the last axis", lambda m: m.constant(axes) in ((-1,), (m.type(x).rank - 1,)), x)
-    where = [has_dtype(x, *DTYPES), same_dtype(x, w), spans_last_axis(w, x), is_last]
-    return Rule("rms-norm", match=norm, where=where, build=lambda match: _rms(match, None)[0])
+    where = [has_dtype(x, *DTYPES), same_dtype(x, w, narrowed), spans_last_axis(w, x), is_last]
+    return Rule(
+        "rms-norm", match=Op("pd_op.multiply", narrowed, w), where=where, build=lambda match: _rms(match, None)[0]
+    )
 
 
 rms_of_total = Op(RMS_NAMES, total, None, None, w, None, epsilon=epsilon, begin_norm_axis=first_axis, **NO_QUANTISATION)
@@ -82,8 +85,8 @@ def _add_layer_norm(match: Match) -> dict[Node, Value]:
 
 
 RULES = [
-    _rms_rule(Op("pd_op.pow", x, y=2)),
-    _rms_rule(Op("pd_op.square", x)),
+    *(_rms_rule(normed, Op("pd_op.pow", normed, y=2)) for normed in (x, widened)),
+    *(_rms_rule(normed, Op("pd_op.square", normed)) for normed in (x, widened)),
     Rule(
         "add-rms-norm",
         match=rms_of_total,

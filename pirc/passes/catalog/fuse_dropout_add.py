@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from pirc.ir import DType, Operation, Program, Value
+from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.patterns import Attr, Const, Match, Op, Rule, Var, apply_rules, has_dtype, holds, same_dtype, same_shape
 from pirc.rewrite.constraints import FLOATS
@@ -40,10 +40,10 @@ def _forward(match: Match) -> Operation:
 def _both(match: Match, *, dx: Op, dy: Node) -> dict[Node, Value]:
     out, seeds = _forward(match).results
     attrs = {**MODE, "fix_seed": SEED["fix_seed"], "p": float(match.constant(p))}
-    backward = match.make(
-        "pd_op.fused_dropout_add_grad", [seeds, dout], [match[dx].type, match[dy].type], attrs, near=dx
-    )
-    return {total: out, dx: backward.results[0], dy: backward.results[1]}
+    # Its kernel writes both gradients, so one that nobody wants must still have a tensor.
+    backward = match.make("pd_op.fused_dropout_add_grad", [seeds, dout], [match.type(x), match.type(y)], attrs, near=dx)
+    gradients = zip((dx, dy), backward.results, strict=True)
+    return {total: out, **{node: value for node, value in gradients if match[node].type is not NULL_TYPE}}
 
 
 def _with_gradient(dropout_slot: int) -> Rule:

@@ -46,7 +46,8 @@ def _fc(match: Match, replaced: Op, activation_type: object, in_num_col_dims: ob
 
 
 def _is_row(match: Match) -> bool:
-    return -1 not in match.shape(w) and match.shape(b) in (match.shape(w)[1:], (1, match.shape(w)[1]))
+    rows, columns = match.shape(w)
+    return rows != 0 and columns > 0 and match.shape(b) in ((columns,), (1, columns))
 
 
 def _restores_rows(restored: Op) -> Constraint:
@@ -61,7 +62,7 @@ def _restores_rows(restored: Op) -> Constraint:
 
 def _rows_are_proved_equal(match: Match, restored: Op) -> bool:
     before, after = (match.rewriter.shapes.shape(match[node]) or () for node in (x, restored))
-    return before[:-1] == after[:-1]
+    return bool(before) and before[:-1] == after[:-1]
 
 
 LINEAR = [
@@ -69,7 +70,7 @@ LINEAR = [
     same_dtype(x, w, b),
     has_min_rank(x, 2),
     has_rank(w, 2),
-    holds("b is [N] or [1, N]", _is_row, w, b),
+    holds("b is [N] or [1, N], and w is not empty", _is_row, w, b),
 ]
 
 layer = Op("pd_op.add", _matmul(x), b)

@@ -1,7 +1,8 @@
 """Fuse a half-precision linear layer into G, `fused_gemm_epilogue`, and its gradient into G', `…_grad`.
 
 add(matmul(x, w), b)                     →   G(x, w, b)
-  with add_grad and matmul_grad          →   and G'(x, w, _, dy)
+matmul_grad(x, w, add_grad(h, b, dy))    →   G'(x, w, _, dy)
+matmul_grad(x, w, dy); sum(dy)           →   G'(x, w, _, dy)      where the sum is over the rows
 act(G(x, w, b))                          →   G(x, w, b) {activation:act}
   with act_grad of the next layer's dx   →   and that layer's G' reads G's reserve space, and applies act_grad itself
 """
@@ -14,6 +15,7 @@ from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
     Attr,
+    Const,
     Match,
     Op,
     Rule,
@@ -26,29 +28,31 @@ from pirc.patterns import (
     same_dtype,
     spans_last_axis,
 )
-from pirc.rewrite.pattern import Node
+from pirc.rewrite.pattern import Node, Result, as_result
 from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import Constraint
 
 GEMM, GEMM_GRAD = "pd_op.fused_gemm_epilogue", "pd_op.fused_gemm_epilogue_grad"
-# The GPU keeps a relu's mask as bits, in rows that must be whole 128-bit words.
-RELU_WIDTH = 128
+# The rows of the reserve space must be whole 128-bit words: of mask bits for a relu, of its operand for a gelu.
+WIDTH_STEPS = {"relu": 128, "gelu": 8}
 
-x, w, b, dy, next_w = map(Var, ("x", "w", "b", "dy", "next_w"))
+x, w, h, b, dy, next_w = map(Var, ("x", "w", "h", "b", "dy", "next_w"))
+axes = Const("axes")
 trans_x, trans_y, next_trans_y = Attr("trans_x"), Attr("trans_y"), Attr("next_trans_y")
 FLAGS = {"trans_x": trans_x, "trans_y": trans_y}
 
 product = Op("pd_op.matmul", x, w, transpose_x=trans_x, transpose_y=trans_y)
 layer = Op("pd_op.add", product, b)
-bias_grad = Op("pd_op.add_grad", product, b, dy, axis=-1)
-layer_grad = Op("pd_op.matmul_grad", x, w, bias_grad, transpose_x=trans_x, transpose_y=trans_y)
+bias_grad = Op("pd_op.add_grad", h, b, dy, axis=-1)
+copied_dy, row_sum = Op("pd_op.assign", dy), Op("pd_op.sum", dy, axes, keepdim=False)
 plain_gemm = Op(GEMM, x, w, b, activation="none", **FLAGS)
 
 LINEAR = [
     has_dtype(x, DType.FLOAT16, DType.BFLOAT16),
-    same_dtype(x, w, b),
+    same_dtype(x, w),
     has_min_rank(x, 2),
     has_rank(w, 2),
-    spans_last_axis(b, product),
+    holds("w is not empty", lambda m: 0 not in m.shape(w), w),
     holds("only a matrix is transposed", lambda m: m.type(x).rank == 2 or not m.attr(trans_x), x),
 ]
 
@@ -59,12 +63,21 @@ def _gemm(match: Match, replaced: Op, activation: str) -> Operation:
     return match.make(GEMM, [x, w, b], [type, reserve], {"activation": activation, **FLAGS}, near=replaced)
 
 
-def _fuse_with_gradient(match: Match) -> dict[Node, Value]:
-    gradients: list[Node] = [layer_grad[0], layer_grad[1], bias_grad[1]]
-    types, attrs = [match[node].type for node in gradients], {"activation_grad": "none", **FLAGS}
-    forward = _gemm(match, layer, "none")
-    backward = match.make(GEMM_GRAD, [x, w, None, dy], types, attrs, near=layer_grad)
-    return {layer: forward.result, **dict(zip(gradients, backward.results, strict=True))}
+def _gradient_rule(name: str, incoming: Node, db: Op | Result, *where: Constraint) -> Rule:
+    layer_grad = Op("pd_op.matmul_grad", x, w, incoming, transpose_x=trans_x, transpose_y=trans_y)
+    gradients: list[Node] = [layer_grad[0], layer_grad[1], db]
+
+    def build(match: Match) -> dict[Node, Value]:
+        types, attrs = [match[node].type for node in gradients], {"activation_grad": "none", **FLAGS}
+        return dict(zip(gradients, match.make(GEMM_GRAD, [x, w, None, dy], types, attrs).results, strict=True))
+
+    anchors = [layer_grad, as_result(db).op]
+    return Rule(name, match=anchors, where=[*LINEAR, *where], build=build, keep=[copied_dy])
+
+
+def _sums_rows(match: Match) -> bool:
+    rank, summed = match.type(dy).rank, match.constant(axes)
+    return rank > 1 and isinstance(summed, tuple) and sorted(axis % rank for axis in summed) == list(range(rank - 1))
 
 
 def _absorb_with_gradient(match: Match, *, name: str, act: Op, next_grad: Op, act_grad: Op) -> dict[Node, Value]:
@@ -82,8 +95,8 @@ def _activation_rules(name: str, **attrs: object) -> list[Rule]:
     # relu_grad reads the activation's result, and gelu_grad its operand.
     act_grad = Op(f"pd_op.{name}_grad", act if name == "relu" else plain_gemm, next_grad, **attrs)
     is_wide = holds(
-        f"a relu's width is a multiple of {RELU_WIDTH}",
-        lambda m: name != "relu" or (m.shape(act) or (1,))[-1] % RELU_WIDTH == 0,
+        f"a {name}'s width is a multiple of {WIDTH_STEPS[name]}",
+        lambda m: (m.shape(act) or (1,))[-1] % WIDTH_STEPS[name] == 0,
         act,
     )
     both = partial(_absorb_with_gradient, name=name, act=act, next_grad=next_grad, act_grad=act_grad)
@@ -93,16 +106,24 @@ def _activation_rules(name: str, **attrs: object) -> list[Rule]:
     ]
 
 
-LAYERS = [
-    Rule("matmul-add-grad", match=[layer, bias_grad, layer_grad], where=LINEAR, build=_fuse_with_gradient),
-    Rule("matmul-add", match=layer, where=LINEAR, build=lambda m: _gemm(m, layer, "none").result),
+ROW_SUM = [holds("the sum is over all axes but the last", _sums_rows, dy), same_dtype(dy, row_sum)]
+GRADIENTS = [
+    _gradient_rule("matmul-add-grad", bias_grad, bias_grad[1], same_dtype(x, b, dy), spans_last_axis(b, h)),
+    _gradient_rule("matmul-grad-sum", dy, row_sum, *ROW_SUM),
+    _gradient_rule("matmul-grad-sum", copied_dy, row_sum, *ROW_SUM),
 ]
+LAYER = Rule(
+    "matmul-add",
+    match=layer,
+    where=[*LINEAR, same_dtype(x, b), spans_last_axis(b, product)],
+    build=lambda m: _gemm(m, layer, "none").result,
+)
 ACTIVATIONS = _activation_rules("relu") + _activation_rules("gelu", approximate=False)
 
 
 @register_pass("fuse-gemm-epilogue", aliases=["fused_gemm_epilogue_pass"])
 def fuse_gemm_epilogue(program: Program, rewriter: Rewriter) -> None:
     """Fuse a float16 or bfloat16 linear layer, its activation and its gradient into fused_gemm_epilogue."""
-    # All the layers first: an activation's gradient can only join the next layer's once that is fused.
-    apply_rules(rewriter, LAYERS)
-    apply_rules(rewriter, ACTIVATIONS)
+    # An add_grad keeps its layer's product in use, and an activation's gradient can only join a fused gradient.
+    for rules in (GRADIENTS, [LAYER], ACTIVATIONS):
+        apply_rules(rewriter, rules)

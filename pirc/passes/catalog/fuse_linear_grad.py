@@ -21,7 +21,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from pirc.ir import NULL_TYPE, DType, Program, Value
+from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
@@ -42,6 +42,8 @@ from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.pattern import Node
 from pirc.rewrite.rewriter import Rewriter
 
+FUSED = "pd_op.fused_linear_param_grad_add"
+
 x, w, h, b, dy, acc = map(Var, ("x", "w", "h", "b", "dy", "acc"))
 bias_grad = Op("pd_op.add_grad", h, b, dy, axis=-1)
 
@@ -60,9 +62,10 @@ def _dtypes_fit(match: Match) -> bool:
 
 
 LINEAR = [
-    has_min_rank(x, 2),
+    has_min_rank(x, 1),
+    has_min_rank(dy, 1),
     holds("x and dy agree but for the last size", lambda m: m.shape(x)[:-1] == m.shape(dy)[:-1], x, dy),
-    holds("acc is [K, N]", lambda m: m.shape(acc) == (m.shape(x)[-1], m.shape(dy)[-1]) and -1 not in m.shape(acc), acc),
+    holds("acc is [K, N]", lambda m: m.shape(acc) == (m.shape(x)[-1], m.shape(dy)[-1]) and min(m.shape(acc)) > 0, acc),
     has_dtype(dy, *FLOATS),
     same_dtype(x, dy),
     holds("acc has the dtype of dy, or float32 for half precision", _dtypes_fit, acc, dy),
@@ -71,17 +74,21 @@ WEIGHT = [holds("w has the shape of acc", lambda m: m.shape(w) == m.shape(acc), 
 BIAS = [spans_last_axis(b, dy), holds("h has the shape of dy", lambda m: m.shape(h) == m.shape(dy), h, dy)]
 
 
-def _fuse(match: Match, *, out: Op, layer_grad: Op | None = None, sums_bias: bool = False) -> dict[Node, Value]:
-    has_bias = sums_bias and match[bias_grad[1]].type is not NULL_TYPE
+def _fused_op(match: Match, has_bias: bool, near: Op | None = None, inherits: bool = True) -> Operation:
     wide = match.type(acc)
     is_mixed = wide.dtype is not match.type(dy).dtype
     bias_type = wide.like(match.shape(b)) if has_bias else wide.like([0], DType.FLOAT32)
     attrs = {"has_bias": has_bias, "multi_precision": is_mixed}
-    fused = match.make("pd_op.fused_linear_param_grad_add", [x, dy, acc, None], [wide, bias_type], attrs)
+    return match.make(FUSED, [x, dy, acc, None], [wide, bias_type], attrs, near=near, inherits=inherits)
+
+
+def _fuse(match: Match, *, out: Op, layer_grad: Op | None = None, sums_bias: bool) -> dict[Node, Value]:
+    has_bias = sums_bias and match[bias_grad[1]].type is not NULL_TYPE
+    fused = _fused_op(match, has_bias)
     new: dict[Node, Value] = {out: fused.result}
     if has_bias:
         new[bias_grad[1]] = fused.results[1]
-    if has_bias and is_mixed:
+    if has_bias and fused.attrs["multi_precision"]:
         narrow = match.type(bias_grad[1])
         new[bias_grad[1]] = match.make("pd_op.cast", [fused.results[1]], [narrow], {"dtype": narrow.dtype}).result
     if layer_grad is not None and match[layer_grad].type is not NULL_TYPE:
@@ -117,7 +124,13 @@ def _from_reshapes(name: str) -> Rule:
     out = Op("pd_op.add_", acc, dw)
     stays = holds("the last reshape is [K, N] to [K, N]", lambda m: m.shape(dw) == m.shape(product), product, dw)
     where = [flattens(flat_x, x), flattens(flat_dy, dy), stays, *LINEAR]
-    return Rule(name, match=out, where=where, build=partial(_fuse, out=out))
+
+    def build(match: Match) -> Value:
+        # To print what Paddle prints: F stands as early as it can, and says nothing of where it came from.
+        first = min(flat_x, flat_dy, key=lambda flat: match.op(flat).order)
+        return _fused_op(match, has_bias=False, near=first, inherits=False).result
+
+    return Rule(name, match=out, where=where, build=build)
 
 
 @dataclass(frozen=True)

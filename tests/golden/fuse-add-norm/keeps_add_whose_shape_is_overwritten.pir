@@ -1,0 +1,15 @@
+// RUN: pirc opt %s -p 'fuse-add-norm' --remarks
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[-1,-1,4]} : () -> tensor<-1x-1x4xf32>
+    (%1) = "builtin.parameter" () {parameter_name:"w",persistable:[true]} : () -> tensor<4xf32>
+    (%2) = "builtin.parameter" () {parameter_name:"b",persistable:[true]} : () -> tensor<4xf32>
+    (%3) = "pd_op.shape64" (%0) {} : (tensor<-1x-1x4xf32>) -> tensor<3xi64>
+    (%4) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),value:[-1,4]} : () -> tensor<2xi64>
+    (%5) = "pd_op.reshape" (%0, %4) {} : (tensor<-1x-1x4xf32>, tensor<2xi64>) -> tensor<-1x4xf32>
+    (%6) = "pd_op.exp" (%5) {} : (tensor<-1x4xf32>) -> tensor<-1x4xf32>
+    (%7) = "pd_op.abs_" (%3) {} : (tensor<3xi64>) -> tensor<3xi64>
+    (%8) = "pd_op.reshape" (%6, %3) {} : (tensor<-1x4xf32>, tensor<3xi64>) -> tensor<-1x-1x4xf32>
+    (%9) = "pd_op.add" (%0, %8) {} : (tensor<-1x-1x4xf32>, tensor<-1x-1x4xf32>) -> tensor<-1x-1x4xf32>
+    (%10, %11, %12) = "pd_op.layer_norm" (%9, %1, %2) {begin_norm_axis:2,epsilon:1e-05} : (tensor<-1x-1x4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<-1x-1x4xf32>, tensor<-1x-1xf32>, tensor<-1x-1xf32>
+    (%13) = "pd_op.fetch" (%10) {col:0,name:"o_out"} : (tensor<-1x-1x4xf32>) -> tensor<-1x-1x4xf32>
+}

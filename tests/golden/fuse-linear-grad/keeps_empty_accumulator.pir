@@ -1,0 +1,9 @@
+// RUN: pirc opt %s -p 'fuse-linear-grad' --remarks
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,0]} : () -> tensor<2x0xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"dy",place:Place(undefined:0),shape:[2,3]} : () -> tensor<2x3xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"acc",place:Place(undefined:0),shape:[0,3]} : () -> tensor<0x3xf32>
+    (%3) = "pd_op.matmul" (%0, %1) {transpose_x:true,transpose_y:false} : (tensor<2x0xf32>, tensor<2x3xf32>) -> tensor<0x3xf32>
+    (%4) = "pd_op.add_" (%2, %3) {} : (tensor<0x3xf32>, tensor<0x3xf32>) -> tensor<0x3xf32>
+    (%5) = "pd_op.fetch" (%4) {col:0,name:"o_out"} : (tensor<0x3xf32>) -> tensor<0x3xf32>
+}
