@@ -71,11 +71,17 @@ def buffer_id(array: Array) -> int:
 
 def arrays_in(content: Any) -> Iterator[Array]:
     """The tensors of a value: itself, or the items of a `vec`, a tensor array or a stack."""
-    if isinstance(content, np.ndarray):
-        yield content
-    elif isinstance(content, (list, Stack)):
-        for item in content.tuples if isinstance(content, Stack) else content:
-            yield from arrays_in(item)
+    pending = [content]
+    seen: set[Stack] = set()  # a stack may hold itself
+    while pending:
+        item = pending.pop()
+        if isinstance(item, np.ndarray):
+            yield item
+        elif isinstance(item, list):
+            pending += reversed(item)
+        elif isinstance(item, Stack) and item not in seen:
+            seen.add(item)
+            pending.append(item.tuples)
 
 
 def is_unchanged(before: Any, after: Any) -> bool:

@@ -17,6 +17,7 @@ _KEY = r'[^\s:,"{}\[\]<>()]+:'
 # Only finds where entries end; the grammar judges them. Nested brackets are left to `_nested_entries`.
 _FLAT_ENTRY = re.compile(rf'({_KEY}(?:"[^"]*"|(?:[^,"\[\]{{}}]*)(?:\[[^\[\]"]*\])?))[,}}]')
 _BETWEEN_TYPES = re.compile(r", (?!mesh_shape:|partial\(|placements:|Shard\(|Replicate\(|Partial\()")
+_BLANKS = " \t\r"  # those that the grammar ignores
 _ALL_DIGITS_ALIKE = str.maketrans("123456789", "000000000")
 
 
@@ -30,14 +31,14 @@ class Signature(NamedTuple):
 def read_signature(text: str) -> Signature | None:
     """Read `(T, T) -> T`, with any shape note after it."""
     operands, arrow, rest = text.partition(") ->")
-    results, brace, note = rest.rstrip().partition(" { ")
+    results, brace, note = rest.rstrip(_BLANKS).partition(" { ")
     if not arrow or (brace and not re.fullmatch(r"[^{}]* \}", note)):
         return None
-    operand_types, result_types = _types(operands[1:]), _types(results.strip())
+    operand_types, result_types = _types(operands[1:]), _types(results.strip(_BLANKS))
     if operand_types is None or result_types is None:
         return None
     shape_note = "{ " + note if brace else ""
-    printed = f"{operands}) -> {results.strip()}{' ' + shape_note if brace else ''}"
+    printed = f"{operands}) -> {results.strip(_BLANKS)}{' ' + shape_note if brace else ''}"
     return Signature(operand_types, result_types, shape_note, printed == text)
 
 

@@ -96,7 +96,7 @@ def test_a_factor_too_large_for_a_float_is_left_alone(cli):
     scales = [f"%{n + 1} = scale(%{n}, %0) {{bias:0,bias_after_scale:true}}" for n in (1, 2)]
     text = program(full("9" * 400, type="tensor<1xf32>"), data(result="%1"), *scales, fetch("%3"))
     reply = cli("opt", "-", "-p", "drop-identity", "--remarks", stdin=text.encode())
-    assert (reply.out, "out of float32's range" in reply.err) == (text, True)
+    assert (reply.out, "inf is out of range" in reply.err) == (text, True)
 
 
 @pytest.mark.parametrize(
@@ -139,3 +139,19 @@ def test_a_loop_that_fills_a_tensor_array_does_not_go_through_it_on_each_trip(cl
     monkeypatch.setattr("pirc.interp.call.buffer_id", lambda array: looks.append(None) or buffer_id(array))
     assert "has not ended after 500 trips" in cli(*RUN, "-", "--max-trips", 500, stdin=text.encode(), status=2).err
     assert 500 < len(looks) < 50 * 500
+
+
+def test_a_negative_size_in_a_reshape_is_not_taken_for_the_size(cli):
+    type = "tensor<-1xf32>"
+    sizes = f"%1 = full_int_array() {{value:[-7]}} -> {INDEX}"
+    text = program(data(type), sizes, f"%2 = reshape(%0, %1) -> {type}", f"%3 = relu(%2) -> {type}", fetch("%3", type))
+    assert json.loads(cli("mem", "-", "--batch", 8, "--json", stdin=text.encode()).out)["peak_bytes"] >= 8 * 4
+
+
+def test_a_stack_that_holds_itself_is_compared(cli, tmp_path):
+    create = "%1, %2, %3 = cf.stack_create() -> cf.stack, cf.inlet, cf.outlet"
+    for name, value in (("a", "%0"), ("b", "%4")):
+        ops = data(), create, "%4 = exp(%0)", f"cf.tuple_push(%2, %2, {value})", fetch("%1", "cf.stack")
+        (tmp_path / name).write_text(program(*ops))
+    cli("check", tmp_path / "a", tmp_path / "a")
+    assert "'y' differs" in cli("check", tmp_path / "a", tmp_path / "b", status=1).out

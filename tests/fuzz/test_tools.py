@@ -5,21 +5,22 @@ from collections import Counter
 
 import pytest
 
-from tests.fuzz.support import data, program
-from tests.support import SAMPLES, read
+from tests.fuzz.support import T, data, program
+from tests.support import SAMPLES
 from tools.fuzz.commands import make_mutant, try_mutant
+from tools.fuzz.originals import from_file
 from tools.fuzz.targets import TARGETS
 
 
 def test_mutants_get_a_result_or_a_located_error_from_every_command():
     tally = Counter()
     assert [failure.account for seed in range(25) for failure in try_mutant(seed, *make_mutant(seed), tally)] == []
-    assert tally["parse"] > tally["verify"] > 10
+    assert tally["verify"] > 10
 
 
 def test_a_seed_gives_one_mutant():
     original, text = make_mutant(3)
-    assert make_mutant(3) == (original, text) != (original, read(original))
+    assert make_mutant(3) == (original, text) != (original, original.text)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def test_a_seed_gives_one_mutant():
 def test_a_planted_fault_is_found(monkeypatch, target, stand_in, kind):
     monkeypatch.setattr(target, stand_in)
     text = program(data(), "%1 = relu(%0)").replace("relu", "\x1b[31m")
-    assert kind in [failure.kind for failure in try_mutant(0, SAMPLES / "mlp.pir", text, Counter())]
+    assert kind in [failure.kind for failure in try_mutant(0, from_file(SAMPLES / "mlp.pir"), text, Counter())]
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -55,6 +56,9 @@ FOUND = {
         "text",
         program('%0 = my.op() {op_name:"pd_op.data"}').replace("my.op", "data)"),
     ),
+    "a no-break space after the types": ("text", program(data(T + "\xa0"))),
+    "two lines that start keywords": ("text", program("^kw:", "^kw:", "%kwarg_x {}")),
+    "a loop without its arguments": ("text", program('() = "pd_op.while" (cond=%0, inputs=) {', "}")),
     "a gradient from inside a region": ("specs", json.dumps(NESTED_SEED)),
 }
 

@@ -18,7 +18,6 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
-from functools import cache
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -27,14 +26,16 @@ from xml.etree import ElementTree
 
 from pirc.cli import console
 from pirc.cli.main import run
+from pirc.errors import Source
 from pirc.files import encode
-from pirc.loading import load
+from pirc.loading import parse
 from pirc.passes.registry import Preset, all_passes
-from tools.fuzz.findings import ROOT, Findings, Flaw, kind_of
+from pirc.text.parser import parse_program
+from tools.fuzz.findings import Findings, Flaw, kind_of
 from tools.fuzz.mutants import mutate
+from tools.fuzz.originals import Original, draw_original
 
 MOST_CPU_SECONDS, MOST_ADDRESS_BYTES = 10, 3 << 30
-_MOST_PROGRAM_BYTES = 12_000
 _MODES = ["inplace{mode=max}", "inplace{mode=paddle}", "dist2dense{mode=paddle}", "memory-optimize{strategy=clusters}"]
 _RUN_LIMITS = ["--max-trips", "50", "--max-tensor-bytes", "4000000"]
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
@@ -50,25 +51,21 @@ class Failure(NamedTuple):
     account: str
 
 
-@cache
-def _originals() -> list[Path]:
-    folders = [ROOT / "samples", ROOT / "tests" / "corpus", ROOT / "tests" / "golden"]
-    paths = [path for folder in folders for path in sorted(folder.rglob("*.pir")) if "pastes" not in path.parts]
-    # Small programs are quick, and what a pass made of a program is much like that program.
-    return [path for path in paths if path.stat().st_size < _MOST_PROGRAM_BYTES and path.stem != "after"]
-
-
-def make_mutant(seed: int) -> tuple[Path, str]:
+def make_mutant(seed: int) -> tuple[Original, str]:
     rng = Random(seed)
-    original = min(rng.sample(_originals(), 2), key=lambda path: path.stat().st_size * rng.random())
-    return original, mutate(load(original), rng)
+    original = draw_original(rng)
+    return original, mutate(parse(original.text), rng)
 
 
-def command_lines(original: str, mutant: str, text: str, is_valid: bool, rng: Random) -> Iterator[list[str]]:
+def _command_lines(folder: str, text: str, is_valid: bool, rng: Random) -> Iterator[list[str]]:
+    """Later commands read what earlier ones wrote into the folder."""
+
     def maybe(*flags: str) -> list[str]:
         return [flag for flag in flags if rng.random() < 0.3]
 
-    folder = os.path.dirname(mutant)
+    original, mutant, rewritten, model = (
+        f"{folder}/{name}" for name in ("original.pir", "mutant.pir", "rewritten.pir", "model.json")
+    )
     opt = ["opt", mutant, *(maybe("--no-verify") if is_valid else ["--no-verify"])]
     pipelines = [entry.name for entry in all_passes()] + _MODES
     # A preset runs its passes for the price of one command, so they run alone only now and then.
@@ -80,6 +77,9 @@ def command_lines(original: str, mutant: str, text: str, is_valid: bool, rng: Ra
     yield [*opt, "-p", "simplify,fuse,inplace{mode=max},schedule", "--peak", *check]
     yield [*opt, "-p", ",".join(rng.sample(pipelines, 4)), *maybe("--partial", "--renumber", "--print-after-all")]
     yield [*opt, "--emit", "json"]
+    yield [*opt, "-o", model]
+    if os.path.exists(model):
+        yield ["opt", model, "-p", "simplify,fuse,inplace", "-o", f"{folder}/again.json", *check]
     yield ["opt", original, "--expect", mutant]
     yield ["opt", original, "-p", "inplace", "--backward", mutant]
     for command in ("verify", "stats", "log"):
@@ -88,7 +88,6 @@ def command_lines(original: str, mutant: str, text: str, is_valid: bool, rng: Ra
     yield ["diff", *pair, *maybe("--ordered"), *maybe(rng.choice(["--stat", "--json"]))]
     yield ["audit", *pair, *maybe("--json")]
     yield ["check", *pair, "--trials", "1", *_RUN_LIMITS, *maybe("--json")]
-    rewritten = os.path.join(folder, "rewritten.pir")
     yield [*opt, "-p", "inplace{mode=paddle}", "-o", rewritten]
     yield ["audit", mutant, rewritten]
     yield ["run", mutant, "--random-inputs", *_RUN_LIMITS, *maybe("--json", f"-o{folder}/y.npz")]
@@ -141,6 +140,8 @@ def _judge(arguments: list[str], status: int, out: str, err: str) -> None:
         return
     if "--json" in arguments or "json" in arguments:
         json.loads(out, parse_constant=_refuse_constant)
+    elif is_program and out and status == 0:
+        parse_program(Source("what was printed", out))
     if "--plot" in arguments:
         svg = ElementTree.parse(arguments[arguments.index("--plot") + 1])
         if any(element.tag.endswith("script") for element in svg.iter()):
@@ -157,22 +158,24 @@ def _refuse_constant(word: str) -> None:
     raise Flaw(f"{word} is not JSON")
 
 
-def try_mutant(seed: int, original: Path, text: str, tally: Counter[str]) -> Iterator[Failure]:
+def try_mutant(seed: int, original: Original, text: str, tally: Counter[str]) -> Iterator[Failure]:
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, PIRC_TRACEBACK="1"):
-        mutant = os.path.join(folder, "mutant.pir")
-        Path(mutant).write_bytes(encode(text))
+        Path(folder, "original.pir").write_bytes(encode(original.text))
+        Path(folder, "mutant.pir").write_bytes(encode(text))
+        if original.weights:
+            Path(folder, "model.pdiparams").write_bytes(original.weights)
 
         def attempt(arguments: list[str]) -> int | Failure:
             tally["commands"] += 1
             try:
                 return _run_command(arguments)
             except (Exception, Hang) as error:
-                heading = f"seed {seed}, from {original}\npirc {' '.join(arguments)}\n"
+                heading = f"seed {seed}, from {original.name}\npirc {' '.join(arguments)}\n"
                 return Failure(kind_of(error), heading + traceback.format_exc())
 
-        verdict = attempt(["verify", mutant])
+        verdict = attempt(["verify", f"{folder}/mutant.pir"])
         tally.update({"mutants": 1, "parse": verdict != console.BAD_INPUT, "verify": verdict == 0})
-        lines = command_lines(str(original), mutant, text, verdict == 0, Random(seed))
+        lines = _command_lines(folder, text, verdict == 0, Random(seed))
         outcomes = [verdict, *map(attempt, lines if verdict != console.BAD_INPUT else ())]
         yield from (outcome for outcome in outcomes if isinstance(outcome, Failure))
 
@@ -191,9 +194,8 @@ def main() -> None:
             for failure in try_mutant(seed, original, text, tally):
                 findings.add(failure.kind, encode(text), failure.account)
     finally:
-        print(
-            ", ".join(f"{name} {count:,}" for name, count in tally.items()), f"; findings {len(findings.sizes)}", sep=""
-        )
+        tally["findings"] = len(findings.sizes)
+        print(", ".join(f"{name} {count:,}" for name, count in tally.items()))
     sys.exit(bool(findings.sizes))
 
 

@@ -25,7 +25,32 @@ with atheris.instrument_imports(include=["pirc"]):
     from tools.fuzz.findings import Findings, kind_of
     from tools.fuzz.targets import MOST_BYTES, TARGETS
 
-_ODD_JSON = [None, True, 0, 1, -1, 1.5, 1e400, 1 << 31, 1 << 63, 10**400, "", "\ud800", '\x1b"\n', [], [[]], [None], {}]
+_ODD_JSON: list[object] = [
+    None,
+    True,
+    0,
+    1,
+    -1,
+    1.5,
+    1e400,
+    1 << 31,
+    1 << 63,
+    10**400,
+    "",
+    "\ud800",
+    '\x1b"\n',
+    [],
+    [[]],
+    [None],
+    {},
+]
+
+# The readers are mostly regular expressions, inside which coverage cannot guide a search.
+_WORDS = [
+    '\\"', " // ", ") -> ", "} : (", " { (s) }", "\n{\n", "\n}\n", "\n} else {\n", "\n^kw:\n", "\n^%arg_0\n",
+    "%kwarg_x {}", "<<NULL VALUE>>", "<<NULL TYPE>>", " [id:1]", "(Int32)", "mesh_shape:", "vec[", "...",
+    "\r\n", "\xa0", "\u2028",
+]  # fmt: skip
 
 
 def _slots(node: Any) -> list[tuple[Any, Any]]:
@@ -64,6 +89,11 @@ def _mutate_json(data: bytes, most_bytes: int, seed: int) -> bytes:
     return json.dumps(document, separators=(",", ":")).encode()[:most_bytes]
 
 
+def _dictionary() -> str:
+    """In libFuzzer's format."""
+    return "".join('"' + "".join(f"\\x{byte:02x}" for byte in word.encode()) + '"\n' for word in _WORDS)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", choices=TARGETS)
@@ -82,7 +112,9 @@ def main() -> None:
         except Exception as error:
             findings.add(kind_of(error), data, traceback.format_exc())
 
+    (folder / "words").write_text(_dictionary())
     flags = {
+        "dict": folder / "words",
         "max_total_time": arguments.seconds,
         "max_len": MOST_BYTES,
         "timeout": 60,

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from pirc.analysis.verifier import verify
 from pirc.dialects.table import table_for
 from pirc.errors import PirError, Source
+from pirc.files import encode
 from pirc.ir import Program, Value
 from pirc.loading import find_programs, load
 from pirc.passes.options import options_of
@@ -112,7 +113,7 @@ def read_model(data: bytes) -> None:
         program = parse_model(data, "fuzz")
         table = table_for(program, None)
         if all(found.severity != "error" for found in verify(program, table)):
-            saved = model_json(program, table)[0].encode(errors="surrogateescape")
+            saved = encode(model_json(program, table)[0])
             try:
                 parse_model(saved, "saved")
             except PirError as error:
@@ -219,7 +220,8 @@ def _pipeline_seeds() -> list[bytes]:
 
 def _spec_seeds() -> list[bytes]:
     cases = [json.loads((case / "case.json").read_text()) for case in _split_cases()]
-    specs = [{**case, **values, "result": 0, "values": 0} for case in cases for values in ({}, case.get("values", {}))]
+    by_number = [case | case.get("values", {}) for case in cases]
+    specs = [{key: spec[key] for key in spec if key not in ("result", "values")} for spec in cases + by_number]
     return [json.dumps(spec).encode() for spec in specs] + _files("*spec.json")
 
 
