@@ -84,7 +84,8 @@ class Transformer:
     def argument(self, children: Children) -> Argument:
         return Argument(str(children[0]), children[1])
 
-    arguments = operands = types = staticmethod(list)
+    types: Any = staticmethod(list)
+    arguments = operands = types
 
     # Ops
 
