@@ -10,20 +10,9 @@ from pirc.ir import DType, KernelKey, Place, Placement
 from pirc.text.numbering import renumber
 from pirc.text.parser import parse_program, parse_with_grammar_alone
 from tests.support import SAMPLES, case_id, cases, read
+from tools.fuzz.targets import graph_of
 
 EXACT = cases("programs/*/*.pir") + cases("pastes/0*.pir")
-
-
-def structure(program):
-    def value(v):
-        return v and (v.name, v.type, v.op and v.op.line, getattr(v, "attrs", None))
-
-    return [
-        (op.name, op.form, op.id, op.line, op.shape_note, op.stated_types, repr(dict(op.attrs.entries)),
-         op.parent and op.parent.line, [value(v) for v in (*op.operands, *op.results)],
-         [[value(v) for v in (*block.args, *block.kwargs)] for block in op.blocks])
-        for op in program.walk()
-    ]  # fmt: skip
 
 
 def one_op(attributes="", type="tensor<2xf32>"):
@@ -40,7 +29,7 @@ def test_prints_back_byte_for_byte_with_and_without_the_text_that_was_read(path)
 @pytest.mark.parametrize("path", EXACT + cases("passes/*/*/before.pir"), ids=case_id)
 def test_fast_path_gives_the_graph_of_the_plain_grammar(path):
     source = Source(path.name, read(path))
-    assert structure(parse_program(source)) == structure(parse_with_grammar_alone(source))
+    assert graph_of(parse_program(source)) == graph_of(parse_with_grammar_alone(source))
 
 
 @settings(max_examples=500)
@@ -55,7 +44,7 @@ def test_fast_path_and_plain_grammar_agree_on_damaged_text(data):
 
     def outcome(parse):
         try:
-            return structure(parse(source))
+            return graph_of(parse(source))
         except PirError:
             return None
 
