@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from pirc.dialects.structure import PARAMETERS
 from pirc.ir import DType
+from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME
 from pirc.rewrite.match import Match
 from pirc.rewrite.pattern import Node
 from pirc.rewrite.rule import Constraint
@@ -27,8 +28,10 @@ def has_min_rank(node: Node, rank: int) -> Constraint:
 
 
 def has_dtype(node: Node, *dtypes: DType | str) -> Constraint:
-    name = f"has_dtype({node}, {', '.join(map(str, dtypes))})"
-    return Constraint(name, lambda match: match.type(node).dtype in dtypes, [node])
+    """A dtype may be spelt `float32` or `f32`."""
+    allowed = [DTYPES_BY_SHORT_NAME.get(dtype) or DType(dtype) for dtype in dtypes]
+    name = f"has_dtype({node}, {', '.join(allowed)})"
+    return Constraint(name, lambda match: match.type(node).dtype in allowed, [node])
 
 
 def same_dtype(*nodes: Node) -> Constraint:

@@ -87,6 +87,7 @@ class _Driver:
             passed += 1
             match.check_constants_stay()
             built = rule.build(match)
+            built = built.result if isinstance(built, Operation) else built
             pairs = [(rule.root, built)] if isinstance(built, Value) else built.items()
             legality = Legality(rule, match, {match[node]: value for node, value in pairs})
             anchors = legality.placements()
@@ -130,7 +131,7 @@ class _Driver:
 
 def _summary(legality: Legality) -> str:
     def names(ops: Sequence[Operation]) -> str:
-        return ", ".join(op.name.removeprefix("pd_op.") for op in ops if op.operands)
+        return ", ".join(op.short_name for op in ops if op.operands)
 
     old = names(legality.matched)
     new = names(list(legality.match.new_ops)) or ", ".join(map(str, legality.replacements.values()))

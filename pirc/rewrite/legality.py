@@ -31,7 +31,7 @@ class _Limit(NamedTuple):
     value: Value
 
     def __str__(self) -> str:
-        return f"{_at(self.culprit)}, which {self.verb} {self.value}"
+        return f"{self.culprit.citation}, which {self.verb} {self.value}"
 
 
 class _Window:
@@ -55,10 +55,6 @@ class _Window:
 
 def _order(anchor: Operation | None) -> float:
     return inf if anchor is None else anchor.order
-
-
-def _at(op: Operation) -> str:
-    return f"{op.name} at line {op.line}"
 
 
 class Legality:
@@ -91,15 +87,17 @@ class Legality:
     def _check_old_op(self, op: Operation) -> None:
         facts = self.facts[op]
         if facts is None or facts.has_side_effect or "op_dist_attr" in op.attrs:
-            raise Refusal(f"{_at(op)} {'is not known to pirc' if facts is None else 'has effects beyond its results'}")
+            raise Refusal(
+                f"{op.citation} {'is not known to pirc' if facts is None else 'has effects beyond its results'}"
+            )
         if is_kernel(op):
-            raise Refusal(f"{_at(op)} is already lowered to a kernel")
+            raise Refusal(f"{op.citation} is already lowered to a kernel")
         if op not in self.erased:
             if self.written[op]:
-                raise Refusal(f"{_at(op)} writes an operand")
+                raise Refusal(f"{op.citation} writes an operand")
             return
         if is_random(op, facts) and not any((new := self.facts[o]) and new.is_random for o in self.match.new_ops):
-            raise Refusal(f"{_at(op)} draws random numbers")
+            raise Refusal(f"{op.citation} draws random numbers")
         for result in op.results:
             if result in self.replacements:
                 continue
@@ -136,7 +134,7 @@ class Legality:
         for value, (first, last) in spans.items():
             writer = self.rewriter.ordering.writes(value).first_after(first, self.erased)
             if writer is not None and writer.is_before(last):
-                raise Refusal(f"{_at(writer)} writes {value} between lines {first.line} and {last.line}")
+                raise Refusal(f"{writer.citation} writes {value} between lines {first.line} and {last.line}")
         return spans
 
     def _check_replacement(self, old: Value, new: Value, spans: dict[Value, tuple[Operation, Operation]]) -> None:
@@ -147,7 +145,7 @@ class Legality:
             reason = rewriter.merge_obstacle(old, new, self.erased) or rewriter.export_obstacle(old, new)
             writer = rewriter.ordering.writes(new).first_after(spans[new][0], self.erased) if new in spans else None
             if reason or writer:
-                raise Refusal(reason or f"{_at(writer or self.matched[0])} writes {new} after it was copied")
+                raise Refusal(reason or f"{(writer or self.matched[0]).citation} writes {new} after it was copied")
             return
         before, after = self._source_of(old, self.matched), self._source_of(new, list(self.match.new_ops))
         # A new write has its own, stricter check.
@@ -169,7 +167,7 @@ class Legality:
             for value in self.written[op]:
                 target = self._source_of(value, self.erased)
                 if target is not None and target not in new_writes:
-                    raise Refusal(f"{_at(op)} writes {target}, and the new ops would not")
+                    raise Refusal(f"{op.citation} writes {target}, and the new ops would not")
         for target in new_writes:
             aliases.join_inputs_by_name()
             reads = [value for op in self.match.new_ops for value in op.inputs if value.op not in self.match.new_ops]
@@ -184,9 +182,9 @@ class Legality:
         ordering, assumptions = self.rewriter.ordering, self.rewriter.assumptions
         last = self.matched[-1]
         if reader := ordering.accesses(target).first_after(last):
-            raise Refusal(f"{target} would be overwritten, and is still read by {_at(reader)}")
+            raise Refusal(f"{target} would be overwritten, and is still read by {reader.citation}")
         if loop := enclosing_loop(last):
-            raise Refusal(f"{target} would be overwritten, and the next trip of {_at(loop)} may read it")
+            raise Refusal(f"{target} would be overwritten, and the next trip of {loop.citation} may read it")
         for alias in [value for buffer in ordering.aliases.buffer(target).related() for value in buffer.values]:
             if assumptions.is_kept(alias) or any(map(assumptions.exports_contents, alias.users)):
                 raise Refusal(f"{target} would be overwritten, and {alias} is an output")

@@ -104,11 +104,11 @@ class Match:
             for key, wanted in pattern.attrs.items():
                 entry = op.attrs.entries.get(key)
                 if entry is None or (isinstance(wanted, Attr) and not self._is_well_typed(op, key, entry.value)):
-                    raise Refusal(f"{op.name} at line {op.line} has no usable {key}")
+                    raise Refusal(f"{op.citation} has no usable {key}")
                 if isinstance(wanted, Attr):
                     wanted = self._captured.setdefault(wanted, entry).value
                 if entry.value != (tuple(wanted) if isinstance(wanted, list) else wanted):
-                    raise Refusal(f"{op.name} at line {op.line} has {key}:{entry.text}")
+                    raise Refusal(f"{op.citation} has {key}:{entry.text}")
         for node in self._bindings:
             if isinstance(node, Const):
                 self._check_constant(node)
@@ -131,7 +131,7 @@ class Match:
     def check_constants_stay(self) -> None:
         for node in self._bindings:
             if isinstance(node, Const) and (writers := self.rewriter.ordering.writes(self[node]).ops):
-                raise Refusal(f"{node} ({self[node]}) is overwritten by {writers[0].name} at line {writers[0].line}")
+                raise Refusal(f"{node} ({self[node]}) is overwritten by {writers[0].citation}")
 
     def check_constraints(self) -> None:
         for constraint in self._rule.where:

@@ -49,9 +49,9 @@ class Matcher:
 
     def _op(self, pattern: Op, op: Operation, bindings: Bindings) -> Iterator[Bindings]:
         if op.block is not self.root.block:
-            self._stop(bindings, lambda: f"{op.name} at line {op.line} is in another block")
+            self._stop(bindings, lambda: f"{op.citation} is in another block")
         elif len(op.operands) != len(pattern.operands) or op.regions or op in bindings.values():
-            self._stop(bindings, lambda: f"{op.name} at line {op.line} does not take the operands of the pattern")
+            self._stop(bindings, lambda: f"{op.citation} does not take the operands of the pattern")
         else:
             yield from self._operands(pattern, op, op.operands, 0, {**bindings, pattern: op})
             if op.name in COMMUTATIVE and len(set(op.operands)) == 2:
@@ -72,24 +72,22 @@ class Matcher:
             if value is wanted:
                 yield bindings
             else:
-                self._stop(bindings, lambda: f"{_at(user)} takes {value or 'nothing'}, not {wanted or 'nothing'}")
+                self._stop(bindings, lambda: f"{user.citation} takes {value or 'nothing'}, not {wanted or 'nothing'}")
         elif isinstance(node, Var) and (value is not None or node.optional):
             yield {**bindings, node: value}
         elif isinstance(node, Var) or value is None:
-            self._stop(bindings, lambda: f"{_at(user)} lacks its operand {node}")
+            self._stop(bindings, lambda: f"{user.citation} lacks its operand {node}")
         elif (result := as_result(node)).index == value.index and value.op and value.op.name in result.op.names:
             yield from self._op(result.op, value.op, bindings)
         else:
             maker = value.op
-            self._stop(bindings, lambda: f"{value} comes from {_at(maker) if maker else 'the caller'}, not from {node}")
+            self._stop(
+                bindings, lambda: f"{value} comes from {maker.citation if maker else 'the caller'}, not from {node}"
+            )
 
     def _stop(self, bindings: Bindings, reason: Wording) -> None:
         if len(bindings) > self.furthest and (count := sum(type(key) is Op for key in bindings)) > self.furthest:
             self.furthest, self.stopped_by = count, reason
-
-
-def _at(op: Operation) -> str:
-    return f"{op.name} at line {op.line}"
 
 
 def bound_value(node: Operand, bindings: Bindings) -> Value | None:

@@ -96,7 +96,7 @@ class Rewriter:
         # Paddle frees a loop's operands as the loop starts, even where a later op still needs one.
         loop = self._loops_by_operand.get(new) or self._loops_by_operand.get(old)
         if loop is not None and any(user not in overlooked for user, _ in new.uses):
-            return f"{loop.name} at line {loop.line} takes over its operands, so {old} and {new} must stay apart"
+            return f"{loop.citation} takes over its operands, so {old} and {new} must stay apart"
         return self.sharing_obstacle(old, new, overlooked)
 
     @cached_property
@@ -108,7 +108,7 @@ class Rewriter:
         for value in (old, new) if old.op is not None else ():
             if old.op is not None and (writer := self.ordering.writes(value).first_following(old.op, overlooked)):
                 other = new if value is old else old
-                return f"{writer.name} at line {writer.line} writes {value}, which must stay apart from {other}"
+                return f"{writer.citation} writes {value}, which must stay apart from {other}"
         return None
 
     def export_obstacle(self, old: Value, new: Value) -> str | None:

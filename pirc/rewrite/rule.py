@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from pirc.ir import Value
+from pirc.dialects.table import VERSIONS, registered, registered_names
+from pirc.errors import suggestion
+from pirc.ir import Operation, Value
 from pirc.rewrite.pattern import Node, Op
 
 if TYPE_CHECKING:
     from pirc.rewrite.match import Match
 
-# What takes the place of each matched result. A lone value takes that of the root's first.
-Replacement = Value | Mapping[Node, Value]
+# What takes the place of each matched result. A lone value, or an op's first result, takes that of the root's first.
+Replacement = Value | Operation | Mapping[Node, Value]
 
 
 class Refusal(Exception):
@@ -52,3 +55,19 @@ class Rule:
         self.where = where
         self.keep = keep
         self.overwrites_inputs = overwrites_inputs
+        for op in self.ops:
+            for op_name in op.names:
+                _check_can_match(op_name, op)
+
+
+def _check_can_match(name: str, pattern: Op) -> None:
+    """A misspelt pattern would match nothing, and say nothing. Other dialects than `pd_op` are the author's affair."""
+    if "." in name and not name.startswith("pd_op."):
+        return
+    known = (facts for version in VERSIONS if (facts := registered(name, version)))
+    newest = next(known, None)
+    if newest is None:
+        hint = suggestion(name if "." in name else f"pd_op.{name}", registered_names(VERSIONS[0]))
+        raise ValueError(f"Paddle has no op named '{name}'" + (f"; {hint}" if hint else ""))
+    if not any(facts.is_variadic or len(facts.operands) == len(pattern.operands) for facts in chain([newest], known)):
+        raise ValueError(f"{name} takes the operands ({', '.join(newest.operands)}), not {len(pattern.operands)}")

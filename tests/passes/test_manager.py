@@ -82,6 +82,25 @@ def test_a_users_pass_is_blamed_for_its_own_faults(with_pass):
     assert "mine made an invalid program" in with_pass(broken, status=2).err
 
 
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [("Op('relu', x)", "did you mean 'pd_op.relu'?"), ("Op('pd_op.scale', x)", "takes the operands (x, scale), not 1")],
+)
+def test_a_pattern_that_can_never_match_is_refused(with_pass, pattern, words):
+    assert words in with_pass(f"Rule('r', match={pattern}, build=print)", status=2).err
+
+
+def test_build_may_return_an_op_and_a_dtype_may_be_spelt_as_in_types(with_pass):
+    build = "lambda m: m.make('pd_op.abs', [x], [m.type(x)])"
+    rule = f"Rule('r', match=Op('pd_op.relu', x), where=[has_dtype(x, 'f32')], build={build})"
+    assert '(%7) = "pd_op.abs" (%6)' in with_pass(f"apply_rules(rewriter, [{rule}])").out
+
+
+def test_a_preset_that_never_settles_stops_with_a_warning(cli, monkeypatch):
+    monkeypatch.setattr("pirc.passes.manager.MAX_ROUNDS", 1)
+    assert "still changing the program after 1 round" in cli("opt", MLP, "-p", "simplify").err
+
+
 def test_an_installed_pass_is_found_by_its_entry_point(cli, with_pass, tmp_path, monkeypatch):
     (tmp_path / "their_pass.py").write_text(f"{HEADER}pirc.register_pass('theirs')(lambda program, rewriter: None)\n")
     (info := tmp_path / "theirs-1.dist-info").mkdir()

@@ -70,9 +70,9 @@ class _Merger:
         rewriter = self.rewriter
         pairs = [(old, new) for old, new in zip(op.results, first.results, strict=True) if old.type is not NULL_TYPE]
         if reason := self._obstacle(op, first, pairs):
-            rewriter.report.missed(op, "cse", f"it repeats the {first.name} at line {first.line}, but {reason}")
+            rewriter.report.missed(op, "cse", f"it repeats the {first.citation}, but {reason}")
             return False
-        rewriter.report.applied(op, "cse", f"it repeats the {first.name} at line {first.line}")
+        rewriter.report.applied(op, "cse", f"it repeats the {first.citation}")
         for old, new in zip(op.results, first.results, strict=True):
             if rewriter.export_obstacle(old, new):
                 copy = rewriter.build.op(ASSIGN, [new], [old.type])
@@ -88,10 +88,10 @@ class _Merger:
         for operand in op.inputs:
             writer = rewriter.ordering.writes(operand).first_after(first)
             if writer is not None and (writer.is_before(op) or _share_a_loop(writer, op, first)):
-                return f"{writer.name} at line {writer.line} writes {operand} in between"
+                return f"{writer.citation} writes {operand} in between"
         for old, new in pairs:
             if writer := rewriter.ordering.writes(new).first_after(first):
-                return f"{writer.name} at line {writer.line} writes {new}"
+                return f"{writer.citation} writes {new}"
             if reason := rewriter.merge_obstacle(old, new):
                 return reason
             if (reason := rewriter.export_obstacle(old, new)) and not self._can_copy(op, old):

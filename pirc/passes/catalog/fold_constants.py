@@ -121,7 +121,7 @@ class _Folder:
         escape = next(
             (user for user in result.users if user.regions or user.name in OUTPUTS or user.name[:3] == "cf."), None
         )
-        return f"{escape.name} at line {escape.line} needs {result} in a buffer of its own" if escape else None
+        return f"{escape.citation} needs {result} in a buffer of its own" if escape else None
 
     def _evaluate(self, root: Operation) -> str | None:
         """Fill in the contents of the op's results, or say why that cannot be done."""
