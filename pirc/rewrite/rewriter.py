@@ -65,6 +65,8 @@ class Rewriter:
             self._loops_by_operand[new] = self._loops_by_operand[old]
         if self._ordering is not None and old.op is not None:
             self._ordering.merge(new, old, old.op)
+        if loop := self._loops_by_operand.get(old):
+            self._loops_by_operand.setdefault(new, loop)
         old.replace_uses_with(new)
 
     def erase(self, *ops: Operation) -> None:
@@ -93,15 +95,21 @@ class Rewriter:
             return f"{old} is persistable"
         if new in self.assumptions.unnamed_outputs and not new.uses:
             return f"{new} is an output only because nothing uses it"
-        # Paddle frees a loop's operands as the loop starts, even where a later op still needs one.
-        loop = self._loops_by_operand.get(new) or self._loops_by_operand.get(old)
-        if loop is not None and any(user not in overlooked for user, _ in new.uses):
-            return f"{loop.citation} takes over its operands, so {old} and {new} must stay apart"
-        return self.sharing_obstacle(old, new, overlooked)
+        return self._loop_obstacle(old, new, overlooked) or self.sharing_obstacle(old, new, overlooked)
+
+    def _loop_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
+        """Paddle frees a loop's operands as the loop starts, even where a later op still needs one."""
+        for taken, other in ((new, old), (old, new)):
+            if loop := self._loops_by_operand.get(taken):
+                users = (user for user, _ in other.uses if user not in overlooked)
+                if loop.block is not new.block or not all(user.is_before(loop) for user in users):
+                    return f"{loop.citation} takes over its operands, so {old} and {new} must stay apart"
+        return None
 
     @cached_property
     def _loops_by_operand(self) -> dict[Value, Operation]:
-        return {operand: loop for loop in self.program.find(WHILE) for operand in loop.inputs}
+        """The first loop that takes each value."""
+        return {operand: loop for loop in reversed(self.program.find(WHILE)) for operand in loop.inputs}
 
     def sharing_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
         """Why it would show whether or not the result `old` shares the buffer of the earlier value `new`."""

@@ -73,7 +73,7 @@ def test_scheduled_and_planned_program_gives_paddles_numbers(cli, tmp_path, fold
         ("memory_offsets:[64]", "memory_offsets:[64,0]", "memory_offsets must list"),
         ("memory_offsets:[64]", "memory_offsets:[-64]", "memory_offsets must list"),
         ("memory_sizes:[64]", 'memory_sizes:"64"', "memory_sizes must list"),
-        ("memory_offsets:[64]", f"memory_offsets:[{10**30}]", "no room for an arena"),
+        ("memory_offsets:[64]", f"memory_offsets:[{10**30}]", "must list a number of bytes"),
     ],
 )
 def test_run_refuses_a_damaged_plan(cli, tmp_path, old, new, complaint):
