@@ -25,7 +25,7 @@ def _op(op: Operation) -> str:
     results = f"{', '.join(map(str, op.results))} = " if op.results else ""
     operands = ", ".join(operand.name if operand else "%null" for operand in op.operands)
     attrs = ",".join(f"{key} = {_attribute(entry)}" for key, entry in op.attrs.entries.items())
-    given, made = (", ".join(_type(v and v.type) for v in values) for values in (op.operands, op.results))
+    given, made = (", ".join(_type(v.type if v else None) for v in values) for values in (op.operands, op.results))
     return f'  {results}"pir.{op.name}"({operands}) {{{attrs}}} : ({given}) -> ({made})'
 
 
