@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pirc
+from pirc.cli.reports.tables import format_bytes
 from pirc.interp.storage import buffer_id
 from tests.fuzz.support import T, data, fetch, program
 from tests.support import CORPUS, read
@@ -92,6 +93,18 @@ def test_a_count_past_64_bits_is_unknown(cli):
     assert "1 of unknown size" in cli("stats", "-", stdin=text.encode()).out
 
 
+def test_a_size_too_large_for_a_float_is_worded():
+    assert format_bytes(1 << 2000) == "over 16 EiB"
+
+
+@pytest.mark.parametrize("strategy", ["offsets", "clusters"])
+def test_an_arena_of_no_bytes_is_drawn(cli, tmp_path, strategy):
+    type = "tensor<0xf32>"
+    text = program(data(type), f"%1 = relu(%0) -> {type}", fetch("%1", type))
+    cli("mem", "-", "--strategy", strategy, "--plot", tmp_path / "plan.svg", stdin=text.encode())
+    assert "in an arena of 0 B" in read(tmp_path / "plan.svg")
+
+
 def test_a_factor_too_large_for_a_float_is_left_alone(cli):
     scales = [f"%{n + 1} = scale(%{n}, %0) {{bias:0,bias_after_scale:true}}" for n in (1, 2)]
     text = program(full("9" * 400, type="tensor<1xf32>"), data(result="%1"), *scales, fetch("%3"))
@@ -102,6 +115,7 @@ def test_a_factor_too_large_for_a_float_is_left_alone(cli):
 @pytest.mark.parametrize(
     "ops",
     [
+        ["%1 = builtin.split(_)"],
         [full(1, type=NULL), "%1 = builtin.split(%0)"],
         [f"%0 = builtin.combine(_) -> vec[{NULL}]", "%1 = builtin.split(%0)"],
     ],

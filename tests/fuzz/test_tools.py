@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
@@ -66,3 +67,9 @@ FOUND = {
 @pytest.mark.parametrize(("name", "text"), FOUND.values(), ids=FOUND)
 def test_a_target_passes_what_it_once_found(name, text):
     TARGETS[name].read(text.encode(errors="surrogateescape"))
+
+
+def test_an_interrupt_ends_the_run(monkeypatch):
+    monkeypatch.setattr("pirc.cli.graph.print_dot", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        list(try_mutant(0, from_file(SAMPLES / "mlp.pir"), program(data()), Counter()))

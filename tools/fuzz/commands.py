@@ -119,6 +119,8 @@ def _run_command(arguments: list[str]) -> int:
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.signal(signal.SIGPROF, handler)
+    if status == 128 + signal.SIGINT:  # pirc took the Ctrl-C that was meant for the whole run
+        raise KeyboardInterrupt
     if status == console.BUG:
         raise bugs[0]
     out, err = (stream.buffer.getvalue().decode(errors="surrogateescape") for stream in streams)

@@ -87,6 +87,8 @@ def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -
 
 def format_bytes(byte_count: int) -> str:
     """`512 B`, `1.50 MiB`."""
+    if byte_count >> 64 > 0:
+        return "over 16 EiB"
     size = float(abs(byte_count))
     for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
         if size < 1024 or unit == "TiB":

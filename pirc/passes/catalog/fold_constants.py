@@ -69,7 +69,7 @@ class _Folder:
         """Whether the op's results are constant. Ask in printed order."""
         if not all(operand in self.weight_bytes for operand in op.inputs) or op.regions or is_kernel(op):
             return False
-        if any(value.type is NULL_TYPE for value in op.inputs) or (op.name == COMBINE and None in op.operands):
+        if any(value.type is NULL_TYPE for value in op.inputs) or (op.name in (COMBINE, SPLIT) and None in op.operands):
             return False
         weights = self.program.weights or {}
         if op.name in INPUTS and (op.name != PARAMETER or not weights or port_name(op) not in weights):
