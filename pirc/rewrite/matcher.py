@@ -38,6 +38,8 @@ class Matcher:
             return
         shared = [value for operand in pattern.operands if (value := bound_value(operand, bindings)) is not None]
         if not shared:
+            if any(_is_bound(operand, bindings) for operand in pattern.operands):
+                return  # what it shares is absent, or is a result that its op lacks
             raise ValueError(f"in rule {self.rule.name}, {pattern} shares no operand with the ops listed before it")
         value = min(shared, key=lambda value: len(value.uses))
         candidates = [user for user in value.users if user.name in pattern.names]
@@ -67,7 +69,7 @@ class Matcher:
             yield from self._operands(pattern, op, values, slot + 1, extended)
 
     def _value(self, node: Operand, value: Value | None, user: Operation, bindings: Bindings) -> Iterator[Bindings]:
-        if node is None or (node if isinstance(node, Var) else as_result(node).op) in bindings:
+        if node is None or _is_bound(node, bindings):
             wanted = bound_value(node, bindings)
             if value is wanted:
                 yield bindings
@@ -88,6 +90,10 @@ class Matcher:
     def _stop(self, bindings: Bindings, reason: Wording) -> None:
         if len(bindings) > self.furthest and (count := sum(type(key) is Op for key in bindings)) > self.furthest:
             self.furthest, self.stopped_by = count, reason
+
+
+def _is_bound(node: Operand, bindings: Bindings) -> bool:
+    return node is not None and (node if isinstance(node, Var) else as_result(node).op) in bindings
 
 
 def bound_value(node: Operand, bindings: Bindings) -> Value | None:

@@ -58,7 +58,7 @@ class Transformer:
     # Blocks
 
     def program(self, children: Children) -> list[Line]:
-        return [BlockLine("open"), *children[0], BlockLine("close")]
+        return [BlockLine("open"), *children[0], children[1]]
 
     def line(self, children: Children) -> Line:
         return _flatten(children)[0]

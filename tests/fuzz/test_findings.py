@@ -169,3 +169,10 @@ def test_a_stack_that_holds_itself_is_compared(cli, tmp_path):
         (tmp_path / name).write_text(program(*ops))
     cli("check", tmp_path / "a", tmp_path / "a")
     assert "'y' differs" in cli("check", tmp_path / "a", tmp_path / "b", status=1).out
+
+
+def test_a_pattern_does_not_match_through_a_result_that_is_lacking(cli):
+    attrs = '{activation:"none",trans_x:false,trans_y:false}'
+    gemm = f"%1, %2 = fused_gemm_epilogue(%0, %0, %0) {attrs} -> {T}, {NULL}"
+    text = program(data(), gemm, "relu(%1)", fetch("%1"))
+    assert cli("opt", "-", "-p", "fuse-gemm-epilogue", stdin=text.encode()).out == text
