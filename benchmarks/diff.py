@@ -78,7 +78,7 @@ def main() -> None:
 
         def row(name: str) -> list[object]:
             other.write_text(cases[name]())
-            base, diff = best_of([*PIRC, "opt", "--no-verify", source], [*PIRC, "diff", source, other])
+            base, diff = best_of([*PIRC, "opt", source], [*PIRC, "diff", source, other])
             return [name, base.seconds, diff.seconds, diff.seconds / base.seconds, round(diff.peak_megabytes)]
 
         headers = ["Second program", "Parse and print, s", "`pirc diff`, s", "Ratio", "Peak MB"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import shutil
 import subprocess
 import sys
@@ -14,15 +15,21 @@ from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, Command, Cost, best_o
 Row = Sequence[object]
 
 
+def _megabytes(cost: Cost) -> object:
+    """A child's peak starts from its parent's, so a smaller one cannot be seen from here."""
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return round(cost.peak_megabytes) if cost.peak_megabytes > own + 1 else ""
+
+
 def _row(job: str, ours: Cost, peer: str, peer_seconds: float, peer_megabytes: object = "") -> Row:
     ratio = f"{ours.seconds / peer_seconds:.3g}"
-    return job, f"{ours.seconds:.3f}", round(ours.peak_megabytes), peer, f"{peer_seconds:.3f}", peer_megabytes, ratio
+    return job, f"{ours.seconds:.3f}", _megabytes(ours), peer, f"{peer_seconds:.3f}", peer_megabytes, ratio
 
 
 def _against(peer: str, command: Command, jobs: dict[str, Command], rounds: int) -> Iterator[Row]:
     theirs, *ours = best_of(command, *([*PIRC, "opt", *job] for job in jobs.values()), rounds=rounds)
     for job, cost in zip(jobs, ours, strict=True):
-        yield _row(job, cost, f"`{peer}`", theirs.seconds, round(theirs.peak_megabytes))
+        yield _row(job, cost, f"`{peer}`", theirs.seconds, _megabytes(theirs))
 
 
 def _twin(path: Path) -> Path:

@@ -127,7 +127,7 @@ class Operation:
 
     def rename(self, name: str, label: str | None = None) -> None:
         self.name = name
-        self.form = self.form._replace(label=label or f'"{name}"')
+        self.form = Form(label or f'"{name}"', *self.form[1:])
         self.text = None
 
     def set_operand(self, slot: int, value: Value | None) -> None:

@@ -6,10 +6,12 @@ Everything here returns None for text that it cannot vouch for. The line then go
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from pirc.ir import Attribute, Attributes, Type
+from pirc.ir.attributes import spell
 from pirc.text.grammar import parse_rule
 from pirc.text.syntax import Mismatch
 
@@ -18,7 +20,7 @@ _KEY = r'[^\s:,"{}\[\]<>()]+:'
 _FLAT_ENTRY = re.compile(rf'({_KEY}(?:"[^"]*"|(?:[^,"\[\]{{}}]*)(?:\[[^\[\]"]*\])?))[,}}]')
 _BETWEEN_TYPES = re.compile(r", (?!mesh_shape:|partial\(|placements:|Shard\(|Replicate\(|Partial\()")
 _BLANKS = " \t\r"  # those that the grammar ignores
-_ALL_DIGITS_ALIKE = str.maketrans("123456789", "000000000")
+_ALL_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Signature(NamedTuple):
@@ -70,6 +72,26 @@ class LazyAttributes(Attributes):
         assert entries is not None, "a map with this outline was valid"
         return entries
 
+    def updated(self, changes: Mapping[str, object]) -> Attributes:
+        """Flags and plain names are spliced into the text: a pass may set them on thousands of unread maps."""
+        is_plain = all(
+            type(value) is bool or (type(value) is str and value.isprintable()) for value in changes.values()
+        )
+        pieces = _flat_entries(self.text) if is_plain else None
+        if pieces is None:
+            return super().updated(changes)
+        keys = [piece[: piece.index(":")] for piece in pieces]
+        for key, value in changes.items():
+            piece = f"{key}:{spell(value)}"
+            if "\\" in piece or keys.count(key) > 1 or _entry(piece) is None:
+                return super().updated(changes)
+            if key not in keys:
+                index = next((index for index, other in enumerate(keys) if other > key), len(keys))
+                keys.insert(index, key)
+                pieces.insert(index, piece)
+            pieces[keys.index(key)] = piece
+        return LazyAttributes(f"{{{','.join(pieces)}}}")
+
 
 class AttributeChecker:
     """Tells which maps are valid without decoding each one.
@@ -79,7 +101,7 @@ class AttributeChecker:
     """
 
     def __init__(self) -> None:
-        self.outlines: set[str] = set()
+        self.outlines: set[str | bytes] = set()  # as they are, and as bytes with all digits alike
 
     def is_valid(self, text: str) -> bool:
         if "\\" in text:
@@ -90,7 +112,7 @@ class AttributeChecker:
             return False
         if outline in self.outlines:
             return True
-        blurred = outline.translate(_ALL_DIGITS_ALIKE)
+        blurred = outline.encode("utf-8", "surrogatepass").translate(_ALL_DIGITS_ALIKE)
         if blurred not in self.outlines:
             if _entries(text) is None:
                 return False
@@ -99,11 +121,14 @@ class AttributeChecker:
 
 
 def _entries(text: str) -> dict[str, Attribute] | None:
-    pieces = _FLAT_ENTRY.findall(text)
-    if "mesh_shape:" in text or ",".join(pieces) != text[1:-1]:
-        pieces = _nested_entries(text[1:-1])
-    entries = [_entry(piece) for piece in pieces]
+    pieces = _flat_entries(text)
+    entries = list(map(_entry, _nested_entries(text[1:-1]) if pieces is None else pieces))
     return dict(filter(None, entries)) if all(entries) else None
+
+
+def _flat_entries(text: str) -> list[str] | None:
+    pieces = _FLAT_ENTRY.findall(text)
+    return None if "mesh_shape:" in text or ",".join(pieces) != text[1:-1] else pieces
 
 
 def _nested_entries(text: str) -> list[str]:

@@ -55,6 +55,14 @@ def test_new_keys_go_where_paddle_would_print_them():
     assert Attributes({"b": 1, "d": 2}).updated({"c": True, "a": "x", "d": 3}).text == '{a:"x",b:1,c:true,d:3}'
 
 
+@pytest.mark.parametrize("value", [True, "plain", 'a "quote"', "back\\", "two\nlines", 2.5])
+def test_an_undecoded_map_is_updated_like_a_decoded_one(value):
+    for op in pirc.load(SAMPLES / "detach.pir").walk():
+        changes = {"a": value, "kernel_name": value, "name_": value, "zz": value}
+        spliced, rebuilt = op.attrs.updated(changes), Attributes(op.attrs.entries).updated(changes)
+        assert (spliced.text, dict(spliced)) == (rebuilt.text, dict(rebuilt))
+
+
 def test_new_ops_are_spelt_in_their_programs_era():
     full = "{dtype:(pd_op.DataType)float32,place:(pd_op.Place)Place(cpu),shape:(pd_op.IntArray)[1],stop_gradient:[true]"
     scale = "{bias:(Float)0,bias_after_scale:true,stop_gradient:[true]}"
