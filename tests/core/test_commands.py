@@ -103,7 +103,7 @@ def test_mem_takes_passes_of_ones_own(cli, tmp_path):
 
 def test_registering_a_pass_without_a_name_is_an_error(cli, tmp_path):
     (tmp_path / "idle.py").write_text(IDLE_PASS.replace("('idle')", ""))
-    assert "idle.py:2: error: TypeError" in cli("passes", "--load", tmp_path / "idle.py", status=2).err
+    assert ": error: TypeError: register_pass" in cli("passes", "--load", tmp_path / "idle.py", status=2).err
 
 
 def test_the_stack_of_a_failing_pass_is_there_for_the_asking(cli, tmp_path):
