@@ -15,6 +15,7 @@ from pirc.analysis.effects import written_operands
 from pirc.analysis.ordering import Ordering
 from pirc.dialects import corrections
 from pirc.dialects.constants import constant_ints, constant_scalar
+from pirc.dialects.corrections import op_names
 from pirc.dialects.structure import COMBINE, SLICE, SPLIT
 from pirc.ir import DType, Operation, Program, TensorType, Value
 
@@ -28,26 +29,22 @@ _Shape = Sequence[_Derived]
 _MAX_TERMS = 8  # in a broadcast or a product; a longer one is just another unknown size
 
 
-def _ops(names: str) -> set[str]:
-    return {f"pd_op.{name}" for name in names.split()}
-
-
-_TWO_KEEP_SHAPE = _ops("dropout fused_bias_residual_layernorm fused_rms_norm_quant rms_norm")
+_TWO_KEEP_SHAPE = op_names("dropout fused_bias_residual_layernorm fused_rms_norm_quant rms_norm")
 _KEEP_SHAPE = {
     *corrections.UNARY,
     *corrections.UNARY_GRADIENTS,
     *_TWO_KEEP_SHAPE,
-    *_ops("softmax log_softmax layer_norm batch_norm group_norm instance_norm prelu tril triu flip roll"),
-    *_ops("share_data shadow_feed full_like softmax_grad layer_norm_grad reshape_grad fused_dropout_add"),
-    *_ops("scatter index_add index_put set_value set_value_with_tensor"),
+    *op_names("softmax log_softmax layer_norm batch_norm group_norm instance_norm prelu tril triu flip roll"),
+    *op_names("share_data shadow_feed full_like softmax_grad layer_norm_grad reshape_grad fused_dropout_add"),
+    *op_names("scatter index_add index_put set_value set_value_with_tensor"),
 }
-_KEEP_ROWS = _ops("fc fused_gemm_epilogue")
-_KEEP_BATCH = _ops("conv2d depthwise_conv2d conv2d_transpose pool2d")
-_GRADIENTS_OF_TWO = _ops("add_grad subtract_grad multiply_grad divide_grad matmul_grad conv2d_grad")
-_REDUCTIONS = _ops("sum mean max min")
+_KEEP_ROWS = op_names("fc fused_gemm_epilogue")
+_KEEP_BATCH = op_names("conv2d depthwise_conv2d conv2d_transpose pool2d")
+_GRADIENTS_OF_TWO = op_names("add_grad subtract_grad multiply_grad divide_grad matmul_grad conv2d_grad")
+_REDUCTIONS = op_names("sum mean max min")
 # These may leave the tensor that they write with another shape.
-_RESIZING = _ops("assign_ assign_out_ assign_value_ full_ set_ reshape_ flatten_ squeeze_ unsqueeze_ transpose_")
-_MAKE_INTEGERS = _ops("shape shape64 slice stack concat cast")
+_RESIZING = op_names("assign_ assign_out_ assign_value_ full_ set_ reshape_ flatten_ squeeze_ unsqueeze_ transpose_")
+_MAKE_INTEGERS = op_names("shape shape64 slice stack concat cast")
 
 
 class SymbolicShapes:

@@ -79,7 +79,7 @@ def _place_in_text(program: Program) -> None:
     ops = program.walk()
     for op in ops:
         op.text = print_op(op)
-    pieces, index, line = program_lines(program), 0, 1
+    pieces, index, line = [*program_lines(program), ""], 0, 1
     for op in ops:
         while pieces[index].lstrip(" ") != op.text:
             line, index = line + 1 + pieces[index].count("\n"), index + 1

@@ -16,15 +16,14 @@ def print_program(program: Program) -> str:
 
 def program_chunks(program: Program) -> Iterator[str]:
     """The text a few hundred lines at a time, so that writing it takes next to no memory."""
-    printer = _Printer(program.style, program.free_values)
-    lines = chain(["{"], printer.block(program.block, 1), ["}"])
+    lines = program_lines(program)
     while batch := list(islice(lines, _LINES_IN_A_CHUNK)):
         yield "\n".join([*batch, ""])
 
 
-def program_lines(program: Program) -> list[str]:
-    """The pieces that newlines join into the program's text; the last is empty."""
-    return ["{", *_Printer(program.style, program.free_values).block(program.block, 1), "}", ""]
+def program_lines(program: Program) -> Iterator[str]:
+    """Each line without its end. An op whose string holds a newline is still one."""
+    return chain(["{"], _Printer(program.style, program.free_values).block(program.block, 1), ["}"])
 
 
 def print_op(op: Operation) -> str:

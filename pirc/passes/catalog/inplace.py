@@ -25,7 +25,7 @@ from pirc.rewrite.rewriter import Rewriter
 # Whatever their types say, these give a result with as many elements as the operand that their twin reuses.
 _KEEP_ELEMENT_COUNT = {
     *SHAPE_FREE,
-    *(f"pd_op.{name}" for name in ("flatten", "reshape_grad", "flatten_grad", "squeeze_grad", "unsqueeze_grad")),
+    *corrections.op_names("flatten reshape_grad flatten_grad squeeze_grad unsqueeze_grad"),
     *corrections.UNARY,
     *corrections.UNARY_GRADIENTS,
 }
