@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pirc
 from benchmarks.measure import PIRC, best_of, print_table, unpack
-from pirc.dialects.builder import Builder
-from pirc.dialects.table import OpTable
 from pirc.ir import Program, Type, Value
+from pirc.ops.builder import Builder
+from pirc.ops.table import OpTable
 from pirc.text.numbering import renumber
 
 _EDITS = 100

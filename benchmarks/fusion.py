@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pirc
 from benchmarks.measure import PIRC, best_of, pass_statistics, print_table, unpack
-from pirc.dialects.builder import Builder
-from pirc.dialects.table import table_for
+from pirc.ops.builder import Builder
+from pirc.ops.table import table_for
 
 
 def add_accumulators(path: Path) -> None:

@@ -32,11 +32,11 @@ def _against(peer: str, command: Command, jobs: dict[str, Command], rounds: int)
         yield _row(job, cost, f"`{peer}`", theirs.seconds, _megabytes(theirs))
 
 
-def _twin(path: Path) -> Path:
+def _translation(path: Path) -> Path:
     # In a process of its own: a child's peak memory starts from its parent's.
-    twin = path.with_suffix(".mlir")
-    subprocess.run([sys.executable, "-m", "benchmarks.peers.mlir", path, twin], check=True)
-    return twin
+    translation = path.with_suffix(".mlir")
+    subprocess.run([sys.executable, "-m", "benchmarks.peers.mlir", path, translation], check=True)
+    return translation
 
 
 def _rows(scratch: Path) -> Iterator[Row]:
@@ -46,10 +46,12 @@ def _rows(scratch: Path) -> Iterator[Row]:
             "100,000 ops: parse, verify, renumber, print": [large, "--renumber"],
             "100,000 ops: with `inplace`": [large, "-p", "inplace"],
         }
-        yield from _against(Path(mlir_opt).name, [mlir_opt, "--allow-unregistered-dialect", _twin(large)], jobs, 5)
+        yield from _against(
+            Path(mlir_opt).name, [mlir_opt, "--allow-unregistered-dialect", _translation(large)], jobs, 5
+        )
     if xdsl_opt := shutil.which("xdsl-opt"):
         jobs = {"10,000 ops: parse, verify, print": [small]}
-        yield from _against("xdsl-opt", [xdsl_opt, "--allow-unregistered-dialect", _twin(small)], jobs, 2)
+        yield from _against("xdsl-opt", [xdsl_opt, "--allow-unregistered-dialect", _translation(small)], jobs, 2)
     if PADDLE_PYTHON:
         encoder = scratch / "encoder.pir"
         timing: Command = [PADDLE_PYTHON, PEERS / "paddle_inplace.py", 10_000, encoder]

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from benchmarks.generated import Text
 from benchmarks.measure import PIRC, Command, best_of, print_table
-from pirc.ir import DistTensorType, Layout, Mesh, OpLayouts, Placement, dist_tensor_type, tensor_type
+from pirc.ir import DistAttr, DistTensorType, Mesh, OpDistAttr, Placement, dist_tensor_type, tensor_type
 
 SIZES = (10_000, 100_000)
 MESH = Mesh((2,), (0, 1))
-ROWS = Layout(MESH, (0, -1), (), (Placement("Shard", "dim=0"),))
+ROWS = DistAttr(MESH, (0, -1), (), (Placement("Shard", "dim=0"),))
 BATCH, WEIGHT = tensor_type((8, 16), "f32"), tensor_type((16, 16), "f32")
 
 
 def _distributed(text: Text, name: str, operands: Sequence[str], type: DistTensorType) -> str:
     types = [text.types[operand] for operand in operands]
     wanted = tuple(given.layout for given in types if isinstance(given, DistTensorType))
-    return text.apply(name, *operands, type=type, attrs=f"op_dist_attr:{OpLayouts(MESH, wanted, (type.layout,))}")
+    return text.apply(name, *operands, type=type, attrs=f"op_dist_attr:{OpDistAttr(MESH, wanted, (type.layout,))}")
 
 
 def whole_program(op_count: int) -> str:
@@ -64,7 +64,7 @@ def parallel_program(op_count: int, is_annotated: bool) -> str:
 
 def _rows(scratch: Path) -> Iterator[Sequence[object]]:
     steps: dict[str, tuple[Callable[[int], str], Command]] = {
-        "split": (whole_program, ["split", "-o", scratch / "halves"]),
+        "split": (whole_program, ["split", "-o", scratch / "split"]),
         "mix2dist": (lambda size: parallel_program(size, is_annotated=True), ["opt", "-p", "mix2dist"]),
         "dist2dense": (lambda size: parallel_program(size, is_annotated=False), ["opt", "-p", "dist2dense"]),
     }

@@ -62,7 +62,7 @@ def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
                 yield dump
                 return
         chunks = chain(held, chunks)
-    from pirc.text.finder import find_dumps
+    from pirc.text.logs import find_dumps
 
     found = False
     for dump in find_dumps(chunks, path):

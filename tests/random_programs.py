@@ -185,10 +185,10 @@ def stack(g):
     ends = [g.define(f"cf.{end}", f"%{end}_") for end in ("stack", "inlet", "outlet")]
     g.op("cf.stack_create", [], "cf.stack", "cf.inlet", "cf.outlet", results=ends)
     if g.depth < 3 and g.chance(0.5):
-        trips = g.random.randint(0, 2)
-        run_loop(g, trips, last=lambda: g.op("cf.tuple_push", [ends[1], g.pick(), g.pick()]))
+        iterations = g.random.randint(0, 2)
+        run_loop(g, iterations, last=lambda: g.op("cf.tuple_push", [ends[1], g.pick(), g.pick()]))
         yield
-        run_loop(g, trips, first=lambda: g.op("cf.tuple_pop", [ends[2]], M, M))
+        run_loop(g, iterations, first=lambda: g.op("cf.tuple_pop", [ends[2]], M, M))
     else:
         yield g.op("cf.tuple_push", [ends[1], g.pick(), g.pick()])
         g.op("cf.tuple_pop", [ends[2]], M, M)
@@ -207,8 +207,12 @@ def branch(g):
     yield
 
 
-def run_loop(g, trips, first=None, last=None):
-    start, limit, inputs = g.full(0, "1xi64"), g.full(trips, "1xi64"), [g.pick() for _ in range(g.random.randint(1, 2))]
+def run_loop(g, iterations, first=None, last=None):
+    start, limit, inputs = (
+        g.full(0, "1xi64"),
+        g.full(iterations, "1xi64"),
+        [g.pick() for _ in range(g.random.randint(1, 2))],
+    )
     condition = g.op("less_than", [start, limit], "1xb")
     results = [g.define(type) for type in ["1xi64"] + [M] * len(inputs)]
     counter, *arguments = [g.define(g.types[result], "%arg_") for result in results]
@@ -265,7 +269,7 @@ def constants(g):
     g.op("add", [x, g.pick()], M)
 
 
-def twins(g):
+def repeats(g):
     name, x = g.random.choice(["tanh", "sin"]), g.pick()
     yield g.op(name, [x], M)
     if g.depth < 3 and g.chance(0.3):
@@ -380,7 +384,7 @@ def conv_bn(g):
 
 STATEMENTS = [unary, unary, unary, binary, binary, not_elementwise, write, write, view, view, copy, container, stack]
 STATEMENTS += [branch, loop, output]
-IDIOMS = [scales, casts, transposes, constants, twins, linear, half_linear, linear_grad, silu, dropout_add, add_norm]
+IDIOMS = [scales, casts, transposes, constants, repeats, linear, half_linear, linear_grad, silu, dropout_add, add_norm]
 IDIOMS += [conv_bn]
 
 

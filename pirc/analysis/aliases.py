@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from pirc.analysis.effects import written_operands
-from pirc.dialects import corrections
-from pirc.dialects.structure import (
+from pirc.ir import Operation, Program, ShapedType, Value
+from pirc.ops import corrections
+from pirc.ops.structure import (
     COMBINE,
     INPUTS,
     POP,
@@ -23,8 +24,7 @@ from pirc.dialects.structure import (
     push_of,
     terminator,
 )
-from pirc.dialects.table import OpTable
-from pirc.ir import Operation, Program, ShapedType, Value
+from pirc.ops.table import OpTable
 
 
 class Buffer:
@@ -160,7 +160,7 @@ class Aliases:
     def _add_regions_or_opaque(self, op: Operation) -> None:
         yields = [end.operands for block in op.blocks if (end := terminator(block))]
         if op.name == WHILE and op.regions:
-            # With no trips a result is the loop's operand; else it is what the body yields, which the next trip gets.
+            # A result is the operand if the loop never runs; else what the body yields, which it also gets next.
             for group in (op.operands[1:], op.blocks[0].args, *(yielded[1:] for yielded in yields)):
                 self._join_pairwise(op.results, group, op)
         elif op.name in RUN_ONCE and not any(block.args for block in op.blocks):

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from pirc.analysis.interface import Output, named_outputs, program_inputs, program_outputs
-from pirc.dialects.structure import OUTPUTS, SHADOW_OUTPUT, port_name
-from pirc.dialects.table import table_for
 from pirc.errors import Diagnostic, suggestion
 from pirc.ir import Operation, Program, Value
+from pirc.ops.structure import OUTPUTS, SHADOW_OUTPUT, port_name
+from pirc.ops.table import table_for
 
 
 class Assumptions:

@@ -9,9 +9,9 @@ from math import inf
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.effects import is_random, written_operands
-from pirc.dialects.structure import INPUTS, POP, PUSH
-from pirc.dialects.table import OpTable
 from pirc.ir import Block, Operation, Program, ShapedType, Value
+from pirc.ops.structure import INPUTS, POP, PUSH
+from pirc.ops.table import OpTable
 
 
 def ops_computing(program: Program, table: OpTable, values: list[Value], depth: int | None) -> list[Operation]:

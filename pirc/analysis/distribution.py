@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from pirc.dialects.distributed import SHARD_TENSOR, dist_tensors
 from pirc.ir import DistTensorType, Mesh, Program, ShapedType, Type, Value, tensor_type
+from pirc.ops.distributed import SHARD_TENSOR, dist_tensors
 
 
 def find_meshes(program: Program) -> list[Mesh]:

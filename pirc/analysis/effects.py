@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pirc.dialects import corrections
-from pirc.dialects.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, WHILE, YIELD
-from pirc.dialects.table import OpFacts, OpTable
 from pirc.ir import Operation, Value
+from pirc.ops import corrections
+from pirc.ops.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, WHILE, YIELD
+from pirc.ops.table import OpFacts, OpTable
 
 
 def uses_running_statistics(norm: Operation) -> bool:
@@ -19,7 +19,7 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
     if facts is None:
         return [] if op.name in RUN_ONCE else op.inputs
     if op.name == WHILE:
-        # Paddle keeps each trip's condition in the variable of the first, so two loops cannot share one.
+        # Paddle keeps each iteration's condition in the variable of the first, so two loops cannot share one.
         return op.inputs[:1]
     if not facts.writes or (op.name in corrections.BATCH_NORMS and uses_running_statistics(op)):
         return []

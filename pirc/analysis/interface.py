@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from pirc.analysis.effects import written_operands
-from pirc.dialects.structure import FED_INPUTS, INPUTS, OUTPUTS, PARAMETERS, port_name
-from pirc.dialects.table import OpTable
 from pirc.errors import PirError
 from pirc.ir import NULL_TYPE, Operation, Program, Value
+from pirc.ops.structure import FED_INPUTS, INPUTS, OUTPUTS, PARAMETERS, port_name
+from pirc.ops.table import OpTable
 
 
 class Input(NamedTuple):

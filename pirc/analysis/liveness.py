@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
-from pirc.dialects.structure import FED_INPUTS, INPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
-from pirc.dialects.table import OpTable
 from pirc.ir import BlockArgument, Operation, Position, Value
+from pirc.ops.structure import FED_INPUTS, INPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
+from pirc.ops.table import OpTable
 
 
 class Use(NamedTuple):
@@ -30,14 +30,14 @@ class Lifetime(NamedTuple):
 class Blocker(NamedTuple):
     """Why `value` may not be overwritten: its buffer is also `alias`, which is the caller's or is read by `reader`."""
 
-    kind: Literal["foreign", "exported", "read", "next trip"]
+    kind: Literal["foreign", "exported", "read", "next iteration"]
     value: Value
     alias: Value
     reader: Operation | None = None
 
 
 class Liveness:
-    """Holds until the program's ops or operands change. Turning an op into its twin, where safe, changes nothing."""
+    """Holds until the program's ops or operands change. Turning an op into its variant, where safe, changes nothing."""
 
     def __init__(self, assumptions: Assumptions, aliases: Aliases | None = None) -> None:
         self.assumptions = assumptions
@@ -97,15 +97,15 @@ class Liveness:
                 return Blocker("exported", value, exported)
             if last_read is not None and last_read.position > position:
                 return Blocker("read", value, last_read.value, last_read.op)
-            # Only a buffer made afresh in each trip is safe from the reads of the next, this op's own among them.
+            # Only a buffer made afresh in each iteration is safe from the reads of the next, this op's own among them.
             if loop is not None and birth <= loop.position():
-                return Blocker("next trip", value, value, loop)
+                return Blocker("next iteration", value, value, loop)
         return None
 
     def explain(self, blocker: Blocker) -> str:
         kind, value, alias, reader = blocker
-        if reader is not None and kind == "next trip":
-            return f"{value} outlives one trip of {reader.citation}, so the next may read it"
+        if reader is not None and kind == "next iteration":
+            return f"{value} outlives one iteration of {reader.citation}, so the next may read it"
         if reader is not None:
             through = "" if alias is value else f", through its alias {alias}"
             return f"{value} is still read by {reader.citation}{through}"

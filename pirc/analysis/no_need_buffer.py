@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from pirc.dialects.structure import COMBINE
-from pirc.dialects.table import OpTable
 from pirc.ir import Program, Value
+from pirc.ops.structure import COMBINE
+from pirc.ops.table import OpTable
 
 
 def no_need_buffer_names(backward: Program, table: OpTable) -> frozenset[str]:

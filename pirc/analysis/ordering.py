@@ -11,8 +11,8 @@ from collections.abc import Container
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.liveness import enclosing_loop
-from pirc.dialects.structure import SLICE, SPLIT
 from pirc.ir import Operation, Value
+from pirc.ops.structure import SLICE, SPLIT
 
 _position = Operation.position
 
@@ -36,7 +36,7 @@ class Timeline:
         return None
 
     def first_following(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
-        """The first that may run after `op`, counting the later trips of the loops around it."""
+        """The first that may run after `op`, counting the later iterations of the loops around it."""
         outermost = op
         while (loop := enclosing_loop(outermost)) is not None:
             outermost = loop

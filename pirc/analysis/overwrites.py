@@ -1,18 +1,18 @@
-"""Whether turning an op into its inplace twin is safe. The inplace pass and the audit both ask this."""
+"""Whether turning an op into its inplace variant is safe. The inplace pass and the audit both ask this."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from pirc.analysis.liveness import Blocker, Liveness
-from pirc.dialects import corrections
-from pirc.dialects.structure import is_persistable
-from pirc.dialects.table import OpFacts
 from pirc.ir import Operation, TensorType, Value
+from pirc.ops import corrections
+from pirc.ops.structure import is_persistable
+from pirc.ops.table import OpFacts
 
 
 class Conflict(NamedTuple):
-    """Why the twin is unsafe: a later need of the buffer, or else a `reason` within the op itself."""
+    """Why the variant is unsafe: a later need of the buffer, or else a `reason` within the op itself."""
 
     value: Value  # the operand that would be overwritten
     blocker: Blocker | None = None
@@ -22,24 +22,26 @@ class Conflict(NamedTuple):
         return liveness.explain(self.blocker) if self.blocker else self.reason
 
 
-def overwrite_conflict(op: Operation, twin: OpFacts, liveness: Liveness, is_swapped: bool = False) -> Conflict | None:
-    """What would go wrong if `op` became `twin`, with its two operands swapped first if `is_swapped`.
+def overwrite_conflict(
+    op: Operation, variant: OpFacts, liveness: Liveness, is_swapped: bool = False
+) -> Conflict | None:
+    """What would go wrong if `op` became `variant`, with its two operands swapped first if `is_swapped`.
 
     Answers for different ops do not depend on each other: a buffer that is dead after the op is as good as new.
     """
     operands = op.operands[::-1] if is_swapped else op.operands
-    for result, slot in twin.writes.items():
+    for result, slot in variant.writes.items():
         value = operands[slot]
         if value is None:
             continue
-        if fault := corrections.twin_fault(op):
-            return Conflict(value, reason=f"{twin.name} cannot stand in for it: {fault}")
+        if fault := corrections.variant_fault(op):
+            return Conflict(value, reason=f"{variant.name} cannot stand in for it: {fault}")
         if blocker := liveness.blocker(op, value):
             return Conflict(value, blocker)
         if is_persistable(op.results[result]):
             return Conflict(value, reason=f"{op.results[result]} is persistable, and needs a buffer of its own")
         for other_slot, other in enumerate(operands):
-            is_read = other_slot != slot and other_slot not in twin.no_need_buffer
+            is_read = other_slot != slot and other_slot not in variant.no_need_buffer
             if is_read and other is not None and _overlaps_badly(op, value, other, liveness):
                 also = "again" if other is value else f"through its alias {other}"
                 return Conflict(value, reason=f"{op.name} reads {value} {also} while it would be writing it")

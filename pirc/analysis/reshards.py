@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from pirc.dialects.distributed import RESHARD, layout_of, op_layouts, stated_layouts
-from pirc.dialects.structure import WHILE, YIELD
-from pirc.ir import DistTensorType, Layout, Operation, Placement, ShapedType, Type, Value, tensor_type
+from pirc.ir import DistAttr, DistTensorType, Operation, Placement, ShapedType, Type, Value, tensor_type
+from pirc.ops.distributed import RESHARD, layout_of, op_layouts, stated_layouts
+from pirc.ops.structure import WHILE, YIELD
 
 # By the kinds of a mesh axis's placement before and after. From `Replicate`, each process has all that it needs.
 _COLLECTIVES = {
@@ -26,8 +26,8 @@ class Reshard(NamedTuple):
     op: Operation
     value: Value
     tensor: ShapedType
-    source: Layout
-    target: Layout
+    source: DistAttr
+    target: DistAttr
 
     @property
     def is_implied(self) -> bool:
@@ -68,7 +68,7 @@ def find_reshards(ops: Iterable[Operation]) -> Iterator[Reshard]:
                     yield Reshard(op, value, type, source, target)
 
 
-def _wanted_layouts(op: Operation) -> Iterator[tuple[Value, Type, Layout]]:
+def _wanted_layouts(op: Operation) -> Iterator[tuple[Value, Type, DistAttr]]:
     if op.name == RESHARD:
         return stated_layouts(op.operands, list(map(layout_of, op.results)))
     if op.name == YIELD and op.parent is not None:
@@ -79,21 +79,21 @@ def _wanted_layouts(op: Operation) -> Iterator[tuple[Value, Type, Layout]]:
 
 
 @lru_cache(maxsize=4096)
-def _differ(source: Layout, target: Layout) -> bool:
+def _differ(source: DistAttr, target: DistAttr) -> bool:
     return source.mesh != target.mesh or bool(_changes(source, target))
 
 
-def _changes(source: Layout, target: Layout) -> list[tuple[Placement, Placement]]:
+def _changes(source: DistAttr, target: DistAttr) -> list[tuple[Placement, Placement]]:
     """An axis of one process is alike under every placement."""
     axes = zip(source.mesh.shape, source.axes, target.axes, strict=True)
     return [(before, after) for size, before, after in axes if size > 1 and before != after]
 
 
-def _axis_collectives(source: Layout, target: Layout) -> list[str]:
+def _axis_collectives(source: DistAttr, target: DistAttr) -> list[str]:
     kinds = [(before.kind, after.kind) for before, after in _changes(source, target)]
     return [_COLLECTIVES[pair] for pair in kinds if pair in _COLLECTIVES]
 
 
-def _describe(layout: Layout, names_mesh: bool) -> str:
+def _describe(layout: DistAttr, names_mesh: bool) -> str:
     axes = ", ".join(re.sub(r"\w+=|\(\)", "", str(axis)) for axis in layout.axes)
     return f"[{axes}] on {list(layout.mesh.process_ids or ())}" if names_mesh else f"[{axes}]"

@@ -13,11 +13,11 @@ from math import prod
 
 from pirc.analysis.effects import written_operands
 from pirc.analysis.ordering import Ordering
-from pirc.dialects import corrections
-from pirc.dialects.constants import constant_ints, constant_scalar
-from pirc.dialects.corrections import op_names
-from pirc.dialects.structure import COMBINE, SLICE, SPLIT
 from pirc.ir import DType, Operation, Program, TensorType, Value
+from pirc.ops import corrections
+from pirc.ops.constants import constant_ints, constant_scalar
+from pirc.ops.corrections import op_names
+from pirc.ops.structure import COMBINE, SLICE, SPLIT
 
 # The value and axis at which an unknown size first appears.
 Symbol = tuple[Value, int]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pirc.analysis.interface import named_outputs
 from pirc.analysis.no_need_buffer import no_need_buffer_names
-from pirc.dialects.table import table_for
 from pirc.errors import counted
 from pirc.ir import Program, ShapedType
+from pirc.ops.table import table_for
 from pirc.text.dumps import Dump
 
 _AFTER_INPLACE = re.compile(r"after inplace(_pass)?\b", re.IGNORECASE)

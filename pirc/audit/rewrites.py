@@ -1,4 +1,4 @@
-"""Judges each op that became its inplace twin between two versions of a program."""
+"""Judges each op that became its inplace variant between two versions of a program."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from pirc.analysis.aliases import Aliases
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import Conflict, overwrite_conflict
-from pirc.dialects.kernel import set_inplace
-from pirc.dialects.table import OpFacts, table_for
 from pirc.errors import Location
 from pirc.ir import Operation, Program, Value
+from pirc.ops.kernel import set_inplace
+from pirc.ops.table import OpFacts, table_for
 
 _MAX_CHAIN_SEARCH = 10_000  # values; past this a finding goes without its chain, and the audit stays linear
 
@@ -55,17 +55,21 @@ def audit_rewrites(
     # Only what is seen can be held against a fragment.
     undone.is_fragment = False
     table = table_for(after, paddle_version)
-    twins: dict[Operation, OpFacts] = {}
+    variants: dict[Operation, OpFacts] = {}
     for op, was_inplace in zip(undone.walk(), _were_inplace(before, after), strict=True):
         facts = table.facts(op)
         has_plain_form = op.name.endswith("_") and table.fitting(op.name[:-1], len(op.operands), len(op.results))
         if facts is not None and has_plain_form and not was_inplace:
-            twins[op] = facts
+            variants[op] = facts
             set_inplace(op, False)
     liveness = Liveness.in_paddle(Assumptions(undone, paddle_version, no_need_buffer, outputs))
-    conflicts = {op: conflict for op, twin in twins.items() if (conflict := overwrite_conflict(op, twin, liveness))}
+    conflicts = {
+        op: conflict for op, variant in variants.items() if (conflict := overwrite_conflict(op, variant, liveness))
+    }
     neighbours = _neighbours(liveness.aliases) if conflicts else {}
-    return Audit(len(twins), [_finding(op, twins[op], found, liveness, neighbours) for op, found in conflicts.items()])
+    return Audit(
+        len(variants), [_finding(op, variants[op], found, liveness, neighbours) for op, found in conflicts.items()]
+    )
 
 
 def _were_inplace(before: Program, after: Program) -> list[bool]:
@@ -90,7 +94,9 @@ def _neighbours(aliases: Aliases) -> _Neighbours:
     return neighbours
 
 
-def _finding(op: Operation, twin: OpFacts, conflict: Conflict, liveness: Liveness, neighbours: _Neighbours) -> Finding:
+def _finding(
+    op: Operation, variant: OpFacts, conflict: Conflict, liveness: Liveness, neighbours: _Neighbours
+) -> Finding:
     value, blocker = conflict.value, conflict.blocker
     chain = _chain(value, blocker.alias, neighbours) if blocker else []
     if blocker and chain:
@@ -98,7 +104,7 @@ def _finding(op: Operation, twin: OpFacts, conflict: Conflict, liveness: Livenes
         conflict = conflict._replace(blocker=blocker._replace(value=blocker.alias))
     read_line = blocker.reader.line if blocker and blocker.reader else None
     place = liveness.assumptions.program.locate(op)
-    return Finding(place, twin.name, op.result.name, value.name, chain, conflict.explain(liveness), read_line)
+    return Finding(place, variant.name, op.result.name, value.name, chain, conflict.explain(liveness), read_line)
 
 
 def _chain(start: Value, end: Value, neighbours: _Neighbours) -> list[Link]:

@@ -12,11 +12,11 @@ import click
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid
 from pirc.cli import console
-from pirc.dialects.table import VERSIONS, table_for
 from pirc.errors import Diagnostic, Location, PirError, listed
 from pirc.files import blaming, encode, is_stream, write_file
 from pirc.ir import Program
 from pirc.loading import find_programs, load
+from pirc.ops.table import VERSIONS, table_for
 
 # Existence is checked on reading, so that every failure is worded alike.
 FILE = click.Path(allow_dash=True, readable=False)

@@ -49,7 +49,7 @@ class _Commands(click.Group):
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name in COMMANDS:
-            module = importlib.import_module(f"pirc.cli.{name}")
+            module = importlib.import_module(f"pirc.cli.commands.{name}")
             return next(value for value in vars(module).values() if isinstance(value, click.Command))
         if not context.resilient_parsing:
             remedy = suggestion(name, COMMANDS) or "`pirc --help` lists them"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from pirc.analysis.assumptions import Assumptions
+from pirc.check.equivalence import CheckOptions, compare, snapshot
 from pirc.cli import console, running
 from pirc.cli.reports.comparison import show_comparison
 from pirc.errors import Diagnostic, PirError, counted
-from pirc.interp.equivalence import CheckOptions, compare, snapshot
 from pirc.interp.limits import Limits
 from pirc.text.printer import print_program
 

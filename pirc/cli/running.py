@@ -35,15 +35,16 @@ _OPTIONS = [
         "--dynamic-size",
         metavar="N",
         type=_POSITIVE,
-        help=f"The size of each -1 in a made-up input: by default as in the given ones, or {DEFAULT_DYNAMIC_SIZE}.",
+        help=f"The size of each -1 in a generated input: by default as in the given ones, or {DEFAULT_DYNAMIC_SIZE}.",
     ),
     click.option(
+        "--max-iterations",
         "--max-trips",
         metavar="N",
         type=_POSITIVE,
-        default=Limits.max_trips,
+        default=Limits.max_iterations,
         show_default=True,
-        help="The most trips of one loop.",
+        help="The most iterations of one loop.",
     ),
     click.option(
         "--max-tensor-bytes",
@@ -66,7 +67,7 @@ def options(function: _Command) -> _Command:
 
 
 def limits_of(given: dict[str, Any]) -> Limits:
-    return Limits(given["max_trips"], given["max_tensor_bytes"])
+    return Limits(given["max_iterations"], given["max_tensor_bytes"])
 
 
 def read_runnable(path: str, choice: str | None, given: dict[str, Any]) -> Assumptions:

@@ -1,4 +1,4 @@
-"""One spelling for attributes and types that mean the same, whatever era or format they were read from."""
+"""One spelling for attributes and types that mean the same, whatever print format or format they were read from."""
 
 from __future__ import annotations
 

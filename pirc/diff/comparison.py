@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pirc.dialects.table import table_for
 from pirc.diff.canonical import AttributeSpelling
 from pirc.diff.differences import Differ, Difference
 from pirc.diff.graph import Graph
@@ -14,6 +13,7 @@ from pirc.diff.matching import match
 from pirc.diff.order import crossings
 from pirc.diff.sequences import out_of_order
 from pirc.ir import Operation, Program
+from pirc.ops.table import table_for
 
 
 class Change(NamedTuple):

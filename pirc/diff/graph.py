@@ -14,7 +14,7 @@ class Graph:
     """A node for each op of both programs, in printed order.
 
     A node's `sources` define its operands; in a region, the op that owns the region is one more. Two nodes have one
-    `label` when they are alike in all but their sources, and one `family` when they are the same op or inplace twins.
+    `label` when they are alike in all but their sources, and one `family` when they are one op, inplace or not.
     """
 
     def __init__(self, before: Program, after: Program, spelling: AttributeSpelling) -> None:

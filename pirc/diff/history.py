@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from pirc.dialects.kernel import is_kernel
 from pirc.diff.comparison import compare
 from pirc.ir import Operation, Program
+from pirc.ops.kernel import is_kernel
 from pirc.text.dumps import Dump
 from pirc.text.printer import print_op
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 
-from pirc.dialects.structure import INPUTS
 from pirc.diff.graph import Graph
 from pirc.diff.pairing import WIDTH, Pairing, in_order
+from pirc.ops.structure import INPUTS
 
 _FEW = 4  # up to this many users on each side, every two are weighed
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from pirc.dialects.structure import INPUTS, OUTPUTS, port_name
 from pirc.diff.graph import ABSENT, Graph
 from pirc.diff.likeness import Weigher, outlook
 from pirc.diff.pairing import UNPAIRED, WIDTH, Pairing, in_order, sole_holders
 from pirc.diff.repair import cost, repair
 from pirc.diff.sequences import align, out_of_order
+from pirc.ops.structure import INPUTS, OUTPUTS, port_name
 
 _MOST_ALIGNED_EDITS = 1000  # beyond this a line diff is too slow to be worth a try
 _MOVE_COST = 0.02  # in entries of the diff: a move is seldom one, but a thousand of them are suspect
@@ -83,13 +83,13 @@ def _pair_in_step(pairing: Pairing) -> None:
     mates, labels, sources = pairing.mates, pairing.graph.labels, pairing.graph.sources
     olds, news = pairing.unpaired()
     # Two that compute the same can be told apart only by their users.
-    twinless = {node for nodes in (olds, news) for node in sole_holders(nodes, pairing.colours).values()}
+    without_variant = {node for nodes in (olds, news) for node in sole_holders(nodes, pairing.colours).values()}
     offset = len(pairing.graph.before)
     for old in olds:
         if mates[old - 1] > 0:
             offset = mates[old - 1] - old + 1
         new = old + offset
-        if old not in twinless or new not in twinless or mates[new] >= 0 or labels[old] != labels[new]:
+        if old not in without_variant or new not in without_variant or mates[new] >= 0 or labels[old] != labels[new]:
             continue
         shares_a_source = False
         for first, second in zip(sources[old], sources[new], strict=False):

@@ -7,10 +7,10 @@ from functools import cache
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.effects import is_random
-from pirc.dialects.structure import COMBINE, INPUTS, OUTPUTS, POP, PUSH, SLICE, SPLIT
-from pirc.dialects.table import OpTable
 from pirc.diff.differences import Difference, describe
 from pirc.ir import Operation, Program
+from pirc.ops.structure import COMBINE, INPUTS, OUTPUTS, POP, PUSH, SLICE, SPLIT
+from pirc.ops.table import OpTable
 
 # Ops that pass buffers on without touching them.
 _CONTAINER_OPS = (COMBINE, SLICE, SPLIT)
@@ -48,7 +48,7 @@ def _shared_state(program: Program, table: OpTable) -> Iterator[tuple[set[Operat
     """For each thing that ops may change: those that write it, those that read it, and how to say so."""
     aliases = Aliases(program, table)
     aliases.join_inputs_by_name()
-    draws, effects = set(), set()
+    streams, effects = set(), set()
     written: dict[Buffer, set[Operation]] = {}
     for op in program.walk():
         facts = table.facts(op)
@@ -62,7 +62,7 @@ def _shared_state(program: Program, table: OpTable) -> Iterator[tuple[set[Operat
         if facts is None or op.regions or op.name in OUTPUTS or op.name in INPUTS or op.name.startswith("cf."):
             continue
         if is_random(op, facts):
-            draws.add(op)
+            streams.add(op)
         elif facts.has_side_effect:
             effects.add(op)
 
@@ -78,5 +78,5 @@ def _shared_state(program: Program, table: OpTable) -> Iterator[tuple[set[Operat
     for buffer, writers in written.items():
         reading = [op for holder in buffer.with_holders() for op in readers(holder)]
         yield writers | set(buffer.writers), reading, "which may write the same buffer"
-    yield draws, [], "which also draws random numbers"
+    yield streams, [], "which also draws random numbers"
     yield effects, [], "which also has a side effect"

@@ -3,6 +3,6 @@
 kernels/        what each op computes
 call.py         one op: types, and which buffer each result is
 interpreter.py  a program: `run`, `Interpreter`, and `evaluate` for one op
-seeding.py      made-up inputs, valid by domains.py and settings.py
+seeding.py      generated inputs, valid by domains.py and settings.py
 equivalence.py  `compare`, with tolerance.py to judge and tracing.py to explain
 """

@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pirc.analysis.effects import written_operands
-from pirc.dialects import corrections
-from pirc.dialects.table import OpTable
 from pirc.errors import counted
-from pirc.interp.draws import Draws
 from pirc.interp.kernels.registry import Array, Ints, Kernel, find_kernel
 from pirc.interp.limits import Limits
+from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
 from pirc.ir import NULL_TYPE, DType, Operation, ShapedType, Type, Value, VectorType
+from pirc.ops import corrections
+from pirc.ops.table import OpTable
 
 # Given a result and its contents, the array that is to hold it from now on, filled.
 Allocator: TypeAlias = Callable[[Value, Array], Array]
@@ -46,7 +46,7 @@ class Machine:
     """What the ops of one run have in common, and what they have to report."""
 
     limits: Limits = field(default_factory=Limits)
-    draws: Draws = field(default_factory=Draws)
+    streams: RandomStreams = field(default_factory=RandomStreams)
     allocate: Allocator | None = None
     undefined: dict[Operation, str] = field(default_factory=dict)
     # Where this is a dictionary, results that contradict their types are noted in it, and the run goes on.
@@ -97,7 +97,7 @@ class _Context:
         self.machine.require_room(shape, max(element_bytes, default=1))
 
     def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
-        return self.machine.draws.stream(kind, shape, fixed_seed, subject)
+        return self.machine.streams.stream(kind, shape, fixed_seed, subject)
 
 
 def _is_tensor_array(declared: Type) -> bool:
@@ -155,7 +155,7 @@ class Call:
 
     def _results(self, computed: tuple[Any, ...], operands: Sequence[Any], machine: Machine) -> list[Any]:
         """Each result in its declared type, and in a buffer of its own unless it is a view or about to be stored."""
-        # A tensor array's kernels copy its items, and to go through them on each trip of a loop would be quadratic.
+        # A tensor array's kernels copy its items, and going through them in each iteration would be quadratic.
         shareable = [each for slot, each in enumerate(operands) if slot not in self._array_slots]
         taken = {buffer_id(array) for array in arrays_in(shareable)}
         results = []

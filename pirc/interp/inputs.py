@@ -7,13 +7,13 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import Input, program_inputs
-from pirc.dialects.structure import CONSTANT, port_name
 from pirc.errors import Diagnostic, Location, PirError, counted, suggestion
 from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape
 from pirc.ir import OUTLET_TYPE, STACK_TYPE, DType, Program, ShapedType, Type, VectorType
+from pirc.ops.structure import CONSTANT, port_name
 
 _LISTING_WIDTH = 320
-_HOW_TO_GIVE = "give an .npz file with --inputs, or have them made up with --random-inputs"
+_HOW_TO_GIVE = "give an .npz file with --inputs, or have them generated with --random-inputs"
 
 
 def input_ports(program: Program) -> list[Input]:

@@ -14,17 +14,17 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import named_outputs
-from pirc.dialects import structure
-from pirc.dialects.table import OpTable
 from pirc.errors import Diagnostic, PirError, counted
 from pirc.interp.call import Allocator, Call, Machine, OpFailure, quietly
-from pirc.interp.draws import Draws
 from pirc.interp.inputs import accept_inputs, input_ports, listing
 from pirc.interp.kernels.registry import Array
 from pirc.interp.limits import Limits
 from pirc.interp.observer import Observer
+from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import Stack, arrays_in, is_held, is_unchanged, sized, tensor_types
 from pirc.ir import Block, Operation, Program, Type, Value
+from pirc.ops import structure
+from pirc.ops.table import OpTable
 
 
 class RunError(PirError):
@@ -117,7 +117,7 @@ class Interpreter:
         inputs: Mapping[str, Any],
         *,
         limits: Limits | None = None,
-        draws: Draws | None = None,
+        streams: RandomStreams | None = None,
         allocate: Allocator | None = None,
         observer: Observer | None = None,
         tolerates_types: bool = False,
@@ -126,7 +126,9 @@ class Interpreter:
 
         A result that contradicts its declared type is an error, or with `tolerates_types` an entry of `Run.mistyped`.
         """
-        machine = Machine(limits or Limits(), draws or Draws(), allocate, mistyped={} if tolerates_types else None)
+        machine = Machine(
+            limits or Limits(), streams or RandomStreams(), allocate, mistyped={} if tolerates_types else None
+        )
         self.require_room(machine.limits)
         execution = _Execution(self, machine, observer)
         with quietly():
@@ -217,16 +219,18 @@ class _Execution:
         return self.block(op.blocks[1 if is_else else 0], operands)[: len(op.results)]
 
     def loop(self, op: Operation, operands: list[Any]) -> list[Any]:
-        (condition, *carried), trips = operands, 0
+        (condition, *carried), iterations = operands, 0
         while _is_true(condition):
-            if trips == self.machine.limits.max_trips:
-                raise OpFailure(f"has not ended after {counted(trips, 'trip')}", "raise the limit with --max-trips")
+            if iterations == self.machine.limits.max_iterations:
+                raise OpFailure(
+                    f"has not ended after {counted(iterations, 'iteration')}", "raise the limit with --max-iterations"
+                )
             condition, *carried = self.block(op.blocks[0], carried) or [None]
-            trips += 1
+            iterations += 1
         return carried
 
     def push(self, op: Operation, operands: list[Any]) -> list[Any]:
-        # Paddle copies the tensors, since the next trip of a loop reuses their buffers. A nested stack stays itself.
+        # Paddle copies the tensors, since the next iteration reuses their buffers. A nested stack stays itself.
         copies = [each if isinstance(each, Stack) else deepcopy(each) for each in operands[1:]]
         _as_stack(operands[0]).tuples.append(copies)
         return []

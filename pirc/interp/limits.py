@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-DEFAULT_DYNAMIC_SIZE = 4  # of each -1 in a made-up input
+DEFAULT_DYNAMIC_SIZE = 4  # of each -1 in a generated input
 
 
 @dataclass(frozen=True)
 class Limits:
-    max_trips: int = 10_000  # of one run of one loop
+    max_iterations: int = 10_000  # of one run of one loop
     max_tensor_bytes: int = 2 << 30

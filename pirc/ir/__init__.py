@@ -2,8 +2,8 @@
 
 from pirc.ir.attributes import NO_ATTRIBUTES, Attribute, Attributes, KernelKey, Opaque, Place
 from pirc.ir.blocks import Block, Region
+from pirc.ir.dist_attrs import DistAttr, Mesh, OpDistAttr, Placement
 from pirc.ir.dtypes import DType
-from pirc.ir.layouts import Layout, Mesh, OpLayouts, Placement
 from pirc.ir.operations import Operation, Position
 from pirc.ir.program import Program, clone_ops
 from pirc.ir.spelling import Form, Style
@@ -28,9 +28,42 @@ from pirc.ir.types import (
 from pirc.ir.values import KWARG_PREFIX, BlockArgument, Value
 
 __all__ = [
-    "INLET_TYPE", "KWARG_PREFIX", "NO_ATTRIBUTES", "NULL_TYPE", "OUTLET_TYPE", "STACK_TYPE", "UNKNOWN_TYPE",
-    "Attribute", "Attributes", "Block", "BlockArgument", "DType", "DistTensorType", "Form", "KernelKey", "Layout",
-    "Mesh", "OpLayouts", "Opaque", "Operation", "Place", "Placement", "Position", "Program", "Region",
-    "SelectedRowsType", "ShapedType", "Style", "TensorType", "Type", "Value", "VectorType", "clone_ops",
-    "dist_tensor_type", "opaque_type", "selected_rows_type", "tensor_type", "vector_type",
+    "INLET_TYPE",
+    "KWARG_PREFIX",
+    "NO_ATTRIBUTES",
+    "NULL_TYPE",
+    "OUTLET_TYPE",
+    "STACK_TYPE",
+    "UNKNOWN_TYPE",
+    "Attribute",
+    "Attributes",
+    "Block",
+    "BlockArgument",
+    "DType",
+    "DistAttr",
+    "DistTensorType",
+    "Form",
+    "KernelKey",
+    "Mesh",
+    "OpDistAttr",
+    "Opaque",
+    "Operation",
+    "Place",
+    "Placement",
+    "Position",
+    "Program",
+    "Region",
+    "SelectedRowsType",
+    "ShapedType",
+    "Style",
+    "TensorType",
+    "Type",
+    "Value",
+    "VectorType",
+    "clone_ops",
+    "dist_tensor_type",
+    "opaque_type",
+    "selected_rows_type",
+    "tensor_type",
+    "vector_type",
 ]  # fmt: skip

@@ -35,7 +35,7 @@ class Opaque(str):
 class Attribute(NamedTuple):
     """One value and its spelling.
 
-    The value is a bool, int, float, complex, str, DType, Place, KernelKey, Layout, OpLayouts, Opaque, or a tuple
+    The value is a bool, int, float, complex, str, DType, Place, KernelKey, DistAttr, OpDistAttr, Opaque, or a tuple
     of these. Text does not tell a whole float from an int, so `value:1` reads as an int.
     """
 

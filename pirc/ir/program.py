@@ -79,13 +79,13 @@ class Program:
 
     def clone(self) -> Program:
         """An independent copy. Types, attributes and weight arrays are immutable, so they are shared."""
-        twin = copy(self)
-        twin.warnings, twin.weights = list(self.warnings), copy(self.weights)
-        twin.free_values = [_clone_argument(value) for value in self.free_values]
-        mapping: dict[Value, Value] = dict(zip(self.free_values, twin.free_values, strict=True))
-        twin.block = _clone_arguments(self.block, mapping)
-        clone_ops(self.block, twin.block, mapping)
-        return twin
+        clone = copy(self)
+        clone.warnings, clone.weights = list(self.warnings), copy(self.weights)
+        clone.free_values = [_clone_argument(value) for value in self.free_values]
+        mapping: dict[Value, Value] = dict(zip(self.free_values, clone.free_values, strict=True))
+        clone.block = _clone_arguments(self.block, mapping)
+        clone_ops(self.block, clone.block, mapping)
+        return clone
 
 
 def clone_ops(ops: Iterable[Operation], into: Block, mapping: dict[Value, Value]) -> None:
@@ -93,32 +93,32 @@ def clone_ops(ops: Iterable[Operation], into: Block, mapping: dict[Value, Value]
     pairs: list[tuple[Operation, Operation]] = []
     _clone_definitions(ops, into, mapping, pairs)
     # Operands come last, since a program that does not verify may use a value before it defines it.
-    for op, twin in pairs:
-        twin.set_operands([None if operand is None else mapping[operand] for operand in op.operands])
-        twin.stated_types = copy(op.stated_types)
+    for op, clone in pairs:
+        clone.set_operands([None if operand is None else mapping[operand] for operand in op.operands])
+        clone.stated_types = copy(op.stated_types)
 
 
 def _clone_definitions(
     ops: Iterable[Operation], into: Block, mapping: dict[Value, Value], pairs: list[tuple[Operation, Operation]]
 ) -> None:
     for op in ops:
-        twin = Operation(op.name, (), op.attrs, op.form, op.line)
-        twin.id, twin.shape_note, twin.stored = op.id, op.shape_note, op.stored
+        clone = Operation(op.name, (), op.attrs, op.form, op.line)
+        clone.id, clone.shape_note, clone.stored = op.id, op.shape_note, op.stored
         for result in op.results:
-            mapping[result] = twin.add_result(result.name, result.type)
-        into.append(twin)
-        pairs.append((op, twin))
+            mapping[result] = clone.add_result(result.name, result.type)
+        into.append(clone)
+        pairs.append((op, clone))
         for region in op.regions:
-            twin.add_region(Region(_clone_arguments(block, mapping) for block in region.blocks))
-            for block, body in zip(region.blocks, twin.regions[-1].blocks, strict=True):
+            clone.add_region(Region(_clone_arguments(block, mapping) for block in region.blocks))
+            for block, body in zip(region.blocks, clone.regions[-1].blocks, strict=True):
                 _clone_definitions(block, body, mapping, pairs)
 
 
 def _clone_arguments(block: Block, mapping: dict[Value, Value]) -> Block:
-    twin = Block()
+    clone = Block()
     for argument in (*block.args, *block.kwargs):
-        mapping[argument] = twin.add_argument(_clone_argument(argument))
-    return twin
+        mapping[argument] = clone.add_argument(_clone_argument(argument))
+    return clone
 
 
 def _clone_argument(argument: BlockArgument) -> BlockArgument:

@@ -1,4 +1,4 @@
-"""What differs between the eras of Paddle's printer, recorded so that a program prints as it was read."""
+"""What differs between the versions of Paddle's printer, recorded so that a program prints as it was read."""
 
 from __future__ import annotations
 

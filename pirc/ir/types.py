@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from math import prod
 from typing import TypeVar, cast
 
+from pirc.ir.dist_attrs import DistAttr
 from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME, DType
-from pirc.ir.layouts import Layout
 
 _interned: dict[str, Type] = {}
 _T = TypeVar("_T", bound="Type")
@@ -52,7 +52,7 @@ class ShapedType(Type):
 
 
 class TensorType(ShapedType):
-    """A dense tensor in any era and on any device: `tensor<…>`, `pd_op.tensor<…>`, `cpu_tensor<…>`."""
+    """A dense tensor in any print format and on any device: `tensor<…>`, `pd_op.tensor<…>`, `cpu_tensor<…>`."""
 
     __slots__ = ()
 
@@ -69,7 +69,7 @@ class DistTensorType(ShapedType):
     """A tensor spread over a mesh. `shape` is the global one."""
 
     __slots__ = ("layout",)
-    layout: Layout
+    layout: DistAttr
 
     @property
     def local_shape(self) -> tuple[int, ...]:
@@ -113,7 +113,7 @@ def selected_rows_type(shape: Iterable[int], dtype: DType | str, kind: str = "pd
     return _shaped(SelectedRowsType, kind, shape, dtype)
 
 
-def dist_tensor_type(shape: Iterable[int], dtype: DType | str, layout: Layout) -> DistTensorType:
+def dist_tensor_type(shape: Iterable[int], dtype: DType | str, layout: DistAttr) -> DistTensorType:
     return _shaped(DistTensorType, "pd_dist.tensor", shape, dtype, f", {layout}", layout=layout)
 
 

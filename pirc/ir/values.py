@@ -79,7 +79,7 @@ class BlockArgument(Value):
 
     def __init__(self, name: str, type: Type = UNKNOWN_TYPE, attrs: Attributes | None = None, line: int = 0) -> None:
         super().__init__(name, type)
-        self.attrs = attrs  # None in the eras that print no map
+        self.attrs = attrs  # None in the print formats that print no map
         self.line = line
         self.owner: Block | None = None
 

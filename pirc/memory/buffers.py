@@ -13,13 +13,13 @@ from typing import NamedTuple
 from pirc.analysis.aliases import Buffer as AliasClass
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.liveness import Liveness
-from pirc.dialects import structure
-from pirc.dialects.structure import INPUTS, OUTPUTS, is_persistable
-from pirc.dialects.table import OpTable
 from pirc.ir import NULL_TYPE, BlockArgument, Operation, Value, VectorType
 from pirc.memory.sizes import Sizes, Tensor, item_type
 from pirc.memory.spans import Span, load_over_time
 from pirc.memory.timeline import Timeline, are_alternatives
+from pirc.ops import structure
+from pirc.ops.structure import INPUTS, OUTPUTS, is_persistable
+from pirc.ops.table import OpTable
 
 _ALLOCATE_NOTHING = {
     *INPUTS, *OUTPUTS, *structure.RUN_ONCE, structure.WHILE, structure.COMBINE, structure.SPLIT, structure.SLICE,
@@ -39,7 +39,7 @@ class Buffer:
         self.start = self.end = start
         self.reader: Operation | None = None  # the last
         self.is_output = False
-        self.copy = 0  # a loop needs a second buffer for a result while it carries that of the trip before
+        self.copy = 0  # a loop needs a second buffer for a result while it carries that of the iteration before
 
     def __repr__(self) -> str:
         return self.name
@@ -60,7 +60,7 @@ class Unplanned(NamedTuple):
 
     tensor: Tensor
     reason: str
-    bytes_per_trip: int | None = None
+    bytes_per_iteration: int | None = None
 
 
 def tensor_name(tensor: Tensor) -> str:
@@ -135,7 +135,7 @@ class Demand:
         if reason := self._why_it_piles_up(buffer.aliases, parts, loops):
             self.unplanned.append(Unplanned(buffer.tensors[0], reason, buffer.size))
             return
-        # Each argument of a loop can hold on to what one earlier trip made.
+        # Each argument of a loop can hold on to what one earlier iteration made.
         carried = {loop: sum(part.arguments[loop] for part in parts) for loop in loops}
         if carrier := next((loop for loop in loops if carried[loop]), None):
             buffer.start, buffer.end = timeline.time[carrier], max(buffer.end, timeline.end_of(carrier))
@@ -150,13 +150,13 @@ class Demand:
         self.buffers += self._latest[buffer.aliases]
 
     def _why_it_piles_up(self, aliases: AliasClass, parts: list[_ClassFacts], loops: tuple[Operation, ...]) -> str:
-        """Why what each trip makes may outlive any number of later trips; empty if it cannot."""
+        """Why what each iteration makes may outlive any number of later iterations; empty if it cannot."""
         for loop in reversed(loops):
             if keeper := next((part.keepers[loop] for part in parts if loop in part.keepers), None):
-                return f"kept by {keeper.citation} on each trip of the loop at line {loop.line}"
+                return f"kept by {keeper.citation} on each iteration of the loop at line {loop.line}"
             is_mixed = any(part.is_mixed for part in aliases.with_holders())
             if is_mixed and self.liveness.lifetime(aliases).birth <= loop.position():
-                return f"may be kept by an unknown op on each trip of the loop at line {loop.line}"
+                return f"may be kept by an unknown op on each iteration of the loop at line {loop.line}"
         return ""
 
     def _facts(self, aliases: AliasClass) -> _ClassFacts:
@@ -246,10 +246,15 @@ class _ClassFacts:
 
 
 def _copy(buffer: Buffer, number: int) -> Buffer:
-    twin = Buffer(buffer.tensors[0], buffer.aliases, buffer.size, buffer.start)
-    twin.tensors, twin.end, twin.reader, twin.is_output = buffer.tensors, buffer.end, buffer.reader, buffer.is_output
-    twin.copy = number
-    return twin
+    clone = Buffer(buffer.tensors[0], buffer.aliases, buffer.size, buffer.start)
+    clone.tensors, clone.end, clone.reader, clone.is_output = (
+        buffer.tensors,
+        buffer.end,
+        buffer.reader,
+        buffer.is_output,
+    )
+    clone.copy = number
+    return clone
 
 
 def _is_callers(value: Value) -> bool:

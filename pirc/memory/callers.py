@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from pirc.analysis.interface import program_inputs
-from pirc.dialects.structure import CONSTANT, is_persistable, port_name
 from pirc.ir import NULL_TYPE, Value, VectorType
 from pirc.memory.buffers import Demand
+from pirc.ops.structure import CONSTANT, is_persistable, port_name
 
 
 class CallersBytes(NamedTuple):

@@ -10,9 +10,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple, Union
 
-from pirc.dialects.structure import COMBINE, RUN_ONCE, SLICE, SPLIT, WHILE, terminator
 from pirc.ir import Block, Operation, Value, VectorType
 from pirc.memory.buffers import Buffer, Demand, tensor_name
+from pirc.ops.structure import COMBINE, RUN_ONCE, SLICE, SPLIT, WHILE, terminator
 
 
 class Fault(NamedTuple):

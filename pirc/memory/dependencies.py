@@ -6,8 +6,8 @@ from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.effects import is_random, written_operands
 from pirc.analysis.interface import program_inputs
-from pirc.dialects.structure import FETCH, INPUTS, OUTPUTS, POP, PUSH, RUN_ONCE, WHILE, YIELD, port_name
 from pirc.ir import Operation, Value
+from pirc.ops.structure import FETCH, INPUTS, OUTPUTS, POP, PUSH, RUN_ONCE, WHILE, YIELD, port_name
 
 
 class Dependencies:

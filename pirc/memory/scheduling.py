@@ -10,10 +10,10 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from pirc.dialects.structure import OUTPUTS, SLICE, SPLIT
 from pirc.ir import Block, Operation
 from pirc.memory.buffers import Demand
 from pirc.memory.dependencies import Dependencies
+from pirc.ops.structure import OUTPUTS, SLICE, SPLIT
 
 # Only the last readers of a buffer are followed, so that a large class of aliases costs no more than a small one.
 _MOST_HOLDERS = 64

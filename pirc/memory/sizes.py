@@ -13,11 +13,11 @@ from math import prod
 
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.shapes import SymbolicShapes
-from pirc.dialects import corrections
-from pirc.dialects.constants import constant_ints, constant_scalar
-from pirc.dialects.structure import COMBINE, OUTPUTS, SLICE, SPLIT, is_persistable
 from pirc.errors import PirError, suggestion
 from pirc.ir import DistTensorType, Operation, Program, TensorType, Type, Value, VectorType
+from pirc.ops import corrections
+from pirc.ops.constants import constant_ints, constant_scalar
+from pirc.ops.structure import COMBINE, OUTPUTS, SLICE, SPLIT, is_persistable
 
 MAX_TENSOR_BYTES = 1 << 62
 

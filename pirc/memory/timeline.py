@@ -1,9 +1,9 @@
-"""Time, counted in ops as they are printed. A loop's body stands once for all its trips."""
+"""Time, counted in ops as they are printed. A loop's body stands once for all its iterations."""
 
 from __future__ import annotations
 
-from pirc.dialects.structure import IF, RUN_ONCE
 from pirc.ir import Block, Operation, Program
+from pirc.ops.structure import IF, RUN_ONCE
 
 
 class Timeline:
@@ -29,7 +29,7 @@ class Timeline:
         return loops
 
     def needed_until(self, reader: Operation, born: int) -> int:
-        """How long a read keeps a buffer that was made at `born`: a loop that starts later reads it on every trip."""
+        """How long a read keeps a buffer that was made at `born`: a later loop reads it in every iteration."""
         for loop in self.loops_around(reader):
             if self.time[loop] >= born:
                 return self.end_of(loop)

@@ -1,1 +1,1 @@
-"""The pass manager, the registry, and in `catalog` one module for each pass."""
+"""The pass manager, the registry, and a package for each family of passes."""

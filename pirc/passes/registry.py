@@ -13,7 +13,6 @@ from pirc.errors import Location, PirError, UserCodeError, suggestion
 from pirc.files import blaming
 
 ENTRY_POINT_GROUP = "pirc.passes"
-_CATALOG = os.path.join(os.path.dirname(__file__), "catalog")
 _Run = TypeVar("_Run", bound=Callable[..., None])
 
 
@@ -58,10 +57,10 @@ def _add(entry: Pass | Preset) -> None:
 
 def find_pass(name: str) -> Pass | Preset:
     module = name.removesuffix("_pass").replace("-", "_")
-    if name not in _registered and module in _catalog_modules():
-        importlib.import_module(f"pirc.passes.catalog.{module}")
+    if name not in _registered and module in _builtin_modules():
+        importlib.import_module(_builtin_modules()[module])
     if name not in _registered:
-        _import_catalog()
+        _import_builtin()
     if name not in _registered:
         _import_installed()
     if name not in _registered:
@@ -71,7 +70,7 @@ def find_pass(name: str) -> Pass | Preset:
 
 
 def all_passes() -> list[Pass | Preset]:
-    _import_catalog()
+    _import_builtin()
     _import_installed()
     return sorted({entry.name: entry for entry in _registered.values()}.values(), key=lambda entry: entry.name)
 
@@ -82,7 +81,7 @@ def load_pass_file(path: str) -> None:
 
     with blaming(path, "read"), open(path, "rb"):
         pass
-    _import_catalog()  # first, so that the user's pass of the same name wins
+    _import_builtin()  # first, so that the user's pass of the same name wins
     try:
         runpy.run_path(path, run_name=re.sub(r"\W", "_", f"pirc_pass_{os.path.basename(path)}"))
     except Exception as error:
@@ -99,13 +98,19 @@ def user_code_error(error: Exception, path: str) -> UserCodeError:
 
 
 @cache
-def _catalog_modules() -> list[str]:
-    return sorted(name[:-3] for name in os.listdir(_CATALOG) if name.endswith(".py") and name[0].isalpha())
+def _builtin_modules() -> dict[str, str]:
+    """A pass's module is named after it, which lets a run import only those that it uses."""
+    modules = {"presets": "pirc.passes.presets"}
+    for family in sorted(entry.name for entry in os.scandir(os.path.dirname(__file__)) if entry.is_dir()):
+        for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), family))):
+            if file.endswith(".py") and file[0].isalpha():
+                modules[file[:-3]] = f"pirc.passes.{family}.{file[:-3]}"
+    return modules
 
 
-def _import_catalog() -> None:
-    for module in _catalog_modules():
-        importlib.import_module(f"pirc.passes.catalog.{module}")
+def _import_builtin() -> None:
+    for module in _builtin_modules():
+        importlib.import_module(_builtin_modules()[module])
 
 
 def _import_installed() -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pirc.dialects.structure import PARAMETERS
 from pirc.ir import DType
 from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME
+from pirc.ops.structure import PARAMETERS
 from pirc.rewrite.match import Match
 from pirc.rewrite.pattern import Node
 from pirc.rewrite.rule import Constraint

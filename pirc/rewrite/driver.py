@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pirc.dialects.structure import is_persistable
 from pirc.errors import PirError
 from pirc.ir import Operation, Value
+from pirc.ops.structure import is_persistable
 from pirc.rewrite.legality import Legality
 from pirc.rewrite.match import Match
 from pirc.rewrite.matcher import Bindings, Matcher

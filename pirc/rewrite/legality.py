@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from pirc.analysis.effects import is_random, written_operands
 from pirc.analysis.liveness import enclosing_loop, is_foreign
-from pirc.dialects.kernel import is_kernel
-from pirc.dialects.structure import is_persistable
-from pirc.dialects.versions import creation_obstacle
 from pirc.ir import Block, Operation, Value
+from pirc.ops.kernel import is_kernel
+from pirc.ops.structure import is_persistable
+from pirc.ops.versions import creation_obstacle
 from pirc.rewrite.match import Match
 from pirc.rewrite.rule import Refusal, Rule
 
@@ -184,7 +184,7 @@ class Legality:
         if reader := ordering.accesses(target).first_after(last):
             raise Refusal(f"{target} would be overwritten, and is still read by {reader.citation}")
         if loop := enclosing_loop(last):
-            raise Refusal(f"{target} would be overwritten, and the next trip of {loop.citation} may read it")
+            raise Refusal(f"{target} would be overwritten, and the next iteration of {loop.citation} may read it")
         for alias in [value for buffer in ordering.aliases.buffer(target).related() for value in buffer.values]:
             if assumptions.is_kept(alias) or any(map(assumptions.exports_contents, alias.users)):
                 raise Refusal(f"{target} would be overwritten, and {alias} is an output")

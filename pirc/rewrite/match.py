@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pirc.dialects.builder import Builder
-from pirc.dialects.constants import constant_ints, constant_scalar
 from pirc.ir import Attribute, DType, Operation, TensorType, Type, Value
+from pirc.ops.builder import Builder
+from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.rewrite.matcher import Bindings, bound_value
 from pirc.rewrite.pattern import Attr, Const, Node, Op, Var
 from pirc.rewrite.rule import Refusal, Rule

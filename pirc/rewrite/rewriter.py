@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.effects import is_removable
 from pirc.analysis.liveness import is_foreign
-from pirc.dialects.builder import Builder
-from pirc.dialects.structure import SHADOW_OUTPUT, WHILE, is_persistable
 from pirc.ir import Operation, Value
+from pirc.ops.builder import Builder
+from pirc.ops.structure import SHADOW_OUTPUT, WHILE, is_persistable
 from pirc.rewrite.report import Report
 
 if TYPE_CHECKING:

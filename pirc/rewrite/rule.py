@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from pirc.dialects.table import VERSIONS, registered, registered_names
 from pirc.errors import suggestion
 from pirc.ir import Operation, Value
+from pirc.ops.table import VERSIONS, registered, registered_names
 from pirc.rewrite.pattern import Node, Op
 
 if TYPE_CHECKING:

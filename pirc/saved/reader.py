@@ -7,8 +7,6 @@ import os
 import re
 from typing import Any
 
-from pirc.dialects.structure import IF, PARAMETER, WHILE
-from pirc.dialects.versions import NEWEST_FORMAT, table_version
 from pirc.errors import Diagnostic, Location, PirError, Source, counted
 from pirc.ir import (
     KWARG_PREFIX,
@@ -25,6 +23,8 @@ from pirc.ir import (
     Value,
 )
 from pirc.limits import MAX_REGION_DEPTH
+from pirc.ops.structure import IF, PARAMETER, WHILE
+from pirc.ops.versions import NEWEST_FORMAT, table_version
 from pirc.saved import schema, weights_path
 from pirc.saved.attributes import decode_attribute
 from pirc.saved.schema import Malformed, Node, expect, field

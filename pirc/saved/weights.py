@@ -10,11 +10,11 @@ from functools import partial
 from math import prod
 from typing import Any, BinaryIO, NamedTuple
 
-from pirc.dialects.structure import DATA, PARAMETER, port_name, result_flag
 from pirc.errors import Diagnostic, Location, PirError, counted
 from pirc.files import Writer, blaming
 from pirc.ir import DType, Program, TensorType, Value, tensor_type
 from pirc.limits import MAX_RANK
+from pirc.ops.structure import DATA, PARAMETER, port_name, result_flag
 
 _DTYPES = {
     0: DType.BOOL, 1: DType.INT16, 2: DType.INT32, 3: DType.INT64, 4: DType.FLOAT16, 5: DType.FLOAT32,

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any, cast
 
-from pirc.dialects.kernel import is_kernel
-from pirc.dialects.structure import PARAMETER, PUSH, SLICE, STACK_CREATE, port_name, result_flag
-from pirc.dialects.table import OpTable
-from pirc.dialects.versions import FORMATS, attribute_kinds, format_obstacle, format_version
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import Writer, blaming, is_stream, write_files
 from pirc.ir import Attribute, Block, BlockArgument, Operation, Program, Value
+from pirc.ops.kernel import is_kernel
+from pirc.ops.structure import PARAMETER, PUSH, SLICE, STACK_CREATE, port_name, result_flag
+from pirc.ops.table import OpTable
+from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version
 from pirc.saved import WEIGHTS_SUFFIX, schema, weights_path
 from pirc.saved.attributes import encode_attribute, evident_kind
 from pirc.saved.schema import Node, Unwritable, compact
@@ -147,7 +147,7 @@ class _Writer:
             raise PirError(self.program.locate(op), f"a saved model cannot hold {op.name}")
         if tag != was.get("#"):
             self.check_format(op)
-            # Only a twin is sure to take the same attributes.
+            # Only a variant is sure to take the same attributes.
             was = was if tag.removesuffix("_") == was.get("#", "").removesuffix("_") else {}
         node = {**was, "#": tag, "I": [], **self.attribute_lists(op, was)}
         for slot, operand in enumerate(op.operands):

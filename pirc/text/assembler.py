@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pirc.dialects.kernel import identity_of
 from pirc.errors import Source, counted
 from pirc.ir import NULL_TYPE, UNKNOWN_TYPE, Block, BlockArgument, Operation, Program, Region, Type, Value
 from pirc.limits import MAX_REGION_DEPTH
+from pirc.ops.kernel import identity_of
 from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
 
 

@@ -1,11 +1,11 @@
-"""Draws a program in Graphviz's DOT language: ops are nodes, values are edges, regions are clusters."""
+"""RandomStreams a program in Graphviz's DOT language: ops are nodes, values are edges, regions are clusters."""
 
 from __future__ import annotations
 
-from pirc.dialects.constants import FULL, FULL_INT_ARRAY
-from pirc.dialects.structure import IF, INPUTS, OUTPUTS, PARAMETERS, port_name, terminator
-from pirc.dialects.table import OpTable
 from pirc.ir import UNKNOWN_TYPE, Block, Operation, Program, ShapedType, Type, Value, VectorType
+from pirc.ops.constants import FULL, FULL_INT_ARRAY
+from pirc.ops.structure import IF, INPUTS, OUTPUTS, PARAMETERS, port_name, terminator
+from pirc.ops.table import OpTable
 from pirc.text.printer import print_op
 
 _PREAMBLE = (

@@ -9,13 +9,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from pirc.dialects.kernel import identity_of, is_kernel_label
 from pirc.errors import Diagnostic, PirError, Source
 from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
+from pirc.ops.kernel import identity_of, is_kernel_label
 from pirc.text.assembler import Assembler
-from pirc.text.eras import detect_style
 from pirc.text.grammar import parse_rule
 from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, read_signature
+from pirc.text.print_formats import detect_style
 from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
 
 _ORDINARY_OP = re.compile(

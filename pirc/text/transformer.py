@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lark import Token
 
 from pirc import ir
-from pirc.ir import NO_ATTRIBUTES, Attribute, Attributes, Form, Layout, Mesh, Opaque, OpLayouts, Type
+from pirc.ir import NO_ATTRIBUTES, Attribute, Attributes, DistAttr, Form, Mesh, Opaque, OpDistAttr, Type
 from pirc.ir.dtypes import DTYPES_BY_NAME
 from pirc.limits import MAX_RANK
 from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
@@ -42,14 +42,14 @@ def _shape(dims: Token | None) -> list[int]:
 
 def _is_slot_layout(value: object) -> bool:
     if type(value) is tuple:
-        return all(isinstance(item, Layout) or item == "<#AttrNull>" for item in value)
-    return isinstance(value, Layout) or value == "<#AttrNull>"
+        return all(isinstance(item, DistAttr) or item == "<#AttrNull>" for item in value)
+    return isinstance(value, DistAttr) or value == "<#AttrNull>"
 
 
 def _slot_layout(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(_slot_layout, value))
-    return value if isinstance(value, Layout) else None
+    return value if isinstance(value, DistAttr) else None
 
 
 class Transformer:
@@ -199,9 +199,9 @@ class Transformer:
     def placements(self, children: Children) -> tuple[ir.Placement, ...]:
         return tuple(ir.Placement(*text[:-1].split("(")) for text in children)
 
-    def layout(self, children: Children) -> Layout:
+    def layout(self, children: Children) -> DistAttr:
         shape, process_ids, dims_mapping, *partial, placements = children
-        return Layout(Mesh(shape, process_ids), dims_mapping, tuple(partial), placements)
+        return DistAttr(Mesh(shape, process_ids), dims_mapping, tuple(partial), placements)
 
     def layout_attribute(self, children: Children) -> Attribute:
         return Attribute(children[0], str(children[0]))
@@ -212,11 +212,11 @@ class Transformer:
     def op_layouts(self, children: Children) -> Attribute:
         shape, process_ids, *slots, chunk = children
         mesh, chunk_id = Mesh(shape, process_ids), None if chunk is None else int(chunk)
-        text = str(OpLayouts(mesh, (), (), None))[:-1] + "".join(f"{key}{entry.text}}}" for key, entry in slots)
+        text = str(OpDistAttr(mesh, (), (), None))[:-1] + "".join(f"{key}{entry.text}}}" for key, entry in slots)
         text += "}" if chunk is None else f",chunk_id:{chunk}}}"
         if not all(_is_slot_layout(entry.value) for _, entry in slots):
             return Attribute(Opaque(text), text)
         operands, results = (
             tuple(_slot_layout(entry.value) for key, entry in slots if side in key) for side in ("operand", "result")
         )
-        return Attribute(OpLayouts(mesh, operands, results, chunk_id), text)
+        return Attribute(OpDistAttr(mesh, operands, results, chunk_id), text)

@@ -39,10 +39,10 @@ def test_every_kind_of_edit_shows_in_the_text():
 
 def test_a_clone_shares_no_op_or_value():
     program = pirc.load(SAMPLES / "while_if.pir")
-    twin = program.clone()
-    for op in reversed(twin.block.ops):
+    clone = program.clone()
+    for op in reversed(clone.block.ops):
         op.erase()
-    assert pirc.print_program(twin) == "{\n}\n"
+    assert pirc.print_program(clone) == "{\n}\n"
     assert pirc.print_program(program.clone()) == read(SAMPLES / "while_if.pir")
 
 

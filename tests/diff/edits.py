@@ -1,8 +1,8 @@
 """Random edits to a program. Each returns the ops that it may make differ, or None if it found nothing to do."""
 
-from pirc.dialects.builder import Builder
-from pirc.dialects.table import OpTable
 from pirc.ir import Attributes, TensorType
+from pirc.ops.builder import Builder
+from pirc.ops.table import OpTable
 from pirc.text.numbering import renumber
 
 TABLE = OpTable()

@@ -41,7 +41,7 @@ def identical_layers(count):
 
 
 def tangle(count, random):
-    """Few kinds of op, wired at random, so that many have twins."""
+    """Few kinds of op, wired at random, so that many have duplicates."""
     lines = []
     for i in range(count):
         name, arity = random.choice([("full", 0), ("relu", 1), ("exp", 1), ("add", 2)] if i else [("full", 0)])

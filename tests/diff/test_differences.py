@@ -112,7 +112,7 @@ def test_an_unused_keyword_argument_counts():
 
 
 @pytest.mark.parametrize("folder", cases("inplace/*"), ids=case_id)
-def test_an_inplace_twin_is_one_change(folder):
+def test_an_inplace_variant_is_one_change(folder):
     found = differences(pirc.load(folder / "before.pir"), pirc.load(folder / "after.pir"))
     assert [change[1:] for change in found] == [(("name", None),)] * json.loads(read(folder / "case.json"))["inplaced"]
 

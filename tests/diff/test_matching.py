@@ -58,7 +58,7 @@ def test_random_edits_stay_put_among_identical_layers(count, seed):
 
 @settings(max_examples=150)
 @given(st.integers(2, 60), st.integers(0, 10**6))
-def test_order_is_no_difference_even_among_twins(count, seed):
+def test_order_is_no_difference_even_among_duplicates(count, seed):
     before = tangle(count, Random(seed))
     after = before.clone()
     shuffle(after, Random(seed))

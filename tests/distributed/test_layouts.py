@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pirc.ir import Layout, Mesh, Placement
+from pirc.ir import DistAttr, Mesh, Placement
 from tests.distributed.support import before, replaced
 from tests.support import SAMPLES, read
 
@@ -15,10 +15,10 @@ GOOD = "mesh_shape:[2,2],process_ids:[0,1,2,3],dims_mappings:[0,-1]"
 @pytest.mark.parametrize(
     ("layout", "shape", "local"),
     [
-        (Layout(MESH, (0, 1)), (4, 7), (2, 3)),
-        (Layout(MESH, (1, -1)), (-1, 5), (-1, 5)),
-        (Layout(MESH, (-1, -1), ((0, "SUM"),)), (4, 6), (4, 6)),
-        (Layout(MESH, (1, -1), (), (Placement("Shard", "dim=0"),) * 2), (12, 6), (2, 6)),
+        (DistAttr(MESH, (0, 1)), (4, 7), (2, 3)),
+        (DistAttr(MESH, (1, -1)), (-1, 5), (-1, 5)),
+        (DistAttr(MESH, (-1, -1), ((0, "SUM"),)), (4, 6), (4, 6)),
+        (DistAttr(MESH, (1, -1), (), (Placement("Shard", "dim=0"),) * 2), (12, 6), (2, 6)),
     ],
 )
 def test_local_shape(layout, shape, local):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.dialects.constants import constant_ints
 from pirc.interp.interpreter import run
+from pirc.ops.constants import constant_ints
 from tests.distributed.support import DATA, before, replaced
 from tests.support import CORPUS, SAMPLES, case_id, cases, read
 

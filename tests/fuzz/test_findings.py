@@ -40,7 +40,7 @@ REFUSED = {
         [data(INDEX), full("inf", "%1", "tensor<1xf32>", "[1]"), "%2 = one_hot(%0, %1)"],
         "4:5: error: pd_op.one_hot cannot run",
     ),
-    "a constant of the wrong kind beside a made-up attribute": (
+    "a constant of the wrong kind beside a generated attribute": (
         RUN,
         [
             data(),
@@ -50,7 +50,7 @@ REFUSED = {
         ],
         "4:5: error: pd_op.full cannot run",
     ),
-    "a made-up shape of 200,000 sizes": (
+    "a generated shape of 200,000 sizes": (
         RUN,
         [data(), data("tensor<200000xi64>", "i", "%1"), "%2 = reshape(%0, %1)"],
         "4:5: error: pd_op.reshape cannot run",
@@ -147,11 +147,11 @@ def test_a_fused_op_cannot_read_what_it_replaces(cli):
     assert (reply.out, "would read %1, which the rewrite replaces" in reply.err) == (text, True)
 
 
-def test_a_loop_that_fills_a_tensor_array_does_not_go_through_it_on_each_trip(cli, monkeypatch):
+def test_a_loop_that_fills_a_tensor_array_does_not_go_through_it_on_each_iteration(cli, monkeypatch):
     text = read(CORPUS / "programs/3.0/tensor_array.pir").replace('less_than" (%16', 'atan2" (%16')
     looks = []
     monkeypatch.setattr("pirc.interp.call.buffer_id", lambda array: looks.append(None) or buffer_id(array))
-    assert "has not ended after 500 trips" in cli(*RUN, "-", "--max-trips", 500, stdin=text.encode(), status=2).err
+    assert "has not ended after 500 iterations" in cli(*RUN, "-", "--max-trips", 500, stdin=text.encode(), status=2).err
     assert 500 < len(looks) < 50 * 500
 
 

@@ -27,8 +27,12 @@ def test_a_seed_gives_one_mutant():
 @pytest.mark.parametrize(
     ("target", "stand_in", "kind"),
     [
-        ("pirc.cli.graph.print_dot", lambda *_: 1 / 0, "ZeroDivisionError in graph graph"),
-        ("pirc.cli.graph.print_dot", lambda *_: 'digraph { a [label="""] }', "a name escapes its string in DOT"),
+        ("pirc.cli.commands.graph.print_dot", lambda *_: 1 / 0, "ZeroDivisionError in graph graph"),
+        (
+            "pirc.cli.commands.graph.print_dot",
+            lambda *_: 'digraph { a [label="""] }',
+            "a name escapes its string in DOT",
+        ),
         ("pirc.cli.console.printable", str, "stats prints a control character"),
     ],
 )
@@ -71,6 +75,6 @@ def test_a_target_passes_what_it_once_found(name, text):
 
 
 def test_an_interrupt_ends_the_run(monkeypatch):
-    monkeypatch.setattr("pirc.cli.graph.print_dot", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("pirc.cli.commands.graph.print_dot", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         list(try_mutant(0, from_file(SAMPLES / "mlp.pir"), program(data()), Counter()))

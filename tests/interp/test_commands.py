@@ -106,9 +106,9 @@ def test_op_that_cannot_run_is_an_error_and_no_file_is_written(run, tmp_path, op
     assert not (tmp_path / "y.npz").exists()
 
 
-def test_loop_may_take_exactly_the_limit_of_trips(run):
+def test_loop_may_take_exactly_the_limit_of_iterations(run):
     assert run(COUNTING, "--max-trips", 7, n=np.array([7])).out.split()[-1] == "7"
-    assert "has not ended after 7 trips" in run(COUNTING, "--max-trips", 7, status=2, n=np.array([8])).err
+    assert "has not ended after 7 iterations" in run(COUNTING, "--max-trips", 7, status=2, n=np.array([8])).err
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_check_picks_two_programs_of_a_log(cli, tmp_path):
 def test_check_cannot_make_up_a_stack(cli, tmp_path):
     listing = "|^kw:\n|    %kwarg_saved {}\n%kwarg_saved: cf.outlet\n%0 = cf.tuple_pop(%kwarg_saved) -> 4xf32"
     (tmp_path / "p.pir").write_text(text_of(listing))
-    assert "cannot make up a value for 'saved'" in cli("check", *[tmp_path / "p.pir"] * 2, status=2).err
+    assert "cannot generate a value for 'saved'" in cli("check", *[tmp_path / "p.pir"] * 2, status=2).err
 
 
 def test_slow_run_shows_progress_on_a_terminal(monkeypatch):

@@ -7,11 +7,11 @@ import pytest
 
 import pirc
 from pirc.analysis.assumptions import Assumptions
-from pirc.interp.equivalence import CheckOptions, Inconclusive, compare, snapshot
+from pirc.check.equivalence import CheckOptions, Inconclusive, compare, snapshot
+from pirc.check.seeding import Seeder
+from pirc.check.tolerance import Tolerance
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.limits import Limits
-from pirc.interp.seeding import Seeder
-from pirc.interp.tolerance import Tolerance
 from pirc.ir import DType
 from tests.interp.programs import COUNTING, DROPOUT, X, data, export, floats, full, ints, parameter, program
 from tests.support import CORPUS, case_id, cases, read
@@ -59,7 +59,7 @@ def test_dropping_a_cast_through_bfloat16_is_a_difference():
 def test_first_wrong_op_is_named_rather_than_the_last():
     listing = f"{X}\n%1 = exp(%0)\n%2 = OP(%1)\n%3 = tanh(%2)\n%4 = add(%3, %1)"
     (difference,) = compared(listing.replace("OP", "sin"), listing.replace("OP", "cos")).differences
-    assert difference.cause.message == "%2 = pd_op.cos is where the values part"
+    assert difference.cause.message == "%2 = pd_op.cos is the first divergence"
 
 
 def test_write_that_the_second_program_lost_is_a_difference():
@@ -117,8 +117,8 @@ def test_branch_that_never_ran_is_reported():
 
 
 def test_loop_that_only_the_second_program_never_leaves_is_a_difference():
-    comparison = compared(COUNTING, COUNTING.replace("{value:1}", "{value:0}"), limits=Limits(max_trips=100))
-    assert "has not ended after 100 trips" in comparison.differences[0].message
+    comparison = compared(COUNTING, COUNTING.replace("{value:1}", "{value:0}"), limits=Limits(max_iterations=100))
+    assert "has not ended after 100 iterations" in comparison.differences[0].message
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_snapshot_keeps_the_outputs_that_a_pass_would_renumber():
 
 
 @pytest.mark.parametrize("folder", [*cases("run/*train*"), *cases("run/int_bool")], ids=case_id)
-def test_made_up_inputs_are_valid_in_every_trial(folder):
+def test_generated_inputs_are_valid_in_every_trial(folder):
     interpreter = Interpreter(pirc.load(folder / "program.pir"))
     seeder = Seeder([interpreter], {}, Limits())
     for trial in range(3):
@@ -198,7 +198,7 @@ def test_made_up_inputs_are_valid_in_every_trial(folder):
         assert all(np.isfinite(array).all() for array in [*done.outputs.values(), *done.inputs.values()])
 
 
-def test_made_up_sizes_follow_the_given_inputs():
+def test_generated_sizes_follow_the_given_inputs():
     listing = f"{data('%0', 'x', '-1xf32')}\n{data('%1', 'y', '-1xf32')}\n%2 = add(%0, %1)"
     assert compared(listing, listing, inputs={"x": np.ones(7)}).is_equal
 

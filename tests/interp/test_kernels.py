@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.dialects.table import VERSIONS, registered
-from pirc.interp.equivalence import CheckOptions, compare
+from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.tolerance import Tolerance
 from pirc.interp.interpreter import run
 from pirc.interp.kernels.registry import KERNELS
-from pirc.interp.tolerance import Tolerance
+from pirc.ops.table import VERSIONS, registered
 from tests.interp.programs import DROPOUT, X, data, export, floats, full, ints, program
 from tests.support import CORPUS, case_id, cases
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.dialects.table import OpTable
 from pirc.interp.interpreter import Interpreter, evaluate, run
+from pirc.ops.table import OpTable
 from tests.interp.programs import X, data, export, floats, full, ints, program
 from tests.support import CORPUS
 

@@ -75,9 +75,9 @@ class Writer:
             self.lines.append(tail)
         return result
 
-    def loop(self, trips, initial, body):
-        """`body` takes the trip's number and the carried values, and returns those of the next trip."""
-        zero, limit, one = self.full(0), self.full(trips), self.full(1)
+    def loop(self, iterations, initial, body):
+        """`body` takes the iteration's number and the carried values, and returns those of the next iteration."""
+        zero, limit, one = self.full(0), self.full(iterations), self.full(1)
         operands, condition = [zero, *initial], self.less(zero, limit)
         results = [self.name(self.types[each]) for each in operands]
         args = [self.name(self.types[each], "%arg_") for each in operands]
@@ -113,10 +113,10 @@ def chain(length=3, type=F32):
 
 
 def random_program(seed):
-    """Views, writes, vectors, draws, stacks, branches and loops, on inputs `x` and `w`."""
+    """Views, writes, vectors, streams, stacks, branches and loops, on inputs `x` and `w`."""
     rng, w = random.Random(seed), Writer()
 
-    def step(pool, depth, trip):
+    def step(pool, depth, iteration):
         a, b = rng.choice(pool[-5:]), rng.choice(pool)
         kind = rng.choices(range(12), [5, 5, 3, 2, 2, 2, 1, 1, 1, 1, 2 * (depth < 3), 2 * (depth < 2)])[0]
         match kind:
@@ -130,7 +130,7 @@ def random_program(seed):
                 return [w.op("share_data_", b)]
             case 4:
                 vector = w.combine(a, b)
-                inner = block(pool, depth + 1, trip, 1)[-1]
+                inner = block(pool, depth + 1, iteration, 1)[-1]
                 return [inner, w.op("add_n", vector, type=F32), *w.many("builtin.split", [vector], [F32, F32])[:1]]
             case 5:
                 return [w.op("full_like", b, w.full(rng.randrange(9)), attrs="dtype:float32")]
@@ -146,7 +146,7 @@ def random_program(seed):
             case 9:
                 _, inlet, outlet = w.stack()
 
-                def push(number=trip, *carried):
+                def push(number=iteration, *carried):
                     pushed = block([*pool, *carried], depth + 1, number, 1)[-1]
                     w.many("cf.tuple_push", [inlet, w.op("add", pushed, number) if seed % 2 else pushed], [])
                     return [w.op("sin", each) for each in carried]
@@ -156,11 +156,13 @@ def random_program(seed):
 
                 is_looped = rng.random() < 0.5
                 w.loop(3, [a], push) if is_looped else push()
-                return [block(pool, depth + 1, trip, 1)[-1], *(w.loop(3, [b], pop) if is_looped else pop())]
+                return [block(pool, depth + 1, iteration, 1)[-1], *(w.loop(3, [b], pop) if is_looped else pop())]
             case 10:
-                condition = w.less(trip, w.full(rng.randrange(3)))
+                condition = w.less(iteration, w.full(rng.randrange(3)))
                 return [
-                    w.branch(condition, *[lambda: rng.choice(block(pool, depth + 1, trip, rng.randrange(3))[-3:])] * 2)
+                    w.branch(
+                        condition, *[lambda: rng.choice(block(pool, depth + 1, iteration, rng.randrange(3))[-3:])] * 2
+                    )
                 ]
 
         def body(number, *carried):
@@ -169,10 +171,10 @@ def random_program(seed):
 
         return w.loop(rng.choice([0, 2, 4]), rng.choices(pool, k=rng.randrange(1, 4)), body)
 
-    def block(pool, depth, trip, length):
+    def block(pool, depth, iteration, length):
         pool = list(pool)
         for _ in range(length):
-            pool += step(pool, depth, trip)
+            pool += step(pool, depth, iteration)
         return pool
 
     inputs = [w.data("x"), w.parameter("w"), w.data("x")]

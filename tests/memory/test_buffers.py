@@ -90,8 +90,8 @@ def test_what_a_loop_pushes_is_listed_rather_than_planned():
     x, (_, inlet, _) = w.data(), w.stack()
     w.loop(3, [], lambda _: w.many("cf.tuple_push", [inlet, w.op("sin", x)], []))
     (unplanned,) = w.demand().unplanned
-    assert unplanned.bytes_per_trip == 64
-    assert "kept by cf.tuple_push at line 11 on each trip of the loop at line 8" in unplanned.reason
+    assert unplanned.bytes_per_iteration == 64
+    assert "kept by cf.tuple_push at line 11 on each iteration of the loop at line 8" in unplanned.reason
 
 
 def test_what_an_unknown_op_in_a_loop_may_keep_is_listed():

@@ -39,7 +39,7 @@ def test_report_says_what_it_assumed_and_what_it_left_out(cli, tmp_path):
     assert "'x' is 8x4" in cli("mem", chain(2, "tensor<-1x4xf32>").save(tmp_path), "--batch", 8).out
     assert "--batch does nothing" in cli("mem", LENET, "--batch", 8).err
     looping = CORPUS / "run/while_backward/program.pir"
-    assert "(117 B a trip): kept by cf.tuple_push at line 19" in cli("mem", looping).out
+    assert "(117 B an iteration): kept by cf.tuple_push at line 19" in cli("mem", looping).out
     assert len(json.loads(cli("mem", looping, "--json").out)["unplanned"]) == 7
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import pirc
 from pirc.analysis.assumptions import Assumptions
-from pirc.interp.arena import Arena, run_in_plan
 from pirc.interp.interpreter import Interpreter
+from pirc.memory.arena import Arena, run_in_plan
 from pirc.memory.buffers import Demand, peak_bytes
 from pirc.memory.checker import check_placement
 from pirc.memory.plan import make_plans

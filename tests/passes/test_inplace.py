@@ -59,7 +59,7 @@ def test_the_audit_gives_the_op_the_chain_and_the_read(cli):
     assert finding["chain"] == [{"value": "%2", "alias": "%3", "op": "pd_op.share_data_", "line": 5}]
 
 
-def test_the_audit_pairs_ops_when_the_programs_differ_in_more_than_twins(cli):
+def test_the_audit_pairs_ops_when_the_programs_differ_in_more_than_variants(cli):
     lines = read(SAMPLES / "detach.pir").splitlines(True)
     longer = "".join([*lines[:3], lines[2].replace("%1", "%99"), *lines[3:]])
     assert (

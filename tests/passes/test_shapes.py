@@ -5,9 +5,9 @@ import pytest
 
 import pirc
 from pirc.analysis.shapes import SymbolicShapes
-from pirc.dialects.structure import INPUTS, OUTPUTS
-from pirc.dialects.table import table_for
 from pirc.interp.interpreter import evaluate
+from pirc.ops.structure import INPUTS, OUTPUTS
+from pirc.ops.table import table_for
 from tests.support import CORPUS, ROOT
 
 GOLDEN = ROOT / "tests/golden/fuse-add-norm"

@@ -9,7 +9,7 @@ T = "tensor<4x4xf32>"
 
 
 def rewritten(*lines):
-    """The ops that become twins, in a program where %1 is a temporary and %9 the output."""
+    """The ops that become variants, in a program where %1 is a temporary and %9 the output."""
     ops = [
         f'(%0) = "pd_op.data" () {{dtype:float32,name:"x",place:Place(cpu),shape:[4,4]}} : () -> {T}',
         f'(%1) = "pd_op.exp" (%0) {{}} : ({T}) -> {T}',
@@ -21,11 +21,11 @@ def rewritten(*lines):
     return [op.name.removeprefix("pd_op.") for op in program.walk() if op.name.endswith("_")]
 
 
-@pytest.mark.parametrize(("exclusive", "twins"), [("true", []), ("false", ["cumsum_"])])
-def test_an_exclusive_cumsum_stays(exclusive, twins):
+@pytest.mark.parametrize(("exclusive", "variants"), [("true", []), ("false", ["cumsum_"])])
+def test_an_exclusive_cumsum_stays(exclusive, variants):
     axis = '(%2) = "pd_op.full" () {dtype:int32,place:Place(cpu),shape:[1],value:1} : () -> tensor<1xi32>'
     attrs = f"{{exclusive:{exclusive},flatten:false,reverse:false}}"
-    assert rewritten(axis, f'(%9) = "pd_op.cumsum" (%1, %2) {attrs} : ({T}, tensor<1xi32>) -> {T}') == twins
+    assert rewritten(axis, f'(%9) = "pd_op.cumsum" (%1, %2) {attrs} : ({T}, tensor<1xi32>) -> {T}') == variants
 
 
 def test_masked_fill_grad_stays():
@@ -53,8 +53,8 @@ def einsum(equation, count):
 )
 def test_a_result_that_may_be_its_operand_is_not_overwritten(lines, may_share):
     reads_both = f'(%9) = "pd_op.maximum" (%6, %1) {{}} : ({T}, {T}) -> {T}'
-    twins = rewritten(*lines, f'(%6) = "pd_op.relu" (%5) {{}} : ({T}) -> {T}', reads_both)
-    assert twins == ([] if may_share else ["relu_"])
+    variants = rewritten(*lines, f'(%6) = "pd_op.relu" (%5) {{}} : ({T}) -> {T}', reads_both)
+    assert variants == ([] if may_share else ["relu_"])
 
 
 def test_two_loops_never_share_an_operand():

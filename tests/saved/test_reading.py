@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pirc
-from pirc.dialects.table import table_for
+from pirc.ops.table import table_for
 from pirc.saved.reader import parse_model
 from pirc.saved.writer import model_json
 from tests.saved.support import MODELS, attribute, copy_of, edited, record, top_ops

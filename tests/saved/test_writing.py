@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.dialects.builder import Builder
-from pirc.dialects.table import table_for
-from pirc.dialects.versions import PATCHED_IN, creation_obstacle
 from pirc.ir import DType
+from pirc.ops.builder import Builder
+from pirc.ops.table import table_for
+from pirc.ops.versions import PATCHED_IN, creation_obstacle
 from pirc.saved.attributes import encode_attribute
 from pirc.saved.writer import model_json, save_model
 from tests.saved.support import MODELS, attribute, copy_of, edited, record, top_ops
@@ -116,7 +116,7 @@ def test_a_new_op_has_the_widths_of_the_files_version(model, tag):
 
 
 @pytest.mark.parametrize(("version", "count"), [(1, 0), (3, 0), (4, 1)])
-def test_an_old_file_gets_no_twin_that_would_miss_its_patch(version, count, tmp_path, cli):
+def test_an_old_file_gets_no_variant_that_would_miss_its_patch(version, count, tmp_path, cli):
     def make_leaky(document):
         slope = {"AT": {"#": "0.a_f64" if version == 4 else "0.a_f32", "D": 0.5}, "N": "negative_slope"}
         record(document, "1.relu").update({"#": "1.leaky_relu", "A": [slope]})

@@ -7,11 +7,11 @@ import pytest
 
 import pirc
 from pirc.analysis.interface import program_inputs
-from pirc.dialects.table import table_for
 from pirc.errors import Source
 from pirc.interp.interpreter import run
-from pirc.passes.split.halves import split_program
-from pirc.passes.split.spec import parts_from_spec
+from pirc.ops.table import table_for
+from pirc.surgery.split.programs import split_program
+from pirc.surgery.split.spec import parts_from_spec
 from tests.support import CORPUS, case_id, cases, read
 
 # Shifted both ways, so that each side of a branch runs.
@@ -42,32 +42,32 @@ def mismatches(folder, mode, no_need_buffers=None):
     """The outputs and gradients that differ from the whole program's."""
     whole, spec = pirc.load(folder / "whole.pir"), read(folder / "case.json")
     case = json.loads(spec)
-    halves = split_program(whole, parts_from_spec(whole, Source("case.json", spec)), table_for(whole))
-    shape_only = halves.no_need_buffers if no_need_buffers is None else no_need_buffers
-    pirc.run_passes(halves.forward, f"inplace{{mode={mode}}}", no_need_buffer=shape_only)
-    pirc.run_passes(halves.backward, f"inplace{{mode={mode}}}")
+    programs = split_program(whole, parts_from_spec(whole, Source("case.json", spec)), table_for(whole))
+    shape_only = programs.no_need_buffers if no_need_buffers is None else no_need_buffers
+    pirc.run_passes(programs.forward, f"inplace{{mode={mode}}}", no_need_buffer=shape_only)
+    pirc.run_passes(programs.backward, f"inplace{{mode={mode}}}")
     gradients = filter(None, case["input_grads"] + case["param_grads"])
     pairs = [
-        *zip(halves.outputs, case["outputs"], strict=True),
-        *zip([name for name, _ in halves.gradients], gradients, strict=True),
+        *zip(programs.outputs, case["outputs"], strict=True),
+        *zip([name for name, _ in programs.gradients], gradients, strict=True),
     ]
     wrong = set()
     for mean in MEANS:
         inputs = random_inputs(whole, mean)
-        expected, forward = run(whole, inputs).outputs, run(halves.forward, inputs)
+        expected, forward = run(whole, inputs).outputs, run(programs.forward, inputs)
         fed = forward.inputs | forward.outputs
         fed |= {name: poisoned(fed[name]) for name in shape_only}
         fed |= {
-            ours: expected[seed] for ours, seed in zip(halves.output_grads, case["output_grads"], strict=True) if ours
+            ours: expected[seed] for ours, seed in zip(programs.output_grads, case["output_grads"], strict=True) if ours
         }
-        got = forward.outputs | run(halves.backward, fed).outputs
+        got = forward.outputs | run(programs.backward, fed).outputs
         wrong |= {ours for ours, name in pairs if not np.allclose(got[ours], expected[name], rtol=1e-5, atol=1e-6)}
     return wrong
 
 
 @pytest.mark.parametrize("folder", cases("split/*"), ids=case_id)
 @pytest.mark.parametrize("mode", ["safe", "max"])
-def test_halves_compute_what_the_whole_does(folder, mode):
+def test_programs_compute_what_the_whole_does(folder, mode):
     assert mismatches(folder, mode) == set()
 
 

@@ -35,10 +35,10 @@ def refusal(cli, tmp_path, spec=None, whole=None):
         ({"outputs": ["ouput_0"]}, r"spec.json:\d+:3: .* lists 'ouput_0'(?s:.*)did you mean 'output_0'"),
         ({"inputs": ["output_0"]}, "which the program computes itself"),
         ({"param_grads": ["grad_output_1"]}, "param_grads has 1 item, but params has 2"),
-        ({"forward_range": [1, 19]}, r"whole.pir:\d+:\d+: .* forward half needs %inlet_0, .* line 2 is outside"),
-        ({"output_grads": [None]}, r"backward half needs %29(?s:.*)list it in output_grads"),
+        ({"forward_range": [1, 19]}, r"whole.pir:\d+:\d+: .* forward program needs %inlet_0, .* line 2 is outside"),
+        ({"output_grads": [None]}, r"backward program needs %29(?s:.*)list it in output_grads"),
         ({"backward_range": [19, 37]}, "%29 is an output gradient"),
-        ({"backward_range": [22, 36]}, "backward half needs %74"),
+        ({"backward_range": [22, 36]}, "backward program needs %74"),
         ({"outputs": ["%15"]}, "%15 is defined inside a region"),
     ],
 )
@@ -97,7 +97,7 @@ CHANGES = st.one_of(
 
 @settings(max_examples=150)
 @given(st.lists(CHANGES, min_size=1, max_size=2))
-def test_any_spec_is_refused_or_gives_valid_halves(cli, tmp_path, changes):
+def test_any_spec_is_refused_or_gives_valid_programs(cli, tmp_path, changes):
     (tmp_path / "spec.json").write_text(json.dumps(SPEC | dict(changes)))
     status = cli("split", WHOLE, "--spec", tmp_path / "spec.json", "-o", tmp_path, status=None).status
     assert status in (0, 2)

@@ -1,4 +1,4 @@
-"""`pirc split` against the halves that Paddle makes."""
+"""`pirc split` against the two programs that Paddle makes."""
 
 import json
 import re
@@ -24,11 +24,11 @@ def report_of(cli, path, out, *options):
 
 @each_case
 @pytest.mark.parametrize("has_spec", [True, False], ids=["spec", "names"])
-def test_halves_are_paddles(cli, tmp_path, folder, has_spec):
+def test_programs_are_paddles(cli, tmp_path, folder, has_spec):
     reply = cli("split", folder / "whole.pir", "-o", tmp_path, *["--spec", folder / "case.json"] * has_spec)
     assert reply.err == ""
-    for half in ("forward.pir", "backward.pir"):
-        assert settled(tmp_path / half) == settled(folder / half)
+    for part in ("forward.pir", "backward.pir"):
+        assert settled(tmp_path / part) == settled(folder / part)
     cli("verify", tmp_path / "forward.pir", tmp_path / "backward.pir")
 
 
@@ -91,13 +91,13 @@ def test_gradients_of_unknown_owner_keep_their_names(cli, tmp_path):
 
 def test_optimiser_outside_both_ranges_is_warned_of(cli, tmp_path):
     reply = cli("split", SAMPLES / "mlp_train.pir", "--spec", SAMPLES / "mlp_train_spec.json", "-o", tmp_path)
-    assert "mlp_train.pir:29:5: warning: neither half holds this pd_op.sgd_" in reply.err
+    assert "mlp_train.pir:29:5: warning: neither program holds this pd_op.sgd_" in reply.err
 
 
 def test_ops_keep_their_ids_and_exports_get_unused_ones(cli, tmp_path):
     path = CORPUS / "split/mlp_33/whole.pir"
     cli("split", path, "-o", tmp_path)
     whole = {op.id: op.name for op in pirc.load(path).walk()}
-    ops = [op for half in ("forward", "backward") for op in pirc.load(tmp_path / f"{half}.pir").walk()]
+    ops = [op for part in ("forward", "backward") for op in pirc.load(tmp_path / f"{part}.pir").walk()]
     assert len({op.id for op in ops}) == len(ops)
     assert all(whole.get(op.id, "builtin.shadow_output") == op.name for op in ops)

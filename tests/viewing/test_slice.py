@@ -6,9 +6,9 @@ import pytest
 import pirc
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.verifier import require_valid
-from pirc.dialects.table import table_for
 from pirc.interp.interpreter import run
-from pirc.passes.slicing import slice_program
+from pirc.ops.table import table_for
+from pirc.surgery.slicing import slice_program
 from tests.diff.programs import text_of
 from tests.support import CORPUS, SAMPLES, case_id, cases
 

@@ -93,7 +93,7 @@ def _command_lines(folder: str, text: str, is_valid: bool, rng: Random) -> Itera
     yield ["run", mutant, "--random-inputs", *_RUN_LIMITS, *maybe("--json", f"-o{folder}/y.npz")]
     yield ["run", mutant, "--random-inputs", *_RUN_LIMITS, "--plan"]
     yield ["mem", mutant, "--plot", f"{folder}/plan.svg", *maybe("--json", "--strategy=clusters", "--passes=inplace")]
-    yield ["split", mutant, "-o", f"{folder}/halves", *maybe("--json")]
+    yield ["split", mutant, "-o", f"{folder}/split", *maybe("--json")]
     value = rng.choice(re.findall(r'%[^\s,()"{}]+', text) or ["%0"])
     yield ["slice", mutant, "--value", value, *maybe("--forward", "--depth=2")]
     yield ["graph", mutant]

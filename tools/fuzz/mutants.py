@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import cache
 from random import Random
 
-from pirc.dialects.kernel import is_kernel
-from pirc.dialects.table import VERSIONS, registered, registered_names
 from pirc.ir import Attribute, Operation, Program, Type
 from pirc.ir.dtypes import DTYPES_BY_NAME, DTYPES_BY_SHORT_NAME
+from pirc.ops.kernel import is_kernel
+from pirc.ops.table import VERSIONS, registered, registered_names
 from pirc.text.printer import print_program
 
 HOSTILE = [
@@ -173,8 +173,8 @@ def _make_name_hostile(text: str, rng: Random) -> str:
 def _remove_or_double_line(text: str, rng: Random) -> str:
     lines = text.split("\n")
     at = rng.randrange(1, max(2, len(lines) - 2))
-    twin = re.sub(r"%\d+(?=[^=]*\) = )", lambda match: match[0] + "000", lines[at])
-    lines[at : at + 1] = rng.choice([[], [], [lines[at]] * 2, [lines[at], twin]])
+    repeat = re.sub(r"%\d+(?=[^=]*\) = )", lambda match: match[0] + "000", lines[at])
+    lines[at : at + 1] = rng.choice([[], [], [lines[at]] * 2, [lines[at], repeat]])
     return "\n".join(lines)
 
 

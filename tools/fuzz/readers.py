@@ -21,7 +21,7 @@ import atheris
 
 with atheris.instrument_imports(include=["pirc"]):
     import pirc.text.compression
-    import pirc.text.finder  # noqa: F401  (pirc imports these late, which would leave them without coverage)
+    import pirc.text.logs  # noqa: F401  (pirc imports these late, which would leave them without coverage)
     from tools.fuzz.findings import Findings, kind_of
     from tools.fuzz.targets import MOST_BYTES, TARGETS
 

@@ -13,19 +13,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pirc.analysis.verifier import verify
-from pirc.dialects.table import table_for
 from pirc.errors import PirError, Source
 from pirc.files import encode
 from pirc.ir import Program, Value
 from pirc.loading import find_programs, load
+from pirc.ops.table import table_for
 from pirc.passes.options import options_of
 from pirc.passes.pipeline import parse_pipeline
 from pirc.passes.registry import Pass, all_passes
-from pirc.passes.split.halves import split_program
-from pirc.passes.split.spec import parts_from_spec
 from pirc.saved.reader import parse_model
 from pirc.saved.weights import read_weights, weights_writer
 from pirc.saved.writer import model_json
+from pirc.surgery.split.programs import split_program
+from pirc.surgery.split.spec import parts_from_spec
 from pirc.text.parser import parse_program, parse_with_grammar_alone
 from pirc.text.printer import print_program
 from tools.fuzz.findings import ROOT, Flaw
@@ -154,10 +154,10 @@ def read_spec(data: bytes) -> None:
         with _may_refuse():
             parts = parts_from_spec(program, Source("fuzz", _text_of(data)))
             table = table_for(program, None)
-            halves = split_program(program, parts, table)
-            for half in (halves.forward, halves.backward):
-                if errors := [found for found in verify(half, table) if found.severity == "error"]:
-                    raise Flaw("a half does not verify", case.name, *map(str, errors))
+            programs = split_program(program, parts, table)
+            for part in (programs.forward, programs.backward):
+                if errors := [found for found in verify(part, table) if found.severity == "error"]:
+                    raise Flaw("a part does not verify", case.name, *map(str, errors))
 
 
 def _files(*patterns: str) -> list[bytes]:

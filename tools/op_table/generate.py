@@ -2,8 +2,8 @@
 
 usage: PADDLE_PYTHON tools/op_table/generate.py
 
-The table goes to pirc/dialects/tables/MAJOR.MINOR.json. It holds only what Paddle's registry says;
-pirc/dialects/corrections.py holds what pirc knows better.
+The table goes to pirc/ops/tables/MAJOR.MINOR.json. It holds only what Paddle's registry says;
+pirc/ops/corrections.py holds what pirc knows better.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from typing import Any
 import paddle
 
 HERE = Path(__file__).resolve().parent
-TABLES = HERE.parent.parent / "pirc" / "dialects" / "tables"
+TABLES = HERE.parent.parent / "pirc" / "ops" / "tables"
 WHEEL = Path(paddle.__file__).parent
 
 API_SYMBOLS = (

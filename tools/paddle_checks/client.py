@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from pirc.dialects.table import table_for
 from pirc.ir import Program
+from pirc.ops.table import table_for
 from pirc.saved.weights import Weights
 from pirc.saved.writer import save_model
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pirc.dialects.table import table_for
 from pirc.loading import load
+from pirc.ops.table import table_for
 from pirc.passes.manager import run_passes
 from pirc.saved.writer import model_json
 from pirc.text.printer import print_program

@@ -110,12 +110,12 @@ class Net(paddle.nn.Layer):  # type: ignore[misc]
         return list(paddle.static.nn.cond(self.pick(pool).sum() > 0.3, arm, arm))
 
     def loop(self, pool: list[Any], depth: int) -> list[Any]:
-        def body(trip: Any, *carried: Any) -> list[Any]:
+        def body(iteration: Any, *carried: Any) -> list[Any]:
             inner = self.grow([*pool, *carried], self.random.randint(1, 4), depth)
-            return [trip + 1, inner[-1], self.pick(inner)]
+            return [iteration + 1, inner[-1], self.pick(inner)]
 
         initial = [paddle.zeros([1], "int64"), self.pick(pool), self.pick(pool)]
-        return list(paddle.static.nn.while_loop(lambda trip, *_: trip < 2, body, initial)[1:])
+        return list(paddle.static.nn.while_loop(lambda iteration, *_: iteration < 2, body, initial)[1:])
 
 
 def _specs(seed: int) -> list[Any]:

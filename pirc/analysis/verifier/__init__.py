@@ -13,9 +13,9 @@ from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.signatures import check_signatures
 from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
 from pirc.analysis.verifier.values import check_uses, check_values
-from pirc.dialects.table import OpTable
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
+from pirc.ops.table import OpTable
 
 
 def verify(program: Program, table: OpTable) -> list[Diagnostic]:

@@ -8,9 +8,9 @@ from functools import lru_cache
 from math import prod
 
 from pirc.analysis.verifier.census import Census
-from pirc.dialects.distributed import LAYOUTS_KEY, dist_tensors, op_layouts, stated_layouts
 from pirc.errors import Diagnostic, counted
-from pirc.ir import Layout, Mesh, Operation, Program, ShapedType, Type
+from pirc.ir import DistAttr, Mesh, Operation, Program, ShapedType, Type
+from pirc.ops.distributed import LAYOUTS_KEY, dist_tensors, op_layouts, stated_layouts
 
 
 def check_layouts(census: Census) -> Iterator[Diagnostic]:
@@ -66,7 +66,7 @@ def _mesh_fault(mesh: Mesh) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _layout_fault(layout: Layout, rank: int) -> str | None:
+def _layout_fault(layout: DistAttr, rank: int) -> str | None:
     if len(layout.dims_mapping) != rank:
         return f"maps {counted(len(layout.dims_mapping), 'dimension')}, but the tensor has {rank}"
     if fault := _mesh_fault(layout.mesh):
@@ -80,7 +80,7 @@ def _layout_fault(layout: Layout, rank: int) -> str | None:
     return _placements_fault(layout, rank)
 
 
-def _placements_fault(layout: Layout, rank: int) -> str | None:
+def _placements_fault(layout: DistAttr, rank: int) -> str | None:
     """Placements may cut a dimension along more axes than the mapping can name, and must agree with it otherwise."""
     for axis, (stated, mapped) in enumerate(zip(layout.axes, layout._replace(placements=None).axes, strict=True)):
         if stated.dim is not None and stated.dim >= rank:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pirc.analysis.verifier.census import Census
-from pirc.dialects.structure import INPUTS, RUN_ONCE
-from pirc.dialects.table import VERSIONS, OpTable, registered
 from pirc.errors import Diagnostic, counted
+from pirc.ops.structure import INPUTS, RUN_ONCE
+from pirc.ops.table import VERSIONS, OpTable, registered
 
 _CAUTION = "passes will assume that it may read, write and alias all its operands"
 

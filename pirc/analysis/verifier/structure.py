@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pirc.analysis.verifier.census import Census
-from pirc.dialects import structure as names
 from pirc.errors import Diagnostic, counted
 from pirc.ir import (
     INLET_TYPE,
@@ -22,6 +21,7 @@ from pirc.ir import (
     Value,
     VectorType,
 )
+from pirc.ops import structure as names
 
 # Each rule yields the op at fault and what is wrong with it.
 Faults = Iterator[tuple[Operation, str]]

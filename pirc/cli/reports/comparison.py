@@ -6,9 +6,9 @@ import math
 import sys
 from collections import Counter
 
+from pirc.check.equivalence import Comparison, Difference
 from pirc.cli import console
 from pirc.errors import counted
-from pirc.interp.equivalence import Comparison, Difference
 
 _MOST_SHOWN = 10
 

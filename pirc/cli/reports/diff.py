@@ -10,10 +10,10 @@ from typing import Any, Literal
 from pirc.cli import console
 from pirc.cli.reports.tables import show_table
 from pirc.cli.reports.unified import unified_diff
-from pirc.dialects.table import table_for
 from pirc.diff import Comparison, compare
 from pirc.errors import counted, listed
 from pirc.ir import Operation, Program
+from pirc.ops.table import table_for
 from pirc.text.printer import print_op
 
 CONTEXT = 2  # unchanged ops on each side of a change

@@ -125,13 +125,15 @@ def _assumptions(demand: Demand) -> list[str]:
 
 def _omissions(demand: Demand) -> list[str]:
     by_reason: dict[str, list[str]] = {}
-    per_trip: dict[str, int] = {}
+    per_iteration: dict[str, int] = {}
     for tensor, reason, byte_count in demand.unplanned:
         by_reason.setdefault(reason, []).append(tensor_name(tensor))
         if byte_count is not None:
-            per_trip[reason] = per_trip.get(reason, 0) + byte_count
+            per_iteration[reason] = per_iteration.get(reason, 0) + byte_count
     return [
-        f"{listed(names)}{f' ({format_bytes(per_trip[reason])} a trip)' if reason in per_trip else ''}: {reason}"
+        listed(names)
+        + (f" ({format_bytes(per_iteration[reason])} an iteration)" if reason in per_iteration else "")
+        + f": {reason}"
         for reason, names in by_reason.items()
     ]
 
@@ -154,7 +156,7 @@ def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | N
         "guessed": list(map(tensor_name, demand.sizes.guessed)),
     }
     lists: dict[str, list[dict[str, object]]] = {
-        "unplanned": [{"value": name, "reason": why, "bytes_per_trip": size} for name, why, size in unplanned],
+        "unplanned": [{"value": name, "reason": why, "bytes_per_iteration": size} for name, why, size in unplanned],
         "buffers": [
             {"values": names[buffer], "size": buffer.size, "start": buffer.start, "end": buffer.end, "offset": offset}
             for buffer, offset in zip(demand.buffers, plan.offsets, strict=True)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import accumulate
 
-from pirc.dialects.structure import INPUTS
 from pirc.ir import Operation
 from pirc.memory.buffers import Buffer, Demand
+from pirc.ops.structure import INPUTS
 
 
 def place(op: Operation) -> str:

@@ -56,7 +56,7 @@ _OLDER_LAYOUTS: dict[tuple[str, tuple[str, ...]], Kernel] = {}
 
 
 def kernel(*names: str, resizes_target: bool = False) -> Callable[[Function], Function]:
-    """Register the function for these ops, and so for their `_` twins."""
+    """Register the function for these ops, and so for their inplace variants."""
 
     def register(function: Function) -> Function:
         for name in names:

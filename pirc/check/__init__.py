@@ -1,0 +1,1 @@
+"""Generating inputs, comparing two runs, and finding where they diverge."""

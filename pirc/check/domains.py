@@ -1,0 +1,129 @@
+"""Which numbers an input may hold, judged by the ops that it reaches."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pirc.interp.interpreter import Interpreter
+from pirc.interp.kernels.registry import Shape
+from pirc.interp.storage import sized
+from pirc.ir import Operation, ShapedType, Value
+from pirc.ops.constants import constant_scalar
+from pirc.ops.structure import COMBINE, SLICE, SPLIT, WHILE
+
+
+class Domain(NamedTuple):
+    """From `low` up to, and for integers not including, `high`."""
+
+    low: float
+    high: float
+    # If not, the domain only avoids NaNs, and some trials go outside it to see what else the input does.
+    is_required: bool = True
+
+    def narrowed(self, other: "Domain | None") -> "Domain":
+        if other is None:
+            return self
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return Domain(low, high, self.is_required or other.is_required) if low < high else min(self, other)
+
+
+_POSITIVE = Domain(0.5, 1.5)
+_FRACTION = Domain(0.1, 0.9)
+_DIVISOR = Domain(1, 5)
+_BY_OPERAND_NAME = {
+    **dict.fromkeys(["variance", "variance_out", "saved_variance", "moment2", "moment2_max"], _POSITIVE),
+    **dict.fromkeys(["inv_var", "invvar", "total_weight", "prev_loss_scaling"], _POSITIVE),
+    **dict.fromkeys(["beta1", "beta2", "beta1_pow", "beta2_pow", "p"], _FRACTION),
+    "learning_rate": Domain(0.05, 0.2),
+    "epsilon": Domain(1e-6, 1e-5),
+    "skip_update": Domain(0, 1),
+    "sequence_length": Domain(1, 3),
+}
+_BY_OP = {
+    **{(name, "x"): Domain(0.5, 1.5, False) for name in ("sqrt", "rsqrt", "log", "log2", "log10", "elementwise_pow")},
+    **{(name, "scale"): _POSITIVE for name in ("batch_norm", "layer_norm", "group_norm", "instance_norm", "rms_norm")},
+    ("acosh", "x"): Domain(1.5, 2.5, False),
+    ("bce_loss", "input"): _FRACTION,
+    ("bce_loss", "label"): _FRACTION,
+    ("dropout", "mask"): Domain(0, 2),
+    ("embedding", "weight"): Domain(-1, 1),
+}
+# For each op and its gradient: the operands that hold indices, and those whose size bounds them, best first.
+_INDEX_NAMES = ("index", "indices", "label")
+_INDEXED_NAMES = ("x", "arr", "input", "softmax", "out_grad")
+_INDEXES_EVERY_AXIS = frozenset({"gather_nd", "scatter_nd_add", "index_put"})
+# Their results hold the numbers of their first operand, or numbers that lie about where those of all operands do.
+_KEEP_NUMBERS = frozenset({
+    "assign", "cast", "concat", "expand", "flatten", "gather", "memcpy", "memcpy_d2h", "memcpy_h2d", "reshape", "scale",
+    "shadow_feed", "share_data", "slice", "split", "split_with_num", "squeeze", "stack", "strided_slice", "tile",
+    "transpose", "unbind", "unsqueeze", "view_shape",
+})  # fmt: skip
+_MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, SLICE, SPLIT})
+
+
+def _stem(op: Operation) -> str:
+    return op.short_name.removesuffix("_")
+
+
+def _shape(value: Value | None, dynamic_size: int) -> Shape:
+    return sized(value.type, dynamic_size) if value and isinstance(value.type, ShapedType) else ()
+
+
+def _index_count(op: Operation, name: str, operands: dict[str, Value | None], dynamic_size: int) -> float | None:
+    """How many positions the operand of this name chooses among, if it holds indices."""
+    family = _stem(op).removesuffix("_grad").removesuffix("_sparse")
+    if (family, name) == ("one_hot", "x"):
+        return constant_scalar(operands["num_classes"])
+    if (family, name) == ("embedding", "x"):
+        return min(_shape(operands["weight"], dynamic_size)[:1], default=None)
+    if name not in _INDEX_NAMES or op.attrs.get("soft_label"):
+        return None
+    shape = next((_shape(operands[each], dynamic_size) for each in _INDEXED_NAMES if each in operands), ())
+    default_axis = 1 if family == "nll_loss" else 0
+    axis = constant_scalar(operands["axis"]) if "axis" in operands else op.attrs.get("axis", default_axis)
+    if family in _INDEXES_EVERY_AXIS or not isinstance(axis, (int, float)) or not -len(shape) <= axis < len(shape):
+        return min(shape, default=None)
+    return shape[int(axis)]
+
+
+def _demands(op: Operation, operand_names: list[str], dynamic_size: int) -> list[tuple[Value | None, Domain | None]]:
+    operands, family = dict(zip(operand_names, op.operands, strict=False)), _stem(op).removesuffix("_grad")
+    demands = []
+    for name, value in operands.items():
+        domain = _BY_OP.get((family, name)) or _BY_OPERAND_NAME.get(name)
+        if value is not None and not (isinstance(value.type, ShapedType) and value.type.dtype.is_float):
+            if (count := _index_count(op, name, operands, dynamic_size)) and 0 < count < math.inf:
+                domain = Domain(0, count)
+            elif name == "y" and family in ("divide", "floor_divide", "remainder"):
+                domain = _DIVISOR
+        demands.append((value, domain))
+    return demands
+
+
+def _sources(op: Operation) -> Sequence[Value | None]:
+    """The operands whose numbers come out in the results."""
+    if _stem(op) in _MIX_NUMBERS:
+        return op.operands
+    return op.operands[:1] if _stem(op) in _KEEP_NUMBERS else ()
+
+
+def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[str, Domain]:
+    """By name, for the inputs of which some op of some program asks anything."""
+    by_name: dict[str, Domain] = {}
+    for interpreter in interpreters:
+        domains: dict[Value | None, Domain] = {}
+        for op in reversed(interpreter.program.walk()):
+            call = interpreter.calls.get(op)
+            demands = _demands(op, call.facts.operands, dynamic_size) if call else []
+            demands += [(source, domains.get(result)) for result in op.results for source in _sources(op)]
+            for value, domain in demands:
+                if domain:
+                    domains[value] = domain.narrowed(domains.get(value))
+            if op.name == WHILE:
+                for operand, argument in zip(op.operands[1:], op.blocks[0].args, strict=False):
+                    if argument in domains:
+                        domains[operand] = domains[argument].narrowed(domains.get(operand))
+        for port in interpreter.ports:
+            if port.value in domains:
+                by_name[port.name] = domains[port.value].narrowed(by_name.get(port.name))
+    return by_name

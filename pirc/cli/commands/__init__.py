@@ -1,0 +1,1 @@
+"""One module for each command, which turns its options into one call."""

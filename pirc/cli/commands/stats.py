@@ -1,0 +1,117 @@
+"""`pirc stats`: what a program holds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import click
+
+from pirc.analysis.distribution import find_meshes, parameter_bytes_by_rank
+from pirc.analysis.interface import program_inputs, program_outputs
+from pirc.analysis.reshards import Reshard, find_reshards
+from pirc.analysis.verifier.census import Census
+from pirc.analysis.verifier.layouts import check_layouts
+from pirc.cli import common, console
+from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.errors import counted
+from pirc.ir import Program, ShapedType, Value
+from pirc.ops.table import table_for
+
+
+@common.command("pirc stats model.pir", "pirc stats train.log --program 3 --json")
+@click.argument("file", type=common.FILE)
+@common.program_option
+@common.json_option
+def stats(file: str, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
+    """Count ops, inputs, outputs and parameter bytes.
+
+    For a distributed program, also shows its meshes, the parameter bytes on each rank, and each reshard.
+    """
+    program = common.read_program(file, choice)
+    table = table_for(program, paddle_version)
+    by_name = Counter(op.name for op in program.walk())
+    ranked = sorted(by_name.items(), key=lambda item: (-item[1], item[0]))
+    inputs = {(port.kind, port.name): port.value for port in program_inputs(program)}
+    parameters = [value for (kind, _), value in inputs.items() if kind == "parameter"]
+    sizes = [value.type.byte_count if isinstance(value.type, ShapedType) else None for value in parameters]
+    distribution = _distribution(program, parameters)
+    report = {
+        "ops": by_name.total(),
+        "inputs": len(inputs) - len(parameters),
+        "outputs": len(program_outputs(program, table)),
+        "parameters": len(parameters),
+        "parameter_bytes": sum(filter(None, sizes)),
+        "parameters_of_unknown_size": sizes.count(None),
+    }
+    if as_json:
+        console.json_result({**report, "paddle_version": table.version, "ops_by_name": dict(ranked), **distribution})
+        return
+    unknown = f", and {sizes.count(None)} of unknown size" if None in sizes else ""
+    counts = ", ".join(counted(report[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
+    console.result(f"{counts} ({format_bytes(report['parameter_bytes'])}{unknown})")
+    if ranked:
+        console.result()
+    show_table(["op", ">count"], ranked)
+    if distribution:
+        _show_distribution(distribution)
+
+
+def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:
+    """Empty unless the program is distributed."""
+    meshes = find_meshes(program)
+    if not meshes:
+        return {}
+    if fault := next(check_layouts(Census(program)), None):
+        console.warn(
+            [fault._replace(severity="warning", message=f"{fault.message}, so ranks and reshards are left out")]
+        )
+        return {}
+    by_rank = parameter_bytes_by_rank(parameters, meshes)
+    return {
+        "meshes": [mesh._asdict() for mesh in meshes],
+        "ranks": [{"rank": rank, "parameter_bytes": byte_count} for rank, byte_count in by_rank.items()],
+        "reshards": [_reshard_entry(reshard) for reshard in find_reshards(program.walk())],
+    }
+
+
+def _reshard_entry(reshard: Reshard) -> dict[str, Any]:
+    source, target = reshard.describe()
+    return {
+        "line": reshard.op.line,
+        "op": reshard.op.name,
+        "value": reshard.value.name,
+        "from": source,
+        "to": target,
+        "collectives": reshard.collectives,
+        "bytes": reshard.sent_bytes,
+    }
+
+
+def _show_distribution(report: dict[str, Any]) -> None:
+    console.result()
+    meshes = [("x".join(map(str, mesh["shape"])), _spans(mesh["process_ids"] or ())) for mesh in report["meshes"]]
+    show_table(["mesh", "ranks"], meshes)
+    ranks_by_bytes: dict[int, list[int]] = {}
+    for entry in report["ranks"]:
+        ranks_by_bytes.setdefault(entry["parameter_bytes"], []).append(entry["rank"])
+    if ranks_by_bytes:
+        console.result()
+        rows = [(_spans(ranks), format_bytes(byte_count)) for byte_count, ranks in ranks_by_bytes.items()]
+        show_table(["ranks", ">parameters on each"], rows)
+    console.result(f"\n{counted(len(report['reshards']), 'reshard')}")
+    show_table([">line", "op", "value", "from", "to", "collective", ">bytes"], map(_reshard_row, report["reshards"]))
+
+
+def _reshard_row(entry: dict[str, Any]) -> list[object]:
+    collectives = ", ".join(entry["collectives"]) or "none (local)"
+    size = "unknown" if entry["bytes"] is None else format_bytes(entry["bytes"])
+    return [str(entry["line"]), *(entry[key] for key in ("op", "value", "from", "to")), collectives, size]
+
+
+def _spans(ranks: Sequence[int]) -> str:
+    """`0-3, 8`."""
+    runs = ([rank for _, rank in run] for _, run in groupby(enumerate(ranks), key=lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

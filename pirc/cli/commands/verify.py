@@ -1,0 +1,55 @@
+"""`pirc verify`: report each violation."""
+
+from __future__ import annotations
+
+import gc
+import sys
+
+import click
+
+from pirc.analysis import verifier
+from pirc.cli import common, console
+from pirc.errors import Diagnostic, PirError, counted
+from pirc.ops.table import table_for
+from pirc.text.decoding import display_name
+
+
+@common.command("pirc verify model.pir", "pirc verify dumps/*.pir --paddle-version 3.3")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
+@common.program_option
+@common.json_option
+def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_version: str | None) -> int:
+    """Check that programs are well formed.
+
+    Exits 1 if any has a violation, and 2 if any cannot be read. Every file is looked at either way.
+    """
+    common.require_one_stdin(*files)
+    status = 0
+    violations: list[dict[str, object]] = []
+    unreadable: list[dict[str, object]] = []
+    for index, path in enumerate(files):
+        if index:
+            gc.collect(0)  # only what the last file made, so that many small files stay quick
+        try:
+            found = _violations(path, choice, paddle_version)
+        except PirError as error:
+            console.fail(error.diagnostics)
+            unreadable.append(console.diagnostic_json(error.diagnostics[0]))
+            status = console.BAD_INPUT
+            continue
+        status = max(status, console.FINDING if found else 0)
+        if as_json:
+            violations += map(console.diagnostic_json, found)
+        else:
+            console.write("".join([console.render(violation, sys.stdout) for violation in found]), sys.stdout)
+            console.note(f"{display_name(path)}: {counted(len(found), 'violation') if found else 'valid'}")
+    if as_json:
+        console.json_result({"valid": status == 0, "violations": violations, "unreadable": unreadable})
+    return status
+
+
+def _violations(path: str, choice: str | None, paddle_version: str | None) -> list[Diagnostic]:
+    program = common.read_program(path, choice)
+    found = verifier.verify(program, table_for(program, paddle_version))
+    console.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
+    return [diagnostic for diagnostic in found if diagnostic.severity == "error"]

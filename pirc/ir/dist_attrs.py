@@ -1,0 +1,105 @@
+"""How a distributed tensor is laid over a mesh of processes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+def _spell_ints(numbers: tuple[int, ...]) -> str:
+    return f"[{','.join(map(str, numbers))}]"
+
+
+class Mesh(NamedTuple):
+    shape: tuple[int, ...]
+    process_ids: tuple[int, ...] | None  # older builds leave them out
+
+
+class Placement(NamedTuple):
+    """What one mesh axis does with a tensor: `Replicate()`, `Shard(dim=0)` or `Partial(reduce_type=SUM)`."""
+
+    kind: str
+    arguments: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind}({self.arguments})"
+
+    @property
+    def dim(self) -> int | None:
+        """The tensor dimension that a `Shard` cuts."""
+        key, _, number = self.arguments.partition(",")[0].partition("=")
+        return int(number) if key == "dim" and number.isascii() and number.isdigit() and len(number) < 19 else None
+
+
+REPLICATE = Placement("Replicate")
+
+
+class DistAttr(NamedTuple):
+    mesh: Mesh
+    dims_mapping: tuple[int, ...]  # the mesh axis of each tensor dimension, or -1
+    partial: tuple[tuple[int, str], ...] = ()  # mesh axes that still owe a reduction, such as (1, "SUM")
+    placements: tuple[Placement, ...] | None = None  # older builds do not print them
+
+    @property
+    def axes(self) -> tuple[Placement, ...]:
+        """What each mesh axis does. Only `placements` can say that two axes cut one dimension, so it comes first."""
+        if self.placements is not None and len(self.placements) == len(self.mesh.shape):
+            return self.placements
+        found = {axis: Placement("Shard", f"dim={dim}") for dim, axis in enumerate(self.dims_mapping)}
+        found |= {axis: Placement("Partial", f"reduce_type={reduction}") for axis, reduction in self.partial}
+        return tuple(found.get(axis, REPLICATE) for axis in range(len(self.mesh.shape)))
+
+    @property
+    def is_replicated(self) -> bool:
+        return not self.partial and all(axis == -1 for axis in self.dims_mapping)
+
+    def replicated(self, rank: int) -> DistAttr:
+        """A whole copy of a tensor of that rank on every process of this mesh, spelt as this layout is."""
+        placements = None if self.placements is None else (REPLICATE,) * len(self.mesh.shape)
+        return DistAttr(self.mesh, (-1,) * rank, (), placements)
+
+    def local_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape on one process, rounded up where a dimension does not divide. The layout must be valid."""
+        sizes = list(shape)
+        for pieces, placement in zip(self.mesh.shape, self.axes, strict=True):
+            if (dim := placement.dim) is not None and sizes[dim] > 0:
+                sizes[dim] = -(-sizes[dim] // pieces)
+        return tuple(sizes)
+
+    def __str__(self) -> str:
+        text = f"mesh_shape:{_spell_ints(self.mesh.shape)}"
+        if self.mesh.process_ids is not None:
+            text += f",process_ids:{_spell_ints(self.mesh.process_ids)}"
+        text += f",dims_mappings:{_spell_ints(self.dims_mapping)}"
+        if self.partial:
+            text += ", " + ",".join(f"partial({axis},{reduction})" for axis, reduction in self.partial)
+        if self.placements is not None:
+            text += f", placements:[{', '.join(map(str, self.placements))}]"
+        return text
+
+
+# None is a dense value; a tuple has an item for each element of a vector.
+SlotDistAttr = DistAttr | tuple[DistAttr | None, ...] | None
+
+
+def _spell_slot(slot: SlotDistAttr) -> str:
+    if slot is None:
+        return "<#AttrNull>"
+    return str(slot) if isinstance(slot, DistAttr) else f"[{','.join(map(_spell_slot, slot))}]"
+
+
+class OpDistAttr(NamedTuple):
+    """An `op_dist_attr`: the layout that an op wants of each operand and gives each result."""
+
+    mesh: Mesh
+    operands: tuple[SlotDistAttr, ...]
+    results: tuple[SlotDistAttr, ...]
+    chunk_id: int | None = -1
+
+    def __str__(self) -> str:
+        ids = "" if self.mesh.process_ids is None else f",process_ids:{_spell_ints(self.mesh.process_ids)}"
+        parts = [f"mesh:{{shape:{_spell_ints(self.mesh.shape)}{ids}}}"]
+        for side, slots in (("operand", self.operands), ("result", self.results)):
+            parts += [f"{side}({index}):{{{_spell_slot(slot)}}}" for index, slot in enumerate(slots)]
+        if self.chunk_id is not None:
+            parts.append(f"chunk_id:{self.chunk_id}")
+        return f"{{{','.join(parts)}}}"

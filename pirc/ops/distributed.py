@@ -1,0 +1,51 @@
+"""The distributed dialect: its ops, and the layouts that types and `op_dist_attr` carry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from pirc.ir import DistAttr, DistTensorType, OpDistAttr, Operation, Type, Value, VectorType
+from pirc.ir.dist_attrs import SlotDistAttr
+
+DIALECT = "dist_op."
+SHARD_TENSOR = "dist_op.shard_tensor"
+RESHARD = "dist_op.reshard"
+# These only change whether a tensor is seen whole or as one process's piece.
+LOCAL_VIEWS = frozenset({"dist_op.dtensor_to_local", "dist_op.dtensor_from_local"})
+LAYOUTS_KEY = "op_dist_attr"
+
+
+def op_layouts(op: Operation) -> OpDistAttr | None:
+    layouts = op.attrs.get(LAYOUTS_KEY)
+    return layouts if isinstance(layouts, OpDistAttr) else None
+
+
+def layout_of(value: Value | None) -> DistAttr | None:
+    """None for all but a distributed tensor."""
+    return value.type.layout if value is not None and isinstance(value.type, DistTensorType) else None
+
+
+def dist_tensors(types: Iterable[Type]) -> Iterator[DistTensorType]:
+    """Those among the types, and inside their vectors."""
+    for type in types:
+        if isinstance(type, DistTensorType):
+            yield type
+        elif isinstance(type, VectorType):
+            yield from dist_tensors(type.items)
+
+
+def stated_layouts(
+    values: Sequence[Value | None], slots: Sequence[SlotDistAttr]
+) -> Iterator[tuple[Value, Type, DistAttr]]:
+    """Pairs one side of an `op_dist_attr` with the op's values: each tensor's value, type and stated layout.
+
+    Paddle lists no operands for some ops, and a layout on an empty mesh for what is absent. Both are passed over.
+    """
+    for value, slot in zip(values, slots, strict=False):
+        if value is None or slot is None:
+            continue
+        types = value.type.items if isinstance(value.type, VectorType) else (value.type,)
+        layouts = (slot,) * len(types) if isinstance(slot, DistAttr) else slot
+        for type, layout in zip(types, layouts, strict=False):
+            if layout is not None and layout.mesh.shape:
+                yield value, type, layout

@@ -1,0 +1,135 @@
+"""The op table: what Paddle's registry says of each op, with pirc's corrections applied."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any
+
+from pirc.ir import Operation, Program
+from pirc.ops import corrections
+
+VERSIONS = ("3.3", "3.0", "2.6")  # newest first
+
+
+class OpFacts:
+    """One op in one version of Paddle. Slots are operand indices, and maps go from result to operand."""
+
+    def __init__(self, name: str, version: str, entry: dict[str, Any]) -> None:
+        def slot_map(key: str) -> dict[int, int]:
+            return {int(result): operand for result, operand in entry.get(key, {}).items()}
+
+        self.name = name
+        self.version = version
+        self.is_variadic = "operands" not in entry  # builtin and control-flow ops have no fixed signature
+        self.operands: list[str] = entry.get("operands", [])
+        self.results: list[str] = entry.get("results", [])
+        self.attributes: dict[str, str] = entry.get("attributes", {})  # the kind of each: `i32`, `f32[]`, …
+        self.mutable_attributes = frozenset[int](entry.get("mutable_attributes", ()))
+        # As the registry has them, mistakes included: only the imitation of Paddle's inplace pass wants these.
+        self.declared_inplace = slot_map("inplace")
+        self.declared_no_need_buffer = frozenset[int](entry.get("no_need_buffer", ()))
+
+        views = corrections.VIEWS.get(name, {})
+        written = {**slot_map("view"), **self.declared_inplace, **corrections.UNDECLARED_WRITES.get(name, {})}
+        self.writes = {result: operand for result, operand in written.items() if result not in views}
+        self.shares = {**written, **views}  # results that are an operand's buffer, whether written or not
+        self.no_need_buffer = self.declared_no_need_buffer - set(self.shares.values())
+        self.is_random = name.removesuffix("_") in corrections.RANDOM
+        # Paddle also gives the trait to ops whose only effect is a write or a draw, which are told apart here.
+        is_marked = "SideEffect" in entry.get("traits", ()) and not (self.is_random or self.writes)
+        self.has_side_effect = is_marked or "ring_id" in self.attributes or name in corrections.SIDE_EFFECTS
+
+    def fits(self, operand_count: int, result_count: int) -> bool:
+        if self.is_variadic:
+            return all(result < result_count and slot < operand_count for result, slot in self.shares.items())
+        return (operand_count, result_count) == (len(self.operands), len(self.results))
+
+
+@cache
+def _table_text(version: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "tables", f"{version}.json"), encoding="utf-8") as file:
+        return file.read()
+
+
+@cache
+def registered(name: str, version: str) -> OpFacts | None:
+    """An op as one version has it. The table has an op a line, so only the lines that are asked for get decoded."""
+    text, key = _table_text(version), f"\n{json.dumps(name)}:"
+    start = text.find(key)
+    if start < 0:
+        return None
+    return OpFacts(name, version, json.JSONDecoder().raw_decode(text, start + len(key))[0])
+
+
+def registered_names(version: str) -> list[str]:
+    return list(json.loads(_table_text(version))["ops"])
+
+
+def _first_fitting(versions: Iterable[str], name: str, operand_count: int, result_count: int) -> OpFacts | None:
+    candidates = (registered(name, version) for version in versions)
+    return next((facts for facts in candidates if facts and facts.fits(operand_count, result_count)), None)
+
+
+class OpTable:
+    """The facts of one version. Unless `is_exact`, an op that does not fit it may fit another version."""
+
+    def __init__(self, version: str | Callable[[], str] = VERSIONS[0], is_exact: bool = False) -> None:
+        self.is_exact = is_exact
+        self._version = version
+        self._known: dict[tuple[str, int, int], OpFacts | None] = {}
+
+    @property
+    def version(self) -> str:
+        """Guessing it takes a pass over the program, which a run that only verifies and prints can do without."""
+        if not isinstance(self._version, str):
+            self._version = self._version()
+        return self._version
+
+    def admits(self, name: str, operand_count: int, result_count: int) -> bool:
+        versions = [self.version] if self.is_exact else VERSIONS
+        return _first_fitting(versions, name, operand_count, result_count) is not None
+
+    def facts(self, op: Operation) -> OpFacts | None:
+        """None for an opaque op: one that may read, write and alias all its operands, and must stay where it is."""
+        key = op.name, len(op.operands), len(op.results)
+        try:
+            return self._known[key]
+        except KeyError:
+            facts = self._known[key] = None if op.name in corrections.OPAQUE else self.fitting(*key)
+            return facts
+
+    def fitting(self, name: str, operand_count: int, result_count: int) -> OpFacts | None:
+        versions = [self.version] if self.is_exact else [self.version, *VERSIONS]
+        return _first_fitting(versions, name, operand_count, result_count)
+
+    def lookup(self, name: str) -> OpFacts | None:
+        """An op of this very version: what a pass may create."""
+        return registered(name, self.version)
+
+    def inplace_variant(self, op: Operation) -> OpFacts | None:
+        """The op's inplace variant, if this version has one that takes the same operands."""
+        variant = registered(op.name + "_", self.version)
+        return variant if variant and variant.fits(len(op.operands), len(op.results)) else None
+
+
+def table_for(program: Program, paddle_version: str | None = None) -> OpTable:
+    """The table of the given version, or else of the one that the program's print format and operand counts suggest."""
+    if paddle_version is not None:
+        if paddle_version not in VERSIONS:
+            raise ValueError(f"paddle_version must be one of {', '.join(VERSIONS)}, not {paddle_version!r}")
+        return OpTable(paddle_version, is_exact=True)
+    return OpTable(program.paddle_version or partial(_guess_version, program))
+
+
+def _guess_version(program: Program) -> str:
+    is_old = program.style.indent != "nested" or program.style.tensor_kind == "pd_op.tensor"
+    likeliest_first = VERSIONS[::-1] if is_old else ("3.0", "2.6", "3.3") if program.style.tagged else VERSIONS
+    signatures = {(op.name, len(op.operands), len(op.results)) for op in program.walk()}
+
+    def misfits(version: str) -> int:
+        return sum(_first_fitting([version], *signature) is None for signature in signatures)
+
+    return min(likeliest_first, key=misfits) if misfits(likeliest_first[0]) else likeliest_first[0]

@@ -1,0 +1,1 @@
+"""Passes that reuse, order and place buffers."""

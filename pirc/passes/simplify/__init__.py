@@ -1,0 +1,1 @@
+"""Passes whose output stock CPU Paddle loads and runs."""

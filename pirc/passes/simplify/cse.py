@@ -1,0 +1,103 @@
+"""Compute a repeated pure op once.
+
+(%1) = exp(%0)          →    (%1) = exp(%0)
+(%2) = exp(%0)               (%3) = add(%1, %1)
+(%3) = add(%1, %2)
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Hashable, MutableMapping
+
+from pirc.analysis.effects import effect_of
+from pirc.analysis.liveness import enclosing_loop
+from pirc.ir import NULL_TYPE, Attributes, Block, Operation, Program, TensorType, Value
+from pirc.ops.corrections import COMMUTATIVE
+from pirc.ops.kernel import is_kernel
+from pirc.ops.structure import INPUTS
+from pirc.ops.versions import creation_obstacle
+from pirc.passes.registry import register_pass
+from pirc.rewrite.rewriter import Rewriter
+
+ASSIGN = "pd_op.assign"
+# These say where an op came from, not what it computes.
+_PROVENANCE = ("op_callstack", "origin_id", "struct_name")
+
+
+@register_pass("cse", aliases=["common_subexpression_elimination_pass"])
+def cse(program: Program, rewriter: Rewriter) -> None:
+    """Merge pure ops that have equal operands, attributes and types."""
+    _Merger(rewriter).clean(program.block, {})
+
+
+def _share_a_loop(writer: Operation, op: Operation, first: Operation) -> bool:
+    """Whether a loop that `first` stands outside holds both, so that a later write comes round to before `op`."""
+    loop = enclosing_loop(op)
+    while loop is not None and first.ancestor_in(loop.block) is not loop:
+        if writer.ancestor_in(loop.block) is loop:
+            return True
+        loop = enclosing_loop(loop)
+    return False
+
+
+class _Merger:
+    def __init__(self, rewriter: Rewriter) -> None:
+        self.rewriter = rewriter
+        self._attribute_keys: dict[int, tuple[Attributes, Hashable]] = {}
+
+    def clean(self, block: Block, available: MutableMapping[Hashable, Operation]) -> None:
+        for op in block:
+            for body in op.blocks if op.regions else ():
+                self.clean(body, ChainMap({}, *getattr(available, "maps", [available])))
+            if op.regions or op.name in INPUTS or not op.results or effect_of(op, self.rewriter.table):
+                continue
+            key = self._key(op)
+            first = available.get(key)
+            if first is None or not self._merge(op, first):
+                available[key] = op
+
+    def _key(self, op: Operation) -> Hashable:
+        operands = frozenset(op.operands) if op.name in COMMUTATIVE else tuple(op.operands)
+        if id(op.attrs) not in self._attribute_keys:
+            # The value tells apart what six digits do not; the text tells 0 from -0, and 1 from true.
+            entries = op.attrs.entries.items()
+            spelt = frozenset((key, entry.text, repr(entry.value)) for key, entry in entries if key not in _PROVENANCE)
+            self._attribute_keys[id(op.attrs)] = op.attrs, spelt
+        return op.name, operands, self._attribute_keys[id(op.attrs)][1], tuple([result.type for result in op.results])
+
+    def _merge(self, op: Operation, first: Operation) -> bool:
+        rewriter = self.rewriter
+        pairs = [(old, new) for old, new in zip(op.results, first.results, strict=True) if old.type is not NULL_TYPE]
+        if reason := self._obstacle(op, first, pairs):
+            rewriter.report.missed(op, "cse", f"it repeats the {first.citation}, but {reason}")
+            return False
+        rewriter.report.applied(op, "cse", f"it repeats the {first.citation}")
+        for old, new in zip(op.results, first.results, strict=True):
+            if rewriter.export_obstacle(old, new):
+                copy = rewriter.build.op(ASSIGN, [new], [old.type])
+                copy.adopt_result(0, old)
+                rewriter.insert_before(op, copy)
+            else:
+                rewriter.replace_uses(old, new)
+        rewriter.erase(op)
+        return True
+
+    def _obstacle(self, op: Operation, first: Operation, pairs: list[tuple[Value, Value]]) -> str | None:
+        rewriter = self.rewriter
+        for operand in op.inputs:
+            writer = rewriter.ordering.writes(operand).first_after(first)
+            if writer is not None and (writer.is_before(op) or _share_a_loop(writer, op, first)):
+                return f"{writer.citation} writes {operand} in between"
+        for old, new in pairs:
+            if writer := rewriter.ordering.writes(new).first_after(first):
+                return f"{writer.citation} writes {new}"
+            if reason := rewriter.merge_obstacle(old, new):
+                return reason
+            if (reason := rewriter.export_obstacle(old, new)) and not self._can_copy(op, old):
+                return reason
+        return None
+
+    def _can_copy(self, op: Operation, result: Value) -> bool:
+        is_cheaper = op.name != ASSIGN and isinstance(result.type, TensorType) and not is_kernel(op)
+        return is_cheaper and creation_obstacle(self.rewriter.program, ASSIGN) is None

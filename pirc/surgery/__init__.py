@@ -1,0 +1,1 @@
+"""Edits that take one program and give others: slices, the split, changes of the interface."""

@@ -1,0 +1,93 @@
+"""Cuts the part that computes or uses some values out of a program, as a program of its own.
+
+(%1) = relu(%0)                                (%1) = data {name:"value_1"}
+(%2) = exp(%1)     → the value %2, depth 1 →   (%2) = exp(%1)
+(%3) = sin(%2)                                 shadow_output(%2) {output_name:"value_2"}
+"""
+
+from __future__ import annotations
+
+from pirc.analysis.dependence import ops_computing, ops_using, outside_operands
+from pirc.analysis.interface import program_inputs
+from pirc.ir import (
+    KWARG_PREFIX,
+    NO_ATTRIBUTES,
+    NULL_TYPE,
+    UNKNOWN_TYPE,
+    BlockArgument,
+    DType,
+    KernelKey,
+    Place,
+    Program,
+    TensorType,
+    Value,
+    clone_ops,
+)
+from pirc.ops.builder import Builder
+from pirc.ops.structure import DATA, SHADOW_OUTPUT
+from pirc.ops.table import OpTable
+
+
+def slice_program(
+    program: Program, table: OpTable, values: list[Value], depth: int | None = None, forward: bool = False
+) -> Program:
+    """Values keep their names. Each that is used and not computed becomes an input."""
+    ops = (ops_using if forward else ops_computing)(program, table, values, depth)
+    defined = {result for op in ops for result in op.results}
+    shown = [value for value in values if not forward or value.block in (program.block, None)]
+    needed = {value: None for op in ops for value in outside_operands(op)} | dict.fromkeys(shown)
+    part = _Part(program, table)
+    for value in needed:
+        if value not in defined:
+            part.add_input(value)
+    clone_ops(ops, part.program.block, part.copies)
+    for value in [] if forward else values:
+        part.add_output(value)
+    return part.program
+
+
+class _Part:
+    def __init__(self, whole: Program, table: OpTable) -> None:
+        self.whole = whole
+        self.program = Program(whole.source, whole.style)
+        self.builder = Builder(whole, table)
+        self.copies: dict[Value, Value] = {}
+        self.input_names = {port.name for port in program_inputs(whole)}
+
+    def add_input(self, value: Value) -> None:
+        if isinstance(value, BlockArgument) and value.keyword is not None:
+            self._add_keyword(value, BlockArgument(value.name, value.type, value.attrs))
+            return
+        name = _port_name(value)
+        while name in self.input_names:
+            name += "_"
+        if isinstance(value.type, TensorType) and value.type.dtype is not DType.UNDEFINED:
+            self._add_data(value, value.type, name)
+        else:
+            attrs = None if self.whole.style.kwargs_on_one_line else NO_ATTRIBUTES
+            self._add_keyword(value, BlockArgument(KWARG_PREFIX + name, value.type, attrs))
+
+    def add_output(self, value: Value) -> None:
+        if value.type not in (NULL_TYPE, UNKNOWN_TYPE):
+            output = self.builder.op(SHADOW_OUTPUT, [self.copies[value]], [], {"output_name": _port_name(value)})
+            self.program.block.append(output)
+
+    def _add_keyword(self, value: Value, argument: BlockArgument) -> None:
+        self.copies[value] = self.program.block.add_argument(argument)
+
+    def _add_data(self, value: Value, type: TensorType, name: str) -> None:
+        attrs = {"dtype": type.dtype, "name": name, "place": Place("undefined", 0), "shape": type.shape}
+        op = self.builder.op(DATA, [], [type], attrs)
+        if type.kind.endswith("_tensor"):
+            key = KernelKey("Undefined", "Undefined(AnyLayout)", str(type.dtype))
+            op.rename(DATA, '"data(phi_kernel)"')
+            op.attrs = op.attrs.updated({"kernel_key": key, "kernel_name": "data", "op_name": DATA})
+        # A result cannot be called `%arg_0`.
+        if value.name[1:].isdecimal():
+            op.result.name = value.name
+        self.program.block.append(op)
+        self.copies[value] = op.result
+
+
+def _port_name(value: Value) -> str:
+    return f"value_{value.name[1:]}"

@@ -1,0 +1,37 @@
+"""The roles of a whole program's ops and values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pirc.ir import BlockArgument, Value
+from pirc.ops.structure import INPUTS, port_name
+
+
+class Gradient(NamedTuple):
+    name: str  # what the backward program exports it as, unless it has a name by then
+    value: Value
+    of: Value | None  # the input or parameter; None where that cannot be told
+
+
+class Parts(NamedTuple):
+    forward: range  # over the top-level ops
+    backward: range
+    sources: list[Value]  # inputs, then parameters
+    outputs: list[Value]
+    output_grads: list[Value | None]  # the seeds, by output
+    gradients: list[Gradient]
+
+
+def numbered_gradients(prefix: str, sources: Sequence[Value], values: Iterable[Value | None]) -> list[Gradient]:
+    """A missing gradient takes its number with it."""
+    pairs = enumerate(zip(sources, values, strict=False))
+    return [Gradient(f"{prefix}_{index}", value, source) for index, (source, value) in pairs if value is not None]
+
+
+def own_name(value: Value) -> str | None:
+    """The name under which the caller gives a value."""
+    if isinstance(value, BlockArgument):
+        return value.keyword
+    return port_name(value.op) if value.op is not None and value.op.name in INPUTS else None
