@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
@@ -26,6 +26,10 @@ def blaming(path: str, verb: str) -> Iterator[None]:
 
 def write_file(path: str, content: str | bytes | Writer) -> None:
     write_files({path: content})
+
+
+def write_chunks(path: str, chunks: Iterable[str]) -> None:
+    write_file(path, lambda file: file.writelines(map(encode, chunks)))
 
 
 def write_files(contents: Mapping[str, str | bytes | Writer]) -> None:

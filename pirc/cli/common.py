@@ -1,22 +1,22 @@
-"""The options that commands share, and reading a program as every command does."""
+"""The options that commands share."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any
 
 import click
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.verifier import require_valid
 from pirc.cli import console
-from pirc.errors import Diagnostic, Location, PirError, listed
-from pirc.files import blaming, encode, is_stream, write_file
+from pirc.cli.terminal import Terminal
+from pirc.errors import Location, PirError
+from pirc.files import blaming, write_chunks
 from pirc.ir import Program
-from pirc.loading import find_programs, load
-from pirc.ops.table import VERSIONS, table_for
+from pirc.jobs.reading import Origin, Premises
+from pirc.ops.table import VERSIONS
 
 # Existence is checked on reading, so that every failure is worded alike.
 FILE = click.Path(allow_dash=True, readable=False)
@@ -24,6 +24,7 @@ FILE = click.Path(allow_dash=True, readable=False)
 # The program of a log to take for each side of a comparison.
 Choices = tuple[str | None, str | None]
 
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
@@ -151,66 +152,46 @@ no_need_buffer_option = click.option(
 )
 
 
+def bundled(name: str, bundle: Callable[..., object], *options: _Decorator) -> _Decorator:
+    """Adds options, and hands the command those that are fields of a named tuple as one parameter."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def with_bundle(**given: object) -> object:
+            fields = {key: given.pop(key) for key in vars(bundle)["_fields"] if key in given}
+            return function(**given, **{name: bundle(**fields)})
+
+        decorated: Callable[..., Any] = with_bundle
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+premises_options = bundled("premises", Premises, no_need_buffer_option, outputs_option)
+
+
 def read_program(path: str, choice: str | None = None) -> Program:
-    """Load a program, and pass on what the reader had to say."""
-    program = load(path, program=choice)
-    console.warn(program.warnings)
-    return program
+    return Origin(path, choice).read(Terminal())
 
 
-def two_sides(first: str, second: str | None, choices: Choices) -> tuple[str, str]:
-    """The files of a command that compares. Two programs of one log need it named only once."""
+def read_valid_program(path: str, choice: str | None, paddle_version: str | None) -> Program:
+    return Origin(path, choice).read_valid(paddle_version, Terminal())
+
+
+def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin, Origin]:
+    """The programs of a command that compares. Two programs of one log need it named only once."""
     if second is None and choices[0] == choices[1]:
         raise click.UsageError("give two files, or one log and --program twice")
-    sides = first, first if second is None else second
-    require_one_stdin(*sides)
-    return sides
+    second = first if second is None else second
+    require_one_stdin(first, second)
+    return Origin(first, choices[0]), Origin(second, choices[1])
 
 
 def require_one_stdin(*paths: str | None) -> None:
     if paths.count("-") > 1:
         raise click.UsageError("standard input can be read only once")
-
-
-def logged_no_need_buffer(paths: tuple[str, str], program: Program, paddle_version: str | None) -> frozenset[str]:
-    """For two dumps of one log, the set that the log's backward program implies."""
-    from pirc.audit.logs import backward_of
-
-    if paths[0] != paths[1] or is_stream(paths[0]):
-        return frozenset()
-    backward = backward_of(program, find_programs(paths[0]), paddle_version)
-    if backward is None or not backward.no_need_buffer:
-        return frozenset()
-    console.warn([Diagnostic("note", program.location, str(backward))])
-    return backward.no_need_buffer
-
-
-def assume(
-    program: Program,
-    paddle_version: str | None,
-    no_need_buffer: Iterable[str] = (),
-    outputs: Iterable[str] = (),
-) -> Assumptions:
-    """The assumptions that the options state, with a warning for each name that the program lacks."""
-    assumptions = Assumptions(program, paddle_version, no_need_buffer, outputs)
-    console.warn(assumptions.unknown_names())
-    return assumptions
-
-
-def read_valid_program(path: str, choice: str | None, paddle_version: str | None) -> Program:
-    """For commands whose answer would mean nothing on a program that does not verify."""
-    program = read_program(path, choice)
-    console.warn(require_valid(program, table_for(program, paddle_version)))
-    return program
-
-
-def mention_implied_outputs(assumptions: Assumptions) -> None:
-    """Say so where an answer depends on outputs that the program does not name."""
-    implied = [output for output in assumptions.unnamed_outputs.values() if output.name != output.value.name]
-    if implied:
-        listing = listed([f"{output.name} is {output.value}" for output in implied])
-        message = f"the program names no outputs, so its unused results count: {listing}"
-        console.warn([Diagnostic("note", assumptions.program.location, message)])
 
 
 def write_document(path: str | None, text: str | Iterable[str]) -> None:
@@ -220,4 +201,4 @@ def write_document(path: str | None, text: str | Iterable[str]) -> None:
         for chunk in chunks:
             console.exact_result(chunk)
     else:
-        write_file(path, lambda file: file.writelines(map(encode, chunks)))
+        write_chunks(path, chunks)

@@ -123,10 +123,10 @@ def test_names_stay_text_on_a_terminal(tmp_path, command):
 
 
 def test_a_bug_is_exit_3_with_no_traceback(monkeypatch, capfd):
-    from pirc.cli import common, main
+    from pirc.cli import main
 
     monkeypatch.delenv("PIRC_TRACEBACK", raising=False)
-    monkeypatch.setattr(common, "load", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("pirc.jobs.reading.load", lambda *_, **__: 1 / 0)
     assert main.run(["stats", str(MLP)]) == 3
     message = capfd.readouterr().err
     assert "PIRC_TRACEBACK=1" in message and "Traceback" not in message

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.cli import running
+from pirc.cli import progress
 from pirc.interp.interpreter import Interpreter
 from tests.interp.programs import COUNTING, X, data, export, floats, full, program, text_of
 from tests.support import CORPUS, SAMPLES
@@ -203,8 +203,8 @@ def test_slow_run_shows_progress_on_a_terminal(monkeypatch):
     terminal.isatty = lambda: True
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr", terminal)
-    monkeypatch.setattr(running, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_PROGRESS", 0)
     assumptions = Assumptions(program(SINE, "[b]p.pir"))
-    with running.progress(assumptions) as observer:
+    with progress.progress(assumptions) as observer:
         Interpreter(assumptions).run({"x": np.ones(4)}, observer=observer)
     assert "[b]p.pir:2 pd_op.data" in terminal.getvalue()

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import gc
 import sys
-from collections.abc import Iterator
-from typing import Any
 
 import click
 
-from pirc.analysis.verifier import require_valid
-from pirc.audit.logs import inplace_runs
-from pirc.audit.rewrites import Audit, Finding, audit_rewrites
+from pirc.audit.rewrites import Audit, Finding
 from pirc.cli import common, console
-from pirc.errors import Diagnostic, Location, PirError, counted
-from pirc.ir import Program
-from pirc.loading import find_programs
-from pirc.ops.table import table_for
-from pirc.text.decoding import display_name
+from pirc.cli.terminal import Terminal
+from pirc.errors import counted
+from pirc.jobs.auditing import audit_log, audit_pair
+from pirc.jobs.reading import Premises
 
 _LONGEST_CHAIN = 8
-_Audits = Iterator[tuple[str, Audit]]  # each with its heading
 
 
 @common.command(
@@ -30,19 +23,18 @@ _Audits = Iterator[tuple[str, Audit]]  # each with its heading
 )
 @click.argument("first", metavar="BEFORE|LOG", type=common.FILE)
 @click.argument("second", metavar="[AFTER]", type=common.FILE, required=False)
-@common.no_need_buffer_option
-@common.outputs_option
+@common.premises_options
 @common.programs_option
 @common.json_option
-def audit(first: str, second: str | None, choices: common.Choices, as_json: bool, **options: Any) -> int:
+def audit(first: str, second: str | None, choices: common.Choices, premises: Premises, as_json: bool) -> int:
     """Find inplace rewrites that overwrite a needed buffer.
 
     Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Nothing is run. Exits 1 if any is unsafe.
     """
     if second is None and not any(choices):
-        audits = _audit_log(first, options)
+        audits = audit_log(first, premises, Terminal())
     else:
-        audits = _audit_pair(common.two_sides(first, second, choices), choices, options)
+        audits = audit_pair(common.two_sides(first, second, choices), premises, Terminal())
     rewrite_count = 0
     findings: list[dict[str, object]] = []
     notes: list[str] = []
@@ -58,46 +50,6 @@ def audit(first: str, second: str | None, choices: common.Choices, as_json: bool
     else:
         console.result(f"{counted(rewrite_count, 'inplace rewrite')}, {len(findings) or 'none'} unsafe")
     return console.FINDING if findings else 0
-
-
-def _audit(before: Program, after: Program, options: dict[str, Any], names: frozenset[str]) -> Audit:
-    version = options["paddle_version"]
-    console.warn(require_valid(after, table_for(after, version)))
-    return audit_rewrites(before, after, version, options["no_need_buffer"] | names, options["outputs"])
-
-
-def _audit_pair(paths: tuple[str, str], choices: common.Choices, options: dict[str, Any]) -> _Audits:
-    before, after = map(common.read_program, paths, choices)
-    version, given = options["paddle_version"], options["no_need_buffer"]
-    common.assume(after, version, given)
-    yield "", _audit(before, after, options, given or common.logged_no_need_buffer(paths, after, version))
-
-
-def _audit_log(path: str, options: dict[str, Any]) -> _Audits:
-    is_empty = True
-    for dump, before, after, backward in inplace_runs(find_programs(path), options["paddle_version"]):
-        console.warn(after.warnings)
-        if before is None:
-            place = Location(display_name(path), dump.first_line)
-            console.warn([Diagnostic("warning", place, "not audited: the log lacks the program before this pass")])
-            continue
-        heading = f"program {dump.number}, lines {dump.first_line}-{dump.last_line}: "
-        if backward is not None:
-            heading += str(backward)
-        elif after.block.kwargs:
-            heading += "a backward program"
-        else:
-            heading += "no BackwardProgram goes with it, so every export counts as read"
-            heading += " unless --no-need-buffer names it" if options["no_need_buffer"] else ""
-        is_empty = False
-        yield heading, _audit(before, after, options, backward.no_need_buffer if backward else frozenset())
-        gc.collect()
-    if is_empty:
-        remedy = (
-            "to_static prints one under FLAGS_print_ir=1, unless FLAGS_pir_apply_inplace_pass=0; "
-            "for two programs, give both: pirc audit BEFORE AFTER"
-        )
-        raise PirError(Location(display_name(path)), "no dump follows Paddle's inplace pass here", remedy=remedy)
 
 
 def _show(heading: str, found: Audit) -> None:

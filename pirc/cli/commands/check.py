@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import click
 
 from pirc.cli import common, console, running
+from pirc.cli.terminal import Terminal
+from pirc.jobs.options import RunOptions
+from pirc.jobs.reading import Premises
 
 
 def _finite(_context: click.Context, _parameter: click.Parameter, number: float | None) -> float | None:
@@ -29,37 +31,34 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     "--trials", metavar="N", type=click.IntRange(min=1), help="By default 3, or up to 12 to reach each branch."
 )
 @running.options
+@common.premises_options
+@common.json_option
 @common.programs_option
-def check(first: str, second: str | None, choices: common.Choices, **options: Any) -> int:
+def check(
+    first: str,
+    second: str | None,
+    choices: common.Choices,
+    premises: Premises,
+    options: RunOptions,
+    rtol: float | None,
+    atol: float | None,
+    trials: int | None,
+    as_json: bool,
+) -> int:
     """Run two programs on the same inputs, and compare the results.
 
     The results are their outputs, and what they leave in their inputs. Inputs not given are generated. With one
     file, two --program options pick its dumps. Exits 1 if the programs differ, and 2 if nothing could be compared.
     """
-    from pirc.check.equivalence import CheckOptions, compare
     from pirc.check.tolerance import Tolerance
     from pirc.cli.reports.comparison import comparison_json, show_comparison
+    from pirc.jobs.running import check_files
 
-    paths = common.two_sides(first, second, choices)
-    common.require_one_stdin(*paths, options["inputs"])
-    subjects = [running.read_runnable(path, choice, options) for path, choice in zip(paths, choices, strict=True)]
-    if any(choices) and not options["no_need_buffer"]:
-        names = common.logged_no_need_buffer(paths, subjects[1].program, options["paddle_version"])
-        for subject in subjects:
-            subject.no_need_buffer = names
-    common.mention_implied_outputs(subjects[0])
-    check_options = CheckOptions(
-        inputs=running.read_inputs(options["inputs"], running.limits_of(options), *subjects),
-        tolerance=Tolerance(options["rtol"], options["atol"]),
-        limits=running.limits_of(options),
-        seed=options["seed"],
-        trials=options["trials"],
-        dynamic_size=options["dynamic_size"],
-    )
-    with running.progress(*subjects) as observer:
-        comparison = compare(subjects[0], subjects[1], check_options, observer)
+    sides = common.two_sides(first, second, choices)
+    common.require_one_stdin(first, second, options.inputs)
+    comparison = check_files(sides, premises, options, Terminal(), tolerance=Tolerance(rtol, atol), trials=trials)
     console.warn(comparison.warnings)
-    if options["as_json"]:
+    if as_json:
         console.json_result(comparison_json(comparison))
     else:
         show_comparison(comparison)

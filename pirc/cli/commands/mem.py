@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from pirc.analysis.assumptions import Assumptions
 from pirc.cli import common, console
-from pirc.cli.reports.mem import Figures, report_json, show_report
+from pirc.cli.reports.mem import report_json, show_report
 from pirc.cli.reports.tables import format_bytes
+from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, Location, counted, listed
+from pirc.jobs.memory import MemoryOptions, measure_file
+from pirc.jobs.reading import Origin, Premises
 from pirc.memory.buffers import Demand
-from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan, make_plans
-from pirc.memory.sizes import Shape, Sizes
+from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
+from pirc.memory.sizes import Shape
 
 
 def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, Shape]:
@@ -59,56 +60,46 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
 )
 @click.option("--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers to list at the peak.")
 @click.option("--plot", metavar="PLAN.svg", type=common.FILE, help="Draw the arena.")
-@common.no_need_buffer_option
-@common.outputs_option
+@common.premises_options
 @common.program_option
 @common.json_option
-def mem(file: str, pipeline: str, **options: Any) -> int:
+@common.bundled("options", MemoryOptions)
+def mem(
+    file: str,
+    choice: str | None,
+    premises: Premises,
+    options: MemoryOptions,
+    max_bytes: int | None,
+    top: int,
+    plot: str | None,
+    as_json: bool,
+) -> int:
     """Show what memory a program needs, and plan one arena for it.
 
     Inputs and persistable values are the caller's, and are counted apart. With -p, the report compares the program
     before and after the passes.
     """
-    if options["plot"] == "-" and options["as_json"]:
+    if plot == "-" and as_json:
         raise click.UsageError("--plot - and --json cannot both use stdout")
-    program = common.read_valid_program(file, options["choice"], options["paddle_version"])
-    assumptions = common.assume(program, options["paddle_version"], options["no_need_buffer"], options["outputs"])
-    common.mention_implied_outputs(assumptions)
-    before = None
-    if pipeline:
-        before = _measure(assumptions, options)[0]
-        _transform(assumptions, pipeline)
-    figures, plan = _measure(assumptions, options)
-    if options["batch"] != 1 and not plan.demand.sizes.assumed:
-        console.warn([Diagnostic("warning", program.location, "--batch does nothing: no input has a -1")])
-    if options["plot"]:
-        _plot(plan, options["strategy"], options["plot"])
-    if options["as_json"]:
-        console.exact_result(report_json(plan, options["strategy"], figures, before))
-    elif options["plot"] != "-":
-        show_report(plan.demand, figures, before, options["top"])
-    if options["max_bytes"] is None:
+    strategies = [options.strategy] if as_json else STRATEGIES
+    plan, figures, before = measure_file(Origin(file, choice), premises, options, strategies, Terminal())
+    if options.batch != 1 and not plan.demand.sizes.assumed:
+        console.warn(
+            [Diagnostic("warning", plan.demand.assumptions.program.location, "--batch does nothing: no input has a -1")]
+        )
+    if plot:
+        _plot(plan, options.strategy, plot)
+    if as_json:
+        console.exact_result(report_json(plan, options.strategy, figures, before))
+    elif plot != "-":
+        show_report(plan.demand, figures, before, top)
+    if max_bytes is None:
         return 0
-    if plan.arena_bytes <= options["max_bytes"]:
-        console.warn(_budget_doubts(plan.demand, options["shapes"]))
+    if plan.arena_bytes <= max_bytes:
+        console.warn(_budget_doubts(plan.demand, options.shapes))
         return 0
-    console.fail([_over_budget(plan, options["max_bytes"])])
+    console.fail([_over_budget(plan, max_bytes)])
     return console.FINDING
-
-
-def _measure(assumptions: Assumptions, options: dict[str, Any]) -> tuple[Figures, Plan]:
-    demand = Demand(assumptions, Sizes(assumptions.program, options["batch"], options["shapes"]))
-    strategies = [options["strategy"]] if options["as_json"] else STRATEGIES
-    plans = dict(zip(strategies, make_plans(demand, *strategies, alignment=options["align"]), strict=True))
-    return Figures.of(demand, plans, options["align"]), plans[options["strategy"]]
-
-
-def _transform(assumptions: Assumptions, pipeline: str) -> None:
-    from pirc.passes.manager import PassManager
-    from pirc.passes.pipeline import parse_pipeline
-
-    for entry in PassManager(assumptions).run(parse_pipeline(pipeline)):
-        console.warn(entry.warnings)
 
 
 def _plot(plan: Plan, strategy: str, path: str) -> None:

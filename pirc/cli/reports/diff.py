@@ -10,28 +10,20 @@ from typing import Any, Literal
 from pirc.cli import console
 from pirc.cli.reports.tables import show_table
 from pirc.cli.reports.unified import unified_diff
-from pirc.diff import Comparison, compare
+from pirc.diff import Comparison
 from pirc.errors import counted, listed
-from pirc.ir import Operation, Program
-from pirc.ops.table import table_for
+from pirc.ir import Operation
 from pirc.text.printer import print_op
 
 CONTEXT = 2  # unchanged ops on each side of a change
 _KINDS = ("added", "removed", "changed")
 
 
-def expect(actual: Program, golden: Program, paddle_version: str | None = None) -> int:
+def show_against_golden(comparison: Comparison) -> int:
     """Print how a result differs from the golden program, if it does, and return the exit status."""
     report = DiffReport("unified", has_colour=console.has_colour(sys.stdout))
-    titles = f"{golden.source.path} (expected)", f"{actual.source.path} (after the passes)"
-    if actual.stored is not None and golden.stored is not None:
-        from pirc.saved.reader import parse_model
-        from pirc.saved.writer import model_json
-
-        # Saving rounds a number that a pass computed to its attribute's width, as it did in the golden model.
-        text, _ = model_json(actual, table_for(actual, paddle_version))
-        actual = parse_model(text.encode(), actual.source.path)
-    report.add(compare(golden, actual, paddle_version=paddle_version), titles)
+    titles = f"{comparison.before.source.path} (expected)", f"{comparison.after.source.path} (after the passes)"
+    report.add(comparison, titles)
     return report.finish()
 
 

@@ -3,48 +3,34 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from typing import NamedTuple
 
 from pirc.cli import console
 from pirc.cli.reports.mem_chart import show_chart
 from pirc.cli.reports.mem_wording import keeper, layer, place
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.errors import counted, listed
+from pirc.jobs.memory import Figures
 from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.callers import callers_bytes
-from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes
+from pirc.memory.plan import Plan
 from pirc.memory.sizes import spell_shape
 
 _MOST_LINES = 8  # under one heading
 
 
-class Figures(NamedTuple):
-    """In bytes. They are taken at once, since passes may go on to change the program."""
+def _rows(figures: Figures, shows_padding: bool) -> dict[str, int]:
+    rows = {"no reuse": figures.no_reuse, "clusters": figures.arenas["clusters"], "offsets": figures.arenas["offsets"]}
+    padded = {f"peak, aligned to {figures.alignment}": figures.aligned_peak} if shows_padding else {}
+    return {**rows, **padded, "peak (the bound)": figures.peak}
 
-    no_reuse: int
-    arenas: dict[str, int]  # by strategy
-    peak: int
-    aligned_peak: int
-    alignment: int
 
-    @classmethod
-    def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int) -> Figures:
-        arenas: dict[str, int] = {strategy: plan.arena_bytes for strategy, plan in plans.items()}
-        return cls(demand.total_bytes, arenas, demand.peak_bytes, aligned_peak_bytes(demand, alignment), alignment)
-
-    def rows(self, shows_padding: bool) -> dict[str, int]:
-        rows = {"no reuse": self.no_reuse, "clusters": self.arenas["clusters"], "offsets": self.arenas["offsets"]}
-        padded = {f"peak, aligned to {self.alignment}": self.aligned_peak} if shows_padding else {}
-        return {**rows, **padded, "peak (the bound)": self.peak}
-
-    def as_json(self, strategy: str) -> dict[str, object]:
-        return {
-            "peak_bytes": self.peak,
-            "arena_bytes": self.arenas[strategy],
-            "aligned_peak_bytes": self.aligned_peak,
-            "no_reuse_bytes": self.no_reuse,
-        }
+def _figures_json(figures: Figures, strategy: str) -> dict[str, object]:
+    return {
+        "peak_bytes": figures.peak,
+        "arena_bytes": figures.arenas[strategy],
+        "aligned_peak_bytes": figures.aligned_peak,
+        "no_reuse_bytes": figures.no_reuse,
+    }
 
 
 def show_report(demand: Demand, figures: Figures, before: Figures | None, top: int) -> None:
@@ -69,13 +55,13 @@ def show_report(demand: Demand, figures: Figures, before: Figures | None, top: i
 
 def _show_figures(figures: Figures, before: Figures | None) -> None:
     shows_padding = figures.aligned_peak > figures.peak + figures.peak // 200
-    rows = figures.rows(shows_padding)
+    rows = _rows(figures, shows_padding)
     ratios = [f"{size / figures.peak:.3f}" if figures.peak else "" for size in rows.values()]
     if before is None:
         cells = zip(rows, map(format_bytes, rows.values()), rows.values(), ratios, strict=True)
         show_table(["plan", ">size", ">bytes", ">× peak"], cells)
         return
-    pairs = zip(rows, before.rows(shows_padding).values(), rows.values(), ratios, strict=True)
+    pairs = zip(rows, _rows(before, shows_padding).values(), rows.values(), ratios, strict=True)
     show_table(
         ["plan", ">before", ">after", ">change", ">× peak"],
         [
@@ -147,8 +133,8 @@ def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | N
     report: dict[str, object] = {
         "strategy": strategy,
         "alignment": figures.alignment,
-        **figures.as_json(strategy),
-        **({} if before is None else {"before": before.as_json(strategy)}),
+        **_figures_json(figures, strategy),
+        **({} if before is None else {"before": _figures_json(before, strategy)}),
         "input_bytes": callers.inputs,
         "persistable_bytes": callers.persistable,
         "peak_op": op and {"index": demand.peak_time, "name": op.name, "line": op.line, "layer": layer(op)},

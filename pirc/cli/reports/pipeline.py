@@ -5,10 +5,23 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pirc.cli import console
 from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.errors import counted
 from pirc.passes.manager import PassStatistics
+
+if TYPE_CHECKING:
+    from pirc.check.passes import PassChecker
+
+
+def show_checks(checker: PassChecker) -> None:
+    console.warn(checker.warnings.values())
+    if checker.checked_count:
+        console.note(f"checked {counted(checker.checked_count, 'change')}: every result is equal")
+    elif not checker.has_skipped:
+        console.note("nothing changed, so nothing was run")
 
 
 def show_remarks(statistics: Sequence[PassStatistics]) -> None:

@@ -1,0 +1,64 @@
+"""Running a program before and after each pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.check.equivalence import CheckOptions, Comparison, compare, snapshot
+from pirc.errors import Diagnostic, PirError
+from pirc.interp.observer import Observer
+from pirc.text.printer import print_program
+
+_UNCHECKABLE = {"dist2dense": "it changes shapes on purpose"}
+
+Watch = Callable[[Assumptions, Assumptions], AbstractContextManager[Observer | None]]
+
+
+class PassChecker:
+    """An observer for the pass manager, which stops at the first pass that changes a result."""
+
+    def __init__(self, assumptions: Assumptions, options: CheckOptions, watch: Watch) -> None:
+        self.checked_count = 0
+        self.has_skipped = False
+        self.warnings: dict[str, Diagnostic] = {}  # by message
+        self._assumptions, self._options, self._watch = assumptions, options, watch
+        self._before = snapshot(assumptions)
+
+    def __call__(self, pass_name: str, has_changed: bool) -> None:
+        """Raises ChangedResult."""
+        if not has_changed or self._is_as_before():
+            return
+        if pass_name in _UNCHECKABLE:
+            message = f"--check skips {pass_name}, since {_UNCHECKABLE[pass_name]}"
+            self.warnings[message] = Diagnostic("note", None, message)
+            self.has_skipped = True
+        else:
+            self._check(pass_name)
+        self._before = snapshot(self._assumptions)
+
+    def _is_as_before(self) -> bool:
+        """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""
+        old, new = self._before.program, self._assumptions.program
+        return new.stored is None and not new.weights and print_program(old) == print_program(new)
+
+    def _check(self, pass_name: str) -> None:
+        try:
+            with self._watch(self._before, self._assumptions) as observer:
+                comparison = compare(self._before, self._assumptions, self._options, observer)
+        except PirError as error:
+            error.diagnostics.append(Diagnostic("note", None, f"so --check cannot vouch for {pass_name}"))
+            raise
+        self.warnings.update((warning.message, warning) for warning in comparison.warnings)
+        if not comparison.is_equal:
+            raise ChangedResult(pass_name, comparison)
+        self.checked_count += 1
+
+
+class ChangedResult(Exception):
+    """A pass changed what the program computes."""
+
+    def __init__(self, pass_name: str, comparison: Comparison) -> None:
+        super().__init__(pass_name, comparison)
+        self.pass_name, self.comparison = pass_name, comparison

@@ -1,0 +1,74 @@
+"""What a run gave, as text and as JSON."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pirc.cli import console
+from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.errors import Diagnostic, counted, listed
+from pirc.jobs.running import Outcome
+
+_MOST_ELEMENTS_SHOWN = 6
+
+
+def show_outputs(done: Outcome) -> None:
+    if not done.outputs:
+        remedy = "name a value with --output %N"
+        console.warn([Diagnostic("note", done.program.location, "there are no outputs", remedy)])
+    rows = [(name, array.dtype, str(list(array.shape)), _summary(array)) for name, array in done.outputs.items()]
+    show_table(["output", "dtype", "shape", "values"], rows)
+
+
+def show_effects(done: Outcome) -> None:
+    program, notes = done.program, []
+    if plan := done.plan:
+        origin = "by the plan on the ops" if done.is_plan_from_ops else "by a new plan"
+        message = f"ran in an arena of {format_bytes(plan.arena_bytes)}, {origin}"
+        if plan.demand.unplanned:
+            message += f"; {counted(len(plan.demand.unplanned), 'value')} that no plan can hold stayed outside it"
+        notes.append(Diagnostic("note", program.location, message))
+    for op, array in done.run.printed:
+        label = op.attrs.get("message") or op.operands[0]
+        notes.append(Diagnostic("note", program.locate(op), f"{label}: {_summary(array)}"))
+    if names := sorted(done.run.overwritten):
+        notes.append(Diagnostic("note", program.location, f"changed {counted(len(names), 'input')}: {listed(names)}"))
+    console.warn(notes)
+
+
+def _statistics(array: Any) -> dict[str, Any]:
+    """Of the finite elements; for complex numbers, of their magnitudes."""
+    numbers = np.abs(array) if array.dtype.kind == "c" else array
+    finite = numbers[np.isfinite(numbers)]
+    statistics: dict[str, Any] = {"min": None, "mean": None, "max": None, "not_finite": array.size - finite.size}
+    if finite.size:
+        mean = (finite / np.float64(finite.size)).sum(dtype=np.float64)
+        statistics |= {"min": finite.min().item(), "mean": float(mean), "max": finite.max().item()}
+    return statistics
+
+
+def _summary(array: Any) -> str:
+    if array.size <= _MOST_ELEMENTS_SHOWN:
+        return " ".join(map(_number, array.ravel().tolist()))
+    statistics = _statistics(array)
+    parts = [f"{key} {_number(statistics[key])}" for key in ("min", "mean", "max") if statistics[key] is not None]
+    if statistics["not_finite"]:
+        parts.append(f"{statistics['not_finite']:,} not finite")
+    return ", ".join(parts)
+
+
+def _number(number: complex) -> str:
+    return str(number) if isinstance(number, int) else f"{number:.4g}"
+
+
+def run_json(done: Outcome) -> dict[str, object]:
+    return {
+        "outputs": [
+            {"name": name, "dtype": str(array.dtype), "shape": array.shape, **_statistics(array)}
+            for name, array in done.outputs.items()
+        ],
+        "changed_inputs": sorted(done.run.overwritten),
+        "undefined": list(map(console.diagnostic_json, done.run.undefined)),
+    }

@@ -1,0 +1,35 @@
+"""The listener of a job that the command line starts."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.cli import console
+from pirc.errors import Diagnostic
+from pirc.ir import Program
+from pirc.jobs.reading import Listener
+from pirc.text.printer import print_program
+
+if TYPE_CHECKING:
+    from pirc.interp.observer import Observer
+
+
+class Terminal(Listener):
+    def __init__(self, prints_after_passes: bool = False) -> None:
+        self.prints_after_passes = prints_after_passes
+
+    def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
+        console.warn(diagnostics, even_if_quiet=even_if_quiet)
+
+    def watch(self, *subjects: Assumptions) -> AbstractContextManager[Observer | None]:
+        from pirc.cli.progress import progress
+
+        return progress(*subjects)
+
+    def after_pass(self, name: str, program: Program) -> None:
+        if self.prints_after_passes:
+            console.write(console.printable(f"IR after {name} = {print_program(program)}"), sys.stderr)

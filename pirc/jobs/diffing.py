@@ -1,0 +1,94 @@
+"""Comparing the programs in two files, or in two trees of files, by structure."""
+
+from __future__ import annotations
+
+import filecmp
+import gc
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from pirc.diff import Comparison
+from pirc.errors import Diagnostic, Location, PirError, Source
+from pirc.files import blaming
+from pirc.ir import Program
+from pirc.jobs.reading import Listener, Origin
+
+Comparer = Callable[[Program, Program], Comparison]
+Found = Comparison | PirError | Literal["files_added", "files_removed"]
+
+# In a tree, a file with such a name must be readable. Any other is compared if it turns out to be a program.
+_PROGRAM_NAME = re.compile(r"(\.pir|(^|/)model\.json)(\.gz|\.xz)?$")
+
+
+def compare_files(sides: tuple[Origin, Origin], comparer: Comparer, listener: Listener) -> Comparison:
+    first, second = sides
+    return comparer(_read(first, second, listener), _read(second, first, listener))
+
+
+def _read(side: Origin, other: Origin, listener: Listener) -> Program:
+    # Git names the null device for the missing side of a new or deleted file.
+    if side.path in (os.devnull, "/dev/null"):
+        return Program(Source(side.path))
+    # A directory that is compared with a file stands for its file of that name.
+    inside = os.path.join(side.path, os.path.basename(other.path))
+    return (side._replace(path=inside) if os.path.isfile(inside) else side).read(listener)
+
+
+def compare_trees(
+    sides: tuple[Origin, Origin], comparer: Comparer, listener: Listener
+) -> Iterator[tuple[str, tuple[str, str], Found]]:
+    """For each program that is not byte for byte in both: its name, its two paths, and what was found."""
+    olds, news = (_files_under(side.path) for side in sides)
+    for name in sorted(olds | news):
+        old, new = (side._replace(path=os.path.join(side.path, name)) for side in sides)
+        present = [origin for origin, tree in ((old, olds), (new, news)) if name in tree]
+        if len(present) == 2 and old.choice == new.choice and _are_identical(old.path, new.path):
+            continue
+        programs, errors = _read_all(present, listener)
+        paths = old.path, new.path
+        if errors and (programs or _PROGRAM_NAME.search(name)):
+            yield name, paths, errors[0]
+        elif errors:
+            listener.warn([Diagnostic("note", Location(present[0].path), f"not compared: {errors[0].message}")])
+        elif len(programs) == 2:
+            yield name, paths, comparer(*programs)
+        else:
+            yield name, paths, "files_removed" if name in olds else "files_added"
+        del programs, errors
+        gc.collect()
+
+
+def _read_all(origins: list[Origin], listener: Listener) -> tuple[list[Program], list[PirError]]:
+    programs, errors = [], []
+    for origin in origins:
+        try:
+            programs.append(origin.read(listener))
+        except PirError as error:
+            errors.append(error)
+    return programs, errors
+
+
+def _are_identical(first: str, second: str) -> bool:
+    try:
+        return filecmp.cmp(first, second, shallow=False)
+    except OSError:
+        return False  # reading it as a program says why
+
+
+def _files_under(root: str) -> set[str]:
+    """The relative paths of the files that are not hidden. A saved model is its JSON file, without the weights."""
+
+    def refuse(error: OSError) -> None:
+        with blaming(error.filename, "read"):
+            raise error
+
+    names = set()
+    for folder, folders, files in os.walk(root, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for name in files:
+            path = os.path.join(folder, name)
+            if not name.startswith(".") and not name.endswith(".pdiparams") and os.path.isfile(path):
+                names.add(os.path.relpath(path, root).replace(os.sep, "/"))
+    return names

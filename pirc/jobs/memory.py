@@ -1,0 +1,64 @@
+"""Measuring and planning a program's memory, before and after a pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
+from pirc.memory.buffers import Demand
+from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes, make_plans
+from pirc.memory.sizes import Shape, Sizes
+
+
+class MemoryOptions(NamedTuple):
+    pipeline: str
+    strategy: Strategy
+    align: int
+    batch: int
+    shapes: dict[str, Shape]
+
+
+class Figures(NamedTuple):
+    """In bytes. They are taken at once, since passes may go on to change the program."""
+
+    no_reuse: int
+    arenas: dict[str, int]  # by strategy
+    peak: int
+    aligned_peak: int
+    alignment: int
+
+    @classmethod
+    def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int) -> Figures:
+        arenas: dict[str, int] = {strategy: plan.arena_bytes for strategy, plan in plans.items()}
+        return cls(demand.total_bytes, arenas, demand.peak_bytes, aligned_peak_bytes(demand, alignment), alignment)
+
+
+class Measured(NamedTuple):
+    plan: Plan
+    figures: Figures
+    before: Figures | None  # the pipeline, if there is one
+
+
+def measure_file(
+    origin: Origin, premises: Premises, options: MemoryOptions, strategies: Sequence[Strategy], listener: Listener
+) -> Measured:
+    """The figures are for all of `strategies`, and the plan for the one among them that the options name."""
+    assumptions = premises.assume(origin.read_valid(premises.paddle_version, listener), listener)
+    mention_implied_outputs(assumptions, listener)
+    before = None
+    if options.pipeline:
+        from pirc.passes.manager import PassManager
+        from pirc.passes.pipeline import parse_pipeline
+
+        before = _measure(assumptions, options, strategies)[1]
+        for entry in PassManager(assumptions).run(parse_pipeline(options.pipeline)):
+            listener.warn(entry.warnings)
+    return Measured(*_measure(assumptions, options, strategies), before)
+
+
+def _measure(assumptions: Assumptions, options: MemoryOptions, strategies: Sequence[Strategy]) -> tuple[Plan, Figures]:
+    demand = Demand(assumptions, Sizes(assumptions.program, options.batch, options.shapes))
+    plans = dict(zip(strategies, make_plans(demand, *strategies, alignment=options.align), strict=True))
+    return plans[options.strategy], Figures.of(demand, plans, options.align)

@@ -1,0 +1,142 @@
+"""Reading a program, running a pipeline on it, and writing it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import require_analysable, require_valid
+from pirc.errors import Diagnostic, PirError, counted, listed
+from pirc.files import write_chunks
+from pirc.ir import Program
+from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
+from pirc.ops.table import table_for
+from pirc.passes.manager import Observer, PassManager, PassStatistics
+from pirc.passes.pipeline import parse_pipeline
+from pirc.text.printer import program_chunks
+
+if TYPE_CHECKING:
+    from pirc.check.passes import ChangedResult, PassChecker
+    from pirc.diff import Comparison
+
+
+class OptOptions(NamedTuple):
+    pipeline: str = ""
+    renumbers: bool = False
+    remarks: bool = False
+    check: bool = False
+    inputs: str | None = None  # the path of an .npz file, for the check
+    expect: str | None = None  # the path of a golden program
+    peak: bool = False
+    backward: str | None = None  # the path of the backward program
+    partial: bool = False
+    no_verify: bool = False
+
+
+class Optimized(NamedTuple):
+    assumptions: Assumptions
+    statistics: Sequence[PassStatistics] = ()
+    peaks: Sequence[int] = ()  # bytes before and after, if asked for
+    checker: PassChecker | None = None
+    changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
+    against_golden: Comparison | None = None
+
+    def write(self, out: str | None, form: str | None, show: Callable[[Iterable[str]], None]) -> list[Diagnostic]:
+        """As `text` or `json`, by default as `out` is named. With no `out`, the text is given to `show`."""
+        program, table = self.assumptions.program, self.assumptions.table
+        if form == "text" or (form is None and not (out or "").lower().endswith(".json")):
+            chunks = program_chunks(program)
+            show(chunks) if out is None else write_chunks(out, chunks)
+            return []
+        from pirc.saved.writer import model_json, save_model
+
+        if out is not None:
+            return save_model(program, table, out)
+        text, warnings = model_json(program, table)
+        show([text])
+        return warnings
+
+
+def optimize(origin: Origin, premises: Premises, options: OptOptions, listener: Listener) -> Optimized:
+    steps = parse_pipeline(options.pipeline)
+    program = origin.read(listener)
+    golden = Origin(options.expect).read(listener) if options.expect else None
+    assumptions = _prepare(program, premises, options, listener)
+    if options.no_verify and (steps or options.peak or options.check):
+        require_analysable(program)
+    peaks = [_peak_bytes(assumptions)] if options.peak else []
+    checker = _checker(assumptions, options, listener) if options.check else None
+    observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
+    manager = PassManager(assumptions, options.remarks, not options.no_verify, observers)
+    if checker is None:
+        statistics = manager.run(steps)
+    else:
+        from pirc.check.passes import ChangedResult
+
+        observers.append(checker)
+        try:
+            statistics = manager.run(steps)
+        except ChangedResult as change:
+            return Optimized(assumptions, changed_result=change)
+    listener.warn(warning for entry in statistics for warning in entry.warnings)
+    if options.peak:
+        peaks.append(_peak_bytes(assumptions))
+    if options.renumbers:
+        from pirc.text.numbering import renumber
+
+        renumber(program)
+    comparison = None if golden is None else _compare_with_golden(program, golden, premises.paddle_version)
+    return Optimized(assumptions, statistics, peaks, checker, against_golden=comparison)
+
+
+def _prepare(program: Program, premises: Premises, options: OptOptions, listener: Listener) -> Assumptions:
+    if program.is_fragment and not options.partial:
+        message = "this is a fragment of a program, and ops that are not shown may use its values"
+        place = program.warnings[0].location if program.warnings else program.location
+        raise PirError(place, message, remedy="--partial transforms it on that assumption")
+    program.is_fragment |= options.partial
+    if lines := list(map(str, program.skipped_lines)):
+        message = f"the output lacks {counted(len(lines), 'line')} that could not be read: {listed(lines)}"
+        listener.warn([Diagnostic("warning", program.location, message)], even_if_quiet=True)
+    assumptions = premises.assume(program, listener)
+    if not options.no_verify:
+        listener.warn(require_valid(program, assumptions.table, remedy="--no-verify takes the program as it is"))
+    if options.backward:
+        from pirc.analysis.no_need_buffer import no_need_buffer_names
+
+        backward = Origin(options.backward).read(listener)
+        if not backward.block.kwargs:
+            raise PirError(backward.location, "this is no backward program: it has no `^kw:` arguments")
+        assumptions.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, premises.paddle_version))
+    return assumptions
+
+
+def _checker(assumptions: Assumptions, options: OptOptions, listener: Listener) -> PassChecker:
+    from pirc.check.equivalence import CheckOptions
+    from pirc.check.passes import PassChecker
+    from pirc.jobs.options import RunOptions
+    from pirc.jobs.running import read_inputs
+
+    mention_implied_outputs(assumptions, listener)
+    inputs = read_inputs(RunOptions(options.inputs), listener, assumptions)
+    return PassChecker(assumptions, CheckOptions(inputs), listener.watch)
+
+
+def _peak_bytes(assumptions: Assumptions) -> int:
+    from pirc.memory.buffers import peak_bytes
+
+    return peak_bytes(assumptions)
+
+
+def _compare_with_golden(actual: Program, golden: Program, paddle_version: str | None) -> Comparison:
+    from pirc.diff import compare
+
+    if actual.stored is not None and golden.stored is not None:
+        from pirc.saved.reader import parse_model
+        from pirc.saved.writer import model_json
+
+        # Saving rounds a number that a pass computed to its attribute's width, as it did in the golden model.
+        text, _ = model_json(actual, table_for(actual, paddle_version))
+        actual = parse_model(text.encode(), actual.source.path)
+    return compare(golden, actual, paddle_version=paddle_version)

@@ -1,0 +1,88 @@
+"""Reading a program as every job does, with what the user states about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, NamedTuple
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import require_valid
+from pirc.errors import Diagnostic, listed
+from pirc.files import is_stream
+from pirc.ir import Program
+from pirc.loading import find_programs, load
+from pirc.ops.table import table_for
+
+if TYPE_CHECKING:
+    from pirc.interp.observer import Observer
+
+
+class Listener:
+    """Hears of a job while it goes on. This one ignores it all."""
+
+    def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
+        pass
+
+    def watch(self, *subjects: Assumptions) -> AbstractContextManager[Observer | None]:
+        """An observer for the runs of these programs."""
+        return nullcontext()
+
+    def after_pass(self, name: str, program: Program) -> None:
+        pass
+
+
+class Origin(NamedTuple):
+    """A file, and which of its programs."""
+
+    path: str
+    choice: str | None = None
+
+    def read(self, listener: Listener) -> Program:
+        program = load(self.path, program=self.choice)
+        listener.warn(program.warnings)
+        return program
+
+    def read_valid(self, paddle_version: str | None, listener: Listener) -> Program:
+        """For jobs whose answer would mean nothing on a program that does not verify."""
+        program = self.read(listener)
+        listener.warn(require_valid(program, table_for(program, paddle_version)))
+        return program
+
+
+class Premises(NamedTuple):
+    """What the user states about a program."""
+
+    paddle_version: str | None = None
+    no_need_buffer: frozenset[str] = frozenset()
+    outputs: tuple[str, ...] = ()
+
+    def assume(self, program: Program, listener: Listener) -> Assumptions:
+        assumptions = Assumptions(program, self.paddle_version, self.no_need_buffer, self.outputs)
+        listener.warn(assumptions.unknown_names())
+        return assumptions
+
+
+def mention_implied_outputs(assumptions: Assumptions, listener: Listener) -> None:
+    """Say so where an answer depends on outputs that the program does not name."""
+    implied = [output for output in assumptions.unnamed_outputs.values() if output.name != output.value.name]
+    if implied:
+        listing = listed([f"{output.name} is {output.value}" for output in implied])
+        message = f"the program names no outputs, so its unused results count: {listing}"
+        listener.warn([Diagnostic("note", assumptions.program.location, message)])
+
+
+def logged_no_need_buffer(
+    sides: tuple[Origin, Origin], program: Program, paddle_version: str | None, listener: Listener
+) -> frozenset[str]:
+    """For two dumps of one log, the set that the log's backward program implies."""
+    from pirc.audit.logs import backward_of
+
+    path = sides[0].path
+    if path != sides[1].path or is_stream(path):
+        return frozenset()
+    backward = backward_of(program, find_programs(path), paddle_version)
+    if backward is None or not backward.no_need_buffer:
+        return frozenset()
+    listener.warn([Diagnostic("note", program.location, str(backward))])
+    return backward.no_need_buffer

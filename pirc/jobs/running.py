@@ -1,0 +1,100 @@
+"""Running one program, and comparing the runs of two."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import Any, NamedTuple
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import require_valid
+from pirc.check.equivalence import CheckOptions, Comparison, compare
+from pirc.check.seeding import Seeder
+from pirc.check.tolerance import Tolerance
+from pirc.errors import Diagnostic, Location, suggestion
+from pirc.files import blaming
+from pirc.interp.archive import flattened, read_arrays
+from pirc.interp.call import Allocator
+from pirc.interp.inputs import input_ports
+from pirc.interp.interpreter import Interpreter, Run
+from pirc.interp.random_streams import RandomStreams
+from pirc.ir import Program
+from pirc.jobs.options import RunOptions
+from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer, mention_implied_outputs
+from pirc.memory.arena import run_in_plan
+from pirc.memory.plan import Plan
+from pirc.text.decoding import display_name
+
+
+class Outcome(NamedTuple):
+    program: Program
+    run: Run
+    outputs: dict[str, Any]  # an array for each tensor whose contents count
+    plan: Plan | None = None
+    is_plan_from_ops: bool = False
+
+
+def run_file(
+    origin: Origin, premises: Premises, options: RunOptions, listener: Listener, *, generates: bool, in_plan: bool
+) -> Outcome:
+    assumptions = read_runnable(origin, premises, listener)
+    mention_implied_outputs(assumptions, listener)
+    interpreter, limits = Interpreter(assumptions), options.limits
+    inputs = read_inputs(options, listener, assumptions)
+    if generates:
+        inputs |= Seeder([interpreter], inputs, limits, options.seed, options.dynamic_size).inputs(0)
+
+    def run_once(allocate: Allocator | None = None) -> Run:
+        streams = RandomStreams(options.seed)
+        with listener.watch(assumptions) as observer:
+            return interpreter.run(inputs, limits=limits, streams=streams, allocate=allocate, observer=observer)
+
+    run, plan, is_from_ops = run_in_plan(assumptions, inputs, run_once) if in_plan else (run_once(), None, False)
+    outputs = flattened({name: held for name, held in run.outputs.items() if name not in assumptions.no_need_buffer})
+    return Outcome(assumptions.program, run, outputs, plan, is_from_ops)
+
+
+def check_files(
+    sides: tuple[Origin, Origin],
+    premises: Premises,
+    options: RunOptions,
+    listener: Listener,
+    *,
+    tolerance: Tolerance,
+    trials: int | None,
+) -> Comparison:
+    first, second = (read_runnable(side, premises, listener) for side in sides)
+    if any(side.choice for side in sides) and not premises.no_need_buffer:
+        names = logged_no_need_buffer(sides, second.program, premises.paddle_version, listener)
+        first.no_need_buffer = second.no_need_buffer = names
+    mention_implied_outputs(first, listener)
+    inputs = read_inputs(options, listener, first, second)
+    check_options = CheckOptions(inputs, tolerance, options.limits, options.seed, trials, options.dynamic_size)
+    with listener.watch(first, second) as observer:
+        return compare(first, second, check_options, observer)
+
+
+def read_runnable(origin: Origin, premises: Premises, listener: Listener) -> Assumptions:
+    program = origin.read(listener)
+    # Paddle's passes leave stale operand types behind. Results are checked against their types as they are made.
+    for op in program.walk():
+        op.stated_types = None
+    assumptions = premises.assume(program, listener)
+    require_valid(program, assumptions.table)
+    return assumptions
+
+
+def read_inputs(options: RunOptions, listener: Listener, *subjects: Assumptions) -> dict[str, Any]:
+    """The given arrays, with a warning for those that no program takes."""
+    path = options.inputs
+    if path is None:
+        return {}
+    with blaming(path, "read"), io.BytesIO(sys.stdin.buffer.read()) if path == "-" else open(path, "rb") as file:
+        arrays = read_arrays(file if file.seekable() else io.BytesIO(file.read()), display_name(path), options.limits)
+    known = {port.name for subject in subjects for port in input_ports(subject.program)}
+    if unknown := [name for name in arrays if name not in known]:
+        more = f", nor {len(unknown) - 1:,} more of its names" if unknown[1:] else ""
+        message = f"no input is named '{unknown[0]}'{more}"
+        remedy = suggestion(unknown[0], known - set(arrays))
+        listener.warn([Diagnostic("warning", Location(display_name(path)), message, remedy)])
+    return arrays
