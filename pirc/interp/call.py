@@ -11,7 +11,7 @@ import numpy as np
 
 from pirc.analysis.effects import written_operands
 from pirc.errors import counted
-from pirc.interp.kernels.registry import Array, Ints, Kernel, find_kernel
+from pirc.interp.kernels.registry import Array, Ints, Kernel, Retyped, find_kernel
 from pirc.interp.limits import Limits
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
@@ -48,9 +48,10 @@ class Machine:
     limits: Limits = field(default_factory=Limits)
     streams: RandomStreams = field(default_factory=RandomStreams)
     allocate: Allocator | None = None
+    tolerates_types: bool = True
     undefined: dict[Operation, str] = field(default_factory=dict)
-    # Where this is a dictionary, results that contradict their types are noted in it, and the run goes on.
-    mistyped: dict[Operation, str] | None = None
+    # Paddle declares some types wrongly, so a result that contradicts its type is noted, and the run goes on.
+    mistyped: dict[Operation, str] = field(default_factory=dict)
 
     def require_room(self, shape: Ints, element_bytes: int) -> None:
         # NumPy refuses even an empty array whose other sizes are too many to address.
@@ -63,17 +64,24 @@ class Machine:
     def check_type(self, op: Operation, result: Value, content: Any) -> None:
         if not _conforms(content, result.type):
             message = f"makes {describe(content)}, but {result.name} is declared {result.type}"
-            if self.mistyped is None:
+            # Paddle copies the shape of an elementwise op's operand, so the first wrong one is never its doing.
+            is_damaged = op.name in corrections.UNARY and not self.mistyped and not _has_shape_of(content, result.type)
+            if is_damaged and not self.tolerates_types:
                 raise OpFailure(message)
             self.mistyped.setdefault(op, message)
 
 
+def _has_shape_of(content: Any, declared: Type) -> bool:
+    return (
+        isinstance(content, np.ndarray)
+        and isinstance(declared, ShapedType)
+        and has_shape(content.shape, declared.shape)
+    )
+
+
 def _conforms(content: Any, declared: Type) -> bool:
     if isinstance(declared, ShapedType):
-        is_tensor = isinstance(content, np.ndarray)
-        return (
-            is_tensor and content.dtype == NUMPY_DTYPES.get(declared.dtype) and has_shape(content.shape, declared.shape)
-        )
+        return _has_shape_of(content, declared) and content.dtype == NUMPY_DTYPES.get(declared.dtype)
     if isinstance(declared, VectorType):
         is_as_long = isinstance(content, list) and len(content) == len(declared.items)
         return is_as_long and all(map(_conforms, content, declared.items))
@@ -158,14 +166,28 @@ class Call:
         # A tensor array's kernels copy its items, and going through them in each iteration would be quadratic.
         shareable = [each for slot, each in enumerate(operands) if slot not in self._array_slots]
         taken = {buffer_id(array) for array in arrays_in(shareable)}
-        results = []
+        results, actual = [], self._actual_dtypes(operands) if machine.mistyped else {}
         for index, result in enumerate(self.op.results):
             content = computed[index]
-            if index not in self.views or content is None:
+            if (
+                isinstance(result.type, ShapedType)
+                and result.type.dtype in actual
+                and isinstance(content, np.ndarray | np.generic)
+            ):
+                content = Retyped(content.astype(actual[result.type.dtype]))
+            if index not in self.views or content is None or isinstance(content, Retyped):
                 content = _settled(content, result.type, machine, None if index in self.writes else taken)
             machine.check_type(self.op, result, content)
             results.append(content)
         return results
+
+    def _actual_dtypes(self, operands: Sequence[Any]) -> dict[DType, np.dtype[Any]]:
+        """A result that was declared like a wrongly declared first operand has that operand's real element type."""
+        names_dtype = self.op.attrs.get("dtype", DType.UNDEFINED) is not DType.UNDEFINED
+        if names_dtype or not operands or self.op.operands[0] is None:
+            return {}
+        pairs = zip(tensor_types(self.op.operand(0).type), arrays_in(operands[0]), strict=False)
+        return {tensor.dtype: array.dtype for tensor, array in pairs if array.dtype != NUMPY_DTYPES.get(tensor.dtype)}
 
     def _store(self, results: list[Any], operands: Sequence[Any], machine: Machine) -> None:
         for index, slot in self.writes.items():
@@ -203,14 +225,17 @@ def _settled(content: Any, declared: Type, machine: Machine, taken: set[int] | N
     if isinstance(declared, VectorType):
         items = [None] * len(declared.items) if content is None else content
         if len(items) != len(declared.items):
-            return items
+            raise ValueError(f"it makes {counted(len(items), 'tensor')}, not {len(declared.items)}")
         return [_settled(*pair, machine, taken) for pair in zip(items, declared.items, strict=True)]
     if not isinstance(declared, ShapedType):
         return None if declared is NULL_TYPE else content
     if content is None:
         content = np.broadcast_to(0, sized(declared, 0))
-    machine.require_room(np.shape(content), declared.dtype.byte_count)
-    array = converted(content, declared.dtype)
+    dtype = declared.dtype
+    if isinstance(content, Retyped):
+        content, dtype = content.array, DType(content.array.dtype.name)
+    machine.require_room(np.shape(content), dtype.byte_count)
+    array = converted(content, dtype)
     if taken is not None:
         if buffer_id(array) in taken or not array.flags.writeable:
             array = array.copy()

@@ -12,6 +12,7 @@ from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_b
 from pirc.ir import OUTLET_TYPE, STACK_TYPE, DType, Program, ShapedType, Type, VectorType
 from pirc.ops.structure import CONSTANT, port_name
 
+_DROPOUT_STATE = ("pd_op.rnn", 4)
 _LISTING_WIDTH = 320
 _HOW_TO_GIVE = "give an .npz file with --inputs, or have them generated with --random-inputs"
 
@@ -23,7 +24,9 @@ def input_ports(program: Program) -> list[Input]:
 
 
 def is_needed(port: Input, assumptions: Assumptions) -> bool:
-    return bool(port.value.uses) or port.value in assumptions.unnamed_outputs
+    # A recurrent layer's dropout state is cuDNN's scratch space, and an export holds no tensor for it.
+    is_read = any((user.name.removesuffix("_"), slot) != _DROPOUT_STATE for user, slot in port.value.uses)
+    return is_read or port.value in assumptions.unnamed_outputs
 
 
 def _accepted(given: Any, declared: Type) -> Any:

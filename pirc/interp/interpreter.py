@@ -124,11 +124,10 @@ class Interpreter:
     ) -> Run:
         """Run on copies of the inputs; parameters that are not among them come from the model's weights.
 
-        A result that contradicts its declared type is an error, or with `tolerates_types` an entry of `Run.mistyped`.
+        A result that contradicts its declared type is an entry of `Run.mistyped`. Without `tolerates_types`, it is an
+        error where Paddle cannot have declared it so.
         """
-        machine = Machine(
-            limits or Limits(), streams or RandomStreams(), allocate, mistyped={} if tolerates_types else None
-        )
+        machine = Machine(limits or Limits(), streams or RandomStreams(), allocate, tolerates_types)
         self.require_room(machine.limits)
         execution = _Execution(self, machine, observer)
         with quietly():
@@ -139,7 +138,7 @@ class Interpreter:
         run.outputs.update({output.name: execution.values[output.value] for output in self.outputs if not output.op})
         run.overwritten = {name for name, given in accepted.items() if not is_unchanged(given, run.inputs[name])}
         run.undefined = self._diagnostics("error", machine.undefined, ", so its result is undefined")
-        run.mistyped = self._diagnostics("warning", machine.mistyped or {})
+        run.mistyped = self._diagnostics("warning", machine.mistyped)
         return run
 
     def _diagnostics(self, severity: Any, faults: dict[Operation, str], tail: str = "") -> list[Diagnostic]:
@@ -201,7 +200,7 @@ class _Execution:
             raise OpFailure(f"has {counted(len(op.results), 'result')}, but makes {len(results)}")
         for result, content in zip(op.results, results, strict=True):
             # The type of a loop's unused result is a guess, and an unused input may not have been given.
-            if result.uses or op.name in structure.OUTPUTS:
+            if content is not None and (result.uses or op.name in structure.OUTPUTS):
                 self.machine.check_type(op, result, content)
         return results
 
@@ -298,11 +297,18 @@ def run(subject: Program | Assumptions, inputs: Mapping[str, Any], limits: Limit
 
 
 def evaluate(op: Operation, operands: Sequence[Any], table: OpTable, limits: Limits | None = None) -> list[Any]:
-    """The results of one op on these operands, which a `_` op overwrites. Raises PirError if it cannot be run."""
+    """The results of one op on these operands, which a `_` op overwrites.
+
+    Raises PirError if it cannot be run, or if a result contradicts its declared type.
+    """
     try:
         if op.name in _PLUMBING:
             return _PLUMBING[op.name](op, list(operands))
+        machine = Machine(limits or Limits())
         with quietly():
-            return Call(op, table)(operands, Machine(limits or Limits()))
+            results = Call(op, table)(operands, machine)
+        if machine.mistyped:
+            raise OpFailure(machine.mistyped[op])
+        return results
     except OpFailure as failure:
         raise PirError(None, f"{op.name}: {failure}", remedy=failure.remedy) from None

@@ -175,3 +175,9 @@ def one_hot(x: Array, num_classes: Array, *, context: Context) -> Array:
     context.require_room((*x.shape, classes))
     require_in_range(x, classes, "class")
     return x[..., None] == np.arange(classes)
+
+
+@kernel("pd_op.index_sample")
+def index_sample(x: Array, index: Array) -> Array:
+    require_in_range(index, x.shape[1], "index")
+    return take_along_axis(x, index, axis=1)

@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pirc.interp.kernels.convolution import padding_pairs
-from pirc.interp.kernels.registry import Array, Ints, Shape, channel_axis, ints, kernel
+from pirc.interp.kernels.indexing import require_in_range
+from pirc.interp.kernels.registry import Array, Context, Ints, Shape, channel_axis, ints, kernel
 from pirc.interp.kernels.resizing import resample
+
+# Paddle starts each maximum from here, whatever the element type.
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 class Windows(NamedTuple):
@@ -34,7 +38,8 @@ def _adaptive(size: int, count: int) -> Windows:
 
 
 def _sliding(size: int, extent: int, stride: int, padding: tuple[int, int], attributes: dict[str, Any]) -> Windows:
-    count = (size + sum(padding) - extent + (stride - 1) * attributes.get("ceil_mode", False)) // stride + 1
+    # The division rounds towards zero, so a window that is a little larger than the image still counts.
+    count = int((size + sum(padding) - extent + (stride - 1) * attributes.get("ceil_mode", False)) / stride) + 1
     first = np.arange(count) * stride - padding[0]
     starts, stops = np.maximum(first, 0), np.minimum(first + extent, size)
     with_padding = np.minimum(first + extent, size + padding[0]) - first
@@ -50,6 +55,16 @@ def _windows(sizes: Shape, kernel_size: Array, attributes: dict[str, Any]) -> li
     algorithm = attributes.get("padding_algorithm", "EXPLICIT")
     padding = padding_pairs(sizes, extents, strides, attributes["paddings"], algorithm)
     return [_sliding(*axis, attributes) for axis in zip(sizes, extents, strides, padding, strict=True)]
+
+
+def _combined(operation: np.ufunc, x: Array, windows: list[Windows], neutral: float) -> Array:
+    """Each window reduced. One that lies wholly in the padding gives `neutral`."""
+    for axis, each in enumerate(windows, 2):
+        parts = [x.take(tap, axis, mode="clip") for tap in each.taps()]
+        for place, part in enumerate(parts):
+            np.moveaxis(part, axis, 0)[each.starts + place >= each.stops] = neutral
+        x = reduce(operation, parts)
+    return x
 
 
 def _first_maxima(x: Array, windows: list[Windows]) -> tuple[Array, Array]:
@@ -71,8 +86,7 @@ def pool(x: Array, kernel_size: Array, *, data_format: str, pooling_type: str, *
     if pooling_type == "avg":
         x = resample(x, [each.averaging(size) for each, size in zip(windows, x.shape[2:], strict=True)])
     else:
-        for axis, along_axis in enumerate(windows, 2):
-            x = reduce(np.maximum, [x.take(tap, axis) for tap in along_axis.taps()])
+        x = np.maximum(_combined(np.maximum, x, windows, _LOWEST), _LOWEST)
     return np.moveaxis(x, 1, channel_axis(data_format))
 
 
@@ -100,3 +114,21 @@ def max_pool_with_index_grad(x: Array, mask: Array, out_grad: Array) -> Array:
     images = math.prod(x.shape[:2])
     positions = mask.reshape(images, -1) + np.arange(images)[:, None] * math.prod(x.shape[2:])
     return np.bincount(positions.ravel(), out_grad.ravel(), x.size).reshape(x.shape)
+
+
+@kernel("pd_op.lp_pool2d")
+def lp_pool(x: Array, *, kernel_size: Ints, norm_type: float, data_format: str, **attributes: Any) -> Array:
+    x = np.moveaxis(x, channel_axis(data_format), 1)
+    windows = _windows(x.shape[2:], kernel_size, attributes)
+    sums = _combined(np.add, x**norm_type, windows, 0)
+    return np.moveaxis(sums ** (1 / norm_type), 1, channel_axis(data_format))
+
+
+@kernel("pd_op.unpool", "pd_op.unpool3d")
+def unpool(x: Array, indices: Array, output_size: Array, *, context: Context) -> Array:
+    sizes, images = ints(output_size), math.prod(x.shape[:2])
+    context.require_room((images, *sizes))
+    require_in_range(indices, math.prod(sizes), "index")
+    out, count = np.zeros((images, math.prod(sizes)), x.dtype), math.prod(x.shape[2:])
+    np.put_along_axis(out, indices.reshape(images, count), x.reshape(images, count), 1)
+    return out.reshape(*x.shape[:2], *sizes)

@@ -95,3 +95,14 @@ def fused_dropout_add_grad(
 ) -> tuple[Array, Array]:
     mask = None if is_test else _mask(int(seed_offset[0]), out_grad.shape, scalar(p))
     return dropped(mask, out_grad, p, is_test=is_test, mode=mode), out_grad
+
+
+@kernel("pd_op.multinomial")
+def multinomial(x: Array, num_samples: Array, *, replacement: bool, context: Context) -> Array:
+    count = int(scalar(num_samples))
+    if (x < 0).any() or (np.count_nonzero(x, -1) < (1 if replacement else count)).any():
+        raise ValueError("a probability is negative, or too few are positive")
+    shape = (*x.shape[:-1], count if replacement else 1, x.shape[-1])
+    # In a race of exponential clocks, each class comes first in proportion to its rate.
+    times = _generator(context, "multinomial", shape).exponential(size=shape) / np.abs(x[..., None, :])
+    return times.argmin(-1) if replacement else times[..., 0, :].argsort(-1)[..., :count]

@@ -6,6 +6,7 @@ which it is an operand and those in which it is an attribute. A kernel that name
 
 A kernel never writes to an operand, and sees 16-bit floats as float32. It returns an array, or a tuple with an entry
 for each result, where `None` is a result without meaning, such as scratch space. Its caller casts, copies and stores.
+It casts to the declared element type, except a result that is wrapped in `Retyped`.
 """
 
 import inspect
@@ -38,6 +39,13 @@ class Context(Protocol):
 
     def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
         """The seed for this draw of random numbers; `subject` is the tensor that they will be applied to."""
+
+
+@dataclass(frozen=True)
+class Retyped:
+    """A result whose element type Paddle declares wrongly, and which keeps its own."""
+
+    array: Array
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,13 @@ def slice_grad(x: Array, out_grad: Array, starts: Array, ends: Array, *, axes: I
 @kernel("pd_op.strided_slice")
 def strided_slice(x: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints, context: Context) -> Array:
     # Since 3.3, a backward slice that ends at -1 is empty as in Python. Only the declared shape tells.
-    declared = context.declared_shape(0)
-    return np.empty(declared) if declared and min(declared) == 0 else _window(x, axes, starts, ends, strides)
+    declared = context.declared_shape(0) or ()
+    is_as_in_python = len(declared) == x.ndim and any(declared[axis] == 0 for axis in axes)
+    stops = tuple(
+        x.shape[axis] if is_as_in_python and end == -1 and step < 0 else end
+        for axis, end, step in zip(axes, ints(ends), ints(strides), strict=True)
+    )
+    return _window(x, axes, starts, stops, strides)
 
 
 @kernel("pd_op.strided_slice_grad")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, kernel, scalar
+from pirc.interp.kernels.registry import Array, ints, kernel, scalar
 
 
 @kernel("pd_op.create_array", "pd_op.create_array_like")
@@ -18,7 +18,7 @@ def array_write(array: list[Array], x: Array, i: Array) -> list[Array]:
     return [*array[:position], x.copy(), *array[position + 1 :]]
 
 
-@kernel("pd_op.array_read")
+@kernel("pd_op.array_read", "pd_op.slice_array_dense")
 def array_read(array: list[Array], i: Array) -> Array:
     return array[scalar(i)].copy()
 
@@ -33,3 +33,20 @@ def array_to_tensor(array: list[Array], *, axis: int, use_stack: bool) -> tuple[
     if use_stack:
         return np.stack(array, axis), np.ones(len(array))
     return np.concatenate(array, axis), np.array([item.shape[axis] for item in array])
+
+
+@kernel("pd_op.slice_array")
+def slice_array(array: list[Array], starts: Array, ends: Array) -> list[Array]:
+    return assign_array(array[ints(starts)[0] : ints(ends)[0]])
+
+
+@kernel("pd_op.assign_array")
+def assign_array(array: list[Array]) -> list[Array]:
+    return [item.copy() for item in array]
+
+
+@kernel("pd_op.array_pop", resizes_target=True)
+def array_pop(array: list[Array], *, index: int) -> tuple[list[Array], Array]:
+    rest = list(array)
+    popped = rest.pop(index)
+    return rest, popped.copy()

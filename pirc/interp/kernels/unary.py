@@ -71,10 +71,15 @@ def step_grad(out_grad: Array) -> Array:
     return np.zeros_like(out_grad)
 
 
+def round_half_away(x: Array) -> Array:
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
 @kernel("pd_op.round")
 def rounded(x: Array, *, decimals: int | None = None) -> Array:
     # Before the op had `decimals`, it rounded halves away from zero rather than to even.
-    return np.trunc(x + np.copysign(0.5, x)) if decimals is None else np.round(x, decimals)
+    return round_half_away(x) if decimals is None else np.round(x, decimals)
 
 
 @kernel("pd_op.assign", "pd_op.set_value_grad", "pd_op.memcpy", "pd_op.memcpy_h2d", "pd_op.memcpy_d2h")

@@ -1,0 +1,150 @@
+"""Making, coding and sorting the boxes of detectors. A box is a row of left, top, right and bottom."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pirc.interp.kernels.activation import sigmoid
+from pirc.interp.kernels.registry import Array, Ints, ints, kernel
+
+
+def extents(boxes: Array, offset: int) -> Array:
+    """Widths and heights. The offset is 1 where a box includes its last pixel."""
+    return boxes[..., 2:] - boxes[..., :2] + offset
+
+
+def areas(boxes: Array, offset: int) -> Array:
+    return np.where((extents(boxes, 0) < 0).any(-1), 0, extents(boxes, offset).prod(-1))
+
+
+def _around(centres: Array, sizes: Array, offset: int = 0) -> Array:
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2 - offset], -1)
+
+
+def decoded(priors: Array, moves: Array, offset: int) -> Array:
+    """Boxes moved by shares of their size, and grown by the exponentials of the last two numbers."""
+    sizes = extents(priors, offset)
+    return _around(moves[..., :2] * sizes + (priors[..., :2] + sizes / 2), np.exp(moves[..., 2:]) * sizes, offset)
+
+
+def clipped(boxes: Array, corner: Array) -> Array:
+    return np.maximum(np.minimum(boxes, np.tile(corner, 2)), 0)
+
+
+def images_of(boxes: Array, counts: Array | None) -> Array:
+    """The image that each box belongs to."""
+    sizes = (len(boxes),) if counts is None else ints(counts)
+    if sum(sizes) != len(boxes):
+        raise ValueError(f"the images have {sum(sizes)} boxes in all, but {len(boxes)} are given")
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def _cells(height: int, width: int) -> Array:
+    """The column and the row of each cell."""
+    return np.stack(np.meshgrid(np.arange(width), np.arange(height)), -1)
+
+
+@kernel("pd_op.box_coder")
+def box_coder(
+    priors: Array,
+    prior_variances: Array | None,
+    targets: Array,
+    *,
+    code_type: str,
+    box_normalized: bool,
+    axis: int,
+    variance: Sequence[float],
+) -> Array:
+    offset = int(not box_normalized)
+    spread = np.array([variance or [1] * 4], priors.dtype) if prior_variances is None else prior_variances
+    if code_type == "decode_center_size":
+        return decoded(np.expand_dims(priors, axis), targets * np.expand_dims(spread, axis), offset)
+    sizes, targets = extents(priors, offset), targets[:, None]
+    shifts = ((targets[..., :2] + targets[..., 2:]) / 2 - (priors[:, :2] + sizes / 2)) / sizes
+    return np.concatenate([shifts, np.log(np.abs(extents(targets, offset) / sizes))], -1) / spread
+
+
+@kernel("pd_op.prior_box")
+def prior_box(
+    features: Array,
+    image: Array,
+    *,
+    min_sizes: Sequence[float],
+    max_sizes: Sequence[float],
+    aspect_ratios: Sequence[float],
+    variances: Sequence[float],
+    flip: bool,
+    clip: bool,
+    step_w: float,
+    step_h: float,
+    offset: float,
+    min_max_aspect_ratios_order: bool,
+) -> tuple[Array, Array]:
+    ratios = [1.0]
+    for ratio in aspect_ratios:
+        if all(abs(ratio - known) >= 1e-6 for known in ratios):
+            ratios += [ratio, 1 / ratio] if flip else [ratio]
+    sizes = []
+    for index, least in enumerate(min_sizes):
+        own = [(least * math.sqrt(ratio), least / math.sqrt(ratio)) for ratio in ratios]
+        if max_sizes:
+            side = math.sqrt(least * max_sizes[index])
+            own.insert(1 if min_max_aspect_ratios_order else len(own), (side, side))
+        sizes += own
+    whole = np.array(image.shape[:1:-1])
+    steps = (step_w, step_h) if step_w and step_h else whole / features.shape[:1:-1]
+    centres = (_cells(*features.shape[2:])[:, :, None] + offset) * steps
+    boxes = _around(centres / whole, np.array(sizes) / whole)
+    return boxes.clip(0, 1) if clip else boxes, np.broadcast_to(variances, boxes.shape)
+
+
+@kernel("pd_op.yolo_box")
+def yolo_box(
+    x: Array,
+    img_size: Array,
+    *,
+    anchors: Ints,
+    class_num: int,
+    conf_thresh: float,
+    downsample_ratio: int,
+    clip_bbox: bool,
+    scale_x_y: float,
+    iou_aware: bool,
+    iou_aware_factor: float,
+) -> tuple[Array, Array]:
+    (batch, _, height, width), count = x.shape, len(anchors) // 2
+    fields = np.moveaxis(x[:, count * iou_aware :].reshape(batch, count, 5 + class_num, height, width), 2, -1)
+    confidence = sigmoid(fields[..., 4:5])
+    if iou_aware:
+        confidence = confidence ** (1 - iou_aware_factor) * sigmoid(x[:, :count, ..., None]) ** iou_aware_factor
+    whole = img_size[:, None, None, None, ::-1].astype(x.dtype)
+    cell = whole / np.array([width, height], x.dtype)
+    centres = (
+        _cells(height, width).astype(x.dtype) + sigmoid(fields[..., :2]) * scale_x_y - (scale_x_y - 1) / 2
+    ) * cell
+    priors = np.array(anchors, x.dtype).reshape(count, 1, 1, 2)
+    boxes = _around(centres, np.exp(fields[..., 2:4]) * priors * cell / downsample_ratio)
+    if clip_bbox:
+        boxes = np.concatenate([np.fmax(boxes[..., :2], 0), np.fmin(boxes[..., 2:], whole - 1)], -1)
+    is_unsure, total = confidence < conf_thresh, count * height * width
+    scores = np.where(is_unsure, 0, confidence * sigmoid(fields[..., 5:]))
+    return np.where(is_unsure, 0, boxes).reshape(batch, total, 4), scores.reshape(batch, total, class_num)
+
+
+@kernel("pd_op.distribute_fpn_proposals")
+def distribute_fpn_proposals(
+    rois: Array,
+    rois_num: Array | None,
+    *,
+    min_level: int,
+    max_level: int,
+    refer_level: int,
+    refer_scale: int,
+    pixel_offset: bool,
+) -> tuple[list[Array], list[Array], Array]:
+    wanted = np.floor(np.log2(np.sqrt(areas(rois, pixel_offset)) / refer_scale + 1e-6) + refer_level)
+    levels, images = wanted.clip(min_level, max_level), images_of(rois, rois_num)
+    members = [levels == level for level in range(min_level, max_level + 1)]
+    counts = [np.bincount(images[member], minlength=1 if rois_num is None else rois_num.size) for member in members]
+    return [rois[member] for member in members], counts, np.argsort(np.argsort(levels, kind="stable"))[:, None]
