@@ -88,7 +88,6 @@ class Aliases:
         self.links: list[tuple[Value, Value, Operation]] = []  # each step by which two values came to share
         self.has_writers = self.has_written_containers = False
         self._buffers: dict[Value, Buffer] = {}
-        self._inputs: list[Operation] = []
         self._inputs_by_name: dict[str, Operation] = {}
         for op in program.walk():
             self.add(op)
@@ -101,8 +100,6 @@ class Aliases:
 
     def shared_buffer(self, value: Value) -> Buffer | None:
         """None for most values: those that nothing aliases, holds or writes."""
-        if self._inputs:
-            self.join_inputs_by_name()
         return self._buffers.get(value)
 
     def may_alias(self, first: Value, second: Value) -> bool:
@@ -116,22 +113,16 @@ class Aliases:
 
     def writers(self, value: Value) -> list[Operation]:
         """The ops that may overwrite the value, or what it holds, through any alias."""
-        self.join_inputs_by_name()
         buffer = self.buffer(value)
         return [op for other in buffer.related() for op in other.writers if op.block is not None]
-
-    def join_inputs_by_name(self) -> None:
-        """Two input ops of one name are one tensor. Names are costly to read, and only the order of writes cares."""
-        for op in self._inputs:
-            first = self._inputs_by_name.setdefault(port_name(op), op)
-            if first is not op and first.results and op.results:
-                self.join(first.result, op.result, op)
-        self._inputs = []
 
     def add(self, op: Operation) -> None:
         """Take in one op; the ops nested in it are added by themselves."""
         if op.name in INPUTS:
-            self._inputs.append(op)
+            # Two input ops of one name are one tensor.
+            first = self._inputs_by_name.setdefault(port_name(op), op)
+            if first is not op and first.results and op.results:
+                self.join(first.result, op.result, op)
             return
         facts = self.table.facts(op)
         if facts is not None and (facts.shares or not facts.is_variadic) and not op.regions:

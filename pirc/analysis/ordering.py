@@ -1,18 +1,38 @@
-"""The reads and writes of each buffer in printed order: how far a read or a write may move.
+"""The dependence order: which ops must stay before which, apart from a definition before its uses.
 
-Unlike Liveness, this stays true through edits, provided that it is told of them.
+Rewrites, the scheduler, the diff and slices all ask this. Two ops depend on each other if they touch the same state,
+such as a buffer or the random stream, and one of them changes it.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from typing import Any, Literal, NamedTuple
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.effects import is_random, written_operands
+from pirc.analysis.interface import program_inputs
 from pirc.analysis.liveness import enclosing_loop
 from pirc.ir import Operation, Value
-from pirc.ops.structure import SLICE, SPLIT
+from pirc.ops import corrections
+from pirc.ops.structure import (
+    COMBINE,
+    FED_INPUTS,
+    FETCH,
+    INPUTS,
+    OUTPUTS,
+    POP,
+    PUSH,
+    RUN_ONCE,
+    SLICE,
+    SPLIT,
+    WHILE,
+    YIELD,
+    port_name,
+)
 
 _position = Operation.position
 
@@ -58,11 +78,21 @@ class Timeline:
 _EMPTY = Timeline([])
 
 
+class SharedState(NamedTuple):
+    """Ops in printed order, of which only two that are not writers may change places."""
+
+    kind: Literal["buffer", "loop operand", "random", "effect", "input", "fetch", "other port"]
+    ops: list[Operation]
+    writers: Container[Operation]
+
+
 class Ordering:
-    def __init__(self, assumptions: Assumptions) -> None:
+    """No answer depends on an earlier question. It holds until the program is edited."""
+
+    def __init__(self, assumptions: Assumptions, aliases: Aliases | None = None) -> None:
         self.assumptions = assumptions
-        self.aliases = Aliases(assumptions.program, assumptions.table)
-        # Sorted once and then kept up to date. Only plain tensors are, since no op changes two of those unseen.
+        self.aliases = aliases or Aliases(assumptions.program, assumptions.table)
+        # Only plain tensors' timelines are kept, since no edit changes two of those unseen.
         self._writes: dict[Buffer, Timeline] = {}
         self._accesses: dict[Buffer, Timeline] = {}
 
@@ -81,47 +111,87 @@ class Ordering:
 
     def accesses(self, value: Value) -> Timeline:
         """The ops that may read or overwrite it."""
-        self.aliases.join_inputs_by_name()
         buffer = self.aliases.buffer(value)
         if buffer.holders or buffer.elements:
-            return Timeline([op for other in buffer.related() for op in self._readers(other)])
+            return Timeline(self._readers(buffer.related()))
         if buffer not in self._accesses:
-            self._accesses[buffer] = Timeline(self._readers(buffer))
+            self._accesses[buffer] = Timeline(self._readers([buffer]))
         return self._accesses[buffer]
 
-    def _readers(self, buffer: Buffer) -> list[Operation]:
-        uses = [use for value in buffer.values for use in value.uses if use[0].block is not None]
-        return [user for user, slot in uses if user.name not in (SPLIT, SLICE) and self.assumptions.reads(user, slot)]
+    def changed_by(self, op: Operation) -> list[Value]:
+        """The operands that it may overwrite, or the stack that it fills or empties."""
+        return op.inputs[:1] if op.name in (PUSH, POP) else written_operands(op, self.assumptions.table.facts(op))
 
-    def add(self, op: Operation) -> None:
-        """Call after inserting an op."""
+    def stack_ops(self, value: Value) -> list[Operation]:
+        """The pushes and pops, if the value is a stack."""
+        return _stack_ops(self.aliases.buffer(value))
+
+    def shared_states(self) -> Iterator[SharedState]:
+        chains: dict[Any, list[Operation]] = defaultdict(list)
+        changed: dict[Buffer, None] = {}
+        for op in self.assumptions.program.walk():
+            for buffer in map(self.aliases.buffer, self.changed_by(op)):
+                if buffer not in changed:
+                    changed.update(dict.fromkeys([buffer] if op.name in (PUSH, POP) else buffer.with_elements()))
+            for kind in self._chains_of(op):
+                chains[kind].append(op)
+        for buffer in changed:
+            holders = buffer.with_holders()
+            writers = [*(op for holder in holders for op in holder.writers), *_stack_ops(buffer)]
+            yield SharedState("buffer", Timeline(writers + self._readers(holders)).ops, set(writers))
+        # Paddle frees a loop's operands as the loop starts.
+        for operand in {value: None for loop in self.assumptions.program.find(WHILE) for value in loop.inputs}:
+            users = Timeline(operand.users).ops
+            yield SharedState("loop operand", users, {user for user in users if user.name == WHILE})
+        for kind, ops in chains.items():
+            yield SharedState(kind, ops, set(ops))
+
+    def barriers(self) -> list[Operation]:
+        """The ops that nothing may cross: unknown ones, and those that store a value under an input's name."""
+        program, table = self.assumptions.program, self.assumptions.table
+        input_names = {port.name for port in program_inputs(program)}
+
+        def is_barrier(op: Operation) -> bool:
+            if op.name == YIELD:
+                return op.parent is None
+            if op.name in OUTPUTS and op.name != FETCH and port_name(op) in input_names:
+                return True
+            return op.name not in RUN_ONCE and table.facts(op) is None
+
+        return list(filter(is_barrier, program.walk()))
+
+    def _chains_of(self, op: Operation) -> Iterator[str]:
         facts = self.assumptions.table.facts(op)
-        for index, slot in facts.shares.items() if facts else ():
-            if (operand := op.operands[slot]) is not None:
-                self._forget_if_apart(operand, op.results[index])
-        self.aliases.add(op)
-        for buffer in filter(None, map(self.aliases.shared_buffer, op.inputs)):
-            if buffer in self._accesses:
-                self._accesses[buffer].add(op)
-            if buffer in self._writes and buffer.writers[-1] is op:
-                self._writes[buffer].add(op)
+        if op.name in FED_INPUTS or op.name == FETCH:
+            yield "fetch" if op.name == FETCH else "input"
+        # Outputs that no op names are numbered by position.
+        is_unnamed_output = not self.assumptions.unnamed_outputs.keys().isdisjoint(op.results)
+        if op.name in INPUTS or op.name in OUTPUTS or is_unnamed_output:
+            yield "other port"
+        if facts is None or op.regions or op.name in INPUTS or op.name in OUTPUTS or op.name.startswith("cf."):
+            return
+        if is_random(op, facts):
+            yield "random"
+        if facts.has_side_effect:
+            yield "effect"
 
-    def discard(self, op: Operation) -> None:
-        """Call before erasing an op."""
-        for buffer in filter(None, map(self.aliases.shared_buffer, op.inputs)):
-            if buffer in self._accesses:
-                self._accesses[buffer].discard(op)
-            if buffer in self._writes:
-                self._writes[buffer].discard(op)
+    def _readers(self, buffers: list[Buffer]) -> list[Operation]:
+        """An op that needs only the shape counts too, if some writer may change that."""
+        counts_shapes = any(_may_change_type(op) for buffer in buffers for op in buffer.writers)
+        return [
+            user
+            for buffer in buffers
+            for value in buffer.values
+            for user, slot in value.uses
+            if user.block is not None and user.name not in (COMBINE, SPLIT, SLICE)
+            if counts_shapes or self.assumptions.reads(user, slot)
+        ]
 
-    def merge(self, kept: Value, replaced: Value, op: Operation) -> None:
-        """Call when `kept` takes over the uses of `replaced`."""
-        self._forget_if_apart(kept, replaced)
-        self.aliases.join(kept, replaced, op)
 
-    def _forget_if_apart(self, first: Value, second: Value) -> None:
-        a, b = self.aliases.buffer(first), self.aliases.buffer(second)
-        for buffer in (*a.with_elements(), *b.with_elements()) if a is not b else ():
-            self._accesses.pop(buffer, None)
-            if b.writers or b.elements or buffer is b:
-                self._writes.pop(buffer, None)
+def _stack_ops(buffer: Buffer) -> list[Operation]:
+    return [user for value in buffer.values for user, slot in value.uses if user.name in (PUSH, POP) and not slot]
+
+
+def _may_change_type(writer: Operation) -> bool:
+    name = writer.name.removesuffix("_")
+    return name not in corrections.ELEMENTWISE or name == "pd_op.cast"

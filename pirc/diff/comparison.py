@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.ordering import Ordering
 from pirc.diff.canonical import AttributeSpelling
 from pirc.diff.differences import Differ, Difference
 from pirc.diff.graph import Graph
@@ -13,7 +15,6 @@ from pirc.diff.matching import match
 from pirc.diff.order import crossings
 from pirc.diff.sequences import out_of_order
 from pirc.ir import Operation, Program
-from pirc.ops.table import table_for
 
 
 class Change(NamedTuple):
@@ -66,7 +67,7 @@ def compare(
     moved = frozenset(ops[placed[index]] for index in out_of_order([mates[node] for node in placed]))
     if moved:
         old_ranks = {ops[node]: mates[node] for node in placed}
-        moves = crossings(after, table_for(after, paddle_version), old_ranks, moved)
+        moves = crossings(Ordering(Assumptions(after, paddle_version)), old_ranks, moved)
         for op in moved if ordered else moves:
             found.setdefault(op, []).append(moves.get(op) or Difference("order", None, None, None))
     return Comparison(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pirc.errors import PirError
-from pirc.ir import Attribute, Operation, Program
+from pirc.ir import Attribute, Attributes, Operation, Program
 from pirc.memory.buffers import Buffer, Demand
 from pirc.memory.checker import check_lifetimes, check_placement
 from pirc.memory.plan import Plan, arena_bytes
@@ -22,11 +22,11 @@ def buffers_by_op(demand: Demand) -> dict[Operation, list[int]]:
     return {op: [index for *_, index in sorted(entries)] for op, entries in filled.items()}
 
 
-def write_plan(plan: Plan) -> list[Operation]:
-    """Put the plan on the ops, in place of any earlier one. Returns the ops that changed."""
+def planned_attributes(plan: Plan) -> dict[Operation, Attributes]:
+    """The new attributes of each op that changes when the plan takes the place of any earlier one."""
     filled, buffers = buffers_by_op(plan.demand), plan.demand.buffers
     tag = "(Int64)" if plan.demand.assumptions.program.style.tagged else ""
-    changed = []
+    changed = {}
     for op in plan.demand.timeline.ops:
         if op in filled:
             columns = {OFFSETS: [plan.offsets[i] for i in filled[op]], SIZES: [buffers[i].size for i in filled[op]]}
@@ -34,8 +34,7 @@ def write_plan(plan: Plan) -> list[Operation]:
         else:
             attrs = op.attrs.without(OFFSETS, SIZES)
         if attrs.text != op.attrs.text:
-            op.attrs = attrs
-            changed.append(op)
+            changed[op] = attrs
     return changed
 
 

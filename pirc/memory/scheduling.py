@@ -10,9 +10,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from pirc.ir import Block, Operation
+from pirc.analysis.ordering import Ordering
+from pirc.ir import Operation
 from pirc.memory.buffers import Demand
-from pirc.memory.dependencies import Dependencies
 from pirc.ops.structure import OUTPUTS, SLICE, SPLIT
 
 # Only the last readers of a buffer are followed, so that a large class of aliases costs no more than a small one.
@@ -20,6 +20,39 @@ _MOST_HOLDERS = 64
 
 # In which order an op has what it needs made: as the program had it, or the latest first.
 _Visit = Callable[[list[int]], Iterator[int]]
+
+
+class Dependencies:
+    """The dependence order among top-level ops, each of which answers for all that is nested in it.
+
+    `before[i]` holds the indices, in `ops`, of those that must run before `ops[i]`.
+    """
+
+    def __init__(self, ordering: Ordering) -> None:
+        self.ops = ordering.assumptions.program.block.ops
+        self.index = index = {inner: place for place, op in enumerate(self.ops) for inner in op.walk()}
+        self.barriers = sorted({index[op] for op in ordering.barriers()})
+        self.before: list[set[int]] = [set() for _ in self.ops]
+        for op, place in index.items():
+            self.before[place].update(index[value.op] for value in op.inputs if value.op is not None)
+        for _, ops, writers in ordering.shared_states():
+            self._chain((index[op], op in writers) for op in ops)
+        barriers = set(self.barriers)
+        self._chain((place, place in barriers) for place in range(len(self.ops)))
+        for place, before in enumerate(self.before):
+            before.discard(place)
+
+    def _chain(self, accesses: Iterable[tuple[int, bool]]) -> None:
+        """Each follows the last writer, and a writer also the readers since then."""
+        last_writer: list[int] = []
+        readers: list[int] = []
+        for place, is_write in accesses:
+            self.before[place].update(last_writer)
+            if is_write:
+                self.before[place].update(readers)
+                last_writer, readers = [place], []
+            else:
+                readers.append(place)
 
 
 def best_order(demand: Demand, dependencies: Dependencies) -> list[Operation]:
@@ -31,12 +64,6 @@ def best_order(demand: Demand, dependencies: Dependencies) -> list[Operation]:
     tactics: list[tuple[list[int], _Visit]] = [(in_order, iter), (on_demand, iter), (on_demand, reversed)]
     runs = (_Run(graph, [*goals, *everything], visit) for goals, visit in tactics)
     return [dependencies.ops[index] for index in min(runs, key=lambda run: run.peak).order]
-
-
-def reorder(block: Block, order: Iterable[Operation]) -> None:
-    for op in order:
-        block.remove(op)
-        block.append(op)
 
 
 def moved_ops(old: Sequence[Operation], new: Sequence[Operation]) -> list[Operation]:

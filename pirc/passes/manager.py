@@ -74,6 +74,7 @@ class PassManager:
         self.observers = observers
         self._statistics: dict[int, PassStatistics] = {}
         self._op_count = 0
+        self._rewriter: Rewriter | None = None  # kept, with its analyses, for as long as passes change nothing
 
     def run(self, steps: Sequence[Step | Loop]) -> list[PassStatistics]:
         if not steps:
@@ -106,11 +107,15 @@ class PassManager:
         entry = self._statistics.setdefault(id(step), PassStatistics(name, self._op_count))
         report = Report(self.program, self.wants_remarks)
         start = time.process_time()
-        _call(step, Rewriter(self.assumptions, report))
+        rewriter = self._rewriter = self._rewriter or Rewriter(self.assumptions, report)
+        rewriter.report = report
+        _call(step, rewriter)
         entry.seconds += time.process_time() - start
-        # A user's pass may have edited the graph without counting it.
-        has_changed = bool(report.counts) or not _is_built_in(step.pass_)
+        # A user's pass may also edit the graph directly, and then only its report tells of that.
+        is_built_in = _is_built_in(step.pass_)
+        has_changed = rewriter.modification_count > 0 or not is_built_in
         if has_changed:
+            self._rewriter = None
             op_count, self._op_count = self._op_count, len(self.program.walk())
             entry.ops_after += self._op_count - op_count
             self.verifies &= not report.leaves_violations
@@ -121,7 +126,7 @@ class PassManager:
         entry.remarks = [remark for remark in entry.remarks if remark.kind == "applied"] + report.remarks
         for observer in self.observers:
             observer(name, has_changed)
-        return bool(report.counts)
+        return rewriter.modification_count > 0 or (not is_built_in and bool(report.counts))
 
     def _verify(self, culprit: Pass) -> None:
         errors = [found for found in verify(self.program, self.assumptions.table) if found.severity == "error"]

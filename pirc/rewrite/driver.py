@@ -104,27 +104,22 @@ class _Driver:
         return True
 
     def _commit(self, legality: Legality, anchors: dict[Operation, Operation | None]) -> None:
-        rewriter, program = self.rewriter, self.rewriter.program
+        rewriter = self.rewriter
         assert legality.block is not None
-        for op, anchor in anchors.items():
-            legality.block.insert_before(anchor, op)
+        taken = {old: new for old, new in legality.replacements.items() if new.op in anchors}
         for old, new in legality.replacements.items():
             self.worklist.extend(user for user, _ in old.uses if user.name in self.rules_by_root)
-            if new.op is None or new.op not in anchors:
+            if old not in taken:
                 rewriter.replace_uses(old, new)
-                continue
-            # The old value moves to the new op, so that its name, its users and what is known of it all stay.
-            if is_persistable(old):
+            elif new.op is not None and is_persistable(old):
                 flags = tuple(is_persistable(legality.old_values.get(result, result)) for result in new.op.results)
                 new.op.attrs = new.op.attrs.updated({"persistable": flags})
-            leftover = new.op.adopt_result(new.index, old)
-            if leftover.op not in legality.erased:
-                leftover.name = program.fresh_name()
-        for op in anchors:
-            for result in op.results:
-                result.name = result.name or program.fresh_name()
-            rewriter.note_inserted(op)
+        rewriter.insert_replacements(legality.block, anchors, taken)
         rewriter.erase(*legality.erased)
+        for op in legality.matched:
+            for leftover in op.results if op.block is not None else ():
+                if not leftover.name:
+                    leftover.name = rewriter.program.fresh_name()
         rewriter.erase(*rewriter.dead_among([*anchors, *legality.matched]))
         self.worklist.extendleft(anchors)
 

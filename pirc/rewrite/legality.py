@@ -169,7 +169,6 @@ class Legality:
                 if target is not None and target not in new_writes:
                     raise Refusal(f"{op.citation} writes {target}, and the new ops would not")
         for target in new_writes:
-            aliases.join_inputs_by_name()
             reads = [value for op in self.match.new_ops for value in op.inputs if value.op not in self.match.new_ops]
             reads.remove(target)
             if other := next((value for value in reads if aliases.may_alias(value, target)), None):

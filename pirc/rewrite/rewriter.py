@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.effects import is_removable
 from pirc.analysis.liveness import is_foreign
-from pirc.ir import Operation, Value
+from pirc.ir import Attributes, Block, Operation, Type, Value
 from pirc.ops.builder import Builder
+from pirc.ops.kernel import set_inplace
 from pirc.ops.structure import SHADOW_OUTPUT, WHILE, is_persistable
 from pirc.rewrite.report import Report
 
 if TYPE_CHECKING:
-    from pirc.analysis.ordering import Ordering
     from pirc.analysis.shapes import SymbolicShapes
+    from pirc.rewrite.ordering import EditedOrdering
 
 
 class Rewriter:
-    """Each analysis is made when first wanted, and is then updated by the edits made here."""
+    """Every edit goes through here. Each analysis is made when first wanted; an edit updates it, or drops it."""
 
     def __init__(self, assumptions: Assumptions, report: Report) -> None:
         self.program = assumptions.program
@@ -28,14 +29,15 @@ class Rewriter:
         self.table = assumptions.table
         self.report = report
         self.build = Builder(self.program, self.table)
-        self._ordering: Ordering | None = None
+        self.modification_count = 0
+        self._ordering: EditedOrdering | None = None
 
     @property
-    def ordering(self) -> Ordering:
+    def ordering(self) -> EditedOrdering:
         if self._ordering is None:
-            from pirc.analysis.ordering import Ordering
+            from pirc.rewrite.ordering import EditedOrdering
 
-            self._ordering = Ordering(self.assumptions)
+            self._ordering = EditedOrdering(self.assumptions)
         return self._ordering
 
     @cached_property
@@ -53,26 +55,78 @@ class Rewriter:
             raise ValueError(f"{anchor.name} is not in the program")
         anchor.block.insert_before(anchor, op)
         op.line = op.line or anchor.line
-        self.note_inserted(op)
+        self._note_inserted(op)
 
-    def note_inserted(self, op: Operation) -> None:
+    def insert_replacements(
+        self, block: Block, anchors: Mapping[Operation, Operation | None], taken: Mapping[Value, Value]
+    ) -> None:
+        """Put each new op before its anchor. Each key of `taken` becomes the result that it maps to, keeping its name,
+        its users and what is known of it; the op that made it is left with an unused result.
+        """
+        for op, anchor in anchors.items():
+            block.insert_before(anchor, op)
+        for old, new in taken.items():
+            assert new.op is not None
+            new.op.adopt_result(new.index, old)
+        for op in anchors:
+            for result in op.results:
+                result.name = result.name or self.program.fresh_name()
+            self._note_inserted(op)
+
+    def _note_inserted(self, op: Operation) -> None:
+        self.modification_count += 1
         if self._ordering is not None:
             self._ordering.add(op)
 
+    def set_operands(self, op: Operation, operands: Iterable[Value | None]) -> None:
+        op.set_operands(operands)
+        self._drop_analyses()
+
+    def set_attrs(self, op: Operation, attrs: Attributes) -> None:
+        if attrs is not op.attrs:
+            op.attrs = attrs
+            self._drop_analyses()
+
+    def set_type(self, value: Value, type: Type) -> None:
+        if type is not value.type:
+            value.type = type
+            self._drop_analyses()
+
+    def make_inplace(self, op: Operation) -> None:
+        set_inplace(op)
+        self._drop_analyses()
+
+    def try_order(self, order: Sequence[Operation], is_better: Callable[[], bool]) -> bool:
+        """Put the top-level ops in this order, and keep it if `is_better` then says so."""
+        block, old = self.program.block, self.program.block.ops
+        _reorder(block, order)
+        if not is_better():
+            _reorder(block, old)
+            return False
+        self._drop_analyses()
+        return True
+
+    def _drop_analyses(self) -> None:
+        """Count an edit that they cannot follow."""
+        self.modification_count += 1
+        self._ordering = None
+        for name in _CACHED_ANALYSES:
+            vars(self).pop(name, None)
+
     def replace_uses(self, old: Value, new: Value) -> None:
         """Make the users of a result read another value. Ask `merge_obstacle` first."""
-        if old in self._loops_by_operand:
-            self._loops_by_operand[new] = self._loops_by_operand[old]
+        self.modification_count += 1
         if self._ordering is not None and old.op is not None:
             self._ordering.merge(new, old, old.op)
         if loop := self._loops_by_operand.get(old):
-            self._loops_by_operand.setdefault(new, loop)
+            self._loops_by_operand[new] = loop
         old.replace_uses_with(new)
 
-    def erase(self, *ops: Operation) -> None:
+    def erase(self, *ops: Operation, with_operands: bool = True) -> None:
         """Erase ops that only use one another, then whatever was there only for them, such as their constants."""
         pending = list(ops)
         while pending:
+            self.modification_count += len(pending)
             nested = [inner for op in pending for inner in op.walk()]
             orphans = {value.op: None for op in nested for value in op.operands if value and value.op}
             for op in nested:
@@ -81,7 +135,7 @@ class Rewriter:
                 op.set_operands(())
             for op in pending:
                 op.erase()
-            pending = self.dead_among(orphans)
+            pending = self.dead_among(orphans) if with_operands else []
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
         unused = [op for op in ops if op.block is not None and not (op.results and op.results[0].uses)]
@@ -127,6 +181,15 @@ class Rewriter:
 
     def why_kept(self, value: Value) -> str:
         return f"{value} {'may be used by unseen ops' if self.program.is_fragment else 'is an output of the program'}"
+
+
+_CACHED_ANALYSES = [name for name, member in vars(Rewriter).items() if isinstance(member, cached_property)]
+
+
+def _reorder(block: Block, order: Sequence[Operation]) -> None:
+    for op in order:
+        block.remove(op)
+        block.append(op)
 
 
 def is_exported_by_name(value: Value) -> bool:

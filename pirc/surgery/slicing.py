@@ -7,7 +7,6 @@
 
 from __future__ import annotations
 
-from pirc.analysis.dependence import ops_computing, ops_using, outside_operands
 from pirc.analysis.interface import program_inputs
 from pirc.ir import (
     KWARG_PREFIX,
@@ -26,6 +25,7 @@ from pirc.ir import (
 from pirc.ops.builder import Builder
 from pirc.ops.structure import DATA, SHADOW_OUTPUT
 from pirc.ops.table import OpTable
+from pirc.surgery.closure import ops_computing, ops_using, outside_operands
 
 
 def slice_program(

@@ -66,3 +66,15 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(tmp_path):
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     command = [tmp_path / "venv/bin/pirc", "opt", SAMPLES / "mlp.pir", "--passes=inplace"]
     assert '"pd_op.relu_"' in subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+
+def test_built_in_passes_edit_only_through_the_rewriter():
+    calls = {"erase", "set_operand", "set_operands", "replace_uses_with", "rename", "insert_before", "set_inplace"}
+    edits = []
+    for path in (ROOT / "pirc/passes").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and (name := ast.unparse(node.func)).rpartition(".")[2] in calls:
+                edits += [] if "rewriter." in name else [(path.name, name)]
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and node.attr in ("type", "attrs"):
+                edits.append((path.name, ast.unparse(node)))
+    assert not edits

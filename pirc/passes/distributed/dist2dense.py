@@ -33,7 +33,6 @@ from pirc.ops.structure import DATA, FETCH, PARAMETERS, port_name
 from pirc.passes.distributed.edits import AttributeEditor, bypass
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
-from pirc.rewrite.report import Report
 from pirc.rewrite.rewriter import Rewriter
 
 Shape = tuple[int, ...]
@@ -62,13 +61,13 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
         raise PirError(program.locate(op), message, remedy=f"{remedy}; dist2dense{{mode=paddle}} lowers it regardless")
     warnings = [(op, message) for op, message, _ in obstacles]
     shapes = _local_shapes(program, ops)
-    _localise_types(program, ops, rewriter.report, is_safe)
+    _localise_types(rewriter, ops, is_safe)
 
-    editor = AttributeEditor(rewriter.build)
+    editor = AttributeEditor(rewriter)
     for op in ops:
         if op.name in LOCAL_VIEWS:
             rewriter.report.applied(op, "drop-local-view", f"{op.result} is {op.operands[0]}")
-            bypass(op, rewriter.assumptions)
+            bypass(op, rewriter)
         else:
             _lower(op, editor, rewriter)
     if is_safe:
@@ -147,8 +146,9 @@ def _require_constant_shape(program: Program, op: Operation, rank: int) -> None:
         raise PirError(program.locate(op), message)
 
 
-def _localise_types(program: Program, ops: list[Operation], report: Report, is_safe: bool) -> None:
+def _localise_types(rewriter: Rewriter, ops: list[Operation], is_safe: bool) -> None:
     """Give every value its local type. A refusal leaves them all as they were."""
+    program, report = rewriter.program, rewriter.report
     old = {value: value.type for value in program.values()}
     local = {type: _local_type(type, program.style.tensor_kind) for type in set(old.values())}
     new = {value: local[type] for value, type in old.items()}
@@ -157,13 +157,13 @@ def _localise_types(program: Program, ops: list[Operation], report: Report, is_s
             new[op.result] = new[op.operand(0)]
     changed = [value for value, type in old.items() if new[value] is not type]
     for value in changed:
-        value.type = new[value]
+        rewriter.set_type(value, new[value])
     # Branches, loops and vectors whose global types agree may have pieces that do not.
     if fault := next(check_structure(Census(program, STRUCTURAL_NAMES)), None):
         message = f"with local shapes, {fault.message}"
         if is_safe:
             for value in changed:
-                value.type = old[value]
+                rewriter.set_type(value, old[value])
             raise PirError(fault.location, message, remedy="reshard the values so that their layouts agree")
         report.warnings.append(Diagnostic("warning", fault.location, f"the dense program does not verify: {message}"))
         report.leaves_violations = True
@@ -206,13 +206,13 @@ def _correct_shapes(
             own = rewriter.build.full_int_array(shape)
             editor.update(own, {"chunk_id": op.attrs["chunk_id"]})
             rewriter.insert_before(op, own)
-            op.set_operand(slot, own.result)
+            rewriter.set_operands(op, [*op.operands[:slot], own.result, *op.operands[slot + 1 :]])
     # Paddle's fetch has a dense type of the global shape from the start.
     for op in ops:
         if op.name == FETCH and op.inputs and op.results and not op.result.uses:
             given, fetched = op.inputs[0].type, op.result.type
             if isinstance(given, TensorType) and isinstance(fetched, TensorType):
-                op.result.type = fetched.like(given.shape)
+                rewriter.set_type(op.result, fetched.like(given.shape))
 
 
 def _is_ambiguous(shape: Shape) -> bool:

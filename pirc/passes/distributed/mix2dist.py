@@ -79,7 +79,7 @@ class _Folder:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter = rewriter
         self.report = rewriter.report
-        self.editor = AttributeEditor(rewriter.build)
+        self.editor = AttributeEditor(rewriter)
         self.replicated: set[Operation] = set()
 
     def fold_block(self, block: Block) -> None:
@@ -95,7 +95,7 @@ class _Folder:
         for op in block:
             if op.name == PARAMETER and not op.result.uses and not self.rewriter.assumptions.is_kept(op.result):
                 self.report.applied(op, "unused-parameter", f"nothing uses '{port_name(op)}'")
-                op.erase()
+                self.rewriter.erase(op)
 
     def _fold(self, annotation: Operation) -> None:
         value, result, layout = annotation.operand(0), annotation.result, layout_of(annotation.result)
@@ -109,16 +109,14 @@ class _Folder:
             stops = result_flag(result, "stop_gradient") is not False
             changes = {LAYOUTS_KEY: own, "stop_gradient": (stops,), "persistable": (is_persistable(result),)}
             self.editor.update(producer, changes)
-            value.type = result.type
+            self.rewriter.set_type(value, result.type)
         else:
             self._replicate_ancestors(producer, layout)
-        bypass(annotation, self.rewriter.assumptions)
+        bypass(annotation, self.rewriter)
 
     def _replicate_shape(self, draw: Operation, like: DistAttr) -> tuple[SlotDistAttr, ...]:
         for shape in draw.inputs[:1]:
-            # Setting a type visits every use, and many draws may share one shape.
-            if (replicated := _replicated_type(shape.type, like)) is not shape.type:
-                shape.type = replicated
+            self.rewriter.set_type(shape, _replicated_type(shape.type, like))
             if shape.op is not None and _takes_layouts(shape.op):
                 layouts = OpDistAttr(like.mesh, (), _replicated_slots(shape.op.results, like))
                 self.editor.update(shape.op, {LAYOUTS_KEY: layouts})
@@ -135,7 +133,7 @@ class _Folder:
             if not all(tensor.layout.is_replicated for tensor in dist_tensors(value.type for value in op.results)):
                 continue
             for result in op.results:
-                result.type = _replicated_type(result.type, like)
+                self.rewriter.set_type(result, _replicated_type(result.type, like))
             if _takes_layouts(op):
                 slots = _replicated_slots(op.operands, like), _replicated_slots(op.results, like)
                 self.editor.update(op, {LAYOUTS_KEY: OpDistAttr(like.mesh, *slots)})

@@ -13,7 +13,7 @@ from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import overwrite_conflict
 from pirc.ir import Operation, Program, TensorType, Value
 from pirc.ops import corrections
-from pirc.ops.kernel import is_kernel, set_inplace
+from pirc.ops.kernel import is_kernel
 from pirc.ops.table import OpFacts
 from pirc.ops.versions import creation_obstacle
 from pirc.passes.memory.paddle_inplace import SHAPE_FREE, PaddleChoices, exclusion
@@ -48,9 +48,9 @@ def inplace(program: Program, rewriter: Rewriter, options: InplaceOptions) -> No
     choices = [(op, judge.choose(op)) for op in ops if op.name in with_variants]
     for op, choice in choices:
         if choice == "swap":
-            op.set_operands(op.operands[::-1])
+            rewriter.set_operands(op, op.operands[::-1])
         if choice != "leave":
-            set_inplace(op)
+            rewriter.make_inplace(op)
     if options.mode == "paddle" and not any(map(is_kernel, ops)):
         rewriter.report.warn(None, "Paddle's pass rewrites only the kernel dialect", "use mode=safe on this program")
 

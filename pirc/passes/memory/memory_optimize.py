@@ -27,7 +27,7 @@ class MemoryOptions:
 @register_pass("memory-optimize", aliases=["memory_optimize_pass"], options=MemoryOptions)
 def memory_optimize(program: Program, rewriter: Rewriter, options: MemoryOptions) -> None:
     """Give each buffer a place in one arena, as attributes that `pirc run --plan` follows."""
-    from pirc.memory.attributes import write_plan
+    from pirc.memory.attributes import planned_attributes
     from pirc.memory.buffers import Demand, tensor_name
     from pirc.memory.plan import make_plans
     from pirc.memory.sizes import Sizes, spell_shape
@@ -35,7 +35,8 @@ def memory_optimize(program: Program, rewriter: Rewriter, options: MemoryOptions
     sizes = Sizes(program, options.batch)
     demand = Demand(rewriter.assumptions, sizes)
     (plan,) = make_plans(demand, options.strategy, alignment=options.align)
-    for op in write_plan(plan):
+    for op, attrs in planned_attributes(plan).items():
+        rewriter.set_attrs(op, attrs)
         rewriter.report.applied(op, "memory-optimize", partial(_placement, op, plan.arena_bytes))
     for tensor, reason, _ in demand.unplanned:
         if maker := tensor[0].op:

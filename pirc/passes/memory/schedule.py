@@ -26,21 +26,17 @@ class ScheduleOptions:
 def schedule(program: Program, rewriter: Rewriter, options: ScheduleOptions) -> None:
     """Reorder the top-level ops where that lowers the peak of live bytes."""
     from pirc.memory.buffers import Demand
-    from pirc.memory.dependencies import Dependencies
-    from pirc.memory.scheduling import best_order, moved_ops, reorder
+    from pirc.memory.scheduling import Dependencies, best_order, moved_ops
     from pirc.memory.sizes import Sizes
 
     demand = Demand(rewriter.assumptions, Sizes(program, options.batch))
     if not demand.peak_bytes:
         return
-    dependencies = Dependencies(rewriter.assumptions, demand.liveness.aliases)
+    dependencies = Dependencies(rewriter.ordering)
     for barrier in (dependencies.ops[index] for index in dependencies.barriers):
         rewriter.report.missed(barrier, "schedule", f"no op is moved across {barrier.name}: its effects are not known")
     order = best_order(demand, dependencies)
-    reorder(program.block, order)
-    peak_bytes = Demand(rewriter.assumptions, demand.sizes).peak_bytes
-    if peak_bytes >= demand.peak_bytes:
-        reorder(program.block, dependencies.ops)
+    if not rewriter.try_order(order, lambda: Demand(rewriter.assumptions, demand.sizes).peak_bytes < demand.peak_bytes):
         message = f"no order was found that needs less than the {demand.peak_bytes:,} bytes alive here"
         rewriter.report.missed(demand.timeline.ops[demand.peak_time], "schedule", message)
         return

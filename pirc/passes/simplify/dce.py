@@ -24,6 +24,6 @@ def dce(program: Program, rewriter: Rewriter) -> None:
             continue
         if is_removable(op, rewriter.table):
             report.applied(op, "dce", f"nothing uses {op.name}")
-            op.erase()
+            rewriter.erase(op, with_operands=False)
         elif report.wants_remarks and op.results and op.name not in OUTPUTS:
             report.missed(op, "dce", f"nothing uses {op.name}, but it {effect_of(op, rewriter.table)}")

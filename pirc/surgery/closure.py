@@ -7,10 +7,12 @@ from collections import deque
 from collections.abc import Iterable
 from math import inf
 
-from pirc.analysis.aliases import Aliases, Buffer
-from pirc.analysis.effects import is_random, written_operands
+from pirc.analysis.aliases import Buffer
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.effects import is_random
+from pirc.analysis.ordering import Ordering
 from pirc.ir import Block, Operation, Program, ShapedType, Value
-from pirc.ops.structure import INPUTS, POP, PUSH
+from pirc.ops.structure import INPUTS
 from pirc.ops.table import OpTable
 
 
@@ -19,14 +21,14 @@ def ops_computing(program: Program, table: OpTable, values: list[Value], depth: 
 
     An op with regions is taken whole, unless it holds one of the values: then the ops in it are taken one by one.
     """
-    closure = _Closure(program, table, values)
+    closure = _Closure(Assumptions(program, table.version if table.is_exact else None), values)
     closure.go_back([(value, inf if depth is None else depth) for value in values])
     return closure.in_order()
 
 
 def ops_using(program: Program, table: OpTable, values: list[Value], depth: int | None) -> list[Operation]:
     """In order, the top-level ops within `depth` steps after the values, and what they cannot be shown without."""
-    closure = _Closure(program, table, [])
+    closure = _Closure(Assumptions(program, table.version if table.is_exact else None), [])
     closure.go_forward(values, inf if depth is None else depth)
     return closure.in_order()
 
@@ -40,7 +42,7 @@ def outside_operands(op: Operation) -> list[Value]:
     return list({value: None for inner in ops for value in inner.inputs if value.block not in blocks})
 
 
-class _Timeline:
+class _Places:
     """Ops by their place in the program. Each is handed out once, which keeps long chains of writes linear."""
 
     def __init__(self, places: Iterable[int]) -> None:
@@ -54,10 +56,10 @@ class _Timeline:
 
 
 class _Closure:
-    def __init__(self, program: Program, table: OpTable, opening: list[Value]) -> None:
-        self.table = table
-        self.aliases = Aliases(program, table)
-        self.aliases.join_inputs_by_name()
+    def __init__(self, assumptions: Assumptions, opening: list[Value]) -> None:
+        program, self.table = assumptions.program, assumptions.table
+        self.ordering = Ordering(assumptions)
+        self.aliases = self.ordering.aliases
         around = {block for value in opening for block in _enclosing_blocks(value)} | {program.block}
         opened = {block.parent for block in around}
         # The ops that are kept or dropped as one; and for every op, the index of the one that it is or is in.
@@ -66,8 +68,8 @@ class _Closure:
         self.kept: set[int] = set()
         self._cut: set[Value] = set()
         self._uncuttable: set[Buffer] = set()
-        self._writes: dict[Buffer, _Timeline] = {}
-        self._reads: dict[Buffer, _Timeline] = {}
+        self._writes: dict[Buffer, _Places] = {}
+        self._reads: dict[Buffer, _Places] = {}
 
     def in_order(self) -> list[Operation]:
         return [self.units[place] for place in sorted(self.kept)]
@@ -120,12 +122,10 @@ class _Closure:
         unit = self.units[place]
         affected = [self.places[user] for result in unit.results for user, _ in result.uses]
         for op in unit.walk():
-            for value in op.inputs[:1] if op.name == PUSH else written_operands(op, self.table.facts(op)):
+            for value in self.ordering.changed_by(op):
                 buffer = self.aliases.buffer(value)
                 if buffer not in self._reads:
-                    related = {*buffer.with_holders(), *buffer.with_elements()}
-                    users = (user for other in related for alias in other.values for user, _ in alias.uses)
-                    self._reads[buffer] = _Timeline(map(self.places.__getitem__, users))
+                    self._reads[buffer] = _Places(map(self.places.__getitem__, self.ordering.accesses(value).ops))
                 affected += self._reads[buffer].take_between(place, inf)
         return affected
 
@@ -141,11 +141,8 @@ class _Closure:
         """The ops, not handed out before, that may change the value between its definition and that reader."""
         buffer = self.aliases.buffer(value)
         if buffer not in self._writes:
-            stack_ops = [
-                user for alias in buffer.values for user, slot in alias.uses if user.name in (PUSH, POP) and not slot
-            ]
-            writers = [*self.aliases.writers(value), *stack_ops]
-            self._writes[buffer] = _Timeline(self.places[op] for op in writers if op in self.places)
+            writers = [*self.ordering.writes(value).ops, *self.ordering.stack_ops(value)]
+            self._writes[buffer] = _Places(self.places[op] for op in writers if op in self.places)
         # An input may have been written under another op of the same name, before this one.
         start = -1 if value.op is None or value.op.name in INPUTS else self.places.get(value.op, -1)
         return self._writes[buffer].take_between(start, reader)
