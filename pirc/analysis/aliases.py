@@ -5,6 +5,7 @@ Most values share with nothing, and get a Buffer only when somebody asks for the
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from pirc.analysis.effects import written_operands
@@ -26,6 +27,8 @@ from pirc.ops.structure import (
 )
 from pirc.ops.table import OpTable
 
+_SHADOW_FEED = "pd_op.shadow_feed"  # Paddle never overwrites its result
+
 
 class Buffer:
     """A class of values that may be one piece of memory.
@@ -33,7 +36,7 @@ class Buffer:
     The buffer of a vector or a stack has `elements`: the buffers that it holds references to, slot by slot.
     """
 
-    __slots__ = ("elements", "holders", "is_mixed", "is_rearranged", "merged_into", "values", "writers")
+    __slots__ = ("elements", "hidden_by", "holders", "is_mixed", "is_rearranged", "merged_into", "values", "writers")
 
     def __init__(self, values: list[Value]) -> None:
         self.values = values
@@ -42,6 +45,7 @@ class Buffer:
         self.holders: list[Buffer] = []
         self.is_mixed = False  # an opaque op may have put it, and whatever it holds, anywhere among its values
         self.is_rearranged = False  # two of its values may lay their elements out differently
+        self.hidden_by: Operation | None = None  # an op that makes an alias which Paddle's inplace pass misses
         self.merged_into: Buffer | None = None
 
     def current(self) -> Buffer:
@@ -130,6 +134,8 @@ class Aliases:
                 return
             for result, slot in facts.shares.items():
                 self.join(op.operands[slot], op.results[result], op)
+                if result not in facts.writes and op.name != _SHADOW_FEED:
+                    self.buffer(op.results[result]).hidden_by = op
             if op.name in corrections.REARRANGING_VIEWS:
                 self.buffer(op.result).is_rearranged = True
             elif op.name in corrections.MAY_RETURN_ONLY_ITEM:
@@ -156,13 +162,25 @@ class Aliases:
                 self._join_pairwise(op.results, group, op)
         elif op.name in RUN_ONCE and not any(block.args for block in op.blocks):
             for yielded in yields:
+                self._note_hidden_yields(op, yielded)
+            for yielded in yields:
                 self._join_pairwise(op.results, yielded, op)
         else:
             inner = [*(value for yielded in yields for value in yielded), *(a for b in op.blocks for a in b.args)]
             self._mix([value for value in (*op.operands, *inner, *op.results) if value is not None], op)
 
+    def _note_hidden_yields(self, op: Operation, yielded: Sequence[Value | None]) -> None:
+        """A branch that yields an outer value, or one value twice."""
+        counts = Counter(yielded)
+        for value in filter(None, counts):
+            if counts[value] > 1 or value.op is None or value.op.parent is not op:
+                self.buffer(value).hidden_by = op
+
     def _add_container(self, op: Operation) -> None:
         first = op.operands[0] if op.operands else None
+        if op.name in (SPLIT, SLICE) and first is not None and first.op is not None and first.op.name == COMBINE:
+            for result in op.results:
+                self.buffer(result).hidden_by = op
         if op.name == COMBINE and op.results:
             self._hold(op.result, enumerate(op.operands), op)
         elif op.name in (PUSH, POP) and self.pushes_copy:
@@ -235,6 +253,7 @@ class Aliases:
             kept.values += gone.values
             kept.writers += gone.writers
             kept.holders += gone.holders
+            kept.hidden_by = kept.hidden_by or gone.hidden_by
             kept.is_mixed |= gone.is_mixed
             kept.is_rearranged |= gone.is_rearranged
             if gone.elements:

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from pirc.analysis.effects import written_operands
 from pirc.errors import PirError
 from pirc.ir import NULL_TYPE, Operation, Program, Value
-from pirc.ops.structure import FED_INPUTS, INPUTS, OUTPUTS, PARAMETERS, port_name
+from pirc.ops.kernel import is_kernel
+from pirc.ops.structure import FED_INPUTS, FETCH, INPUTS, OUTPUTS, PARAMETERS, port_name
 from pirc.ops.table import OpTable
 
 
@@ -32,6 +33,14 @@ def program_inputs(program: Program) -> list[Input]:
         if (op.name in FED_INPUTS or op.name in PARAMETERS) and op.results:
             inputs.append(Input(port_name(op), op.result, "data" if op.name in FED_INPUTS else "parameter"))
     return inputs
+
+
+def is_model(program: Program) -> bool:
+    """Whether Paddle will load it as a saved model, and so compile it again and take its ports by position.
+
+    A printed program counts if it has fetches and is not lowered yet, since it may be saved later.
+    """
+    return program.stored is not None or any(not is_kernel(op) for op in program.find(FETCH))
 
 
 def named_outputs(program: Program) -> list[Output]:

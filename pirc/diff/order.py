@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from pirc.analysis.interface import is_model
 from pirc.analysis.ordering import Ordering
 from pirc.diff.differences import Difference, describe
 from pirc.ir import Operation
@@ -13,6 +14,7 @@ _REASONS = {
     "random": "which also draws random numbers",
     "effect": "which also has a side effect",
 }
+_MODEL_REASONS = {**_REASONS, "input": "and inputs go by position", "fetch": "and outputs go by position"}
 
 
 def crossings(
@@ -23,10 +25,11 @@ def crossings(
     `old_ranks` has its paired ops in order, each with the place of its counterpart.
     """
     found: dict[Operation, Difference] = {}
+    reasons = _MODEL_REASONS if is_model(ordering.assumptions.program) else _REASONS
     for kind, users, writers in ordering.shared_states():
-        if kind not in _REASONS or moved.isdisjoint(users):
+        if kind not in reasons or moved.isdisjoint(users):
             continue
-        ops, reason = [op for op in users if op in old_ranks], _REASONS[kind]
+        ops, reason = [op for op in users if op in old_ranks], reasons[kind]
         for sign, was, now in ((1, "before", "after"), (-1, "after", "before")):
             # Of the ops passed so far, the one that used to be furthest on; and the same among the writers.
             furthest: dict[bool, Operation] = {}

@@ -119,7 +119,9 @@ class Legality:
             raise Refusal(f"in Paddle {facts.version}, {op.name} is {wanted}")
         if facts and (missing := [key for key in facts.attributes if key not in op.attrs]):
             raise Refusal(f"in Paddle {facts.version}, {op.name} also needs {', '.join(missing)}")
-        if reason := creation_obstacle(self.rewriter.program, op.name):
+        if reason := creation_obstacle(self.rewriter.program, op.name) or self.rewriter.recompilation.new_op_obstacle(
+            op
+        ):
             raise Refusal(reason)
 
     def _read_spans(self) -> dict[Value, tuple[Operation, Operation]]:
@@ -182,6 +184,8 @@ class Legality:
         last = self.matched[-1]
         if reader := ordering.accesses(target).first_after(last):
             raise Refusal(f"{target} would be overwritten, and is still read by {reader.citation}")
+        if reason := self.rewriter.recompilation.overwrite_obstacle(last, target, ordering.aliases):
+            raise Refusal(reason)
         if loop := enclosing_loop(last):
             raise Refusal(f"{target} would be overwritten, and the next iteration of {loop.citation} may read it")
         for alias in [value for buffer in ordering.aliases.buffer(target).related() for value in buffer.values]:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.effects import is_removable
 from pirc.analysis.liveness import is_foreign
+from pirc.analysis.recompilation import Recompilation
 from pirc.ir import Attributes, Block, Operation, Type, Value
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import set_inplace
-from pirc.ops.structure import SHADOW_OUTPUT, WHILE, is_persistable
+from pirc.ops.structure import OUTPUTS, WHILE, YIELD, is_persistable
 from pirc.rewrite.report import Report
 
 if TYPE_CHECKING:
@@ -46,6 +47,10 @@ class Rewriter:
         from pirc.analysis.shapes import SymbolicShapes
 
         return SymbolicShapes(self.program, self.ordering)
+
+    @cached_property
+    def recompilation(self) -> Recompilation:
+        return Recompilation(self.program)
 
     def is_needed(self, value: Value) -> bool:
         return bool(value.uses) or self.assumptions.is_kept(value)
@@ -149,7 +154,24 @@ class Rewriter:
             return f"{old} is persistable"
         if new in self.assumptions.unnamed_outputs and not new.uses:
             return f"{new} is an output only because nothing uses it"
-        return self._loop_obstacle(old, new, overlooked) or self.sharing_obstacle(old, new, overlooked)
+        return (
+            self._loop_obstacle(old, new, overlooked)
+            or self.sharing_obstacle(old, new, overlooked)
+            or self._hidden_alias_obstacle(old, new)
+        )
+
+    def _hidden_alias_obstacle(self, old: Value, new: Value) -> str | None:
+        """Paddle's inplace pass runs after ours. It misses some aliases, and only a copy keeps it from their buffer."""
+        aliases = self.ordering.aliases
+        for value in (old, new):
+            if (buffer := aliases.shared_buffer(value)) and buffer.hidden_by:
+                return f"{buffer.hidden_by.citation} makes an alias of {value} that Paddle's inplace pass would miss"
+        for end in (user for user in old.users if user.name == YIELD and user.parent):
+            buffer = aliases.buffer(new)
+            makers = [value.op for value in buffer.values if value.op is None or value.op.block is not None]
+            if not all(maker and maker.ancestor_in(end.block) for maker in makers):
+                return f"{end.citation} would yield an alias of {new} that Paddle's inplace pass would miss"
+        return None
 
     def _loop_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
         """Paddle frees a loop's operands as the loop starts, even where a later op still needs one."""
@@ -174,7 +196,7 @@ class Rewriter:
         return None
 
     def export_obstacle(self, old: Value, new: Value) -> str | None:
-        """Paddle exports a tensor by renaming it, so an export cannot share one with another name."""
+        """Paddle exports or fetches a tensor by renaming it, so an export cannot share one with another name."""
         if is_exported_by_name(old) and (is_foreign(new, self.table) or is_exported_by_name(new)):
             return f"{old} is exported, and {new} already has a name outside the program"
         return None
@@ -193,4 +215,4 @@ def _reorder(block: Block, order: Sequence[Operation]) -> None:
 
 
 def is_exported_by_name(value: Value) -> bool:
-    return any(user.name in (SHADOW_OUTPUT, "builtin.set_parameter") for user, _ in value.uses)
+    return any(user.name in OUTPUTS for user, _ in value.uses)

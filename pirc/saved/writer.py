@@ -17,6 +17,7 @@ from pirc.ops.table import OpTable
 from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version
 from pirc.saved import WEIGHTS_SUFFIX, schema, weights_path
 from pirc.saved.attributes import encode_attribute, evident_kind
+from pirc.saved.constants import with_unshared_constants
 from pirc.saved.schema import Node, Unwritable, compact
 from pirc.saved.types import encode_type
 from pirc.saved.weights import stored_values, weights_writer
@@ -73,7 +74,7 @@ def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
     version = format_version(program)
     if version is None and table.version not in FORMATS:
         raise PirError(place, f"Paddle {table.version} has no model.json; only programs of Paddle 3 can be saved")
-    writer = _Writer(program, FORMATS[table.version] if version is None else version)
+    writer = _Writer(with_unshared_constants(program, table), FORMATS[table.version] if version is None else version)
     if version is None:
         message = "printed floats have six digits, so this model's may differ from those of the original"
         writer.warnings.append(_warning(program, message, "where there is a model.json, start from that"))

@@ -128,11 +128,14 @@ class _Judge:
             return f"pirc cannot tell which buffers {variant.name} shares"
         if conflict := overwrite_conflict(op, variant, self.liveness, is_swapped):
             return lambda: conflict.explain(self.liveness)
+        operands = op.operands[::-1] if is_swapped else op.operands
+        for value in filter(None, [operands[slot] for slot in variant.writes.values()]):
+            if reason := self.rewriter.recompilation.overwrite_obstacle(op, value, self.liveness.aliases):
+                return reason
         if is_paddles:
             return None
         if not variant.writes:
             return f"{variant.name} reuses no buffer"
-        operands = op.operands[::-1] if is_swapped else op.operands
         misfits = (self._misfit(op, operands[slot], op.results[result]) for result, slot in variant.writes.items())
         return next(filter(None, misfits), None)
 

@@ -2,13 +2,14 @@
 
 scale(x, 1), cast(x) to its own dtype, concat([x]), reshape(x) to its own shape, test-mode dropout(x)   →   x
 test-mode dropout(x, p) in mode downgrade_in_infer   →   scale(x, 1 - p)
-scale(scale(x, a), b)                                →   scale(x, a·b)      on integers, only for whole numbers
+scale(scale(x, a), b)                                →   scale(x, a·b)      if no coefficient that matters is rounded
 cast(cast(x))                                        →   cast(x)            if the first loses nothing
 """
 
 from __future__ import annotations
 
 import struct
+from fractions import Fraction
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
@@ -30,14 +31,19 @@ _WIDER = {
 # The magnitudes that a factor or a bias keeps: Paddle holds it as float32, and casts it to the tensor's dtype.
 _RANGES = {DType.FLOAT16: (6.2e-5, 65504.0), DType.INT32: (1, 2**24), DType.INT64: (1, 2**24)}
 _FLOAT32_RANGE = (1e-37, 1e38)
+_MOST_BIAS_PER_FACTOR = 16
 
 x, p = Var("x"), Const("p")
 
 
 def _copy(name: str, op: Op, *keep: Op) -> Rule:
     is_alike = holds("the type stays", lambda m: m.type(x) is m.type(op), x, op)
-    # With two sizes unknown, a reshape may move elements from one to the other.
-    is_fixed = holds("at most one size is unknown", lambda m: name != "reshape" or m.shape(x).count(-1) < 2, x)
+    # A reshape may move elements between two unknown sizes, and with no elements may give any size at all.
+    is_fixed = holds(
+        "the element count fixes the shape",
+        lambda m: name != "reshape" or (m.shape(x).count(-1) < 2 and 0 not in m.shape(x)),
+        x,
+    )
     return Rule(f"drop-{name}", match=op, keep=keep, where=[is_alike, is_fixed], build=lambda match: match[x])
 
 
@@ -48,6 +54,13 @@ def _scale(match: Match, factor: float, bias: float) -> Value:
             raise Refusal(f"{number:g} is out of range for a scale of {match.type(x).dtype}")
     attrs = {"bias": _as_float32(bias), "bias_after_scale": True}
     return match.make("pd_op.scale", [x, match.make_constant(_as_float32(factor))], [match.type(x)], attrs).result
+
+
+def _rounded(number: float) -> float:
+    """To float32, in which Paddle holds a scale's coefficients."""
+    if not abs(number) <= _FLOAT32_RANGE[1]:
+        raise Refusal(f"{number:g} is out of range for a scale")
+    return float(struct.unpack("f", struct.pack("f", number))[0])
 
 
 def _as_float32(number: float) -> float:
@@ -76,6 +89,7 @@ class _Scale:
             raise Refusal(f"a scale of integers truncates its factor {factor:g} and bias {bias:g}")
         if match.type(x).dtype is match.type(self.factor).dtype is DType.FLOAT64:
             raise Refusal(f"{match[self.factor]} is float64, and would be rounded to float32")
+        factor, bias = _rounded(factor), _rounded(bias)
         return factor, bias if match.attr(self.is_bias_last) else bias * factor
 
 
@@ -85,7 +99,14 @@ outer = _Scale("outer_factor", inner.op)
 
 def _merge_scales(match: Match) -> Value:
     (a, b), (c, d) = inner.coefficients(match), outer.coefficients(match)
-    return _scale(match, a * c, b * c + d)
+    factor, offset, dtype = a * c, b * c + d, match.type(x).dtype
+    # The first sum may cancel, as in 1 - x + 1e-8, and then the least change in a coefficient is all of the result.
+    if dtype is DType.FLOAT64 or (b and dtype.is_float):
+        if _rounded(factor) != factor or Fraction(_rounded(offset)) != Fraction(b) * Fraction(c) + Fraction(d):
+            raise Refusal("the merged factor or bias would be rounded")
+        if abs(b) > _MOST_BIAS_PER_FACTOR * abs(a):
+            raise Refusal(f"the bias {b:g} is so large that moving it would change which digits are lost")
+    return _scale(match, factor, offset)
 
 
 def _is_lossless(source: DType, target: DType) -> bool:

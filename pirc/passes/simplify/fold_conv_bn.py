@@ -14,6 +14,7 @@ from functools import partial
 from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, Program, TensorType, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.weight_range import require_in_range, saved_weight
 from pirc.patterns import Attr, Match, Op, Rule, Var, apply_rules, has_dtype, has_min_rank, holds, same_dtype
 from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.rewriter import Rewriter
@@ -43,7 +44,21 @@ def _channel_shape(match: Match, conv: Op) -> tuple[int, ...]:
     return _along(_channel_axis(match, conv_format), match.type(w).rank, match.shape(w)[_filter_axis(conv)])
 
 
+def _require_weight_in_range(match: Match, conv: Op) -> None:
+    filters, variances, gains = (saved_weight(match.rewriter.program, match.get(node)) for node in (w, variance, gain))
+    if filters is None or variances is None:
+        return
+    import numpy as np
+
+    others = tuple(axis for axis in range(filters.ndim) if axis != _filter_axis(conv))
+    largest = np.abs(filters).max(others, initial=0).astype(np.float64)
+    with np.errstate(all="ignore"):
+        scaled = largest * np.abs(1 if gains is None else gains) / np.sqrt(variances + match.attr(epsilon))
+    require_in_range(match[w], match.type(w).dtype, float(largest.max(initial=0)), float(scaled.max(initial=0)))
+
+
 def _fold(match: Match, *, conv: Op, norm: Op, has_conv_bias: bool) -> Value:
+    _require_weight_in_range(match, conv)
     vector, weight = match.type(mean), match.type(w)
 
     def apply(name: str, *operands: Var | Value, **attrs: object) -> Value:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.patterns import Attr, Const, Match, Op, Rule, Var, apply_rules, has_dtype, is_parameter, same_dtype
+from pirc.passes.simplify.weight_range import require_in_range, saved_weight
+from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, is_parameter, same_dtype
 from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.rewriter import Rewriter
 
@@ -18,6 +19,13 @@ scaled = Op("pd_op.scale", Op("pd_op.matmul", x, w, **FLAGS), factor, **SCALING)
 
 
 def _scale_weight(match: Match) -> Value:
+    dtype, number = match.type(w).dtype, match.constant(factor)
+    if isinstance(number, tuple):
+        raise Refusal(f"{factor} is a list")
+    if dtype.is_float:
+        array = saved_weight(match.rewriter.program, match[w])
+        largest = 1.0 if array is None else float(abs(array).max(initial=0))  # printed text does not say
+        require_in_range(match[w], dtype, largest, largest * abs(number))
     weight = match.make("pd_op.scale", [w, factor], [match.type(w)], SCALING).result
     return match.make("pd_op.matmul", [x, weight], [match.type(scaled)], FLAGS).result
 
