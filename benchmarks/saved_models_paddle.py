@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from tools.paddle_checks.worker import ENGINES
+from pirc.engines.worker import load_model
 
 TIMED_RUNS = 10
 
@@ -47,8 +47,16 @@ def export(name: str, prefix: str) -> None:
     np.savez(prefix + ".npz", x=paddle.randn([1, *shape]).numpy())
 
 
+def loaded(engine: str, prefix: str) -> Any:
+    if engine != "jit":
+        return load_model(paddle, prefix, "onednn" if engine == "predictor" else engine)  # as it is by default
+    layer = paddle.jit.load(prefix)
+    layer.eval()
+    return lambda feed: [layer(paddle.to_tensor(feed["x"])).numpy()]
+
+
 def run(engine: str, prefix: str, feed_path: str, out: str) -> None:
-    model, feed = ENGINES[engine](prefix), dict(np.load(feed_path))
+    model, feed = loaded(engine, prefix), dict(np.load(feed_path))
     model(feed)
     seconds = []
     for _ in range(TIMED_RUNS):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pirc.cli.main import run
+from pirc.passes import registry
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -41,3 +42,9 @@ def cli(monkeypatch):
         return reply
 
     return invoke
+
+
+@pytest.fixture
+def forget_loaded_passes(monkeypatch):
+    registry.all_passes()
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))

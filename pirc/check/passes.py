@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.check.equivalence import CheckOptions, Comparison, compare, snapshot
+from pirc.check.in_paddle import compare_in_paddle
+from pirc.engines.client import Engine
 from pirc.errors import Diagnostic, PirError
 from pirc.interp.observer import Observer
 from pirc.text.printer import print_program
@@ -19,11 +21,14 @@ Watch = Callable[[Assumptions, Assumptions], AbstractContextManager[Observer | N
 class PassChecker:
     """An observer for the pass manager, which stops at the first pass that changes a result."""
 
-    def __init__(self, assumptions: Assumptions, options: CheckOptions, watch: Watch) -> None:
+    def __init__(
+        self, assumptions: Assumptions, options: CheckOptions, watch: Watch, engine: Engine | None = None
+    ) -> None:
         self.checked_count = 0
         self.has_skipped = False
         self.warnings: dict[str, Diagnostic] = {}  # by message
         self._assumptions, self._options, self._watch = assumptions, options, watch
+        self._engine = engine
         self._before = snapshot(assumptions)
 
     def __call__(self, pass_name: str, has_changed: bool) -> None:
@@ -43,10 +48,15 @@ class PassChecker:
         old, new = self._before.program, self._assumptions.program
         return new.stored is None and not new.weights and print_program(old) == print_program(new)
 
+    def _compare(self) -> Comparison:
+        if self._engine:
+            return compare_in_paddle(self._before, self._assumptions, self._engine, self._options)
+        with self._watch(self._before, self._assumptions) as observer:
+            return compare(self._before, self._assumptions, self._options, observer)
+
     def _check(self, pass_name: str) -> None:
         try:
-            with self._watch(self._before, self._assumptions) as observer:
-                comparison = compare(self._before, self._assumptions, self._options, observer)
+            comparison = self._compare()
         except PirError as error:
             error.diagnostics.append(Diagnostic("note", None, f"so --check cannot vouch for {pass_name}"))
             raise

@@ -27,6 +27,7 @@ COMMANDS = (
     "audit",
     "check",
     "run",
+    "reduce",
     "mem",
     "split",
     "slice",

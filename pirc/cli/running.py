@@ -6,8 +6,9 @@ import click
 
 from pirc.cli import common
 from pirc.cli.reports.tables import format_bytes
+from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
 from pirc.interp.limits import DEFAULT_DYNAMIC_SIZE, Limits
-from pirc.jobs.options import RunOptions
+from pirc.jobs.options import PaddleOptions, RunOptions
 
 _POSITIVE = click.IntRange(min=1)
 options = common.bundled(
@@ -37,5 +38,32 @@ options = common.bundled(
         default=format_bytes(Limits.max_tensor_bytes),
         show_default=True,
         help="The most that one tensor may take.",
+    ),
+)
+
+
+def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None) -> str:
+    if engine and not context.params.get("python") and not context.resilient_parsing:
+        raise click.UsageError("--engine goes with --paddle PYTHON")
+    return engine or ENGINES[0]
+
+
+paddle_options = common.bundled(
+    "paddle",
+    PaddleOptions,
+    click.option("--paddle", "python", metavar="PYTHON", is_eager=True, help="Use the Paddle that this Python has."),
+    click.option(
+        "--engine",
+        type=click.Choice(ENGINES),
+        callback=_with_paddle,
+        help="Paddle's executor (the default), or its predictor without or with oneDNN.",
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.IntRange(1, 10**6),
+        default=DEFAULT_TIMEOUT_SECONDS,
+        show_default=True,
+        help="The longest that one run in another process may take.",
     ),
 )

@@ -16,6 +16,7 @@ from pirc.text.printer import print_program
 
 if TYPE_CHECKING:
     from pirc.interp.observer import Observer
+    from pirc.reduce.search import Progress
 
 
 class Terminal(Listener):
@@ -29,6 +30,11 @@ class Terminal(Listener):
         from pirc.cli.progress import progress
 
         return progress(*subjects)
+
+    def watch_reduction(self) -> AbstractContextManager[Progress | None]:
+        from pirc.cli.progress import reduction_progress
+
+        return reduction_progress()
 
     def after_pass(self, name: str, program: Program) -> None:
         if self.prints_after_passes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_analysable, require_valid
@@ -19,6 +19,7 @@ from pirc.text.printer import program_chunks
 if TYPE_CHECKING:
     from pirc.check.passes import ChangedResult, PassChecker
     from pirc.diff import Comparison
+    from pirc.engines.client import Engine
 
 
 class OptOptions(NamedTuple):
@@ -26,7 +27,7 @@ class OptOptions(NamedTuple):
     renumbers: bool = False
     remarks: bool = False
     check: bool = False
-    inputs: str | None = None  # the path of an .npz file, for the check
+    inputs: str | None = None  # the path of an .npz file, for the check or the weights
     expect: str | None = None  # the path of a golden program
     peak: bool = False
     backward: str | None = None  # the path of the backward program
@@ -45,7 +46,7 @@ class Optimized(NamedTuple):
     def write(self, out: str | None, form: str | None, show: Callable[[Iterable[str]], None]) -> list[Diagnostic]:
         """As `text` or `json`, by default as `out` is named. With no `out`, the text is given to `show`."""
         program, table = self.assumptions.program, self.assumptions.table
-        if form == "text" or (form is None and not (out or "").lower().endswith(".json")):
+        if not is_model_wanted(out, form):
             chunks = program_chunks(program)
             show(chunks) if out is None else write_chunks(out, chunks)
             return []
@@ -58,15 +59,31 @@ class Optimized(NamedTuple):
         return warnings
 
 
-def optimize(origin: Origin, premises: Premises, options: OptOptions, listener: Listener) -> Optimized:
+def is_model_wanted(out: str | None, form: str | None) -> bool:
+    return form == "json" or (form is None and (out or "").lower().endswith(".json"))
+
+
+def optimize(
+    origin: Origin,
+    premises: Premises,
+    options: OptOptions,
+    listener: Listener,
+    engine: Engine | None = None,
+    saves_model: bool = False,
+) -> Optimized:
+    """An engine is the judge of the check. A program that is to be saved takes its weights from the inputs."""
     steps = parse_pipeline(options.pipeline)
     program = origin.read(listener)
     golden = Origin(options.expect).read(listener) if options.expect else None
     assumptions = _prepare(program, premises, options, listener)
+    inputs = _given_inputs(options, assumptions, listener) if options.inputs else {}
+    if saves_model and options.inputs:
+        assumptions = _with_weights(assumptions, inputs, is_optional=options.check)
+        program = assumptions.program
     if options.no_verify and (steps or options.peak or options.check):
         require_analysable(program)
     peaks = [_peak_bytes(assumptions)] if options.peak else []
-    checker = _checker(assumptions, options, listener) if options.check else None
+    checker = _checker(assumptions, inputs, listener, engine) if options.check else None
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
     manager = PassManager(assumptions, options.remarks, not options.no_verify, observers)
     if checker is None:
@@ -112,15 +129,31 @@ def _prepare(program: Program, premises: Premises, options: OptOptions, listener
     return assumptions
 
 
-def _checker(assumptions: Assumptions, options: OptOptions, listener: Listener) -> PassChecker:
-    from pirc.check.equivalence import CheckOptions
-    from pirc.check.passes import PassChecker
+def _given_inputs(options: OptOptions, assumptions: Assumptions, listener: Listener) -> dict[str, Any]:
     from pirc.jobs.options import RunOptions
     from pirc.jobs.running import read_inputs
 
+    return read_inputs(RunOptions(options.inputs), listener, assumptions)
+
+
+def _with_weights(assumptions: Assumptions, arrays: dict[str, Any], is_optional: bool) -> Assumptions:
+    """Where the arrays are there for the check, they need not hold the weights, and never replace a model's own."""
+    from pirc.engines.packing import missing_weights, packed
+
+    if is_optional and (assumptions.program.weights is not None or missing_weights(assumptions, arrays)):
+        return assumptions
+    version = assumptions.table.version if assumptions.table.is_exact else None
+    return Assumptions(packed(assumptions, arrays), version)
+
+
+def _checker(
+    assumptions: Assumptions, inputs: dict[str, Any], listener: Listener, engine: Engine | None
+) -> PassChecker:
+    from pirc.check.equivalence import CheckOptions
+    from pirc.check.passes import PassChecker
+
     mention_implied_outputs(assumptions, listener)
-    inputs = read_inputs(RunOptions(options.inputs), listener, assumptions)
-    return PassChecker(assumptions, CheckOptions(inputs), listener.watch)
+    return PassChecker(assumptions, CheckOptions(inputs), listener.watch, engine)
 
 
 def _peak_bytes(assumptions: Assumptions) -> int:

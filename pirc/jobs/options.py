@@ -1,8 +1,16 @@
 """How programs are to be run. The command line reads this without importing NumPy."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
 from pirc.interp.limits import Limits
+
+if TYPE_CHECKING:
+    from pirc.engines.client import Engine
 
 
 class RunOptions(NamedTuple):
@@ -15,3 +23,20 @@ class RunOptions(NamedTuple):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_iterations, self.max_tensor_bytes)
+
+
+class PaddleOptions(NamedTuple):
+    python: str | None = None  # the path of one that has Paddle
+    engine: str = ENGINES[0]
+    timeout: float = DEFAULT_TIMEOUT_SECONDS
+
+    @contextmanager
+    def started(self) -> Iterator[Engine | None]:
+        """Start it before reading the program, so that Paddle is imported meanwhile."""
+        if self.python is None:
+            yield None
+            return
+        from pirc.engines.client import Engine, started_paddle
+
+        with started_paddle(self.python, self.timeout) as paddle:
+            yield Engine(paddle, self.engine)

@@ -16,6 +16,7 @@ from pirc.ops.table import table_for
 
 if TYPE_CHECKING:
     from pirc.interp.observer import Observer
+    from pirc.reduce.search import Progress
 
 
 class Listener:
@@ -26,6 +27,9 @@ class Listener:
 
     def watch(self, *subjects: Assumptions) -> AbstractContextManager[Observer | None]:
         """An observer for the runs of these programs."""
+        return nullcontext()
+
+    def watch_reduction(self) -> AbstractContextManager[Progress | None]:
         return nullcontext()
 
     def after_pass(self, name: str, program: Program) -> None:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import io
 import sys
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid
 from pirc.check.equivalence import CheckOptions, Comparison, compare
+from pirc.check.in_paddle import compare_in_paddle, trial_inputs
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
-from pirc.errors import Diagnostic, Location, suggestion
+from pirc.engines.packing import output_names, packed
+from pirc.errors import Diagnostic, Location, PirError, suggestion
 from pirc.files import blaming
 from pirc.interp.archive import flattened, read_arrays
 from pirc.interp.call import Allocator
@@ -19,11 +22,14 @@ from pirc.interp.inputs import input_ports
 from pirc.interp.interpreter import Interpreter, Run
 from pirc.interp.random_streams import RandomStreams
 from pirc.ir import Program
-from pirc.jobs.options import RunOptions
+from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer, mention_implied_outputs
 from pirc.memory.arena import run_in_plan
 from pirc.memory.plan import Plan
 from pirc.text.decoding import display_name
+
+if TYPE_CHECKING:
+    from pirc.reduce.in_paddle import Diagnosis
 
 
 class Outcome(NamedTuple):
@@ -54,24 +60,82 @@ def run_file(
     return Outcome(assumptions.program, run, outputs, plan, is_from_ops)
 
 
+class PaddleFailure(PirError):
+    """Paddle threw, crashed or hung on a program."""
+
+
+def run_file_in_paddle(
+    origin: Origin,
+    premises: Premises,
+    options: RunOptions,
+    paddle: PaddleOptions,
+    listener: Listener,
+    *,
+    generates: bool,
+) -> Outcome:
+    with paddle.started() as engine:
+        assert engine
+        subject = read_runnable(origin, premises, listener)
+        mention_implied_outputs(subject, listener)
+        checks = check_options(options, listener, subject)
+        inputs = next(trial_inputs([subject], checks)) if generates else dict(checks.inputs)
+        model = packed(subject, inputs)
+        outcome = engine.run(model, inputs)
+    if outcome.failure:
+        remedy = "`pirc check` with the same options names the op"
+        raise PaddleFailure(subject.program.location, f"{engine.title} {outcome.failure}", remedy=remedy)
+    outputs = dict(zip(output_names(model), outcome.runs[-1], strict=False))
+    return Outcome(subject.program, Run(outputs, inputs), outputs)
+
+
 def check_files(
     sides: tuple[Origin, Origin],
     premises: Premises,
     options: RunOptions,
+    paddle: PaddleOptions,
     listener: Listener,
     *,
     tolerance: Tolerance,
     trials: int | None,
 ) -> Comparison:
-    first, second = (read_runnable(side, premises, listener) for side in sides)
-    if any(side.choice for side in sides) and not premises.no_need_buffer:
-        names = logged_no_need_buffer(sides, second.program, premises.paddle_version, listener)
-        first.no_need_buffer = second.no_need_buffer = names
-    mention_implied_outputs(first, listener)
-    inputs = read_inputs(options, listener, first, second)
-    check_options = CheckOptions(inputs, tolerance, options.limits, options.seed, trials, options.dynamic_size)
+    with paddle.started() as engine:
+        first, second = (read_runnable(side, premises, listener) for side in sides)
+        if any(side.choice for side in sides) and not premises.no_need_buffer:
+            names = logged_no_need_buffer(sides, second.program, premises.paddle_version, listener)
+            first.no_need_buffer = second.no_need_buffer = names
+        mention_implied_outputs(first, listener)
+        checks = replace(check_options(options, listener, first, second), tolerance=tolerance, trials=trials)
+        if engine:
+            return compare_in_paddle(first, second, engine, checks)
     with listener.watch(first, second) as observer:
-        return compare(first, second, check_options, observer)
+        return compare(first, second, checks, observer)
+
+
+def check_paddle(
+    origin: Origin,
+    premises: Premises,
+    options: RunOptions,
+    paddle: PaddleOptions,
+    listener: Listener,
+    *,
+    tolerance: Tolerance,
+    trials: int | None,
+) -> Diagnosis:
+    """Hold Paddle against the interpreter on one program."""
+    from pirc.reduce.in_paddle import diagnose
+
+    with paddle.started() as engine:
+        assert engine
+        subject = read_runnable(origin, premises, listener)
+        mention_implied_outputs(subject, listener)
+        checks = replace(check_options(options, listener, subject), tolerance=tolerance, trials=trials)
+        with listener.watch_reduction() as progress:
+            return diagnose(subject, engine, checks, progress)
+
+
+def check_options(options: RunOptions, listener: Listener, *subjects: Assumptions) -> CheckOptions:
+    inputs = read_inputs(options, listener, *subjects)
+    return CheckOptions(inputs, limits=options.limits, seed=options.seed, dynamic_size=options.dynamic_size)
 
 
 def read_runnable(origin: Origin, premises: Premises, listener: Listener) -> Assumptions:

@@ -10,14 +10,7 @@ from tests.support import SAMPLES, read
 
 MLP, LOG = SAMPLES / "mlp.pir", SAMPLES / "detach.log"
 IDLE_PASS = "import pirc\n@pirc.register_pass('idle')\ndef idle(program, rewriter): pass\n"
-
-
-@pytest.fixture(autouse=True)
-def forget_loaded_passes(monkeypatch):
-    from pirc.passes import registry
-
-    registry.all_passes()
-    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+pytestmark = pytest.mark.usefixtures("forget_loaded_passes")
 
 
 def test_help_cuts_no_summary_short(cli, monkeypatch):

@@ -15,7 +15,7 @@ from pirc.loading import parse
 from pirc.passes.manager import PassManager
 from pirc.passes.pipeline import parse_pipeline
 from pirc.text.printer import print_program
-from tools.paddle_checks.client import make_random_programs
+from tools.paddle_checks.running import make_random_programs
 
 
 def main() -> int:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from pirc.engines.client import Paddle
 from pirc.ir import DType, Operation, Place, Program, TensorType, Value, vector_type
 from pirc.ops import corrections
 from pirc.ops.builder import Builder
@@ -22,7 +23,7 @@ from pirc.ops.structure import COMBINE, DATA, FETCH, PARAMETER
 from pirc.ops.table import OpFacts, OpTable, registered_names
 from pirc.passes.manager import run_passes
 from pirc.saved.weights import Weights
-from tools.paddle_checks.client import Paddle, difference, started_paddle
+from tools.paddle_checks.running import difference, run_twice, started_paddle
 from tools.paddle_checks.variant_cases import ATTRIBUTES, CASES, Case, N, Operand, Tensor
 
 TABLE = OpTable("3.3", is_exact=True)
@@ -148,14 +149,14 @@ def sweep(facts: OpFacts, paddle: Paddle) -> tuple[Counter[str], list[str]]:
         rewritten = trial.program.clone()
         for mode in ("max", "safe"):
             run_passes(rewritten, f"inplace{{mode={mode}}}")
-        for engine in ("executor", "predictor") if rewritten.find(facts.name + "_") else ():
-            want = paddle.run(trial.program, trial.feed, engine)
+        for engine in ("executor", "onednn") if rewritten.find(facts.name + "_") else ():
+            want = run_twice(paddle, trial.program, trial.feed, engine)
             if isinstance(want, str) or not trial.is_as_declared(want):
                 break
             if not facts.is_random:  # the predictor's second `index_put` starts from the result of its first
                 want = want[: len(trial.outputs)] * 2
             compared[engine] += 1
-            if fault := difference(want, paddle.run(rewritten, trial.feed, engine)):
+            if fault := difference(want, run_twice(paddle, rewritten, trial.feed, engine)):
                 faults.append(f"{variant.title}, {engine}: {fault}")
     return compared, faults
 

@@ -1,4 +1,4 @@
-"""Run random saved models in Paddle's executor, predictor and `jit.load`, before and after pirc's pipelines.
+"""Run random saved models in Paddle's three engines, before and after pirc's pipelines.
 
 usage: PADDLE_PYTHON=… python -m tools.paddle_checks.models FOLDER [COUNT [PIPELINE…]]
 
@@ -14,12 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
+from pirc.engines import ENGINES
+from pirc.engines.client import Paddle
 from pirc.loading import load
 from pirc.ops.table import table_for
 from pirc.passes.manager import run_passes
 from pirc.saved.writer import model_json
 from pirc.text.printer import print_program
-from tools.paddle_checks.client import ENGINES, Paddle, difference, make_random_programs, started_paddle
+from tools.paddle_checks.running import difference, make_random_programs, run_twice, started_paddle
 
 PIPELINES = ["inplace{mode=max}", "simplify,inplace"]
 
@@ -31,7 +33,7 @@ def faults(path: Path, pipelines: list[str], paddle: Paddle) -> Iterator[str | N
     yield None if model_json(original, table_for(original))[0] == path.read_text() else "the JSON differs"
     random = np.random.default_rng(0)
     feed = {name: random.standard_normal((3, 4)).astype("float32") for name in "xy"}
-    outcomes = {engine: paddle.run(original, feed, engine) for engine in ENGINES}
+    outcomes = {engine: run_twice(paddle, original, feed, engine) for engine in ENGINES}
     want = outcomes["executor"]
     if isinstance(want, str):
         return
@@ -41,7 +43,7 @@ def faults(path: Path, pipelines: list[str], paddle: Paddle) -> Iterator[str | N
         program = original.clone()
         run_passes(program, pipeline)
         for engine in engines:
-            fault = difference(want, paddle.run(program, feed, engine))
+            fault = difference(want, run_twice(paddle, program, feed, engine))
             yield fault and f"{pipeline}, {engine}: {fault}"
 
 

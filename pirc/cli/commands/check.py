@@ -8,8 +8,8 @@ import click
 
 from pirc.cli import common, console, running
 from pirc.cli.terminal import Terminal
-from pirc.jobs.options import RunOptions
-from pirc.jobs.reading import Premises
+from pirc.jobs.options import PaddleOptions, RunOptions
+from pirc.jobs.reading import Origin, Premises
 
 
 def _finite(_context: click.Context, _parameter: click.Parameter, number: float | None) -> float | None:
@@ -22,6 +22,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     "pirc check before.pir after.pir",
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
     "pirc check train.log --program 5 --program 6",
+    "pirc check model.json --paddle venv/bin/python --engine onednn",
 )
 @click.argument("first", metavar="A", type=common.FILE)
 @click.argument("second", metavar="[B]", type=common.FILE, required=False)
@@ -30,6 +31,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
 @click.option(
     "--trials", metavar="N", type=click.IntRange(min=1), help="By default 3, or up to 12 to reach each branch."
 )
+@running.paddle_options
 @running.options
 @common.premises_options
 @common.json_option
@@ -40,6 +42,7 @@ def check(
     choices: common.Choices,
     premises: Premises,
     options: RunOptions,
+    paddle: PaddleOptions,
     rtol: float | None,
     atol: float | None,
     trials: int | None,
@@ -49,14 +52,26 @@ def check(
 
     The results are their outputs, and what they leave in their inputs. Inputs not given are generated. With one
     file, two --program options pick its dumps. Exits 1 if the programs differ, and 2 if nothing could be compared.
+
+    With --paddle, Paddle runs both. Given one program, it is held against pirc's interpreter, and the op at which it
+    throws, crashes, hangs or diverges is named.
     """
     from pirc.check.tolerance import Tolerance
     from pirc.cli.reports.comparison import comparison_json, show_comparison
-    from pirc.jobs.running import check_files
+    from pirc.jobs.running import check_files, check_paddle
 
-    sides = common.two_sides(first, second, choices)
+    tolerance = Tolerance(rtol, atol)
     common.require_one_stdin(first, second, options.inputs)
-    comparison = check_files(sides, premises, options, Terminal(), tolerance=Tolerance(rtol, atol), trials=trials)
+    if paddle.python and second is None and choices[0] == choices[1]:
+        from pirc.cli.reports.reduction import diagnosis_json, show_diagnosis
+
+        origin = Origin(first, choices[0])
+        found = check_paddle(origin, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
+        console.warn(found.comparison.warnings)
+        console.json_result(diagnosis_json(found)) if as_json else show_diagnosis(found)
+        return console.FINDING if found.failure else 0
+    sides = common.two_sides(first, second, choices)
+    comparison = check_files(sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
     console.warn(comparison.warnings)
     if as_json:
         console.json_result(comparison_json(comparison))

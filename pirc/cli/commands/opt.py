@@ -6,10 +6,11 @@ from functools import partial
 
 import click
 
-from pirc.cli import common, console
+from pirc.cli import common, console, running
 from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics, statistics_json
 from pirc.cli.terminal import Terminal
-from pirc.jobs.optimizing import OptOptions, optimize
+from pirc.jobs.optimizing import OptOptions, is_model_wanted, optimize
+from pirc.jobs.options import PaddleOptions
 from pirc.jobs.reading import Origin, Premises
 
 
@@ -27,7 +28,8 @@ from pirc.jobs.reading import Origin, Premises
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
 @click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
-@click.option("--inputs", metavar="X.npz", type=common.FILE, help="Inputs for --check; the rest are generated.")
+@click.option("--inputs", metavar="X.npz", type=common.FILE, help="Inputs for --check; weights for a printed program.")
+@running.paddle_options
 @click.option(
     "--expect", metavar="GOLDEN", type=common.FILE, help="Compare the result with this; exit 1 with the diff."
 )
@@ -46,6 +48,7 @@ def opt(
     choice: str | None,
     premises: Premises,
     options: OptOptions,
+    paddle: PaddleOptions,
     out: str | None,
     emit: str | None,
     stats_json: str | None,
@@ -55,10 +58,14 @@ def opt(
 
     With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr.
     """
-    if options.inputs and not options.check:
-        raise click.UsageError("--inputs goes with --check")
+    saves_model = is_model_wanted(out, emit)
+    if options.inputs and not (options.check or saves_model):
+        raise click.UsageError("--inputs goes with --check, or with -o model.json")
+    if paddle.python and not options.check:
+        raise click.UsageError("--paddle goes with --check")
     common.require_one_stdin(file, options.expect, options.backward, options.inputs)
-    done = optimize(Origin(file, choice), premises, options, Terminal(print_after_all))
+    with paddle.started() as engine:
+        done = optimize(Origin(file, choice), premises, options, Terminal(print_after_all), engine, saves_model)
     if done.changed_result:
         from pirc.cli.reports.comparison import show_comparison
 

@@ -10,7 +10,7 @@ import click
 from pirc.cli import common, console, running
 from pirc.cli.terminal import Terminal
 from pirc.files import blaming, write_file
-from pirc.jobs.options import RunOptions
+from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.reading import Origin, Premises
 
 
@@ -24,6 +24,7 @@ from pirc.jobs.reading import Origin, Premises
 @click.option("--random-inputs", is_flag=True, help="Generate the inputs and parameters that are not given.")
 @click.option("--save-inputs", metavar="X.npz", type=common.FILE, help="Write the inputs as the run left them.")
 @click.option("--plan", is_flag=True, help="Run inside one arena: memory-optimize's plan, or else that of `pirc mem`.")
+@running.paddle_options
 @running.options
 @common.premises_options
 @common.json_option
@@ -33,25 +34,37 @@ def run(
     choice: str | None,
     premises: Premises,
     options: RunOptions,
+    paddle: PaddleOptions,
     out: str | None,
     save_inputs: str | None,
     random_inputs: bool,
     plan: bool,
     as_json: bool,
 ) -> int:
-    """Run a program with NumPy, and summarise its outputs.
+    """Run a program with NumPy or in Paddle, and summarise its outputs.
 
-    A saved model runs on its own weights. Exits 1 if an inplace op overwrites a buffer that it is still reading.
+    A saved model runs on its own weights. Exits 1 if an inplace op overwrites a buffer that it is still reading,
+    or if Paddle throws, crashes or hangs.
     """
     from pirc.cli.reports.run import run_json, show_effects, show_outputs
     from pirc.interp.archive import flattened
-    from pirc.jobs.running import run_file
+    from pirc.jobs.running import PaddleFailure, run_file, run_file_in_paddle
 
     is_binary = "-" in (out, save_inputs)
     if is_binary and (as_json or sys.stdout.isatty()):
         raise click.UsageError("an .npz file is binary, and cannot share stdout with --json or go to a terminal")
     common.require_one_stdin(file, options.inputs)
-    done = run_file(Origin(file, choice), premises, options, Terminal(), generates=random_inputs, in_plan=plan)
+    if paddle.python and (plan or save_inputs):
+        raise click.UsageError("--plan and --save-inputs are for pirc's own interpreter, and do not go with --paddle")
+    origin = Origin(file, choice)
+    try:
+        if paddle.python:
+            done = run_file_in_paddle(origin, premises, options, paddle, Terminal(), generates=random_inputs)
+        else:
+            done = run_file(origin, premises, options, Terminal(), generates=random_inputs, in_plan=plan)
+    except PaddleFailure as failure:
+        console.fail(failure.diagnostics)
+        return console.FINDING
     show_effects(done)
     _save(out, done.outputs)
     _save(save_inputs, flattened(done.run.inputs))

@@ -1,0 +1,203 @@
+"""Comparisons in which real Paddle runs one side, or both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.check.equivalence import LEAST_TRIALS, CheckOptions, Comparison, Difference, Inconclusive
+from pirc.check.seeding import Seeder
+from pirc.check.tolerance import Tolerance
+from pirc.engines.client import Engine, Failure, Outcome
+from pirc.engines.packing import output_names, packed
+from pirc.errors import Diagnostic, PirError, counted
+from pirc.interp.inputs import input_ports, is_needed
+from pirc.interp.interpreter import Interpreter
+from pirc.interp.random_streams import RandomStreams
+from pirc.interp.storage import describe
+from pirc.ir import DType, Program, TensorType
+from pirc.ops.structure import FETCH
+
+# Two engines share no kernel, so they differ by more than two runs of one do.
+_RTOL = {DType.FLOAT16: 1e-2, DType.BFLOAT16: 5e-2, DType.FLOAT64: 1e-5, DType.COMPLEX128: 1e-5}
+_USUAL_RTOL = 1e-3
+_LEAST_SCALE = 1e-3  # a tensor that is zero on paper holds only rounding noise
+_OUTLIER_RATIO = 1e3
+
+
+@dataclass
+class Expectation:
+    """The right outputs of a packed model, in order."""
+
+    outputs: list[Any]
+    is_random: list[bool] = field(default_factory=list)  # for each; only the shape of such an output is compared
+
+
+def trial_inputs(subjects: Sequence[Assumptions], options: CheckOptions) -> Iterator[dict[str, Any]]:
+    """The given inputs, with the rest generated anew for each trial. Where all are given, one trial says all."""
+    given = dict(options.inputs)
+    known = {*given, *(name for subject in subjects for name in subject.program.weights or ())}
+    if all(port.name in known or not is_needed(port, each) for each in subjects for port in input_ports(each.program)):
+        yield given
+        return
+    seeder = Seeder(list(map(Interpreter, subjects)), given, options.limits, options.seed, options.dynamic_size)
+    for trial in range(options.trials or LEAST_TRIALS):
+        yield seeder.inputs(trial) | given
+
+
+def interpreted(model: Program, inputs: Mapping[str, Any], options: CheckOptions) -> Expectation:
+    """Paddle draws other random numbers than pirc does, so a second seed tells which outputs depend on them."""
+    interpreter = Interpreter(model)
+
+    def outputs(streams: RandomStreams) -> list[Any]:
+        run = interpreter.run(inputs, limits=options.limits, streams=streams, tolerates_types=True)
+        return [run.outputs[name] for name in output_names(model)]
+
+    first = outputs(streams := RandomStreams(options.seed))
+    if not streams.were_made:
+        return Expectation(first)
+    others = [outputs(RandomStreams(options.seed + step)) for step in (1, 2, 3)]
+    varies = [any(a.tobytes() != other[index].tobytes() for other in others) for index, a in enumerate(first)]
+    return Expectation(first, varies)
+
+
+def tolerance_between_engines(expected: Any, dtype: DType, given: Tolerance) -> tuple[float, float]:
+    """rtol and atol. The scale is the largest magnitude that is no outlier, as a mask of -1e9 would be."""
+    rtol = _RTOL.get(dtype, _USUAL_RTOL) if given.rtol is None else given.rtol
+    if given.atol is not None:
+        return rtol, given.atol
+    magnitudes = np.abs(expected[np.isfinite(expected) & (expected != 0)]).astype(np.float64)
+    if not magnitudes.size:
+        return rtol, rtol * _LEAST_SCALE
+    scale = magnitudes[magnitudes <= _OUTLIER_RATIO * np.quantile(magnitudes, 0.25)].max()
+    return rtol, rtol * max(float(scale), _LEAST_SCALE)
+
+
+def fetched_dtypes(model: Program) -> list[DType]:
+    types = [op.operand(0).type for op in model.find(FETCH)]
+    return [type.dtype if isinstance(type, TensorType) else DType.UNDEFINED for type in types]
+
+
+def _gap_in_words(expected: Any, got: Any, dtype: DType, tolerance: Tolerance, is_random: bool = False) -> str | None:
+    if describe(expected) != describe(got):
+        return f"is {describe(got)}, not {describe(expected)}"
+    if is_random:
+        return None
+    with np.errstate(all="ignore"):
+        differs = expected != got
+        if expected.dtype.kind in "fc":
+            rtol, atol = tolerance_between_engines(expected, dtype, tolerance)
+            differs = ~np.isclose(got, expected, rtol, atol, equal_nan=True)
+        if not differs.any():
+            return None
+        errors = np.nan_to_num(np.abs(got.astype(complex) - expected.astype(complex)), nan=np.inf)
+    index = np.unravel_index(np.where(differs, errors, -1).argmax(), expected.shape)
+    where = f"at [{','.join(map(str, index))}] it" if index else "it"
+    numbers = [f"{array[index]:.7g}" if array.dtype.kind in "fc" else str(array[index]) for array in (got, expected)]
+    extent = f"{differs.sum():,} of {counted(got.size, 'element')}"
+    return f"differs in {extent}: {where} is {numbers[0]}, not {numbers[1]}"
+
+
+def differences(model: Program, expected: Expectation, outcome: Outcome, tolerance: Tolerance) -> list[Difference]:
+    """Those of the first run that has any."""
+    ports = list(zip(model.find(FETCH), output_names(model), fetched_dtypes(model), strict=True))
+    for run, outputs in enumerate(outcome.runs):
+        if len(outputs) != len(ports):
+            message = f"there are {counted(len(outputs), 'output')}, not {len(ports)}"
+            return [Difference("output", "", model.location, message)]
+        found = []
+        for index, (fetch, name, dtype) in enumerate(ports):
+            is_random = any(expected.is_random[index : index + 1])
+            if words := _gap_in_words(expected.outputs[index], outputs[index], dtype, tolerance, is_random):
+                message = f"{'in the second run, ' * bool(run)}output '{name}' {words}"
+                found.append(Difference("output", name, model.locate(fetch.operand(0)), message))
+        if found:
+            return found
+    return []
+
+
+def failure_of(model: Program, expected: Expectation, outcome: Outcome, tolerance: Tolerance) -> Failure | None:
+    found = differences(model, expected, outcome, tolerance)
+    return outcome.failure or (Failure("diverges", found[0].message) if found else None)
+
+
+def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, options: CheckOptions) -> Comparison:
+    """Have Paddle run both programs. Raises PirError if it fails on the first, and Inconclusive if nothing was seen.
+
+    Where a predictor is wrong on the first program, the second is held against what the executor makes of that.
+    """
+    result = Comparison()
+    for inputs in trial_inputs([first, second], options):
+        result.trials += 1
+        before = packed(first, _with_borrowed_weights(first, second, inputs))
+        after = packed(second, _with_borrowed_weights(second, first, inputs))
+        if differing := _interface_differences(before, after):
+            return replace(result, differences=differing)
+        expected, got = engine.run(before, inputs), engine.run(after, inputs)
+        if engine.name != "executor" and (
+            expected.failure or _run_differences(after, expected, got, options.tolerance)
+        ):
+            plain = engine._replace(name="executor").run(before, inputs)
+            if plain.runs and (failure := failure_of(before, Expectation(plain.runs[0]), expected, options.tolerance)):
+                message = f"the executor is the reference, since on this program {engine.title} {failure}"
+                result.warnings, expected = [Diagnostic("warning", before.location, message)], plain
+        if expected.failure:
+            message = f"cannot compare: on the first program, {engine.title} {expected.failure}"
+            raise PirError(before.location, message, remedy="`pirc check FILE --paddle PYTHON` names the op")
+        if got.failure:
+            message = f"on the second program, {engine.title} {got.failure}"
+            return replace(result, differences=[Difference("failure", "second", after.location, message)])
+        if differing := _run_differences(after, expected, got, options.tolerance):
+            return replace(result, differences=differing)
+        note_agreement(result, after, Expectation(expected.runs[0]), got)
+    require_informative(result, second.program)
+    return result
+
+
+def note_agreement(result: Comparison, model: Program, expected: Expectation, outcome: Outcome) -> None:
+    for index, name in enumerate(output_names(model)):
+        want, got = expected.outputs[index], outcome.runs[0][index]
+        if (finite := np.isfinite(want)).any() and not any(expected.is_random[index : index + 1]):
+            result.compared.add(("output", name))
+            error = np.abs(want[finite].astype(complex) - got[finite]).max()
+            result.largest_error = max(result.largest_error, float(error))
+
+
+def require_informative(result: Comparison, program: Program) -> None:
+    if not result.compared:
+        message = "nothing was compared: every output is empty, random, NaN or infinite"
+        raise Inconclusive(
+            program.location, message, remedy="give real inputs with --inputs, or name a value with --output"
+        )
+
+
+def _with_borrowed_weights(side: Assumptions, other: Assumptions, inputs: dict[str, Any]) -> dict[str, Any]:
+    """Printed text has no weights, and takes those of the saved model that it is compared with."""
+    is_printed = side.program.stored is None
+    return {**(other.program.weights or {}), **inputs} if is_printed else inputs
+
+
+def _interface_differences(before: Program, after: Program) -> list[Difference]:
+    old, new = output_names(before), output_names(after)
+    if old == new:
+        return []
+    return [Difference("output", "", after.location, f"the outputs are {new}, and {old} in the first program")]
+
+
+def _run_differences(model: Program, expected: Outcome, got: Outcome, tolerance: Tolerance) -> list[Difference]:
+    """Each run is held against its like, since a model may draw numbers or update its parameters."""
+    for run, outputs in enumerate(got.runs):
+        wanted = expected.runs[min(run, len(expected.runs) - 1)]
+        if found := differences(model, Expectation(wanted), Outcome([*[wanted] * run, outputs]), tolerance):
+            return found
+    return []
+
+
+def random_outputs_warning(model: Program, expected: Expectation) -> list[Diagnostic]:
+    names = [repr(name) for name, is_random in zip(output_names(model), expected.is_random, strict=False) if is_random]
+    message = f"only the shape is compared of what depends on random numbers: {', '.join(names[:5])}"
+    return [Diagnostic("warning", model.location, message)] if names else []

@@ -1,0 +1,63 @@
+"""`pirc reduce`: cut a failing program down."""
+
+from __future__ import annotations
+
+import click
+
+from pirc.cli import common, console, running
+from pirc.cli.terminal import Terminal
+from pirc.jobs.options import PaddleOptions, RunOptions
+from pirc.jobs.reading import Origin, Premises
+
+
+@common.command(
+    "pirc reduce model.json --paddle venv/bin/python --engine onednn --inputs x.npz -o report",
+    "pirc reduce train.pir --test './still_crashes.sh' -o small.pir",
+    "pirc reduce model.pir --load my_pass.py -p my-pass -o small.pir",
+)
+@click.argument("file", type=common.FILE)
+@click.option(
+    "-o", "out", metavar="OUT", type=click.Path(), required=True, help="Write it here; with --paddle, a folder."
+)
+@click.option("--test", metavar="CMD", help="A shell command that is given a path, and exits 0 while the fault lasts.")
+@common.passes_option
+@common.load_option
+@running.paddle_options
+@running.options
+@common.premises_options
+@common.json_option
+@common.program_option
+def reduce(
+    file: str,
+    choice: str | None,
+    premises: Premises,
+    options: RunOptions,
+    paddle: PaddleOptions,
+    out: str,
+    test: str | None,
+    pipeline: str,
+    as_json: bool,
+) -> int:
+    """Cut a failing program down to the few ops that make it fail.
+
+    It fails as long as the --test exits 0, the passes crash or change a result, or Paddle goes wrong. After Ctrl-C,
+    OUT is the smallest program so far.
+    """
+    from pirc.cli.reports.reduction import reduction_json, show_reduction
+    from pirc.jobs.reducing import reduce_file
+
+    if sum(map(bool, (test, pipeline, paddle.python))) != 1:
+        raise click.UsageError("say what fails with one of --test, --passes and --paddle")
+    if out == "-":
+        raise click.UsageError("-o must name a file, or with --paddle a folder")
+    common.require_one_stdin(file, options.inputs)
+    done = reduce_file(
+        Origin(file, choice), premises, options, paddle, Terminal(), test=test, pipeline=pipeline, out=out
+    )
+    if as_json:
+        console.json_result(reduction_json(done))
+    else:
+        show_reduction(done)
+    if done.reduction.is_interrupted:
+        raise KeyboardInterrupt
+    return 0

@@ -1,0 +1,194 @@
+"""Starts a Python that has Paddle, and has it run saved models."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from pirc.engines import DEFAULT_TIMEOUT_SECONDS
+from pirc.engines.packing import feed_of
+from pirc.errors import Location, PirError
+from pirc.interp.storage import from_bfloat16_bits
+from pirc.ir import DType, Operation, Program, TensorType
+from pirc.ops.structure import FETCH
+from pirc.ops.table import table_for
+from pirc.saved.writer import save_model
+
+_START_SECONDS = 300
+_MOST_MESSAGE_CHARACTERS = 400
+_ENGINE_WORDS = {"executor": "executor", "predictor": "predictor", "onednn": "oneDNN predictor"}
+_PASS_IN_LOG = re.compile(r"Running PIR pass \[(\w+)\]")
+_HOW_TO_NAME = "--paddle takes the path of a Python that has paddlepaddle 3.0 or later, such as venv/bin/python"
+
+
+class Failure(NamedTuple):
+    kind: Literal["throws", "crashes", "hangs", "diverges"]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+@dataclass
+class Outcome:
+    runs: list[list[Any]] = field(default_factory=list)  # the outputs of each run, in order; none after a failure
+    failure: Failure | None = None
+    passes: list[str] = field(default_factory=list)  # those that a predictor ran, or began to
+    seconds: float = 0.0
+
+
+class Paddle:
+    """A running worker. `started_paddle` makes one."""
+
+    def __init__(self, python: str, worker: subprocess.Popen[bytes], folder: Path, timeout_seconds: float) -> None:
+        self.python = python
+        self.timeout_seconds = timeout_seconds
+        self._worker = worker
+        self._folder = folder
+        self._version: str | None = None
+
+    @property
+    def version(self) -> str:
+        """Such as `3.3.1`. The first call waits for Paddle's import, so work that is done before it costs nothing."""
+        if self._version is None:
+            greeting = self._answer(_START_SECONDS)
+            if "version" not in greeting:
+                message = f"it cannot import Paddle: {greeting.get('error')}"
+                raise PirError(Location(self.python), message, remedy=_HOW_TO_NAME)
+            self._version = str(greeting["version"])
+            if self._version.startswith(("1.", "2.")):
+                message = f"it has Paddle {self._version}, which cannot load a model.json"
+                raise PirError(Location(self.python), message, remedy=_HOW_TO_NAME)
+        return self._version
+
+    def run(
+        self,
+        model: Program,
+        feeds: Sequence[Mapping[str, Any]],
+        engine: str,
+        *,
+        without_passes: Sequence[str] = (),
+        flags: Mapping[str, object] | None = None,
+        timeout_seconds: float | None = None,
+    ) -> Outcome:
+        """Load a model as `packing.packed` makes it, and run it on each feed in turn, in a process of its own."""
+        assert self._worker.stdin
+        self.version  # noqa: B018  (its greeting comes before any answer)
+        for stale in self._folder.iterdir():
+            stale.unlink()
+        save_model(model, table_for(model), str(self._folder / "model.json"))
+        names = list(feeds[0])
+        for index, feed in enumerate(feeds):
+            np.savez(self._folder / f"feed_{index}.npz", *(np.asarray(feed[name], order="C") for name in names))
+        seconds = timeout_seconds or self.timeout_seconds
+        request = {
+            "engine": engine, "inputs": names, "runs": len(feeds), "seconds": seconds,
+            "without_passes": list(without_passes), "flags": dict(flags or {}),
+        }  # fmt: skip
+        start = time.monotonic()
+        with suppress(BrokenPipeError):  # the missing answer says more
+            self._worker.stdin.write(json.dumps(request).encode() + b"\n")
+        status = self._answer(seconds + _START_SECONDS).get("status")
+        log = self._text("log.txt")
+        passes = list(dict.fromkeys(_PASS_IN_LOG.findall(log)))
+        outcome = Outcome([], _failure(status, self._text("error.txt"), log, seconds), passes, time.monotonic() - start)
+        for index in range(0 if outcome.failure else len(feeds)):
+            with np.load(self._folder / f"outputs_{index}.npz") as outputs:
+                outcome.runs.append(list(map(_widened, model.find(FETCH), outputs.values())))
+        return outcome
+
+    def _text(self, name: str) -> str:
+        path = self._folder / name
+        return path.read_text("utf-8", "replace") if path.exists() else ""
+
+    def _answer(self, seconds: float) -> dict[str, Any]:
+        """The next line that is a JSON object. A wrapper script or `sitecustomize` may print others first."""
+        assert self._worker.stdout
+        deadline = time.monotonic() + seconds
+        while select.select([self._worker.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
+            if not (line := self._worker.stdout.readline()):
+                break
+            with suppress(ValueError):
+                if isinstance(answer := json.loads(line), dict):
+                    return answer
+        raise PirError(Location(self.python), "it gave no answer when asked to run Paddle", remedy=_HOW_TO_NAME)
+
+
+class Engine(NamedTuple):
+    """One of a Paddle's ways to run a model."""
+
+    paddle: Paddle
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"Paddle {self.paddle.version}'s {_ENGINE_WORDS[self.name]}"
+
+    def run(self, model: Program, arrays: Mapping[str, Any], **options: Any) -> Outcome:
+        """A predictor runs twice, since a run that overwrites a constant spoils only the next one."""
+        feeds = [feed_of(model, arrays)] * (1 if self.name == "executor" else 2)
+        return self.paddle.run(model, feeds, self.name, **options)
+
+
+@contextmanager
+def started_paddle(python: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Iterator[Paddle]:
+    """No process and no file outlives the `with`."""
+    if not hasattr(os, "fork"):
+        raise PirError(None, "--paddle needs a system that can fork, such as Linux, macOS or WSL")
+    # Paddle's log names its passes. Threads do not survive a fork, and would make sums depend on their number.
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "GLOG_minloglevel": "0"}
+    with tempfile.TemporaryDirectory(prefix="pirc-") as folder:
+        command = [python, str(Path(__file__).with_name("worker.py")), folder]
+        pipe = subprocess.PIPE
+        try:
+            worker = subprocess.Popen(
+                command, 0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
+            )
+        except OSError as error:
+            raise PirError(Location(python), f"cannot start it: {error.strerror}", remedy=_HOW_TO_NAME) from None
+        with worker:
+            paddle = Paddle(python, worker, Path(folder), timeout_seconds)
+            try:
+                yield paddle
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(worker.pid, signal.SIGKILL)
+
+
+def _widened(fetch: Operation, array: Any) -> Any:
+    declared = fetch.operand(0).type
+    is_bits = isinstance(declared, TensorType) and declared.dtype is DType.BFLOAT16 and array.dtype == np.uint16
+    return from_bfloat16_bits(array) if is_bits else array
+
+
+def _failure(status: int | None, error: str, log: str, seconds: float) -> Failure | None:
+    if status is None:
+        return Failure("hangs", f"no answer in {seconds:.3g} s")
+    if error:
+        return Failure("throws", _summary(error))
+    if status == 0:
+        return None
+    # An exception in one of Paddle's own threads ends the process.
+    if "  what():" in log:
+        return Failure("throws", _summary(log.rpartition("  what():")[2]))
+    return Failure("crashes", (signal.strsignal(-status) if status < 0 else None) or f"exit status {status}")
+
+
+def _summary(error: str) -> str:
+    """Paddle's own sentence, without the stack traces that it puts first."""
+    starts = list(re.finditer(r"^\s*\w+Error: ", error, re.MULTILINE))
+    text = " ".join(error[starts[-1].start() if starts else 0 :].split())
+    return text if len(text) <= _MOST_MESSAGE_CHARACTERS else text[:_MOST_MESSAGE_CHARACTERS] + "…"

@@ -1,0 +1,143 @@
+"""Makes any program one that Paddle can load: inputs are `data`, outputs are `fetch`, and parameters have weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.interface import Input, Output, named_outputs
+from pirc.errors import PirError, listed
+from pirc.interp.inputs import accept_inputs, input_ports, is_needed
+from pirc.interp.storage import NUMPY_DTYPES, sized
+from pirc.ir import BlockArgument, DType, Program, TensorType, Type, Value, VectorType, tensor_type, vector_type
+from pirc.ops.builder import Builder
+from pirc.ops.kernel import is_kernel
+from pirc.ops.ports import data_op, fetch_op, number_fetches, parameter_op
+from pirc.ops.structure import DATA, FETCH, INPUTS, port_name
+from pirc.saved.weights import Weights, stored_values
+
+_LOWERING_KEYS = ("kernel_key", "kernel_name", "op_name", "origin_id", "is_inplace")
+
+
+def packed(subject: Assumptions, arrays: Mapping[str, Any]) -> Program:
+    """A copy of the program as a saved model. Those of the arrays that are its parameters become its weights."""
+    model = subject.program.clone()
+    copies = dict(zip(subject.program.values(), model.values(), strict=True))
+    build = Builder(model, subject.table)
+    unnamed = [output._replace(value=copies[value]) for value, output in subject.unnamed_outputs.items()]
+    weights = _given_weights(subject, arrays)
+    if model.stored is None:
+        _undo_lowering(model)
+    _fetch_outputs(model, build, unnamed)
+    if model.stored is None or model.block.kwargs:
+        _declare_inputs(model, build)
+    if model.weights is None:
+        model.weights = Weights()
+    model.weights.update(weights)
+    return model
+
+
+def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """What Paddle is to be given for each `data` op of a packed model. It wants one even for an unused op."""
+    stored = stored_values(model)
+    ports = [port for port in input_ports(model) if port.name not in stored]
+    accepted = accept_inputs(Assumptions(model), ports, arrays)
+    feed = {}
+    for port in ports:
+        type = _tensor_type(model, port)
+        array = accepted[port.name] if port.name in accepted else np.zeros(sized(type, 1), NUMPY_DTYPES[type.dtype])
+        # Paddle takes and gives bfloat16 as its bits.
+        feed[port.name] = (array.view(np.uint32) >> 16).astype(np.uint16) if type.dtype is DType.BFLOAT16 else array
+    return feed
+
+
+def missing_weights(subject: Assumptions, arrays: Mapping[str, Any]) -> list[Input]:
+    known = {*arrays, *(subject.program.weights or ())}
+    ports = [port for port in input_ports(subject.program) if port.kind == "parameter"]
+    return [port for port in ports if port.name not in known and is_needed(port, subject)]
+
+
+def _given_weights(subject: Assumptions, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    program = subject.program
+    if missing := missing_weights(subject, arrays):
+        message = f"there are no weights for {listed([repr(port.name) for port in missing])}"
+        raise PirError(program.locate(missing[0].value), message, remedy="give them in an .npz file with --inputs")
+    ports = [port for port in input_ports(program) if port.kind == "parameter" and port.name in arrays]
+    return accept_inputs(subject, ports, arrays)
+
+
+def _undo_lowering(model: Program) -> None:
+    for op in model.walk():
+        if op.name in ("pd_op.shadow_feed", "pd_op.shadow_feed_tensors"):
+            op.result.replace_uses_with(op.operand(0))
+            op.erase()
+        elif is_kernel(op):
+            op.rename(op.name)
+            op.attrs = op.attrs.without(*_LOWERING_KEYS)
+    for value in model.values():
+        value.type = _without_device(value.type, model.style.tensor_kind)
+
+
+def _without_device(type: Type, kind: str) -> Type:
+    if isinstance(type, VectorType):
+        return vector_type(_without_device(item, kind) for item in type.items)
+    if isinstance(type, TensorType) and type.kind.endswith("_tensor"):
+        return tensor_type(type.shape, type.element, "tensor" if kind.endswith("_tensor") else kind)
+    return type
+
+
+def _fetch_outputs(model: Program, build: Builder, unnamed: list[Output]) -> None:
+    for name, value, op in [*named_outputs(model), *unnamed]:
+        if op is not None and op.name == FETCH:
+            continue
+        if op is not None and not any(result.uses for result in op.results):
+            op.erase()
+        if isinstance(value.type, TensorType) and value.block is model.block:
+            model.block.append(fetch := fetch_op(build, name, _with_no_name(model, build, value)))
+            fetch.line = op.line if op else model.locate(value).line
+    number_fetches(model, build)
+
+
+def _with_no_name(model: Program, build: Builder, value: Value) -> Value:
+    """The predictor renames what it fetches, so an input, or a value that is fetched already, needs a copy."""
+    if value.op is not None and value.op.name not in INPUTS and all(user.name != FETCH for user in value.users):
+        return value
+    model.block.append(copy := build.op("pd_op.assign", [value], [value.type]))
+    return copy.result
+
+
+def _declare_inputs(model: Program, build: Builder) -> None:
+    """One op for each name, at the top. Printed programs also have keyword arguments and persistable `data`."""
+    declared: dict[str, Value] = {}
+    anchor = model.block.first
+    ports = input_ports(model)
+    for port in ports:
+        if port.name not in declared and (port.value.uses or (port.value.op and port.value.op.name == DATA)):
+            make = parameter_op if port.kind == "parameter" else data_op
+            op = make(build, port.name, _tensor_type(model, port))
+            op.line = model.locate(port.value).line
+            if not isinstance(port.value, BlockArgument):
+                op.result.name = port.value.name
+            model.block.insert_before(anchor, op)
+            declared[port.name] = op.result
+    for port in ports:
+        if port.value.uses:
+            port.value.replace_uses_with(declared[port.name])
+        if port.value.op is not None:
+            port.value.op.erase()
+    model.block.kwargs, model.free_values, model.is_fragment = [], [], False
+
+
+def _tensor_type(model: Program, port: Input) -> TensorType:
+    if not isinstance(port.value.type, TensorType):
+        message = f"input '{port.name}' is a {port.value.type}, and a saved model takes only tensors"
+        raise PirError(model.locate(port.value), message)
+    return port.value.type
+
+
+def output_names(model: Program) -> list[str]:
+    """Of a packed model, in the order in which Paddle gives them."""
+    return [port_name(op) for op in model.find(FETCH)]

@@ -1,0 +1,195 @@
+"""Holds Paddle against the interpreter, and finds the op and the pass at which it goes wrong.
+
+Fetching every value would hide a fusion's fault. So the model is cut down instead, until every op left is needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.check.equivalence import CheckOptions, Comparison
+from pirc.check.in_paddle import (
+    Expectation,
+    failure_of,
+    interpreted,
+    note_agreement,
+    random_outputs_warning,
+    require_informative,
+    trial_inputs,
+)
+from pirc.engines.client import Engine, Failure, Outcome
+from pirc.engines.packing import output_names, packed
+from pirc.errors import Diagnostic, PirError
+from pirc.interp.interpreter import RunError
+from pirc.ir import Operation, Program, TensorType
+from pirc.ops.structure import WHILE
+from pirc.reduce.case import Case, interpreted_contents
+from pirc.reduce.cutting import Edit
+from pirc.reduce.judges import without_particulars
+from pirc.reduce.search import Progress, reduce_case
+
+_LEAST_SECONDS, _SLOWDOWN_ALLOWED = 3, 10
+# Leaving one of these out cures whole families of faults, so any other pass says more.
+_BROAD_PASSES = ("inplace_pass", "constant_folding_pass", "onednn_placement_pass")
+
+
+class PaddleJudge:
+    """A candidate fails if the engine goes wrong on it as it did on the original, and the candidate itself is sound."""
+
+    def __init__(self, engine: Engine, options: CheckOptions) -> None:
+        self.engine = engine
+        self.options = options
+        self.executor = engine._replace(name="executor")
+        self.comparison = Comparison()
+        # These two are of the smallest case so far.
+        self.failure: Failure | None = None
+        self.expected = Expectation([])
+        self.passes: list[str] = []
+        self._trusts_executor = False
+        self._seconds = engine.paddle.timeout_seconds
+
+    def failing_case(self, subject: Assumptions) -> Case | None:
+        """The program as a saved model, with the first inputs on which Paddle goes wrong; None if it never does."""
+        refusals = []
+        for inputs in trial_inputs([subject], self.options):
+            model = packed(subject, inputs)
+            fed = {name: array for name, array in inputs.items() if name not in (model.weights or ())}
+            case = Case(model, fed)
+            try:
+                expected = self.expectation(case)
+            except RunError as refusal:
+                refusals.append(refusal)
+                continue
+            outcome = self.engine.run(model, case.inputs)
+            self.comparison.trials += 1
+            self._warn(*random_outputs_warning(model, expected))
+            if failure := failure_of(model, expected, outcome, self.options.tolerance):
+                self.failure, self.expected, self.passes = failure, expected, outcome.passes
+                self._calibrate(case, expected, outcome)
+                return case
+            note_agreement(self.comparison, model, expected, outcome)
+        if not self.comparison.trials:
+            raise refusals[0]
+        require_informative(self.comparison, subject.program)
+        return None
+
+    def _calibrate(self, case: Case, expected: Expectation, failed: Outcome) -> None:
+        plain = failed if self.engine == self.executor else self.executor.run(case.program, case.inputs)
+        self._trusts_executor = not failure_of(case.program, expected, plain, self.options.tolerance)
+        # A damaged heap may hang where it crashed before, and each hang costs the whole limit.
+        usual = [each.seconds for each in (plain, failed) if not (each.failure and each.failure.kind == "hangs")]
+        self._seconds = min(self._seconds, _LEAST_SECONDS + _SLOWDOWN_ALLOWED * min(usual, default=1))
+
+    def expectation(self, case: Case) -> Expectation:
+        """By the interpreter, or for a predictor, where that lacks a kernel, by Paddle's executor."""
+        try:
+            return interpreted(case.program, case.inputs, self.options)
+        except PirError as error:
+            if isinstance(error, RunError) or self.engine == self.executor:
+                raise
+            outcome = self.executor.run(case.program, case.inputs)
+            if outcome.failure:
+                raise
+            self._warn(Diagnostic("warning", error.location, f"Paddle's executor is the reference: {error.message}"))
+            return Expectation(outcome.runs[0])
+
+    def _warn(self, *warnings: Diagnostic) -> None:
+        if self.failure is None:
+            self.comparison.warnings += [each for each in warnings if each not in self.comparison.warnings]
+
+    def still_fails(self, case: Case) -> bool:
+        assert self.failure
+        try:
+            case.inputs = next(trial_inputs([case.assumptions], replace(self.options, inputs=case.inputs)))
+            # A loop that a cut has made endless is cheaper to find in the interpreter than by waiting for Paddle.
+            expected = self.expectation(case) if case.program.find(WHILE) else None
+            outcome = self.engine.run(case.program, case.inputs, timeout_seconds=self._seconds)
+            if _signature(outcome.failure) != _signature(self.failure):
+                return False
+            expected = expected or self.expectation(case)
+        except PirError:
+            return False
+        failure = failure_of(case.program, expected, outcome, self.options.tolerance)
+        if failure is None or (self._trusts_executor and self._failure_in(self.executor, case, expected)):
+            return False
+        self.failure, self.expected = failure, expected
+        return True
+
+    def _failure_in(self, engine: Engine, case: Case, expected: Expectation, **options: Any) -> Failure | None:
+        outcome = engine.run(case.program, case.inputs, timeout_seconds=self._seconds, **options)
+        return failure_of(case.program, expected, outcome, self.options.tolerance)
+
+    def contents(self, case: Case, names: Collection[str]) -> dict[str, Any]:
+        contents = interpreted_contents(case, names, self.options.limits)
+        return self._fetched(case, names) if contents is None else contents
+
+    def _fetched(self, case: Case, names: Collection[str]) -> dict[str, Any]:
+        edit = Edit(case)
+        values = [value for op in edit.program.block for value in op.results if value.name in names]
+        values = [value for value in values if isinstance(value.type, TensorType)]
+        for value in values:
+            edit.make_output(value)
+        outcome = self.executor.run(edit.finish().program, case.inputs)
+        fetched = outcome.runs[0][len(output_names(case.program)) :] if outcome.runs else []
+        return {value.name: array for value, array in zip(values, fetched, strict=False)}
+
+    def curing_pass(self, case: Case) -> str | None:
+        """A pass of the predictor without which it is right on the case."""
+        expected = self.expected
+
+        def is_cured_without(names: list[str]) -> bool:
+            return bool(names) and not self._failure_in(self.engine, case, expected, without_passes=names)
+
+        narrow = [name for name in self.passes if name not in _BROAD_PASSES]
+        if is_cured_without(narrow):
+            while len(narrow) > 1:
+                half = narrow[len(narrow) // 2 :]
+                narrow = half if is_cured_without(half) else narrow[: len(narrow) // 2]
+        candidates = [*narrow[: len(narrow) == 1], *(name for name in _BROAD_PASSES if name in self.passes)]
+        return next((name for name in candidates if is_cured_without([name])), None)
+
+    def is_cured_without(self, name: str, case: Case) -> bool:
+        outcome = self.engine.run(case.program, case.inputs, without_passes=[name])
+        return not failure_of(case.program, self.expectation(case), outcome, self.options.tolerance)
+
+
+def _signature(failure: Failure | None) -> str:
+    """Wrong numbers are told only once Paddle has answered, so no failure is as good as that one."""
+    if failure is None or failure.kind == "diverges":
+        return "answers"
+    # A damaged heap ends in either, by chance.
+    return "dies" if failure.kind in ("crashes", "hangs") else without_particulars(failure.message)
+
+
+@dataclass
+class Diagnosis:
+    """What became of a model in Paddle. With no failure, Paddle gave the interpreter's numbers."""
+
+    program: Program
+    engine: str  # in words
+    comparison: Comparison
+    failure: Failure | None = None
+    ops: list[Operation] = field(default_factory=list)  # that fail only together; all is right up to the last one
+    curing_pass: str | None = None
+    cures_whole_model: bool = False
+
+
+def diagnose(
+    subject: Assumptions, engine: Engine, options: CheckOptions, progress: Progress | None = None
+) -> Diagnosis:
+    judge = PaddleJudge(engine, options)
+    case = judge.failing_case(subject)
+    diagnosis = Diagnosis(subject.program, engine.title, judge.comparison, judge.failure)
+    if case is None:
+        return diagnosis
+    reduction = reduce_case(case, judge, progress, only_cuts=True)
+    if reduction.is_interrupted:
+        raise KeyboardInterrupt
+    diagnosis.failure = judge.failure
+    diagnosis.ops = reduction.best.working_ops or reduction.best.program.walk()
+    diagnosis.curing_pass = judge.curing_pass(reduction.best)
+    diagnosis.cures_whole_model = bool(diagnosis.curing_pass and judge.is_cured_without(diagnosis.curing_pass, case))
+    return diagnosis

@@ -1,0 +1,106 @@
+"""The folder for a bug report: a model, its inputs, and a script that needs only Paddle and NumPy."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from functools import partial
+from typing import Any
+
+from pirc.check.in_paddle import fetched_dtypes, tolerance_between_engines
+from pirc.engines.client import Failure
+from pirc.engines.packing import feed_of, output_names
+from pirc.files import blaming, write_files
+from pirc.interp.archive import write_arrays
+from pirc.reduce.case import Case
+from pirc.reduce.in_paddle import PaddleJudge
+from pirc.saved.weights import stored_values
+from pirc.saved.writer import save_model
+
+_SCRIPT = "reproduce.py"
+_HANG_SECONDS = 30
+
+_OPENING = '''\
+"""Fails for as long as Paddle has the fault. Run it in any Python that has paddlepaddle."""
+
+import faulthandler
+import os
+
+import numpy as np
+import paddle
+
+SEEN = {seen}
+
+faulthandler.dump_traceback_later({seconds}, exit=True)  # a hang is a failure too
+os.chdir(os.path.dirname(os.path.abspath(__file__)))
+inputs = dict(np.load("inputs.npz"))
+'''
+_EXECUTOR = """
+paddle.enable_static()
+executor = paddle.static.Executor(paddle.CPUPlace())
+program, names, fetches = paddle.static.load_inference_model("./model", executor)
+outputs = executor.run(program, feed=inputs, fetch_list=fetches)
+"""
+_PREDICTOR = """
+config = paddle.inference.Config("model.json", {weights})
+config.{switch}_mkldnn()
+config.set_cpu_math_library_num_threads(1)
+predictor = paddle.inference.create_predictor(config)
+for _ in range({runs}):
+    for name in predictor.get_input_names():
+        predictor.get_input_handle(name).reshape(inputs[name].shape)
+        predictor.get_input_handle(name).copy_from_cpu(inputs[name])
+    predictor.run()
+    outputs = [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
+"""
+_COMPARISON = """
+expected = np.load("expected.npz").values()
+for got, want, (rtol, atol) in zip(outputs, expected, {tolerances}):
+    assert (got.shape, got.dtype) == (want.shape, want.dtype), (got.shape, got.dtype)
+    np.testing.assert_allclose(got, want, rtol, atol)
+"""
+_CLOSING = 'print("Paddle", paddle.__version__, "does not show the fault")\n'
+
+
+def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
+    """Of the last case that the judge saw fail. Returns the path of the script."""
+    model, engine, failure, expected = case.program, judge.engine, judge.failure, judge.expected
+    assert failure
+    tolerances = [
+        tolerance_between_engines(array, dtype, judge.options.tolerance) if array.dtype.kind in "fc" else (0, 0)
+        for array, dtype in zip(expected.outputs, fetched_dtypes(model), strict=True)
+    ]
+    # What Paddle said may quote the program, so it is a literal.
+    script = _OPENING.format(seen=ascii(f"{engine.title} {failure}"), seconds=_HANG_SECONDS)
+    if engine.name == "executor":
+        script += _EXECUTOR
+    else:
+        script += _PREDICTOR.format(
+            weights='"model.pdiparams"' if stored_values(model) else '""',
+            switch="enable" if engine.name == "onednn" else "disable",
+            runs=_runs_needed(failure),
+        )
+    if not any(expected.is_random):
+        script += _COMPARISON.format(tolerances=[(rtol, float(f"{atol:.2g}")) for rtol, atol in tolerances])
+    files: dict[str, Any] = {
+        _SCRIPT: script + _CLOSING,
+        "inputs.npz": partial(write_arrays, arrays=feed_of(model, case.inputs)),
+        "expected.npz": partial(write_arrays, arrays=dict(zip(output_names(model), expected.outputs, strict=True))),
+    }
+    with blaming(folder, "write"):
+        os.makedirs(folder, exist_ok=True)
+    save_model(model, case.assumptions.table, os.path.join(folder, "model.json"))
+    write_files({os.path.join(folder, name): content for name, content in files.items()})
+    return os.path.join(folder, _SCRIPT)
+
+
+def _runs_needed(failure: Failure) -> int:
+    if failure.kind in ("crashes", "hangs"):
+        return 10  # a damaged heap takes a while to show
+    return 2 if failure.kind == "throws" or "second run" in failure.message else 1
+
+
+def shows_fault(script: str, python: str) -> bool:
+    """Whether the script fails in a process of its own. A damaged heap need not show there as it did in the search."""
+    streams: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    return subprocess.run([python, os.path.abspath(script)], check=False, **streams).returncode != 0

@@ -1,0 +1,142 @@
+"""The worker and all above it, against a stand-in for Paddle that has known faults."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.engines.support import REAL_PADDLE, chain, needs_paddle
+from tests.support import CORPUS, ROOT, SAMPLES
+
+ONEDNN = ("--paddle", sys.executable, "--engine", "onednn")
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """Writes a chain of ops, and afterwards checks that no temporary file is left."""
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(Path(__file__).with_name("stand_in")), str(ROOT)]))
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+
+    def write(*names):
+        (path := tmp_path / f"{'_'.join(names)}.pir").write_text(chain(*names))
+        return path
+
+    yield write
+    assert not list(scratch.iterdir())
+
+
+def test_a_crash_is_traced_to_its_ops_its_layer_and_a_pass(cli, model):
+    report = json.loads(cli("check", model("tanh", "relu", "abs", "tanh"), *ONEDNN, "--json", status=1).out)
+    failure = report["failure"]
+    assert (report["equal"], failure["kind"], failure["curing_pass"]) == (False, "crashes", "tanh_fuse_pass")
+    assert [(op["op"], op["line"], op["layer"]) for op in failure["ops"]] == [
+        ("pd_op.tanh", 5, "/Net/L3/"),
+        ("pd_op.matmul", 4, None),
+    ]
+
+
+def test_numbers_that_go_wrong_only_in_the_second_run_are_found(cli, model):
+    out = cli("check", model("abs", "sin", "relu", "sin"), *ONEDNN, status=1).out
+    assert ":6:5: error: Paddle 3.3.1's oneDNN predictor diverges at %4 = pd_op.sin" in out
+    assert "in the second run" in out and "without Paddle's" not in out
+
+
+def test_reduction_keeps_to_its_failure_and_the_script_shows_it(cli, model, tmp_path):
+    out = cli("reduce", model("sin", "abs", "exp", "relu"), *ONEDNN, "-o", tmp_path / "report").out
+    assert "reduced 5 ops to 1" in out and "pd_op.exp\n" in out and "\x1b" not in out and "net.py" not in out
+    shown = subprocess.run([sys.executable, tmp_path / "report/reproduce.py"], capture_output=True, check=False)
+    assert shown.returncode and b"UnimplementedError" in shown.stderr
+
+
+def test_a_hang_ends_at_the_time_limit(cli, model):
+    assert "hangs" in cli("run", model("cos"), "--random-inputs", *ONEDNN, "--timeout", "1", status=1).err
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_and_no_file_outlives_pirc(model, tmp_path, ending):
+    command = [sys.executable, "-m", "pirc", "run", model("cos"), "--random-inputs", *ONEDNN]
+    # Every process that pirc starts inherits this variable.
+    mark = f"PIRC_TEST_MARK={tmp_path}"
+
+    def marked():
+        paths = Path("/proc").glob("[0-9]*/environ")
+        return subprocess.run(["grep", "-lszxF", mark, *paths], capture_output=True, check=False).stdout
+
+    with subprocess.Popen(["env", mark, *command]) as process:
+        while not list(tmp_path.glob("scratch/*/log.txt")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        assert marked() or sys.platform != "linux"
+        process.send_signal(ending)
+    deadline = time.monotonic() + 20
+    while marked() or list(tmp_path.glob("scratch/*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_paddle_judges_two_programs_and_the_executor_stands_in_for_a_failing_predictor(cli, model):
+    reply = cli("check", model("tanh"), model("assign", "tanh"), *ONEDNN, "--trials", "1")
+    assert reply.out.startswith("equal") and "the executor is the reference" in reply.err
+    assert "differs in" in cli("check", model("abs"), model("relu"), "--paddle", sys.executable, status=1).out
+
+
+def test_paddle_catches_a_pass_whose_output_only_it_cannot_run(cli, model, tmp_path, forget_loaded_passes):
+    (tmp_path / "bypass.py").write_text(
+        "import pirc\n"
+        '@pirc.register_pass("bypass")\n'
+        "def bypass(program, rewriter):\n"
+        '    (copy,) = program.find("pd_op.assign")\n'
+        "    copy.result.replace_uses_with(copy.operand(0))\n"
+    )
+    command = ["opt", model("assign", "tanh"), "--load", tmp_path / "bypass.py", "-p", "bypass", "--check"]
+    cli(*command)
+    assert "crashes" in cli(*command, *ONEDNN, status=1).out
+
+
+@pytest.mark.parametrize("name", ["lenet_infer_kernel", "kwargs_shadow_outputs", "while_rnn"])
+def test_a_printed_program_is_saved_with_the_given_weights(cli, tmp_path, name):
+    folder = CORPUS / "run" / name
+    cli("opt", folder / "program.pir", "--inputs", folder / "inputs.npz", "-o", tmp_path / "model.json")
+    cli("run", tmp_path / "model.json", "--inputs", folder / "inputs.npz", "-o", tmp_path / "got.npz")
+    assert "phi_kernel" not in (text := cli("opt", tmp_path / "model.json").out) and "shadow_output" not in text
+    for key, want in np.load(folder / "expected.npz").items():
+        np.testing.assert_allclose(np.load(tmp_path / "got.npz")[key], want, rtol=1e-4, atol=1e-5)
+
+
+def test_missing_weights_are_named(cli, model, tmp_path):
+    np.savez(tmp_path / "x.npz", x=np.ones((4, 4), "float32"))
+    reply = cli("opt", model("abs"), "--inputs", tmp_path / "x.npz", "-o", tmp_path / "model.json", status=2)
+    assert "no weights for 'w'" in reply.err and not (tmp_path / "model.json").exists()
+
+
+@pytest.mark.parametrize(("python", "words"), [("no-such-python", "cannot start"), ("true", "no answer")])
+def test_a_wrong_python_is_a_usage_error(cli, model, python, words):
+    assert words in cli("check", model("abs"), "--paddle", python, status=2).err
+
+
+def test_an_engine_needs_a_paddle(cli, model):
+    assert "--paddle" in cli("run", model("abs"), "--engine", "onednn", status=2).err
+
+
+@needs_paddle
+def test_real_paddle_crashes_on_the_sample_and_on_its_reproducer(cli, tmp_path):
+    options = ["--paddle", REAL_PADDLE, "--engine", "onednn"]
+    assert "crashes at %7 = pd_op.leaky_relu" in cli("check", SAMPLES / "leaky", *options, status=1).out
+    assert not cli("reduce", SAMPLES / "leaky", *options, "-o", tmp_path).err
+    cli("check", tmp_path / "model.json", "--paddle", REAL_PADDLE)
+
+
+@needs_paddle
+@pytest.mark.parametrize("name", ["lenet_infer_kernel", "kwargs_shadow_outputs", "while_rnn", "mlp_train_sgd"])
+def test_real_paddle_runs_printed_programs(cli, name):
+    folder = CORPUS / "run" / name
+    cli("check", folder / "program.pir", "--paddle", REAL_PADDLE, "--inputs", folder / "inputs.npz")
