@@ -11,6 +11,7 @@ import numpy as np
 
 from pirc.analysis.effects import written_operands
 from pirc.errors import counted
+from pirc.interp.growth import GROWTH
 from pirc.interp.kernels.registry import Array, Ints, Kernel, Retyped, find_kernel
 from pirc.interp.limits import Limits
 from pirc.interp.random_streams import RandomStreams
@@ -140,6 +141,9 @@ class Call:
         self.shared_slots = frozenset(present.values())
         self._array_slots = {slot for slot, value in enumerate(op.operands) if value and _is_tensor_array(value.type)}
         dtypes = {tensor.dtype for value in op.inputs for tensor in tensor_types(value.type)}
+        self._growth = GROWTH.get(op.name.removesuffix("_"))
+        made = [tensor.dtype.byte_count for result in op.results[:1] for tensor in tensor_types(result.type)]
+        self._element_bytes = max(made, default=1)
         self._widens = DType.FLOAT16 in dtypes and 0 not in self.views
 
     def __call__(self, operands: Sequence[Any], machine: Machine) -> list[Any]:
@@ -147,6 +151,8 @@ class Call:
         if "context" in keywords:
             keywords = {**keywords, "context": _Context(op, machine)}
         try:
+            if self._growth:
+                machine.require_room(self._growth(operands, op.attrs), self._element_bytes)
             computed = self.kernel.function(*(map(_widened, operands) if self._widens else operands), **keywords)
             results = self._results(computed if type(computed) is tuple else (computed,), operands, machine)
             if self.writes:

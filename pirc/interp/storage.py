@@ -1,6 +1,6 @@
 """How the values of a running program are held in NumPy arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -82,6 +82,10 @@ def arrays_in(content: Any) -> Iterator[Array]:
         elif isinstance(item, Stack) and item not in seen:
             seen.add(item)
             pending.append(item.tuples)
+
+
+def is_finite(contents: Sequence[Any]) -> bool:
+    return all(np.isfinite(array).all() for array in arrays_in(list(contents)) if array.dtype.kind in "fc")
 
 
 def is_unchanged(before: Any, after: Any) -> bool:

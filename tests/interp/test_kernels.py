@@ -1,9 +1,5 @@
 """Each kernel against Paddle: the cases of tools/kernel_cases, and the sequences that fused ops replace."""
 
-import gzip
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -15,11 +11,12 @@ from pirc.interp.kernels.registry import KERNELS
 from pirc.ops.table import VERSIONS, registered
 from tests.interp.programs import DROPOUT, X, data, export, floats, full, ints, program
 from tests.support import CORPUS, case_id, cases
+from tools.kernel_cases.replay import FOLDER, read_cases, replay
 
 RECORDED = {
-    f"{path.name[:3]}-{case['name']}": case
-    for path in sorted(Path(__file__).with_name("recorded").glob("*.jsonl.gz"))
-    for case in map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+    f"{path.name.removesuffix('.jsonl.gz')}-{case['name']}": case
+    for path in sorted(FOLDER.glob("*.jsonl.gz"))
+    for case in read_cases(path)
 }
 FUSED = [
     "add_norm_fuse_pass/add_layer_norm_reused",
@@ -36,11 +33,6 @@ FUSED = [
 ]
 
 
-def decoded(entry):
-    read = {"b": "True".__eq__, "c": complex, "f": float}.get(np.dtype(entry["dtype"]).kind, int)
-    return np.array([read(word) for word in entry["elements"].split()], entry["dtype"]).reshape(entry["shape"])
-
-
 def assert_same(got, expected, rtol=1e-4, atol=1e-5):
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
     np.testing.assert_allclose(got * 1, expected * 1, rtol, atol)
@@ -48,12 +40,8 @@ def assert_same(got, expected, rtol=1e-4, atol=1e-5):
 
 @pytest.mark.parametrize("name", RECORDED)
 def test_kernel_gives_what_paddle_gave(name):
-    case = RECORDED[name]
-    done = run(pirc.parse(case["program"]), {key: decoded(entry) for key, entry in case["inputs"].items()})
-    for got, expected in zip(done.outputs.values(), case["outputs"], strict=True):
-        assert_same(got, decoded(expected))
-    for key, expected in case["updated"].items():
-        assert_same(done.inputs[key], decoded(expected))
+    difference, _ = replay(RECORDED[name])
+    assert difference is None
 
 
 @pytest.mark.parametrize("folder", cases("run/*"), ids=case_id)

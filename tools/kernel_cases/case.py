@@ -17,6 +17,8 @@ class Case:
     build: Callable[..., Any]
     inputs: tuple[Array, ...]
     has_gradients: bool
+    is_random: bool = False  # only the types of its results can be compared
+    is_eager: bool = False  # the executor cannot run it, so its result comes from dynamic mode
 
 
 CASES: list[Case] = []
@@ -24,9 +26,13 @@ _COUNTS: Counter[str] = Counter()
 _RANDOM = np.random.default_rng(0)
 
 
-def case(name: str, build: Callable[..., Any], *inputs: Array, gradients: bool = True) -> None:
+def case(name: str, build: Callable[..., Any], *inputs: Array, gradients: bool = True, **options: bool) -> None:
     _COUNTS[name] += 1
-    CASES.append(Case(f"{name}-{_COUNTS[name]}", build, inputs, gradients))
+    CASES.append(Case(f"{name}-{_COUNTS[name]}", build, inputs, gradients, **options))
+
+
+def forward(name: str, build: Callable[..., Any], *inputs: Array) -> None:
+    case(name, build, *inputs, gradients=False)
 
 
 def between(low: float, high: float, *shape: int) -> Array:

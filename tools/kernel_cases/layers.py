@@ -83,7 +83,7 @@ case("pixel_shuffle", lambda x: F.pixel_shuffle(x, 2, "NHWC"), real(1, 2, 1, 8))
 
 
 def batch_norm(x: Any, scale: Any, bias: Any, *, training: bool, data_format: str) -> Any:
-    mean, variance = paddle.full([3], 0.25), paddle.full([3], 1.5)
+    mean, variance = paddle.full([3], 0.25, x.dtype), paddle.full([3], 1.5, x.dtype)
     out = F.batch_norm(x, mean, variance, scale, bias, training, data_format=data_format)
     return out, mean, variance
 

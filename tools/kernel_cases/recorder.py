@@ -1,5 +1,9 @@
 """Building a case as a static program, and running it in Paddle."""
 
+import signal
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -9,6 +13,8 @@ from tools.kernel_cases.case import Array, Case
 
 # An optimiser's state is `data` that the startup program leaves in the scope.
 STATE_OPS = ("builtin.parameter", "pd_op.data")
+_MOST_SECONDS = 20
+_PENDING: list[Case] = []  # a case cannot be pickled, so a forked process finds it here
 
 
 def _encoded(array: Array) -> dict[str, Any]:
@@ -42,6 +48,7 @@ def _gradients(feed: dict[str, Array], operands: list[Any], results: list[Any]) 
 def record(case: Case) -> dict[str, Any]:
     paddle.seed(0)
     feed: dict[str, Array] = {}
+    eager = [case.build(*map(paddle.to_tensor, case.inputs)).numpy()] if case.is_eager else None
     with paddle.pir_utils.IrGuard():
         main, startup, scope = paddle.static.Program(), paddle.static.Program(), paddle.static.Scope()
         with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
@@ -60,7 +67,8 @@ def record(case: Case) -> dict[str, Any]:
             names = [name for each in attributes if (name := each.get("parameter_name") or each["name"]) not in feed]
             before = {name: np.array(scope.find_var(name).get_tensor()) for name in names}
             # Paddle may work in the buffers that it is fed, and it appends the fetches to the program.
-            fetched = executor.run(main, {name: array.copy() for name, array in feed.items()}, results)
+            copies = {name: array.copy() for name, array in feed.items()}
+            fetched = eager or executor.run(main, copies, results, return_numpy=False)
             after = {name: np.array(scope.find_var(name).get_tensor()) for name in names}
         if "pd_op.fetch" not in str(main):
             with paddle.static.program_guard(main, startup):
@@ -68,8 +76,31 @@ def record(case: Case) -> dict[str, Any]:
                     paddle._pir_ops.fetch(result, f"fetch{column}", column)
         return {
             "name": case.name,
+            **({"is_random": True} if case.is_random else {}),
             "program": str(main),
             "inputs": {name: _encoded(array) for name, array in (feed | before).items()},
-            "outputs": [_encoded(np.asarray(array)) for array in fetched],
+            "outputs": [_encoded(np.array(array)) for array in fetched],
             "updated": {name: _encoded(after[name]) for name in names if not np.array_equal(before[name], after[name])},
         }
+
+
+def _record_pending(index: int) -> dict[str, Any]:
+    paddle.disable_signal_handler()  # or each crash prints a page
+    signal.alarm(_MOST_SECONDS)
+    try:
+        return record(_PENDING[index])
+    finally:
+        signal.alarm(0)
+
+
+def recordings(cases: list[Case]) -> Iterator[tuple[Case, dict[str, Any] | Exception]]:
+    """The cases run in another process, since some crash or hang Paddle."""
+    _PENDING[:] = cases
+    pool = ProcessPoolExecutor(1, get_context("fork"))
+    for index, case in enumerate(cases):
+        future = pool.submit(_record_pending, index)
+        error = future.exception()
+        yield case, error if isinstance(error, Exception) else future.result()
+        if isinstance(error, BrokenExecutor):
+            pool = ProcessPoolExecutor(1, get_context("fork"))
+    pool.shutdown()

@@ -9,6 +9,7 @@ from pirc.interp.kernels.unary import erf, register_map
 
 _GELU_SLOPE = math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715
+_LEAST_SHIFTED = -64
 
 
 def sigmoid(x: Array) -> Array:
@@ -16,7 +17,8 @@ def sigmoid(x: Array) -> Array:
 
 
 def relu(x: Array) -> Array:
-    return np.maximum(x, 0)
+    # Paddle's relu turns NaN into 0.
+    return np.fmax(x, 0)
 
 
 def silu(x: Array) -> Array:
@@ -83,7 +85,7 @@ def leaky_relu(x: Array, *, negative_slope: float) -> Array:
 
 @kernel("pd_op.leaky_relu_grad")
 def leaky_relu_grad(x: Array, out_grad: Array, *, negative_slope: float) -> Array:
-    return np.where(x > 0, out_grad, out_grad * negative_slope)
+    return np.where(x < 0, out_grad * negative_slope, out_grad)
 
 
 def _prelu_slopes(x: Array, alpha: Array, data_format: str, mode: str) -> Array:
@@ -174,7 +176,7 @@ def hardtanh_grad(x: Array, out_grad: Array, *, t_min: float, t_max: float) -> A
 
 @kernel("pd_op.hardshrink")
 def hardshrink(x: Array, *, threshold: float) -> Array:
-    return x * (np.abs(x) > threshold)
+    return x * (np.abs(x) >= threshold)
 
 
 @kernel("pd_op.softshrink")
@@ -182,8 +184,13 @@ def softshrink(x: Array, *, threshold: float) -> Array:
     return x - np.clip(x, -threshold, threshold)
 
 
-@kernel("pd_op.hardshrink_grad", "pd_op.softshrink_grad")
-def shrink_grad(x: Array, out_grad: Array, *, threshold: float) -> Array:
+@kernel("pd_op.hardshrink_grad")
+def hardshrink_grad(x: Array, out_grad: Array, *, threshold: float) -> Array:
+    return out_grad * (np.abs(x) >= threshold)
+
+
+@kernel("pd_op.softshrink_grad")
+def softshrink_grad(x: Array, out_grad: Array, *, threshold: float) -> Array:
     return out_grad * (np.abs(x) > threshold)
 
 
@@ -197,10 +204,15 @@ def thresholded_relu_grad(x: Array, out_grad: Array, *, threshold: float) -> Arr
     return out_grad * (x > threshold)
 
 
+def _shifted(x: Array, axis: int) -> Array:
+    """Taking the maximum away keeps exp from overflowing. Paddle clips what is left, so no weight is ever 0."""
+    peak = x.max(axis, keepdims=True, initial=np.finfo(x.dtype).min)
+    return np.maximum(x - peak, _LEAST_SHIFTED)
+
+
 @kernel("pd_op.softmax")
 def softmax(x: Array, *, axis: int) -> Array:
-    # Shifting by the maximum leaves the quotient alone and keeps exp from overflowing.
-    weights = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
+    weights = np.exp(_shifted(x, axis))
     return weights / weights.sum(axis, keepdims=True)
 
 
@@ -211,10 +223,27 @@ def softmax_grad(out: Array, out_grad: Array, *, axis: int) -> Array:
 
 @kernel("pd_op.log_softmax")
 def log_softmax(x: Array, *, axis: int) -> Array:
-    shifted = x - x.max(axis, keepdims=True, initial=-np.inf)
+    shifted = _shifted(x, axis)
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
 
 
 @kernel("pd_op.log_softmax_grad")
 def log_softmax_grad(out: Array, out_grad: Array, *, axis: int) -> Array:
     return out_grad - np.exp(out) * out_grad.sum(axis, keepdims=True)
+
+
+@kernel("pd_op.stanh")
+def stanh(x: Array, *, scale_a: float, scale_b: float) -> Array:
+    return scale_b * np.tanh(scale_a * x)
+
+
+@kernel("pd_op.logit")
+def logit(x: Array, *, eps: float) -> Array:
+    x = np.clip(x, eps, 1 - eps) if eps else x
+    return np.log(x / (1 - x))
+
+
+@kernel("pd_op.maxout")
+def maxout(x: Array, *, groups: int, axis: int) -> Array:
+    x = np.moveaxis(x, axis, -1)
+    return np.moveaxis(x.reshape(*x.shape[:-1], x.shape[-1] // groups, groups).max(-1), -1, axis)

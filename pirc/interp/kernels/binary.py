@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, is_float, kernel, scalar, unbroadcast
+from pirc.interp.kernels.registry import Array, Retyped, is_float, kernel, scalar, unbroadcast
 
 Pair: TypeAlias = tuple[Array, Array]
 
@@ -62,6 +62,12 @@ _register("fmax", np.fmax)
 _register("fmin", np.fmin)
 _register("atan2", np.arctan2, lambda x, y, g: (g * y / (x * x + y * y), -g * x / (x * x + y * y)))
 _register("complex", lambda real, imag: real + 1j * imag)
+_register("trunc_divide", lambda x, y: np.trunc(x / y) if is_float(x) else _divide(x, y))
+_register("copysign", np.copysign)
+_register("heaviside", lambda x, y: np.where(x == 0, y, x > 0))
+_register("nextafter", np.nextafter)
+_register("equal_all", lambda x, y: Retyped(np.array(np.array_equal(x, y))))
+_register("bitwise_left_shift", np.left_shift)
 _register("less_than", np.less)
 _register("less_equal", np.less_equal)
 _register("greater_than", np.greater)
@@ -119,3 +125,14 @@ def lerp_grad(x: Array, y: Array, weight: Array, out: Array, out_grad: Array) ->
 @kernel("pd_op.isclose")
 def isclose(x: Array, y: Array, rtol: Array, atol: Array, *, equal_nan: bool) -> Array:
     return np.isclose(x, y, scalar(rtol), scalar(atol), equal_nan)
+
+
+@kernel("pd_op.allclose")
+def allclose(x: Array, y: Array, rtol: Array, atol: Array, *, equal_nan: bool) -> Array:
+    return isclose(x, y, rtol, atol, equal_nan=equal_nan).all()
+
+
+@kernel("pd_op.bitwise_right_shift")
+def right_shift(x: Array, y: Array, *, is_arithmetic: bool) -> Array:
+    bits = x.dtype if is_arithmetic else f"u{x.itemsize}"
+    return x.astype(bits) >> y.astype(bits)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pirc.interp.kernels.activation import sigmoid
-from pirc.interp.kernels.registry import Array, Ints, ints, kernel
+from pirc.interp.kernels.registry import Array, Ints, as_wide_as, ints, kernel
 
 
 def extents(boxes: Array, offset: int) -> Array:
@@ -129,7 +129,9 @@ def yolo_box(
         boxes = np.concatenate([np.fmax(boxes[..., :2], 0), np.fmin(boxes[..., 2:], whole - 1)], -1)
     is_unsure, total = confidence < conf_thresh, count * height * width
     scores = np.where(is_unsure, 0, confidence * sigmoid(fields[..., 5:]))
-    return np.where(is_unsure, 0, boxes).reshape(batch, total, 4), scores.reshape(batch, total, class_num)
+    return np.where(is_unsure, 0, boxes).reshape(batch, total, 4), as_wide_as(
+        x, scores.reshape(batch, total, class_num)
+    )
 
 
 @kernel("pd_op.distribute_fpn_proposals")

@@ -58,7 +58,7 @@ class Geometry:
         inner: list[Any] = [..., *(slice(before, before + size) for size, (before, _) in spans)]
         return padded, padded[tuple(inner)]
 
-    def _columns(self, image: Array) -> tuple[Array, Shape]:
+    def columns(self, image: Array) -> tuple[Array, Shape]:
         padded = image
         if any(map(any, self.padding)):
             padded, inner = self._canvas(image.dtype)
@@ -75,17 +75,21 @@ class Geometry:
         return out.reshape(len(out), self.groups, out.shape[1] // self.groups, math.prod(out.shape[2:]))
 
     def convolve(self, image: Array, weights: Array) -> Array:
-        columns, places = self._columns(image)
+        columns, places = self.columns(image)
         return (self._by_group(weights) @ columns).reshape(len(image), len(weights), *places)
 
     def weights_grad(self, image: Array, out_grad: Array) -> Array:
-        products = self._result_by_group(out_grad) @ self._columns(image)[0].swapaxes(-1, -2)
+        products = self._result_by_group(out_grad) @ self.columns(image)[0].swapaxes(-1, -2)
         return products.sum(0).reshape(out_grad.shape[1], -1, *self.window)
 
     def image_grad(self, weights: Array, out_grad: Array) -> Array:
-        padded, inner = self._canvas(out_grad.dtype)
+        return self.overlaid(self._by_group(weights).swapaxes(-1, -2) @ self._result_by_group(out_grad))
+
+    def overlaid(self, columns: Array) -> Array:
+        """The image in which each column is added to its window."""
+        padded, inner = self._canvas(columns.dtype)
         windows = self._windows(padded)
-        columns = (self._by_group(weights).swapaxes(-1, -2) @ self._result_by_group(out_grad)).reshape(windows.shape)
+        columns = columns.reshape(windows.shape)
         # Windows overlap, but the elements at one place in the window do not.
         for place in np.ndindex(*self.window):
             index = (slice(None), slice(None), *place)

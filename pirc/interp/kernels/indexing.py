@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, kernel, scalar, unbroadcast
+from pirc.interp.kernels.registry import Array, Context, is_float, kernel, scalar, unbroadcast
+
+_COMBINATIONS: dict[str, np.ufunc] = {
+    "add": np.add,
+    "mean": np.add,
+    "mul": np.multiply,
+    "multiply": np.multiply,
+    "amax": np.maximum,
+    "amin": np.minimum,
+}
 
 
 def _added_at(base: Array, index: Any, addends: Array) -> Array:
@@ -117,18 +126,19 @@ def take_along_axis_grad(x: Array, indices: Array, out_grad: Array, *, axis: int
 
 @kernel("pd_op.put_along_axis")
 def put_along_axis(x: Array, indices: Array, values: Array, *, axis: int, reduce: str, include_self: bool) -> Array:
-    combine = {"add": np.add, "mul": np.multiply, "multiply": np.multiply}.get(reduce)
     out, positions = x.copy(), _along_axis(indices, axis)
     values = values[tuple(slice(size) for size in indices.shape)]
     if reduce == "assign":
         out[positions] = values
-    elif combine:
-        if not include_self:
-            out[positions] = combine.identity
-        combine.at(out, positions, values)
-    else:
-        raise ValueError(f"reduce={reduce} is not implemented")
-    return out
+        return out
+    combine = _COMBINATIONS[reduce]
+    if not include_self:
+        out[positions] = values if combine.identity is None else combine.identity
+    combine.at(out, positions, values)
+    if reduce != "mean":
+        return out
+    counts = np.maximum(_added_at(np.full_like(x, include_self), positions, 1), 1)
+    return out / counts if is_float(x) else out // counts
 
 
 @kernel("pd_op.masked_select")
@@ -181,3 +191,15 @@ def one_hot(x: Array, num_classes: Array, *, context: Context) -> Array:
 def index_sample(x: Array, index: Array) -> Array:
     require_in_range(index, x.shape[1], "index")
     return take_along_axis(x, index, axis=1)
+
+
+@kernel("pd_op.multiplex")
+def multiplex(inputs: list[Array], index: Array) -> Array:
+    return np.stack(inputs)[index.ravel(), np.arange(index.size)]
+
+
+@kernel("pd_op.shard_index")
+def shard_index(x: Array, *, index_num: int, nshards: int, shard_id: int, ignore_value: int) -> Array:
+    require_in_range(x, index_num, "index")
+    shard, place = np.divmod(x, -(-index_num // nshards))
+    return np.where(shard == shard_id, place, ignore_value)

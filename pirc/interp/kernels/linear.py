@@ -40,7 +40,7 @@ def matmul_grad(
     return _swapped(left_grad, transpose_x).reshape(x.shape), _swapped(right_grad, transpose_y).reshape(y.shape)
 
 
-@kernel("pd_op.addmm")
+@kernel("pd_op.addmm", "pd_op.baddbmm")
 def addmm(input: Array, x: Array, y: Array, *, alpha: float, beta: float) -> Array:
     return beta * input + alpha * (x @ y)
 
@@ -88,3 +88,8 @@ def einsum_grad(x: list[Array], inner_cache: Array, out_grad: Array, *, equation
         grad = np.einsum(f"{left},{out}->{labels[index]}", *factors, out_grad, optimize=True)
         grads.append(unbroadcast(grad, operand.shape))
     return grads
+
+
+@kernel("pd_op.bilinear")
+def bilinear(x: Array, y: Array, weight: Array, bias: Array | None) -> Array:
+    return np.einsum("ni,kij,nj->nk", x, weight, y, optimize=True) + (0 if bias is None else bias)

@@ -8,6 +8,7 @@ from pirc.interp.kernels.registry import Array, along, kernel
 
 # Paddle keeps logarithms and quotients of probabilities finite with these.
 _LEAST_LOGARITHM = -100
+_LOGARITHM_OF_ZERO = -1e20
 _LEAST_DIVISOR = 1e-12
 
 
@@ -27,7 +28,7 @@ def _is_class(classes: Array, scores: Array, axis: int) -> Array:
 def cross_entropy_with_softmax(
     logits: Array, label: Array, *, soft_label: bool, use_softmax: bool, ignore_index: int, axis: int
 ) -> tuple[Array, Array]:
-    logarithms = log_softmax(logits, axis=axis) if use_softmax else np.log(logits)
+    logarithms = log_softmax(logits, axis=axis) if use_softmax else np.maximum(np.log(logits), _LOGARITHM_OF_ZERO)
     softmax = np.exp(logarithms) if use_softmax else logits
     if soft_label:
         return softmax, -(label * logarithms).sum(axis, keepdims=True)
@@ -53,7 +54,7 @@ def _class_weights(scores: Array, label: Array, weight: Array | None, ignore_ind
 @kernel("pd_op.nll_loss")
 def nll_loss(x: Array, label: Array, weight: Array | None, *, ignore_index: int, reduction: str) -> tuple[Array, Array]:
     classes, weights = _class_weights(x, label, weight, ignore_index)
-    losses, total = -np.take_along_axis(x, classes, 1) * weights, weights.sum()
+    losses, total = np.where(weights, -np.take_along_axis(x, classes, 1) * weights, 0), weights.sum()
     if reduction == "none":
         return losses.squeeze(1), np.zeros(())
     return losses.sum() / (total if reduction == "mean" and total else 1), total
@@ -111,7 +112,7 @@ def huber_loss_grad(residual: Array, out_grad: Array, *, delta: float) -> tuple[
 
 
 def _divergence_count(x: Array, reduction: str) -> int:
-    return int(x.size) if reduction == "mean" else len(x) if reduction == "batchmean" else 1
+    return int(x.size) if reduction == "mean" else len(x) if reduction == "batchmean" and x.ndim else 1
 
 
 @kernel("pd_op.kldiv_loss")
@@ -133,3 +134,27 @@ def label_smooth(label: Array, prior_dist: Array | None, *, epsilon: float) -> A
 @kernel("pd_op.label_smooth_grad")
 def label_smooth_grad(out_grad: Array, *, epsilon: float) -> Array:
     return (1 - epsilon) * out_grad
+
+
+@kernel("pd_op.log_loss")
+def log_loss(x: Array, label: Array, *, epsilon: float) -> Array:
+    return -label * np.log(x + epsilon) - (1 - label) * np.log(1 - x + epsilon)
+
+
+@kernel("pd_op.identity_loss")
+def identity_loss(x: Array, *, reduction: int) -> Array:
+    return (np.sum, np.mean, np.asarray)[reduction](x)
+
+
+@kernel("pd_op.hsigmoid_loss")
+def hsigmoid_loss(
+    x: Array, label: Array, w: Array, bias: Array | None, path: Array | None, code: Array, *, num_classes: int
+) -> tuple[Array, None, Array]:
+    if path is None:
+        # The default tree is a heap, whose leaves are the classes.
+        ancestors = (label.reshape(-1, 1) + num_classes) >> np.arange((num_classes - 1).bit_length())
+        path, code = (ancestors >> 1) - 1, ancestors & 1
+    logits = np.einsum("nk,ndk->nd", x, w[path]) + (0 if bias is None else bias.ravel()[path])
+    # A path's padding counts as a logit of 0.
+    logits = np.where(path < 0, 0, logits.clip(-40, 40))
+    return (np.logaddexp(0, logits) - code * logits).sum(1, keepdims=True), None, w

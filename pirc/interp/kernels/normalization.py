@@ -136,7 +136,7 @@ def group_norm(
     x: Array, scale: Array | None, bias: Array | None, *, epsilon: float, groups: int, data_format: str
 ) -> tuple[Array, Array, Array]:
     x = np.moveaxis(x, channel_axis(data_format), 1)
-    standard, mean, variance = _standardised(x.reshape(len(x), groups, -1), (2,), epsilon)
+    standard, mean, variance = _standardised(x.reshape(len(x), groups, math.prod(x.shape[1:]) // groups), (2,), epsilon)
     out = _affine(standard.reshape(x.shape), scale, bias, 1)
     return np.moveaxis(out, 1, channel_axis(data_format)), mean[..., 0], variance[..., 0]
 
@@ -213,3 +213,8 @@ def fused_rms_norm_grad(
 ) -> tuple[Array, ...]:
     total = sum(term for term in (x, bias, residual) if term is not None)
     return *rms_norm_grad(total, norm_weight, inv_var, out_grad), out_grad.reshape(inv_var.size, -1).sum(0)
+
+
+@kernel("pd_op.affine_channel")
+def affine_channel(x: Array, scale: Array, bias: Array, *, data_format: str) -> Array:
+    return _affine(x, scale, bias, channel_axis(data_format))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, kernel, older_layout, scalar
+from pirc.interp.kernels.registry import Array, as_wide_as, kernel, older_layout, scalar
 
 
 @kernel("pd_op.sgd_", "pd_op.sgd_dense_param_sparse_grad_")
@@ -35,7 +35,7 @@ def momentum(
         grad = grad + regularization_coeff * param
     velocity = mu * velocity + grad
     stepped = param - scalar(learning_rate) * (grad + mu * velocity if use_nesterov else velocity)
-    return stepped, velocity, stepped
+    return as_wide_as(param, stepped), as_wide_as(param, velocity), stepped
 
 
 @kernel("pd_op.adam_", "pd_op.adamw_")
@@ -128,11 +128,11 @@ def update_loss_scaling(
 ) -> tuple[list[Array], Array, Array, Array]:
     grads = [np.zeros_like(grad) for grad in x] if scalar(found_infinite) else x
     if scalar(stop_update):
-        return grads, scaling, good_steps, bad_steps
+        return grads, as_wide_as(scaling, scaling), good_steps, bad_steps
     if scalar(found_infinite):
         shrinks = bad_steps + 1 == decr_every_n_nan_or_inf
         scaling = np.where(shrinks, np.maximum(scaling * decr_ratio, 1), scaling)
-        return grads, scaling, good_steps * 0, np.where(shrinks, 0, bad_steps + 1)
+        return grads, as_wide_as(scaling, scaling), good_steps * 0, np.where(shrinks, 0, bad_steps + 1)
     grows = good_steps + 1 == incr_every_n_steps
     scaling = np.where(grows & np.isfinite(scaling * incr_ratio), scaling * incr_ratio, scaling)
-    return grads, scaling, np.where(grows, 0, good_steps + 1), bad_steps * 0
+    return grads, as_wide_as(scaling, scaling), np.where(grows, 0, good_steps + 1), bad_steps * 0

@@ -8,8 +8,8 @@ import numpy as np
 
 from pirc.interp.kernels.convolution import padding_pairs
 from pirc.interp.kernels.indexing import require_in_range
-from pirc.interp.kernels.registry import Array, Context, Ints, Shape, channel_axis, ints, kernel
-from pirc.interp.kernels.resizing import resample
+from pirc.interp.kernels.registry import Array, Context, Ints, Shape, along, channel_axis, ints, kernel
+from pirc.interp.kernels.resizing import Taps
 
 # Paddle starts each maximum from here, whatever the element type.
 _LOWEST = float(np.finfo(np.float32).min)
@@ -27,9 +27,9 @@ class Windows(NamedTuple):
         places = np.arange((self.stops - self.starts).max(initial=1))[:, None]
         return np.minimum(self.starts + places, self.stops - 1)
 
-    def averaging(self, size: int) -> Array:
-        positions = np.arange(size)
-        return ((positions >= self.starts[:, None]) & (positions < self.stops[:, None])) / self.divisors[:, None]
+    def averaging(self) -> Taps:
+        taps = self.taps()
+        return Taps(taps, (self.starts + np.arange(len(taps))[:, None] < self.stops) / self.divisors)
 
 
 def _adaptive(size: int, count: int) -> Windows:
@@ -60,6 +60,9 @@ def _windows(sizes: Shape, kernel_size: Array, attributes: dict[str, Any]) -> li
 def _combined(operation: np.ufunc, x: Array, windows: list[Windows], neutral: float) -> Array:
     """Each window reduced. One that lies wholly in the padding gives `neutral`."""
     for axis, each in enumerate(windows, 2):
+        if (each.starts.tolist(), each.stops.tolist()) == ([0], [x.shape[axis]]):
+            x = operation.reduce(x, axis, keepdims=True, initial=neutral)
+            continue
         parts = [x.take(tap, axis, mode="clip") for tap in each.taps()]
         for place, part in enumerate(parts):
             np.moveaxis(part, axis, 0)[each.starts + place >= each.stops] = neutral
@@ -69,6 +72,7 @@ def _combined(operation: np.ufunc, x: Array, windows: list[Windows], neutral: fl
 
 def _first_maxima(x: Array, windows: list[Windows]) -> tuple[Array, Array]:
     """Each window's maximum, and its flat position in the image: on a tie, the first in row-major order."""
+    x = np.fmax(x, _LOWEST)
     positions = np.broadcast_to(np.arange(math.prod(x.shape[2:])).reshape(x.shape[2:]), x.shape)
     for axis, along_axis in reversed(list(enumerate(windows, 2))):
         taps = along_axis.taps()
@@ -84,9 +88,10 @@ def pool(x: Array, kernel_size: Array, *, data_format: str, pooling_type: str, *
     x = np.moveaxis(x, channel_axis(data_format), 1)
     windows = _windows(x.shape[2:], kernel_size, attributes)
     if pooling_type == "avg":
-        x = resample(x, [each.averaging(size) for each, size in zip(windows, x.shape[2:], strict=True)])
+        x = _combined(np.add, x, windows, 0)
+        x = x / math.prod(along(each.divisors.astype(x.dtype), axis, x.ndim) for axis, each in enumerate(windows, 2))
     else:
-        x = np.maximum(_combined(np.maximum, x, windows, _LOWEST), _LOWEST)
+        x = np.fmax(_combined(np.fmax, x, windows, _LOWEST), _LOWEST)
     return np.moveaxis(x, 1, channel_axis(data_format))
 
 
@@ -98,7 +103,9 @@ def pool_grad(
     x, out_grad = np.moveaxis(x, channels, 1), np.moveaxis(out_grad, channels, 1)
     windows = _windows(x.shape[2:], kernel_size, attributes)
     if pooling_type == "avg":
-        x_grad = resample(out_grad, [each.averaging(size).T for each, size in zip(windows, x.shape[2:], strict=True)])
+        x_grad = out_grad
+        for axis, each in enumerate(windows, 2):
+            x_grad = each.averaging().scatter(x_grad, axis, x.shape[axis])
     else:
         x_grad = max_pool_with_index_grad(x, _first_maxima(x, windows)[1], out_grad)
     return np.moveaxis(x_grad, 1, channels)
@@ -132,3 +139,26 @@ def unpool(x: Array, indices: Array, output_size: Array, *, context: Context) ->
     out, count = np.zeros((images, math.prod(sizes)), x.dtype), math.prod(x.shape[2:])
     np.put_along_axis(out, indices.reshape(images, count), x.reshape(images, count), 1)
     return out.reshape(*x.shape[:2], *sizes)
+
+
+def _fractional(size: int, count: int, extent: int, phase: float) -> Windows:
+    ratio, base = np.float32(size - extent) / np.float32(count - (extent > 0)), size // count
+    phase *= 1 if extent else float(min((base + 2) / ratio - 1, (size + 1 - base) / ratio - (count - 1)))
+    edges = ((np.arange(count + 1, dtype=np.float32) + np.float32(phase)) * ratio).astype(np.int64)
+    starts = edges[:-1] - edges[0]
+    stops = np.minimum(starts + extent if extent else edges[1:] - edges[0], size)
+    return Windows(starts, stops, stops - starts)
+
+
+@kernel("pd_op.fractional_max_pool2d", "pd_op.fractional_max_pool3d")
+def fractional_max_pool(
+    x: Array, *, output_size: Ints, kernel_size: Ints, random_u: float, context: Context
+) -> tuple[Array, Array]:
+    phase = random_u or np.random.default_rng(context.stream("fractional", x.shape)).random()
+    axes = zip(x.shape[2:], output_size, kernel_size, strict=True)
+    return _first_maxima(x, [_fractional(*axis, phase) for axis in axes])
+
+
+def has_empty_window(x: Array, kernel_size: Array, attributes: dict[str, Any]) -> bool:
+    sizes = np.moveaxis(x, channel_axis(attributes.get("data_format", "NCHW")), 1).shape[2:]
+    return any((each.stops <= each.starts).any() for each in _windows(sizes, kernel_size, attributes))

@@ -1,8 +1,11 @@
 """Random ops. They have Paddle's distributions, but not its stream of numbers."""
 
+from statistics import NormalDist
+
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, Ints, ints, kernel, scalar
+from pirc.interp.kernels.activation import softmax
+from pirc.interp.kernels.registry import Array, Context, Ints, along, ints, kernel, scalar
 
 
 def _generator(context: Context, kind: str, shape: Ints, seed: int = 0) -> np.random.Generator:
@@ -106,3 +109,57 @@ def multinomial(x: Array, num_samples: Array, *, replacement: bool, context: Con
     # In a race of exponential clocks, each class comes first in proportion to its rate.
     times = _generator(context, "multinomial", shape).exponential(size=shape) / np.abs(x[..., None, :])
     return times.argmin(-1) if replacement else times[..., 0, :].argsort(-1)[..., :count]
+
+
+@kernel("pd_op.uniform_inplace")
+def uniform_like(x: Array, *, min: float, max: float, seed: int, context: Context) -> Array:
+    return uniform(x.shape, min, max, seed=seed, context=context)
+
+
+@kernel("pd_op.gaussian_inplace")
+def gaussian_like(x: Array, *, mean: float, std: float, seed: int, context: Context) -> Array:
+    return gaussian(x.shape, mean=mean, std=std, seed=seed, context=context)
+
+
+@kernel("pd_op.truncated_gaussian_random")
+def truncated_gaussian(
+    *, shape: Ints, mean: float, std: float, seed: int, a: float = -2, b: float = 2, context: Context
+) -> Array:
+    normal = NormalDist(mean, std)
+    shares = uniform(shape, normal.cdf(a), normal.cdf(b), seed=seed, context=context)
+    return np.vectorize(normal.inv_cdf, otypes=[np.float64])(shares)
+
+
+@kernel("pd_op.exponential_")
+def exponential(x: Array, *, lam: float, context: Context) -> Array:
+    return _generator(context, "exponential", x.shape).exponential(1 / lam, x.shape)
+
+
+@kernel("pd_op.poisson")
+def poisson(x: Array, *, context: Context) -> Array:
+    return _generator(context, "poisson", x.shape).poisson(x)
+
+
+@kernel("pd_op.binomial")
+def binomial(count: Array, prob: Array, *, context: Context) -> Array:
+    return _generator(context, "binomial", count.shape).binomial(count.astype(np.int64), prob)
+
+
+@kernel("pd_op.standard_gamma")
+def standard_gamma(x: Array, *, context: Context) -> Array:
+    return _generator(context, "gamma", x.shape).standard_gamma(x)
+
+
+@kernel("pd_op.gumbel_softmax")
+def gumbel_softmax(x: Array, *, temperature: float, hard: bool, axis: int, context: Context) -> Array:
+    noisy = (x + _generator(context, "gumbel", x.shape).gumbel(size=x.shape)) / temperature
+    if hard:
+        return noisy.argmax(axis, keepdims=True) == along(np.arange(x.shape[axis]), axis, x.ndim)
+    return softmax(noisy, axis=axis)
+
+
+@kernel("pd_op.rrelu")
+def rrelu(x: Array, *, lower: float, upper: float, is_test: bool, context: Context) -> tuple[Array, Array]:
+    slopes = (lower + upper) / 2 if is_test else uniform(x.shape, lower, upper, seed=0, context=context)
+    noise = np.where(x < 0, slopes, 1).astype(x.dtype)
+    return x * noise, noise

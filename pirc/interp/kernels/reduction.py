@@ -1,4 +1,4 @@
-"""Reductions, scans and sorting."""
+"""Reductions, norms and scans."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Shape, ints, kernel, scalar, unbroadcast
+from pirc.interp.kernels.registry import Array, Ints, Shape, ints, kernel, scalar, unbroadcast
 
 
 def _axes(x: Array, axis: Array, reduce_all: bool = False) -> Shape:
@@ -24,7 +24,7 @@ def _spread(reduced: Array, x: Array, axes: Shape) -> Array:
 
 
 def _logsumexp(x: Array, axes: Shape, *, keepdims: bool) -> Array:
-    peak = np.nan_to_num(x.max(axes, keepdims=True), posinf=0, neginf=0)
+    peak = np.nan_to_num(x.max(axes, keepdims=True, initial=-np.inf), posinf=0, neginf=0)
     total = np.log(np.exp(x - peak).sum(axes, keepdims=True)) + peak
     return total if keepdims else total.squeeze(axes)
 
@@ -50,6 +50,7 @@ _register("logsumexp", _logsumexp)
 def total(x: Array, axis: Array, *, keepdim: bool, dtype: object = "Undefined") -> Array:
     # Each element is converted before it is added, which matters from floats to integers.
     terms = x.astype(np.int64) if dtype in ("int32", "int64") else x.astype(np.float64) if dtype == "float64" else x
+    terms = x.astype(bool) if dtype == "bool" else terms
     return terms.sum(_axes(x, axis), keepdims=keepdim)
 
 
@@ -109,7 +110,7 @@ def squared_l2_norm_grad(x: Array, out_grad: Array) -> Array:
 
 @kernel("pd_op.p_norm")
 def p_norm(x: Array, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Array:
-    if asvector:
+    if asvector or (not x.ndim and axis in (0, -1)):
         return np.linalg.norm(x.ravel(), porder).reshape([1] * x.ndim * keepdim)
     return np.linalg.norm(x, porder, axis, keepdim)
 
@@ -118,19 +119,9 @@ def p_norm(x: Array, *, porder: float, axis: int, keepdim: bool, asvector: bool)
 def p_norm_grad(x: Array, out: Array, out_grad: Array, *, porder: float, axis: int, asvector: bool) -> Array:
     axes = _axes(x, axis, asvector)
     if math.isinf(porder):
-        return np.sign(x) * extremum_grad(np.abs(x), out, out_grad, axes)
+        return np.sign(x) * _spread(out_grad, x, axes) * (np.abs(x) == _spread(out, x, axes))
     slope = np.sign(x) * (np.abs(x) / _spread(out, x, axes)) ** (porder - 1)
     return np.where((x == 0) | (porder == 0), 0, _spread(out_grad, x, axes) * slope)
-
-
-def _register_search(name: str, function: Callable[..., Any]) -> None:
-    @kernel(f"pd_op.{name}")
-    def search(x: Array, axis: Array, *, keepdims: bool, flatten: bool) -> Array:
-        return function(x, None if flatten or not x.ndim else int(scalar(axis)), keepdims=keepdims)
-
-
-_register_search("argmax", np.argmax)
-_register_search("argmin", np.argmin)
 
 
 def _scan(operation: np.ufunc, x: Array, axis: int, exclusive: bool, reverse: bool) -> Array:
@@ -143,6 +134,8 @@ def _scan(operation: np.ufunc, x: Array, axis: int, exclusive: bool, reverse: bo
 
 @kernel("pd_op.cumsum")
 def cumsum(x: Array, axis: Array, *, flatten: bool, exclusive: bool, reverse: bool) -> Array:
+    # Paddle copies a tensor of one element, even for an exclusive sum.
+    exclusive = exclusive and x.size > 1
     return _scan(np.add, x.ravel() if flatten else x, 0 if flatten else int(scalar(axis)), exclusive, reverse)
 
 
@@ -156,30 +149,47 @@ def cumprod(x: Array, *, dim: int, exclusive: bool = False, reverse: bool = Fals
     return _scan(np.multiply, x, dim, exclusive, reverse)
 
 
-@kernel("pd_op.argsort")
-def argsort(x: Array, *, axis: int, descending: bool) -> tuple[Array, Array]:
-    if descending:
-        # Sorting the mirrored tensor and mirroring back keeps equal elements in their order.
-        order = x.shape[axis] - 1 - np.flip(np.flip(x, axis).argsort(axis, kind="stable"), axis)
-    else:
-        order = x.argsort(axis, kind="stable")
-    return np.take_along_axis(x, order, axis), order
+@kernel("pd_op.logcumsumexp")
+def logcumsumexp(x: Array, *, axis: int, flatten: bool, exclusive: bool, reverse: bool) -> Array:
+    running = _scan(np.logaddexp, x.ravel() if flatten else x, 0 if flatten else axis, exclusive, reverse)
+    return np.maximum(running, np.finfo(x.dtype).min)
 
 
-@kernel("pd_op.topk")
-def topk(x: Array, k: Array, *, axis: int, largest: bool) -> tuple[Array, Array]:
-    values, order = argsort(x, axis=axis, descending=largest)
-    first = np.arange(int(scalar(k)))
-    return values.take(first, axis), order.take(first, axis)
+@kernel("pd_op.nansum")
+def nansum(x: Array, axis: Array, *, keepdim: bool, dtype: object = "Undefined") -> Array:
+    return total(np.where(x == x, x, 0), axis, keepdim=keepdim, dtype=dtype)
 
 
-@kernel("pd_op.topk_grad")
-def topk_grad(x: Array, indices: Array, out_grad: Array, k: Array = None, *, axis: int) -> Array:
-    x_grad = np.zeros_like(x)
-    np.put_along_axis(x_grad, indices, out_grad, axis)
-    return x_grad
+@kernel("pd_op.var")
+def variance(x: Array, *, axis: Ints, keepdim: bool, correction: float) -> Array:
+    axes = _axes(x, axis)
+    squares = np.square(x - x.mean(axes, keepdims=True)).sum(axes, keepdims=keepdim)
+    return squares / max(math.prod(x.shape[each] for each in axes) - correction, 0)
 
 
-@kernel("pd_op.argsort_grad")
-def argsort_grad(indices: Array, x: Array, out_grad: Array, *, axis: int) -> Array:
-    return topk_grad(x, indices, out_grad, axis=axis)
+@kernel("pd_op.std")
+def deviation(x: Array, *, axis: Ints, keepdim: bool, correction: float) -> Array:
+    return np.sqrt(variance(x, axis=axis, keepdim=keepdim, correction=correction))
+
+
+@kernel("pd_op.frobenius_norm")
+def frobenius_norm(x: Array, axis: Array, *, keepdim: bool, reduce_all: bool) -> Array:
+    return np.sqrt(np.square(x).sum(_axes(x, axis, reduce_all), keepdims=keepdim))
+
+
+@kernel("pd_op.dist")
+def distance(x: Array, y: Array, *, p: float) -> Array:
+    return np.linalg.norm(np.ravel(x - y), p)
+
+
+@kernel("pd_op.norm")
+def normalized(x: Array, *, axis: int, epsilon: float) -> tuple[Array, Array]:
+    length = np.sqrt(np.square(x).sum(axis, keepdims=True) + epsilon)
+    return x / length, length
+
+
+@kernel("pd_op.renorm")
+def renorm(x: Array, *, p: float, axis: int, max_norm: float) -> Array:
+    others = tuple(each for each in range(x.ndim) if each != axis % x.ndim)
+    lengths = (np.abs(x) ** p).sum(others, keepdims=True) ** (1 / p)
+    return x * np.where(lengths > max_norm, max_norm / lengths, 1)

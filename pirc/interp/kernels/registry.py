@@ -127,3 +127,8 @@ def along(vector: Array, axis: int, rank: int) -> Array:
 
 def channel_axis(data_format: str) -> int:
     return -1 if data_format.endswith("C") else 1
+
+
+def as_wide_as(operand: Array, result: Array) -> Array | Retyped:
+    """For a result that Paddle declares as float32, even where it is computed from float64."""
+    return Retyped(np.asarray(result, np.float64)) if operand.dtype == np.float64 else result

@@ -1,38 +1,83 @@
 """Changing the resolution of images."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, channel_axis, ints, kernel
+from pirc.interp.kernels.registry import Array, Context, along, channel_axis, ints, is_float, kernel
 
-_INTERPOLATIONS = [f"pd_op.{method}_interp" for method in ("nearest", "linear", "bilinear", "trilinear")]
-
-
-def resample(x: Array, matrices: Sequence[Array]) -> Array:
-    """Apply a linear map to each spatial axis. The transposed matrices give the gradient."""
-    for axis, matrix in enumerate(matrices, 2):
-        x = np.moveaxis(np.tensordot(x, matrix.astype(x.dtype), (axis, 1)), -1, axis)
-    return x
+_INTERPOLATIONS = [f"pd_op.{method}_interp" for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")]
 
 
-def _interpolation(size: int, count: int, scale: float, attributes: dict[str, Any]) -> Array:
-    """The weight of each of `size` elements in each of `count` results."""
-    corners = attributes["align_corners"]
+class Taps(NamedTuple):
+    """Along one axis, the elements that go into each result: a row of positions and of weights for each tap."""
+
+    positions: Array
+    weights: Array
+
+    def gather(self, x: Array, axis: int) -> Array:
+        if len(self.positions) == 1:
+            return x.take(self.positions[0], axis)
+        weights = self.weights.astype(x.dtype if is_float(x) else np.float32)
+        return sum(
+            x.take(tap, axis) * along(weight, axis, x.ndim) for tap, weight in zip(self.positions, weights, strict=True)
+        )
+
+    def scatter(self, grad: Array, axis: int, size: int) -> Array:
+        grad = np.moveaxis(grad, axis, 0)
+        total = np.zeros((size, *grad.shape[1:]), grad.dtype)
+        for tap, weight in zip(self.positions, self.weights.astype(grad.dtype), strict=True):
+            np.add.at(total, tap, grad * along(weight, 0, grad.ndim))
+        return np.moveaxis(total, 0, axis)
+
+
+def _cubic(distance: Array, slope: float) -> Array:
+    near = ((slope + 2) * distance - (slope + 3)) * distance * distance + 1
+    far = (((distance - 5) * distance + 8) * distance - 4) * slope
+    return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
+
+
+def _copying(positions: Array) -> Taps:
+    return Taps(positions[None], np.ones((1, len(positions))))
+
+
+def _smoothing(size: int, centres: Array, ratio: float, is_cubic: bool) -> Taps:
+    """A filter that widens as the image shrinks, against aliasing."""
+    width = max(ratio, 1)
+    reach = int(width * (1 + is_cubic)) + 1
+    positions = np.floor(centres).astype(np.int64) + np.arange(-reach, reach + 1)[:, None]
+    distance = np.abs(positions + 0.5 - centres) / width
+    weights = (
+        (_cubic(distance, -0.5) if is_cubic else np.maximum(1 - distance, 0)) * (positions >= 0) * (positions < size)
+    )
+    return Taps(positions.clip(0, size - 1), weights / weights.sum(0))
+
+
+def _interpolation(size: int, count: int, scale: float, attributes: dict[str, Any]) -> Taps:
+    corners, method = attributes["align_corners"], attributes["interp_method"]
     # Paddle computes positions in float32, and a nearest neighbour can hang on the last bit.
     ratio = np.float32(
         0 if count == 1 else (size - 1) / (count - 1) if corners else 1 / scale if scale else size / count
     )
-    places, unit = np.arange(count, dtype=np.float32), np.eye(size)
-    if attributes["interp_method"] == "nearest":
-        return unit[np.minimum((places * ratio + 0.5 * corners).astype(int), size - 1)]
-    centred = attributes["align_mode"] == 0 and not corners
-    sources = np.clip((places + 0.5) * ratio - 0.5 if centred else places * ratio, 0, size - 1)
-    return np.maximum(1 - np.abs(sources[:, None] - np.arange(size)), 0)
+    places = np.arange(count, dtype=np.float32)
+    if attributes.get("antialias"):
+        return _smoothing(size, (places + 0.5) * ratio, float(ratio), method == "bicubic")
+    if method == "nearest":
+        return _copying(np.minimum((places * ratio + 0.5 * corners).astype(int), size - 1))
+    is_centred = not corners and (method == "bicubic" or attributes["align_mode"] == 0)
+    sources = (places + 0.5) * ratio - 0.5 if is_centred else places * ratio
+    if method == "bicubic":
+        positions = np.floor(sources) + np.arange(-1, 3)[:, None]
+        weights = _cubic(np.abs(sources - positions), -0.75)
+    else:
+        sources = sources.clip(0, size - 1)
+        positions = np.floor(sources) + np.arange(2)[:, None]
+        weights = 1 - np.abs(sources - positions)
+    return Taps(positions.clip(0, size - 1).astype(np.int64), weights)
 
 
-def _matrices(x: Array, given: Sequence[Array], context: Context, attributes: dict[str, Any]) -> list[Array]:
+def _taps(x: Array, given: Sequence[Array], context: Context, attributes: dict[str, Any]) -> list[Taps]:
     out_size, size_tensor, scale_tensor = given
     sizes, scales = x.shape[2:], np.ravel(attributes["scale"] if scale_tensor is None else scale_tensor)
     is_scaled = size_tensor is None and scales.size and scales.min() > 0
@@ -44,6 +89,9 @@ def _matrices(x: Array, given: Sequence[Array], context: Context, attributes: di
     else:
         counts = tuple(attributes[name] for name in ("out_d", "out_h", "out_w")[-len(sizes) :])
     context.require_room((*x.shape[:2], *counts))
+    if counts == sizes:
+        # Paddle copies the image, whatever the scale.
+        return [_copying(np.arange(size)) for size in sizes]
     return [_interpolation(*axis, attributes) for axis in zip(sizes, counts, scales, strict=True)]
 
 
@@ -51,29 +99,21 @@ def _matrices(x: Array, given: Sequence[Array], context: Context, attributes: di
 def interpolate(x: Array, *sizes: Array, data_format: str, context: Context, **attributes: Any) -> Array:
     channels = channel_axis(data_format)
     x = np.moveaxis(x, channels, 1)
-    return np.moveaxis(resample(x, _matrices(x, sizes, context, attributes)), 1, channels)
+    for axis, taps in reversed(list(enumerate(_taps(x, sizes, context, attributes), 2))):
+        x = taps.gather(x, axis)
+    return np.moveaxis(x, 1, channels)
 
 
 @kernel(*(f"{name}_grad" for name in _INTERPOLATIONS))
 def interpolate_grad(x: Array, *operands: Array, data_format: str, context: Context, **attributes: Any) -> Array:
     *sizes, out_grad = operands
     channels = channel_axis(data_format)
-    matrices = _matrices(np.moveaxis(x, channels, 1), sizes, context, attributes)
-    return np.moveaxis(resample(np.moveaxis(out_grad, channels, 1), [each.T for each in matrices]), 1, channels)
+    x, grad = np.moveaxis(x, channels, 1), np.moveaxis(out_grad, channels, 1)
+    for axis, taps in enumerate(_taps(x, sizes, context, attributes), 2):
+        grad = taps.scatter(grad, axis, x.shape[axis])
+    return np.moveaxis(grad, 1, channels)
 
 
-@kernel("pd_op.pixel_shuffle")
-def pixel_shuffle(x: Array, *, upscale_factor: int, data_format: str) -> Array:
-    x = np.moveaxis(x, channel_axis(data_format), 1)
-    batch, _, height, width = x.shape
-    blocks = x.reshape(batch, -1, upscale_factor, upscale_factor, height, width).transpose(0, 1, 4, 2, 5, 3)
-    out = blocks.reshape(batch, -1, height * upscale_factor, width * upscale_factor)
-    return np.moveaxis(out, 1, channel_axis(data_format))
-
-
-@kernel("pd_op.pixel_shuffle_grad")
-def pixel_shuffle_grad(out_grad: Array, *, upscale_factor: int, data_format: str) -> Array:
-    out_grad = np.moveaxis(out_grad, channel_axis(data_format), 1)
-    batch, height, width = len(out_grad), out_grad.shape[2] // upscale_factor, out_grad.shape[3] // upscale_factor
-    blocks = out_grad.reshape(batch, -1, height, upscale_factor, width, upscale_factor).transpose(0, 1, 3, 5, 2, 4)
-    return np.moveaxis(blocks.reshape(batch, -1, height, width), 1, channel_axis(data_format))
+@kernel("pd_op.interp_antialias")
+def interpolate_smoothly(x: Array, *sizes: Array, context: Context, **attributes: Any) -> Array:
+    return interpolate(x, *sizes, context=context, antialias=True, **attributes)

@@ -99,6 +99,12 @@ def repeat_interleave(x: Array, *, repeats: int, axis: int, context: Context) ->
     return np.repeat(x, repeats, axis)
 
 
+@kernel("pd_op.repeat_interleave_with_tensor_index")
+def repeat_each(x: Array, repeats: Array, *, axis: int, context: Context) -> Array:
+    context.require_room([x.size // max(x.shape[axis], 1), sum(ints(repeats))])
+    return np.repeat(x, repeats, axis)
+
+
 @kernel("pd_op.repeat_interleave_grad")
 def repeat_interleave_grad(x: Array, out_grad: Array, *, repeats: int, axis: int) -> Array:
     after = axis % x.ndim + 1
@@ -150,9 +156,9 @@ def meshgrid(inputs: list[Array], *, context: Context) -> list[Array]:
     return list(np.meshgrid(*inputs, indexing="ij"))
 
 
-@kernel("pd_op.flip")
-def flip(x: Array, *, axis: Ints) -> Array:
-    return np.flip(x, tuple(axis))
+@kernel("pd_op.flip", "pd_op.reverse")
+def flip(x: Array, axis: Array) -> Array:
+    return np.flip(x, ints(axis)) if x.ndim else x
 
 
 @kernel("pd_op.roll")
@@ -183,3 +189,8 @@ def shape_of(x: Array) -> Array:
 @kernel("pd_op.numel")
 def numel(x: Array) -> Array:
     return np.array(x.size)
+
+
+@kernel("pd_op.is_empty")
+def is_empty(x: Array) -> Array:
+    return np.array(not x.size)

@@ -116,3 +116,9 @@ def pad3d(x: Array, paddings: Array, *, mode: str, pad_value: float, data_format
 @kernel("pd_op.pad3d_grad")
 def pad3d_grad(x: Array, out_grad: Array, paddings: Array, *, mode: str, data_format: str, context: Context) -> Array:
     return _padded_grad(x, out_grad, _pad3d_widths(paddings, data_format), mode, context)
+
+
+@kernel("pd_op.crop")
+def crop(x: Array, shape: Array, offsets: Array) -> Array:
+    spans = zip(ints(offsets), ints(shape), strict=True)
+    return x[tuple(slice(start, None if size == -1 else start + size) for start, size in spans)]

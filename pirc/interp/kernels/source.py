@@ -54,11 +54,15 @@ def assign_value(output: Array = None, *, shape: Ints, values: Array) -> Array:
 
 
 @kernel("pd_op.arange")
-def arange(start: Array, end: Array, step: Array, *, context: Context) -> Array:
-    first, stride = scalar(start), scalar(step)
-    count = max(math.ceil((scalar(end) - first) / stride), 0)
+def arange(start: Array, end: Array, step: Array, *, dtype: object = "float64", context: Context) -> Array:
+    held = str(dtype) if dtype in ("float32", "float64", "int32", "int64") else "float32"
+    first, last, stride = (np.asarray(scalar(each)).astype(held) for each in (start, end, step))
+    count = max(math.ceil((last - first) / stride), 0)
     context.require_room([count])
-    return first + stride * np.arange(count)
+    # Paddle adds the step again and again, so the rounding errors add up.
+    steps = np.full(count, stride)
+    steps[:1] = first
+    return steps.cumsum()
 
 
 @kernel("pd_op.linspace")
@@ -73,3 +77,15 @@ def eye(num_rows: Array, num_columns: Array, *, context: Context) -> Array:
     shape = rows, rows if columns == -1 else columns
     context.require_room(shape)
     return np.eye(*shape, dtype=bool)
+
+
+@kernel("pd_op.logspace")
+def logspace(start: Array, stop: Array, number: Array, base: Array, *, context: Context) -> Array:
+    return scalar(base) ** linspace(start, stop, number, context=context)
+
+
+@kernel("pd_op.full_batch_size_like")
+def full_batch_size_like(x: Array, *, shape: Ints, value: float, input_dim_idx: int, output_dim_idx: int) -> Array:
+    sizes = list(shape)
+    sizes[output_dim_idx] = x.shape[input_dim_idx]
+    return full(shape=sizes, value=value)

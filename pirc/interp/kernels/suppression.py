@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pirc.interp.kernels.boxes import areas, clipped, decoded, extents
-from pirc.interp.kernels.registry import Array, Context, Retyped, ints, kernel
+from pirc.interp.kernels.registry import Array, Context, Retyped, as_wide_as, ints, kernel
 
 _LARGEST_LOG_GROWTH = float(np.log(1000 / 16))
 
@@ -153,4 +153,8 @@ def generate_proposals(
         # An image without proposals gets one of zeros.
         found.append(np.column_stack([boxes, own.ravel()[order]])[kept] if kept.size else np.zeros((1, 5)))
     rows = np.concatenate(found)
-    return rows[:, :4], rows[:, 4:], Retyped(np.array(list(map(len, found)), np.int32))
+    return (
+        as_wide_as(scores, rows[:, :4]),
+        as_wide_as(scores, rows[:, 4:]),
+        Retyped(np.array(list(map(len, found)), np.int32)),
+    )

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, is_float, kernel, scalar
+from pirc.interp.kernels.registry import Array, Retyped, is_float, kernel, scalar
 
 Map: TypeAlias = Callable[[Array], Array]
 
@@ -20,6 +20,13 @@ def erf(x: Array) -> Array:
     return np.sign(x) * (1 - series * np.exp(-x * x))
 
 
+def _erf_near_zero(x: Array) -> Array:
+    """The formula's error is absolute, so small numbers take the series."""
+    squared = x * x
+    series = x * (2 / math.sqrt(math.pi)) * (1 - squared * (1 / 3 - squared * (1 / 10 - squared / 42)))
+    return np.where(squared < 0.05, series, erf(x)) if x.dtype == np.float32 else erf(x)
+
+
 def register_map(name: str, function: Map, derivative: Map | None = None) -> None:
     """Register an op and its gradient. The derivative takes what the gradient op does: the input or the output."""
     kernel(f"pd_op.{name}")(lambda x: function(x))
@@ -27,17 +34,22 @@ def register_map(name: str, function: Map, derivative: Map | None = None) -> Non
         kernel(f"pd_op.{name}_grad")(lambda saved, out_grad: out_grad * derivative(saved))
 
 
+def _widening(function: Map) -> Map:
+    """Paddle declares the result for an integer as an integer, but makes float32."""
+    return lambda x: function(x) if is_float(x) else Retyped(np.asarray(function(x.astype(np.float32))))
+
+
 register_map("abs", np.abs, np.sign)
 register_map("square", np.square, lambda x: 2 * x)
 register_map("sqrt", np.sqrt, lambda out: 0.5 / out)
 register_map("rsqrt", lambda x: 1 / np.sqrt(x), lambda out: -0.5 * out * out * out)
 register_map("reciprocal", lambda x: 1 / x, lambda out: -out * out)
-register_map("exp", np.exp, lambda out: out)
-register_map("expm1", np.expm1, lambda out: out + 1)
-register_map("log", np.log, lambda x: 1 / x)
-register_map("log2", np.log2, lambda x: 1 / (x * math.log(2)))
-register_map("log10", np.log10, lambda x: 1 / (x * math.log(10)))
-register_map("log1p", np.log1p, lambda x: 1 / (1 + x))
+register_map("exp", _widening(np.exp), lambda out: out)
+register_map("expm1", _widening(np.expm1), lambda out: out + 1)
+register_map("log", _widening(np.log), lambda x: 1 / x)
+register_map("log2", _widening(np.log2), lambda x: 1 / (x * math.log(2)))
+register_map("log10", _widening(np.log10), lambda x: 1 / (x * math.log(10)))
+register_map("log1p", _widening(np.log1p), lambda x: 1 / (1 + x))
 register_map("sin", np.sin, np.cos)
 register_map("cos", np.cos, lambda x: -np.sin(x))
 register_map("tan", np.tan, lambda x: 1 / np.cos(x) ** 2)
@@ -50,7 +62,7 @@ register_map("tanh", np.tanh, lambda out: 1 - out * out)
 register_map("asinh", np.arcsinh, lambda x: 1 / np.sqrt(x * x + 1))
 register_map("acosh", np.arccosh, lambda x: 1 / np.sqrt(x * x - 1))
 register_map("atanh", np.arctanh, lambda x: 1 / (1 - x * x))
-register_map("erf", erf, lambda x: 2 / math.sqrt(math.pi) * np.exp(-x * x))
+register_map("erf", _erf_near_zero, lambda x: 2 / math.sqrt(math.pi) * np.exp(-x * x))
 register_map("floor", np.floor)
 register_map("ceil", np.ceil)
 register_map("trunc", np.trunc)
@@ -64,6 +76,9 @@ register_map("real", np.real)
 register_map("imag", np.imag)
 register_map("conj", np.conj)
 register_map("angle", np.angle)
+register_map("rint", np.rint)
+register_map("as_real", lambda x: np.stack([x.real, x.imag], -1))
+register_map("as_complex", lambda x: np.ascontiguousarray(x).view(np.result_type(x, np.complex64))[..., 0])
 
 
 @kernel("pd_op.floor_grad", "pd_op.ceil_grad", "pd_op.round_grad", "pd_op.trunc_grad")
@@ -111,7 +126,7 @@ def increment(x: Array, *, value: float) -> Array:
 
 @kernel("pd_op.pow")
 def power(x: Array, *, y: float) -> Array:
-    return x**y if is_float(x) or y >= 0 else x ** float(y)
+    return x**y if is_float(x) else x ** int(y) if y > -1 else x ** float(int(y))
 
 
 @kernel("pd_op.pow_grad")
@@ -128,4 +143,4 @@ def clip(x: Array, min: Array, max: Array) -> Array:
 
 @kernel("pd_op.clip_grad")
 def clip_grad(x: Array, out_grad: Array, min: Array, max: Array) -> Array:
-    return np.where((x > scalar(min)) & (x < scalar(max)), out_grad, 0)
+    return np.where((x >= scalar(min)) & (x <= scalar(max)), out_grad, 0)

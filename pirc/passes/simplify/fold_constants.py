@@ -1,16 +1,16 @@
 """Run pure ops on constants now, and keep their results.
 
-(%1) = parameter "w"            →    (%2) = parameter "folded_0"
+(%1) = parameter "w"            →    (%2) = parameter "folded_5d41…"
 (%2) = transpose(%1)
 
 A result becomes a new parameter where the program has weights. Printed text has none, so there only a result whose
-elements are all equal is kept, as a `full`.
+elements are all equal is kept, as a `full`. An op is left alone where Paddle's answer is an accident.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from pirc.analysis.effects import effect_of
@@ -20,6 +20,7 @@ from pirc.ops.constants import FULL, FULL_INT_ARRAY
 from pirc.ops.kernel import is_kernel
 from pirc.ops.structure import COMBINE, INPUTS, OUTPUTS, PARAMETER, SPLIT, is_persistable, port_name
 from pirc.passes.options import option
+from pirc.passes.parameters import NewParameters
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter
 
@@ -40,9 +41,10 @@ def fold_constants(program: Program, rewriter: Rewriter, options: FoldOptions) -
     """Evaluate pure ops on constants and never-written parameters."""
     folder = _Folder(rewriter, options.max_bytes)
     foldable = [op for op in program.walk() if folder.admits(op)]
+    folder.evaluate(foldable)
     # Backwards, so that only the last op of a constant chain leaves a tensor behind.
     for op in reversed(foldable):
-        if op.block is not None and op.name not in (*_SOURCES, COMBINE):
+        if op.block is not None:
             folder.fold(op)
 
 
@@ -59,11 +61,12 @@ class _Folder:
         self.program = rewriter.program
         self.max_bytes = max_bytes
         self.weight_bytes: dict[Value, int] = {}  # for each constant value, how much of it comes from weights
-        self.contents: dict[Value, Any] = {}  # None where the interpreter failed
-        ports = self.program.find(*INPUTS, *OUTPUTS) if self.program.weights is not None else []
-        self.rebound = {port_name(op) for op in ports if op.name in OUTPUTS}
-        taken = {port_name(op) for op in ports}
-        self.names = (name for number in count() if (name := f"folded_{number}") not in taken)
+        self.refusals: dict[Operation, str | None] = {}  # for each op that might be folded; None where it can be
+        self.numbers: dict[Value, float] = {}  # the results that become a `full`
+        self.arrays: dict[Value, Any] = {}  # the results that may become a parameter
+        self.folded_uses = Counter[Value]()
+        self.parameters = NewParameters(rewriter)
+        self.rebound = set(map(port_name, self.program.find(*OUTPUTS))) if self.program.weights is not None else set()
 
     def admits(self, op: Operation) -> bool:
         """Whether the op's results are constant. Ask in printed order."""
@@ -93,27 +96,6 @@ class _Folder:
         )
         return True
 
-    def fold(self, op: Operation) -> None:
-        wanted = [result for result in op.results if self.rewriter.is_needed(result)]
-        if not wanted or any(isinstance(result.type, VectorType) for result in wanted):
-            return
-        reason = next(filter(None, map(self._obstacle, wanted)), None) or self._evaluate(op)
-        constants = [] if reason else [self._constant(result) for result in wanted]
-        if reason or None in constants:
-            lack = "its elements differ, and " + (
-                "text holds no weights" if self.program.weights is None else "it may be a size"
-            )
-            self.rewriter.report.missed(op, "fold-constants", reason or lack)
-            return
-        self.rewriter.report.applied(op, "fold-constants", f"{op.name} is constant")
-        for result, constant in zip(wanted, filter(None, constants), strict=True):
-            if constant.name == PARAMETER and self.program.weights is not None:
-                self.program.weights[port_name(constant)] = self.contents[result]
-            constant.adopt_result(0, result)
-            constant.line = op.line
-            self.rewriter.insert_before((constant.name == PARAMETER and self.program.block.first) or op, constant)
-        self.rewriter.erase(op)
-
     def _obstacle(self, result: Value) -> str | None:
         if self.rewriter.assumptions.is_kept(result):
             return self.rewriter.why_kept(result)
@@ -123,59 +105,108 @@ class _Folder:
         )
         return f"{escape.citation} needs {result} in a buffer of its own" if escape else None
 
-    def _evaluate(self, root: Operation) -> str | None:
-        """Fill in the contents of the op's results, or say why that cannot be done."""
-        pending = [root]
-        while pending:
-            op = pending[-1]
-            if missing := [value.op for value in op.inputs if value not in self.contents and value.op]:
-                pending += missing
-                continue
-            if op.results[0] not in self.contents:
-                self.contents.update(zip(op.results, self._run(op), strict=True))
-            pending.pop()
-        failure = self.contents[root.result]
-        return failure.message if isinstance(failure, PirError) else None
+    def _wanted(self, op: Operation) -> list[Value]:
+        return [result for result in op.results if self.rewriter.is_needed(result)]
 
-    def _run(self, op: Operation) -> list[Any]:
+    def evaluate(self, foldable: list[Operation]) -> None:
+        """Decide which ops can be folded. Only the tensors that a later op reads, or that may be stored, are held."""
+        readers, schedule = Counter[Value](), []
+        for op in reversed(foldable):
+            wanted = [] if op.name in (*_SOURCES, COMBINE) else self._wanted(op)
+            if wanted and not any(isinstance(result.type, VectorType) for result in wanted):
+                self.refusals[op] = next(filter(None, map(self._obstacle, wanted)), None)
+            if self._is_folded(op) or any(readers[result] for result in op.results):
+                readers.update(op.inputs)
+                schedule.append(op)
+        contents: dict[Value | None, Any] = {None: None}
+        for op in reversed(schedule):
+            results = self._run(op, [contents[value] for value in op.operands])
+            contents.update((result, each) for result, each in zip(op.results, results, strict=True) if readers[result])
+            if self._is_folded(op):
+                self.refusals[op] = next(
+                    filter(None, (self._keep(each, results[each.index]) for each in self._wanted(op))), None
+                )
+            for value in op.inputs:
+                readers[value] -= 1
+                if not readers[value]:
+                    del contents[value]
+            if self._is_folded(op):
+                self._release_operands(op)
+
+    def _is_folded(self, op: Operation) -> bool:
+        return self.refusals.get(op, "") is None
+
+    def _release_operands(self, op: Operation) -> None:
+        """The op will go, so forget the arrays that only it would have kept in the program."""
+        for value in op.inputs:
+            self.folded_uses[value] += 1
+            if self.folded_uses[value] == len(value.uses):
+                self.arrays.pop(value, None)
+                if value.op and value.op.name == COMBINE and not self.rewriter.assumptions.is_kept(value):
+                    self._release_operands(value.op)
+
+    def _run(self, op: Operation, operands: list[Any]) -> list[Any]:
+        """The op's results; or for each of them the reason why they are unknown."""
+        from pirc.interp.accidents import accident
         from pirc.interp.interpreter import evaluate
 
-        operands = [None if value is None else self.contents[value] for value in op.operands]
-        try:
-            if failure := next((operand for operand in operands if isinstance(operand, PirError)), None):
-                raise failure
+        reason = next((operand for operand in operands if isinstance(operand, str)), None)
+        if reason is None:
             if op.name == PARAMETER:
                 return [(self.program.weights or {})[port_name(op)]]
-            if op.name in (COMBINE, SPLIT):
-                return [operands] if op.name == COMBINE else list(operands[0] or ())
-            return evaluate(op, operands, self.rewriter.table)
-        except PirError as error:
-            return [error] * len(op.results)
+            try:
+                results = evaluate(op, operands, self.rewriter.table)
+                if not (doubt := accident(op, operands, results)):
+                    return results
+                reason = f"{op.citation} {doubt}"
+            except PirError as error:
+                reason = error.message
+        return [reason] * len(op.results)
 
-    def _constant(self, result: Value) -> Operation | None:
-        array, type, build = self.contents[result], result.type, self.rewriter.build
+    def _keep(self, result: Value, content: Any) -> str | None:
+        """Note the constant that would replace the result, or say why there can be none."""
+        if isinstance(content, str):
+            return content
+        type = result.type
         if not isinstance(type, TensorType):
-            return None
-        if not self.weight_bytes[result] and type.dtype in _FULL_DTYPES and array.size:
-            number = array.flat[0].item()
-            is_uniform = array.tobytes() == array.flat[0].tobytes() * array.size
-            if is_uniform and (type.dtype.is_float or abs(number) < _EXACT_IN_A_DOUBLE):
-                attrs = {
-                    "dtype": type.dtype,
-                    "place": Place("undefined", 0),
-                    "shape": type.shape,
-                    "value": float(number),
-                }
-                return build.op(FULL, [], [type], attrs)
+            return f"{result} is not a tensor"
+        if not self.weight_bytes[result] and type.dtype in _FULL_DTYPES and content.size:
+            number, bits = content.flat[0].item(), content.view(f"u{content.itemsize}")
+            if (bits == bits.flat[0]).all() and (type.dtype.is_float or abs(number) < _EXACT_IN_A_DOUBLE):
+                self.numbers[result] = float(number)
+                return None
+        if self.program.weights is None:
+            return "its elements differ, and text holds no weights"
         # Paddle infers shapes from the ops that make its integer operands, and could not from a parameter.
-        if self.program.weights is None or not (self.weight_bytes[result] or type.dtype.is_float):
-            return None
-        flags = {
-            "is_distributed": False,
-            "is_parameter": True,
-            "need_clip": True,
-            "persistable": True,
-            "trainable": False,
+        if not (self.weight_bytes[result] or type.dtype.is_float):
+            return "its elements differ, and it may be a size"
+        self.arrays[result] = content
+        return None
+
+    def fold(self, op: Operation) -> None:
+        wanted = self._wanted(op)
+        if op not in self.refusals or not wanted:
+            return
+        if reason := self.refusals[op]:
+            self.rewriter.report.missed(op, "fold-constants", reason)
+            return
+        self.rewriter.report.applied(op, "fold-constants", f"{op.name} is constant")
+        for result in wanted:
+            constant = self._constant(result)
+            constant.adopt_result(0, result)
+            constant.line = op.line
+            self.rewriter.insert_before((constant.name == PARAMETER and self.program.block.first) or op, constant)
+        self.rewriter.erase(op)
+
+    def _constant(self, result: Value) -> Operation:
+        type = result.type
+        assert isinstance(type, TensorType)
+        if result in self.arrays:
+            return self.parameters.make(self.arrays.pop(result), type)
+        attrs = {
+            "dtype": type.dtype,
+            "place": Place("undefined", 0),
+            "shape": type.shape,
+            "value": self.numbers[result],
         }
-        attrs = {key: (flag,) for key, flag in flags.items()}
-        return build.op(PARAMETER, [], [type], {**attrs, "parameter_name": next(self.names)})
+        return self.rewriter.build.op(FULL, [], [type], attrs)

@@ -1,0 +1,157 @@
+"""Where Paddle's answer is an accident of its loops, its library or its processor, so that ours must not replace it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pirc.interp.kernels.pooling import has_empty_window
+from pirc.interp.kernels.registry import Array, is_float, scalar
+from pirc.interp.storage import arrays_in, is_finite
+from pirc.ir import Operation
+from pirc.ops.corrections import op_names
+
+# These only move elements, or do what IEEE 754 defines for NaN and infinity too.
+_PLAIN = op_names(
+    "full full_like full_with_tensor full_batch_size_like fill assign assign_value cast shape shape64 numel reshape "
+    "flatten squeeze unsqueeze transpose expand expand_as broadcast_tensors tile repeat_interleave concat split "
+    "split_with_num stack unbind unstack meshgrid flip roll triu tril diag diagonal slice strided_slice set_value "
+    "set_value_with_tensor pad pad3d gather gather_nd index_select take_along_axis embedding where masked_fill "
+    "add subtract multiply divide scale abs isnan isinf isfinite less_than less_equal greater_than greater_equal "
+    "builtin.combine builtin.split builtin.slice"
+)
+_Rule = Callable[[Operation, Sequence[Any], Sequence[Any]], bool]
+_RULES: dict[str, list[tuple[_Rule, str]]] = {}
+
+
+def accident(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> str | None:
+    """Why Paddle may give other results than these, as words to follow the op's name; None if it will not."""
+    name = op.name.removesuffix("_")
+    if name not in _PLAIN and not all(map(is_finite, (operands, results))):
+        return "meets a NaN or an infinity, which Paddle's kernels treat in different ways"
+    if name not in _PLAIN and not all(array.size for array in arrays_in(list(operands[:1]))):
+        return "has an empty operand, which Paddle's kernels treat in different ways"
+    with np.errstate(all="ignore"):
+        return next((reason for rule, reason in _RULES.get(name, ()) if rule(op, operands, results)), None)
+
+
+def _rule(names: str, reason: str) -> Callable[[_Rule], _Rule]:
+    def register(rule: _Rule) -> _Rule:
+        for name in op_names(names):
+            _RULES.setdefault(name, []).append((rule, reason))
+        return rule
+
+    return register
+
+
+def _has_ties(x: Array, axis: int | None) -> bool:
+    ordered = np.moveaxis(np.sort(np.atleast_1d(x), axis), axis or 0, 0)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+@_rule("argsort topk kthvalue median nanmedian", "has equal elements, whose order Paddle leaves to chance")
+def _orders_ties(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    axis = op.attrs.get("axis")
+    are_positions_used = bool(op.results[1].uses) or not op.results[0].uses
+    return (
+        are_positions_used
+        and not op.attrs.get("stable")
+        and _has_ties(operands[0], axis if type(axis) is int else None)
+    )
+
+
+@_rule("multiclass_nms3 matrix_nms generate_proposals", "has equal scores, whose order Paddle leaves to chance")
+def _orders_tied_scores(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return _has_ties(operands[op.name != "pd_op.generate_proposals"], None)
+
+
+@_rule(
+    "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index",
+    "has a window that lies wholly in the padding",
+)
+def _pools_nothing(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    attributes = dict(op.attrs.items())
+    return has_empty_window(operands[0], operands[1] if operands[1:] else attributes["kernel_size"], attributes)
+
+
+@_rule(
+    "cast sum nansum scale full full_like full_with_tensor pow elementwise_pow",
+    "makes an integer from a number that does not fit it",
+)
+def _overflows(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    if results[0].dtype.kind not in "iu":
+        return False
+    numbers = [array.real for array in arrays_in(list(operands)) if is_float(array)]
+    if op.name.startswith("pd_op.full"):
+        numbers = [np.asarray(op.attrs["value"], float)] if "value" in op.attrs else numbers[-1:]
+    elif "pow" in op.name:
+        numbers = [operands[0].astype(float) ** (operands[1] if operands[1:] else scalar(op.attrs["y"]))]
+    bounds = np.iinfo(results[0].dtype)
+    # A double holds integers exactly only up to 2**53, and Paddle's powers go through one.
+    most = min(bounds.max + 1, 2**53) if "pow" in op.name else bounds.max + 1
+    return not all(((np.trunc(each) >= float(max(bounds.min, -most))) & (each < float(most))).all() for each in numbers)
+
+
+@_rule("strided_slice", "runs backwards to -1, which Paddle's versions read in different ways")
+def _ends_before_the_start(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    ends, strides = (np.concatenate([each.ravel() for each in arrays_in(given)]) for given in operands[2:4])
+    return bool(((ends == -1) & (strides < 0)).any())
+
+
+@_rule("svd qr eigh eigvalsh", "gives vectors whose signs are up to the library")
+def _picks_signs(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return op.name != "pd_op.eigvalsh" or bool(op.results[1].uses)
+
+
+@_rule(
+    "inverse solve det slogdet slogdet_v2 matrix_power cholesky triangular_solve eigvalsh",
+    "magnifies rounding errors on this matrix",
+)
+def _is_ill_conditioned(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    matrices = operands[0]
+    return bool(
+        matrices.size and (np.linalg.cond(matrices.astype(complex)) * np.finfo(matrices.dtype).eps > 1e-4).any()
+    )
+
+
+@_rule("matrix_rank matrix_rank_tol matrix_rank_atol_rtol", "may hang on a singular value that is all rounding error")
+def _has_doubtful_rank(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return _is_ill_conditioned(op, operands, results)
+
+
+@_rule(
+    "linear_interp bilinear_interp trilinear_interp bicubic_interp interp_antialias",
+    "truncates to integers what it has rounded",
+)
+def _blends_integers(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return not is_float(operands[0])
+
+
+@_rule("grid_sample", "samples so far outside the image that the place is all rounding error")
+def _samples_far_away(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return bool((np.abs(operands[1]) > 1e3).any())
+
+
+@_rule("box_coder", "has float32 variances, which Paddle misreads beside float64 boxes")
+def _misreads_variances(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return operands[1] is None and operands[0].dtype == np.float64
+
+
+@_rule("group_norm_grad", "has a scale of 0, and Paddle works back from the scaled result")
+def _unscales_by_zero(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return operands[1] is not None and not operands[1].all()
+
+
+@_rule("sigmoid_cross_entropy_with_logits_grad", "has a logit of 0, where Paddle's two branches meet")
+def _has_zero_logit(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return not operands[0].all()
+
+
+@_rule("warpctc", "has probabilities so small that Paddle's underflow")
+def _underflows(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return bool(np.ptp(operands[0], -1).max() > 60)
+
+
+@_rule("sum nansum", "changes the type of 16-bit floats, which Paddle does after adding rather than before")
+def _converts_halves(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return operands[0].dtype == np.float16 and not is_float(results[0])
