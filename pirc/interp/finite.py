@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from pirc.errors import Diagnostic
 from pirc.interp.observer import Observer
 from pirc.interp.storage import arrays_in, is_finite
-from pirc.ir import Operation
+from pirc.ir import Operation, Program
 from pirc.ops.structure import INPUTS
 
 
@@ -28,20 +29,20 @@ class NonFiniteFinder(Observer):
     An op that is told to make one, such as the `full` of a mask, does not count.
     """
 
-    def __init__(self, inner: Observer | None = None) -> None:
+    def __init__(self) -> None:
         self.found: tuple[Operation, str] | None = None
-        self._inner = inner or Observer()
+        self.inner = Observer()  # is shown each op too
         self._operands: Sequence[Any] = ()
         self._state_before: tuple[bool, bool] | None = None
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
-        self._inner.before(op, operands)
+        self.inner.before(op, operands)
         self._operands = operands
         # An inplace op's operands can be judged only now. The others' are judged if the need arises.
         self._state_before = self._state() if op.name.endswith("_") and _computes(op) and not self.found else None
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
-        self._inner.after(op, results)
+        self.inner.after(op, results)
         if not self.found and _computes(op) and not is_finite(results) and not any(map(_spells_one, op.attrs.values())):
             was_finite, had_nan = self._state_before or self._state()
             has_nan = _has_nan(results)
@@ -49,6 +50,12 @@ class NonFiniteFinder(Observer):
                 made = "a NaN" if has_nan else "an infinity"
                 self.found = op, f"makes {made} from {'finite' if was_finite else 'infinite'} operands"
         self._operands = ()
+
+    def diagnostic(self, program: Program, severity: Literal["warning", "note"]) -> Diagnostic | None:
+        if self.found is None:
+            return None
+        op, what = self.found
+        return Diagnostic(severity, program.locate(op), f"{op.name} is the first op that {what}")
 
     def _state(self) -> tuple[bool, bool]:
         return is_finite(self._operands), _has_nan(self._operands)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,18 +15,21 @@ from pirc.check.in_paddle import compare_in_paddle, trial_inputs
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
 from pirc.engines.packing import output_names, packed
-from pirc.errors import Diagnostic, Location, PirError, suggestion
+from pirc.errors import Diagnostic, Location, PirError, listed, suggestion
 from pirc.files import blaming
 from pirc.interp.archive import flattened, read_arrays
 from pirc.interp.call import Allocator
+from pirc.interp.finite import NonFiniteFinder
 from pirc.interp.inputs import input_ports
-from pirc.interp.interpreter import Interpreter, Run
+from pirc.interp.interpreter import Interpreter, Run, RunError
+from pirc.interp.observer import Observer
 from pirc.interp.random_streams import RandomStreams
 from pirc.ir import Program
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer, mention_implied_outputs
 from pirc.memory.arena import run_in_plan
 from pirc.memory.plan import Plan
+from pirc.surgery.closure import ops_computing
 from pirc.text.decoding import display_name
 
 if TYPE_CHECKING:
@@ -38,26 +42,75 @@ class Outcome(NamedTuple):
     outputs: dict[str, Any]  # an array for each tensor whose contents count
     plan: Plan | None = None
     is_plan_from_ops: bool = False
+    first_not_finite: Diagnostic | None = None
 
 
 def run_file(
-    origin: Origin, premises: Premises, options: RunOptions, listener: Listener, *, generates: bool, in_plan: bool
+    origin: Origin,
+    premises: Premises,
+    options: RunOptions,
+    listener: Listener,
+    *,
+    generates: bool,
+    in_plan: bool,
+    needs_all: bool = False,
 ) -> Outcome:
-    assumptions = read_runnable(origin, premises, listener)
-    mention_implied_outputs(assumptions, listener)
-    interpreter, limits = Interpreter(assumptions), options.limits
-    inputs = read_inputs(options, listener, assumptions)
+    """If the program cannot be run whole, and unless `needs_all`, run only what leads to the values that were named."""
+    whole = read_runnable(origin, premises, listener)
+    mention_implied_outputs(whole, listener)
+    inputs = read_inputs(options, listener, whole)
+    try:
+        return _interpret(whole, inputs, options, listener, generates=generates, in_plan=in_plan)
+    except PirError as error:
+        if needs_all or not whole.extra_outputs:
+            raise
+        obstacle = error.diagnostics[0]
+    done = _interpret(_leading_to_extra_outputs(whole), inputs, options, listener, generates=generates, in_plan=in_plan)
+    message = f"ran only what leads to {listed(whole.extra_outputs)}, since {obstacle.message}"
+    listener.warn([Diagnostic("warning", obstacle.location, message)])
+    return done
+
+
+def _leading_to_extra_outputs(whole: Assumptions) -> Assumptions:
+    """Erase every other op."""
+    program = whole.program
+    wanted = {value: output for value, output in whole.unnamed_outputs.items() if output.name == value.name}
+    kept = set(ops_computing(program, whole.table, list(wanted), None))
+    for op in reversed(program.block.ops):
+        if op not in kept:
+            op.erase()
+    part = copy(whole)
+    part.unnamed_outputs = wanted
+    return part
+
+
+def _interpret(
+    subject: Assumptions,
+    given: dict[str, Any],
+    options: RunOptions,
+    listener: Listener,
+    *,
+    generates: bool,
+    in_plan: bool,
+) -> Outcome:
+    interpreter, limits, finder = Interpreter(subject), options.limits, NonFiniteFinder()
+    inputs = dict(given)
     if generates:
         inputs |= Seeder([interpreter], inputs, limits, options.seed, options.dynamic_size).inputs(0)
 
     def run_once(allocate: Allocator | None = None) -> Run:
         streams = RandomStreams(options.seed)
-        with listener.watch(assumptions) as observer:
-            return interpreter.run(inputs, limits=limits, streams=streams, allocate=allocate, observer=observer)
+        with listener.watch(subject) as progress:
+            finder.inner = progress or Observer()
+            return interpreter.run(inputs, limits=limits, streams=streams, allocate=allocate, observer=finder)
 
-    run, plan, is_from_ops = run_in_plan(assumptions, inputs, run_once) if in_plan else (run_once(), None, False)
-    outputs = flattened({name: held for name, held in run.outputs.items() if name not in assumptions.no_need_buffer})
-    return Outcome(assumptions.program, run, outputs, plan, is_from_ops)
+    try:
+        run, plan, is_from_ops = run_in_plan(subject, inputs, run_once) if in_plan else (run_once(), None, False)
+    except RunError as error:
+        # An index or a size that was made from a NaN fails far from its cause.
+        raise PirError.of([*error.diagnostics, *filter(None, [finder.diagnostic(subject.program, "note")])]) from None
+    outputs = flattened({name: held for name, held in run.outputs.items() if name not in subject.no_need_buffer})
+    return Outcome(subject.program, run, outputs, plan, is_from_ops, finder.diagnostic(subject.program, "warning"))
 
 
 class PaddleFailure(PirError):

@@ -54,6 +54,7 @@ def test_vector_is_read_and_written_item_by_item(run, tmp_path):
 def test_json_is_valid_even_for_nan(run):
     report = json.loads(run(f"{X}\n%1 = sqrt(%0)", "--json", x=floats(-1, 1, 4, 9)).out, parse_constant=pytest.fail)
     expected = {"name": "output_0", "dtype": "float32", "shape": [4], "min": 1, "mean": 2, "max": 3, "not_finite": 1}
+    assert report.pop("first_not_finite")["line"] == 3
     assert report == {"outputs": [expected], "changed_inputs": [], "undefined": []}
 
 

@@ -9,6 +9,7 @@ import click
 
 from pirc.cli import common, console, running
 from pirc.cli.terminal import Terminal
+from pirc.errors import Diagnostic
 from pirc.files import blaming, write_file
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.reading import Origin, Premises
@@ -24,6 +25,7 @@ from pirc.jobs.reading import Origin, Premises
 @click.option("--random-inputs", is_flag=True, help="Generate the inputs and parameters that are not given.")
 @click.option("--save-inputs", metavar="X.npz", type=common.FILE, help="Write the inputs as the run left them.")
 @click.option("--plan", is_flag=True, help="Run inside one arena: memory-optimize's plan, or else that of `pirc mem`.")
+@click.option("--require-finite", is_flag=True, help="Exit 1 if an op makes a NaN or an infinity.")
 @running.paddle_options
 @running.options
 @common.premises_options
@@ -39,6 +41,7 @@ def run(
     save_inputs: str | None,
     random_inputs: bool,
     plan: bool,
+    require_finite: bool,
     as_json: bool,
 ) -> int:
     """Run a program with NumPy or in Paddle, and summarise its outputs.
@@ -54,14 +57,24 @@ def run(
     if is_binary and (as_json or sys.stdout.isatty()):
         raise click.UsageError("an .npz file is binary, and cannot share stdout with --json or go to a terminal")
     common.require_one_stdin(file, options.inputs)
-    if paddle.python and (plan or save_inputs):
-        raise click.UsageError("--plan and --save-inputs are for pirc's own interpreter, and do not go with --paddle")
+    if paddle.python and (plan or save_inputs or require_finite):
+        raise click.UsageError(
+            "--plan, --save-inputs and --require-finite are for pirc's own interpreter, not for --paddle"
+        )
     origin = Origin(file, choice)
     try:
         if paddle.python:
             done = run_file_in_paddle(origin, premises, options, paddle, Terminal(), generates=random_inputs)
         else:
-            done = run_file(origin, premises, options, Terminal(), generates=random_inputs, in_plan=plan)
+            done = run_file(
+                origin,
+                premises,
+                options,
+                Terminal(),
+                generates=random_inputs,
+                in_plan=plan,
+                needs_all=bool(save_inputs),
+            )
     except PaddleFailure as failure:
         console.fail(failure.diagnostics)
         return console.FINDING
@@ -72,9 +85,14 @@ def run(
         console.json_result(run_json(done))
     elif not (is_binary and done.outputs):
         show_outputs(done)
-    if done.run.undefined:
-        console.fail(done.run.undefined)
-    return console.FINDING if done.run.undefined else 0
+    findings = list(done.run.undefined)
+    if (first := done.first_not_finite) and require_finite:
+        findings.append(Diagnostic("error", first.location, first.message))
+    elif first:
+        console.warn([first])
+    if findings:
+        console.fail(findings)
+    return console.FINDING if findings else 0
 
 
 def _save(path: str | None, arrays: dict[str, Any]) -> None:

@@ -30,6 +30,9 @@ def show_effects(done: Outcome) -> None:
         if plan.demand.unplanned:
             message += f"; {counted(len(plan.demand.unplanned), 'value')} that no plan can hold stayed outside it"
         notes.append(Diagnostic("note", program.location, message))
+    if mistyped := done.run.mistyped:
+        more = f" (and likewise at {counted(len(mistyped) - 1, 'later op')})" if mistyped[1:] else ""
+        notes.append(Diagnostic("note", mistyped[0].location, f"a declared type is wrong: {mistyped[0].message}{more}"))
     for op, array in done.run.printed:
         label = op.attrs.get("message") or op.operands[0]
         notes.append(Diagnostic("note", program.locate(op), f"{label}: {_summary(array)}"))
@@ -70,5 +73,6 @@ def run_json(done: Outcome) -> dict[str, object]:
             for name, array in done.outputs.items()
         ],
         "changed_inputs": sorted(done.run.overwritten),
+        "first_not_finite": done.first_not_finite and console.diagnostic_json(done.first_not_finite),
         "undefined": list(map(console.diagnostic_json, done.run.undefined)),
     }
