@@ -23,7 +23,7 @@ def folded(ops, weight):
         f"{parameter('%0', 'w', declared)}\n{ops}\n{data('%10', 'x', '1xf32')}\n%11 = add(%9, %10)\n{export('%11')}"
     )
     subject.weights = Weights({"w": weight})
-    return subject, pirc.run_passes(subject, "fold-constants")
+    return subject, pirc.run_passes(subject, "fold-constants", remarks=True)
 
 
 SORT = "%1, %2 = argsort(%0) {axis:-1,descending:false} -> 3xf32, 3xi64\n%9 = cast(%2) {dtype:float32} -> 3xf32"
