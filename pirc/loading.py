@@ -47,7 +47,7 @@ def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
     if is_model_json(encode(head[:1000])):
         from pirc.saved.reader import parse_model
 
-        yield Dump(1, "", 1, 1, partial(parse_model, encode(join_chunks(chunks, path)), path))
+        yield Dump(1, "", 1, 1, partial(parse_model, join_chunks(chunks, path), path))
         return
     fault = PirError(Location(path), "there is no program here", remedy=_what_to_bring(head))
     if start := re.match(_PLAIN_START, head):

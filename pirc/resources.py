@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import zlib
-from contextlib import suppress
 from typing import Any
 
 import lark
@@ -25,15 +24,8 @@ def lalr_parser(name: str, starts: list[str], transformer: Any) -> lark.Lark:
     grammar = grammar_text(name)
     key = zlib.crc32(f"{grammar}{starts}{lark.__version__}{sys.version_info[:2]}".encode())
     folder = _cache_folder()
-    path = folder and os.path.join(folder, f"{name}-{key:08x}.pickle")
-    if path:
-        # Whatever is wrong with a cache file, the remedy is to build it again.
-        with suppress(Exception), open(path, "rb") as file:
-            return lark.Lark.__new__(lark.Lark)._load(file, transformer=transformer)
-    parser = lark.Lark(grammar, parser="lalr", start=starts, transformer=transformer)
-    if path:
-        _store(parser, path)
-    return parser
+    cache = os.path.join(folder, f"{name}-{key:08x}.lark") if folder else False
+    return lark.Lark(grammar, parser="lalr", start=starts, transformer=transformer, cache=cache)
 
 
 def _cache_folder() -> str | None:
@@ -49,15 +41,3 @@ def _cache_folder() -> str | None:
         return None
     is_private = not hasattr(os, "getuid") or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
     return folder if is_private else None
-
-
-def _store(parser: lark.Lark, path: str) -> None:
-    # Renamed into place, so that runs which start together never read half a file.
-    draft = f"{path}.{os.getpid()}"
-    try:
-        with open(draft, "wb") as file:
-            parser.save(file, exclude_options={"transformer"})
-        os.replace(draft, path)
-    except OSError:
-        with suppress(OSError):
-            os.remove(draft)

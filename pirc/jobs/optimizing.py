@@ -171,5 +171,5 @@ def _compare_with_golden(actual: Program, golden: Program, paddle_version: str |
 
         # Saving rounds a number that a pass computed to its attribute's width, as it did in the golden model.
         text, _ = model_json(actual, table_for(actual, paddle_version))
-        actual = parse_model(text.encode(), actual.source.path)
+        actual = parse_model(text, actual.source.path)
     return compare(golden, actual, paddle_version=paddle_version)

@@ -30,7 +30,7 @@ from pirc.saved.attributes import decode_attribute
 from pirc.saved.schema import Malformed, Node, expect, field
 from pirc.saved.types import decode_type
 from pirc.saved.weights import Weights, read_weights, stored_values
-from pirc.text.decoding import decode, read_text
+from pirc.text.decoding import read_text
 from pirc.text.printer import print_op, program_lines
 
 _OP_NAME = re.compile(r"[\w.-]+")
@@ -38,7 +38,7 @@ _OP_NAME = re.compile(r"[\w.-]+")
 
 def load_model(path: str) -> Program:
     """A saved model, with the weights that lie beside it. Without them it can still be inspected."""
-    program, beside = _parse(read_text(path), path), weights_path(path)
+    program, beside = parse_model(read_text(path), path), weights_path(path)
     if os.path.exists(beside):
         if not os.path.isfile(beside):
             raise PirError(Location(beside), "a model's weights must be a regular file")
@@ -51,12 +51,8 @@ def load_model(path: str) -> Program:
     return program
 
 
-def parse_model(data: bytes, name: str) -> Program:
-    """The program alone, for JSON that has no folder to hold its weights."""
-    return _parse(decode(data, name), name)
-
-
-def _parse(text: str, path: str) -> Program:
+def parse_model(text: str, path: str) -> Program:
+    """The program alone, without its weights."""
     reader = _Reader(Program(Source(path)))
     try:
         reader.read_document(json.loads(text))

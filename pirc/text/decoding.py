@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-import codecs
 import io
+import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain
-from typing import BinaryIO
+from typing import Any
 
+from pirc import limits
 from pirc.errors import Location, PirError
 from pirc.files import blaming
-from pirc.limits import MAX_PROGRAM_BYTES
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 16
 
-_GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\0"
+_PACKERS = {
+    b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "xz", b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bzip2",
+    b"7z\xbc\xaf": "7z",
+}  # fmt: skip
 _CONTROLS = "\x01\x02\x03\x04\x05\x06\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19"
-_UNSUPPORTED = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bzip2", b"7z\xbc\xaf": "7z"}
 
 
 def display_name(path: str) -> str:
@@ -30,8 +33,13 @@ def display_name(path: str) -> str:
 def read_chunks(path: str) -> Iterator[str]:
     """The text of a file, in pieces that may end anywhere. Compression and encoding are told from its content."""
     name = display_name(path)
+    file: Any
     with blaming(name, "read"), nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as file:
-        yield from _decode(_plain_bytes(file, name), name)
+        packer = next((packer for magic, packer in _PACKERS.items() if file.peek(6).startswith(magic)), None)
+        if packer is None:
+            yield from _decoded(file, name)
+        else:
+            yield from _unpacked(file, packer, 0 if path == STDIN else os.path.getsize(path), name)
 
 
 def read_text(path: str) -> str:
@@ -39,9 +47,9 @@ def read_text(path: str) -> str:
 
 
 def join_chunks(chunks: Iterable[str], name: str) -> str:
-    held, is_all = take_chunks(iter(chunks), MAX_PROGRAM_BYTES)
+    held, is_all = take_chunks(iter(chunks), limits.MAX_PROGRAM_BYTES)
     if not is_all:
-        raise PirError(Location(name), f"a program may have at most {MAX_PROGRAM_BYTES >> 20} MiB of text")
+        raise PirError(Location(name), f"a program may have at most {limits.MAX_PROGRAM_BYTES >> 20} MiB of text")
     return "".join(held)
 
 
@@ -55,40 +63,36 @@ def take_chunks(chunks: Iterator[str], size: int) -> tuple[list[str], bool]:
     return held, size >= 0
 
 
-def decode(data: bytes, name: str) -> str:
-    return "".join(_decode(iter([data]), name))
+def _unpacked(packed: Any, packer: str, packed_bytes: int, name: str) -> Iterator[str]:
+    import gzip
+    import lzma
+    import zlib
+
+    place, room = Location(name), max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * packed_bytes)
+    if packer not in ("gzip", "xz"):
+        raise PirError(place, f"this is a {packer} file", remedy="unpack it first; only gzip and xz open directly")
+    try:
+        for chunk in _decoded(gzip.open(packed) if packer == "gzip" else lzma.open(packed), name):  # noqa: SIM115
+            if (room := room - len(chunk)) < 0:
+                size = f"{limits.FREE_EXPANSION_BYTES >> 20:,} MiB, and to over {limits.MAX_EXPANSION} times its size"
+                remedy = "if you trust it, unpack it into a pipe to `-`"
+                raise PirError(place, f"this {packer} file expands to over {size}", remedy=remedy)
+            yield chunk
+    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+        fault = "is cut off" if isinstance(error, EOFError) else f"is damaged ({error})"
+        remedy = f"`{packer} -dc` gives what is left of it, and `-` reads that from a pipe"
+        raise PirError(place, f"this {packer} file {fault}", remedy=remedy) from None
 
 
-def _plain_bytes(file: BinaryIO, name: str) -> Iterator[bytes]:
-    head = file.read(CHUNK_BYTES)
-    blocks = chain([head], iter(partial(file.read, CHUNK_BYTES), b""))
-    if kind := _UNSUPPORTED.get(head[:4]):
-        raise PirError(
-            Location(name), f"this is a {kind} file", remedy="unpack it first; only gzip and xz open directly"
-        )
-    if not head.startswith((_GZIP, _XZ)):
-        return blocks
-    from pirc.text.compression import expand
-
-    return expand(blocks, "gzip" if head.startswith(_GZIP) else "xz", name)
-
-
-def _decode(blocks: Iterator[bytes], name: str) -> Iterator[str]:
-    head = b""
-    while len(head) < CHUNK_BYTES and (block := next(blocks, b"")):
-        head += block
-    encoding = _encoding(head)
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if encoding == "utf-8-sig" else "replace")
-    text = decoder.decode(head)
-    # Zeros alone prove nothing: a log that was rotated while open starts with them.
-    if "\0" in text[:4096] and sum(map(text[:4096].count, _CONTROLS)) > len(text[:4096]) // 200:
-        raise PirError(Location(name), "this is a binary file, not a printed program")
-
-    def rest() -> Iterator[str]:
-        yield from map(decoder.decode, blocks)
-        yield decoder.decode(b"", final=True)
-
-    yield from normalise_line_ends(text, rest())
+def _decoded(file: Any, name: str) -> Iterator[str]:
+    # A log that was rotated while open starts with zeros, which tell nothing of its encoding.
+    encoding = json.detect_encoding(magic if any(magic := file.peek(4)[:4]) else b"")
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    with io.TextIOWrapper(file, encoding, errors, newline="") as text:
+        head = text.read(max(CHUNK_BYTES, 4096))
+        if "\0" in head[:4096] and sum(map(head[:4096].count, _CONTROLS)) > len(head[:4096]) // 200:
+            raise PirError(Location(name), "this is a binary file, not a printed program")
+        yield from normalise_line_ends(head, iter(partial(text.read, CHUNK_BYTES), ""))
 
 
 def normalise_line_ends(head: str, rest: Iterable[str] = ()) -> Iterator[str]:
@@ -105,15 +109,3 @@ def normalise_line_ends(head: str, rest: Iterable[str] = ()) -> Iterator[str]:
         yield from map(io.IncrementalNewlineDecoder(None, translate=True).decode, chain(chunks, ["\n"]))
     else:
         yield from chunks
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a mark, UTF-16 shows in the zero halves of its ASCII characters.
-    even, odd = data[:512:2].count(0), data[1:512:2].count(0)
-    if max(even, odd) > max(len(data[:512]) // 8, 8 * min(even, odd)):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"

@@ -210,6 +210,6 @@ def test_any_damage_to_the_json_gives_a_program_or_an_error(random, seed):
     else:
         node[key] = random.choice(JUNK)
     with contextlib.suppress(pirc.PirError):
-        program = parse_model(json.dumps(document).encode(), "model.json")
-        again = parse_model(model_json(program, table_for(program))[0].encode(errors="backslashreplace"), "again.json")
+        program = parse_model(json.dumps(document), "model.json")
+        again = parse_model(model_json(program, table_for(program))[0], "again.json")
         assert again.source.text == program.source.text

@@ -20,7 +20,6 @@ from typing import Any
 import atheris
 
 with atheris.instrument_imports(include=["pirc"]):
-    import pirc.text.compression
     import pirc.text.logs  # noqa: F401  (pirc imports these late, which would leave them without coverage)
     from tools.fuzz.findings import Findings, kind_of
     from tools.fuzz.targets import MOST_BYTES, TARGETS

@@ -110,12 +110,12 @@ def read_log(data: bytes) -> None:
 
 def read_model(data: bytes) -> None:
     with _may_refuse():
-        program = parse_model(data, "fuzz")
+        program = parse_model(data.decode(errors="surrogateescape"), "fuzz")
         table = table_for(program, None)
         if all(found.severity != "error" for found in verify(program, table)):
             saved = encode(model_json(program, table)[0])
             try:
-                parse_model(saved, "saved")
+                parse_model(saved.decode(errors="surrogateescape"), "saved")
             except PirError as error:
                 raise Flaw("what is saved does not load") from error
 

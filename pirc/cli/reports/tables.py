@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TextIO
 from pirc.cli import console
 
 _GAP = 2
-_NARROWEST_FOLD = 16
+_NARROWEST_FOLD = 5
 
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO | None = None) -> None:
@@ -22,12 +22,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], stream:
     for header, texts in zip(headers, zip(*cells, strict=True), strict=True):
         title = header.removeprefix(">")
         columns.append(_Column(title, title != header, max(map(console.display_width, (title, *texts)))))
-    if not stream.isatty():
-        _show_plain(columns, cells, stream)
-    elif fitted := _fitted(columns, console.terminal_width(stream)):
-        _show_rich(fitted, cells, stream)
-    else:
-        _show_records(columns, cells, stream)
+    (_show_rich if stream.isatty() else _show_plain)(columns, cells, stream)
 
 
 class _Column(NamedTuple):
@@ -40,33 +35,10 @@ class _Column(NamedTuple):
         return gap + cell if self.is_right_aligned else cell + gap
 
 
-def _fitted(columns: list[_Column], room: int) -> list[_Column] | None:
-    """Text may fold, widest first, but a number never does. None if the columns cannot fit."""
-    excess = sum(column.width + _GAP for column in columns) - _GAP - room
-    fitted = list(columns)
-    for index, column in sorted(enumerate(columns), key=lambda pair: -pair[1].width):
-        if excess > 0 and not column.is_right_aligned and column.width > _NARROWEST_FOLD:
-            fitted[index] = column._replace(width=max(column.width - excess, _NARROWEST_FOLD))
-            excess -= column.width - fitted[index].width
-    return None if excess > 0 else fitted
-
-
 def _show_plain(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
     lines = [[column.title for column in columns], *cells]
     padded = [(" " * _GAP).join(map(_Column.pad, columns, line)).rstrip() for line in lines]
     console.write("\n".join(padded) + "\n", stream)
-
-
-def _show_records(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
-    """Each row as its first cell, and then `header: cell` for the others, on as many lines as that takes."""
-    room, lines = console.terminal_width(stream), []
-    for first, *rest in cells:
-        lines.append(first)
-        for field in [f"  {column.title}: {cell}" for column, cell in zip(columns[1:], rest, strict=True) if cell]:
-            if console.display_width(lines[-1] + field) > room:
-                lines.append("  ")
-            lines[-1] += field
-    console.write("\n".join(lines) + "\n", stream)
 
 
 def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
@@ -77,12 +49,15 @@ def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -
 
     # The box's blank divider is one half of the gap, and the padding the other.
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for title, is_right_aligned, width in columns:
-        table.add_column(Text(title), justify="right" if is_right_aligned else "left", width=width, overflow="fold")
+    for title, is_number, width in columns:
+        # Words may fold, but a number never does.
+        least = width if is_number else min(width, _NARROWEST_FOLD)
+        justify: Literal["left", "right"] = "right" if is_number else "left"
+        table.add_column(Text(title), justify=justify, min_width=least, no_wrap=is_number, overflow="fold")
     for row in cells:
         table.add_row(*map(Text, row))
     colours: Literal["auto"] | None = "auto" if console.has_colour(stream) else None
-    Console(file=stream, width=console.terminal_width(stream), color_system=colours).print(table)
+    Console(file=stream, width=console.terminal_width(stream), color_system=colours).print(table, crop=False)
 
 
 def format_bytes(byte_count: int) -> str:
