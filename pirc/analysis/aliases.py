@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pirc.analysis.effects import written_operands
 from pirc.ir import Operation, Program, ShapedType, Value
-from pirc.ops import corrections
+from pirc.ops import traits
 from pirc.ops.structure import (
     COMBINE,
     INPUTS,
@@ -136,9 +136,9 @@ class Aliases:
                 self.join(op.operands[slot], op.results[result], op)
                 if result not in facts.writes and op.name != _SHADOW_FEED:
                     self.buffer(op.results[result]).hidden_by = op
-            if op.name in corrections.REARRANGING_VIEWS:
+            if op.name in traits.REARRANGES:
                 self.buffer(op.result).is_rearranged = True
-            elif op.name in corrections.MAY_RETURN_ONLY_ITEM:
+            elif op.name in traits.MAY_RETURN_ONLY_ITEM:
                 self._add_only_item(op)
         elif op.regions or facts is None:
             self._add_regions_or_opaque(op)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pirc.analysis.interface import Output, named_outputs, program_inputs, program_outputs
 from pirc.errors import Diagnostic, suggestion
 from pirc.ir import Operation, Program, Value
 from pirc.ops.structure import OUTPUTS, SHADOW_OUTPUT, port_name
 from pirc.ops.table import table_for
+
+if TYPE_CHECKING:
+    from pirc.analysis.types import Types
 
 
 class Assumptions:
@@ -32,6 +36,16 @@ class Assumptions:
         """Outputs that no op exports. Taken once, so that what a pass leaves unused does not become one."""
         outputs = program_outputs(self.program, self.table, self.extra_outputs)
         return {output.value: output for output in outputs if output.op is None}
+
+    @cached_property
+    def types(self) -> Types:
+        """A rewrite keeps the shape of every value, so one inference serves a whole pipeline."""
+        from pirc.analysis.types import Types
+
+        return Types(self.program, self.table)
+
+    def forget_types(self) -> None:
+        vars(self).pop("types", None)
 
     def is_kept(self, value: Value) -> bool:
         """Whether the value must stay defined, with its contents, though no op may be seen to use it."""

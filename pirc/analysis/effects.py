@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pirc.ir import Operation, Value
-from pirc.ops import corrections
+from pirc.ops import traits
 from pirc.ops.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, WHILE, YIELD
 from pirc.ops.table import OpFacts, OpTable
 
@@ -21,13 +21,13 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
     if op.name == WHILE:
         # Paddle keeps each iteration's condition in the variable of the first, so two loops cannot share one.
         return op.inputs[:1]
-    if not facts.writes or (op.name in corrections.BATCH_NORMS and uses_running_statistics(op)):
+    if not facts.writes or (op.name in traits.BATCH_NORM and uses_running_statistics(op)):
         return []
     return [operand for slot in facts.writes.values() if (operand := op.operands[slot]) is not None]
 
 
 def is_random(op: Operation, facts: OpFacts) -> bool:
-    return facts.is_random and (op.name in corrections.RANDOM_EVEN_IN_TESTS or not op.attrs.get("is_test"))
+    return facts.is_random and (op.name in traits.RANDOM_EVEN_IN_TESTS or not op.attrs.get("is_test"))
 
 
 def is_removable(op: Operation, table: OpTable) -> bool:

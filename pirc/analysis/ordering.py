@@ -17,7 +17,7 @@ from pirc.analysis.effects import is_random, written_operands
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.liveness import enclosing_loop
 from pirc.ir import Operation, Value
-from pirc.ops import corrections
+from pirc.ops import traits
 from pirc.ops.structure import (
     COMBINE,
     FED_INPUTS,
@@ -193,5 +193,4 @@ def _stack_ops(buffer: Buffer) -> list[Operation]:
 
 
 def _may_change_type(writer: Operation) -> bool:
-    name = writer.name.removesuffix("_")
-    return name not in corrections.ELEMENTWISE or name == "pd_op.cast"
+    return writer.name not in traits.ELEMENTWISE or writer.name == "pd_op.cast_"

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from pirc.analysis.liveness import Blocker, Liveness
 from pirc.ir import Operation, TensorType, Value
-from pirc.ops import corrections
+from pirc.ops import traits
+from pirc.ops.registry import definition
 from pirc.ops.structure import is_persistable
 from pirc.ops.table import OpFacts
 
@@ -34,7 +35,7 @@ def overwrite_conflict(
         value = operands[slot]
         if value is None:
             continue
-        if fault := corrections.variant_fault(op):
+        if (why := definition(op.name).variant_fault) and (fault := why(op.attrs)):
             return Conflict(value, reason=f"{variant.name} cannot stand in for it: {fault}")
         if blocker := liveness.blocker(op, value):
             return Conflict(value, blocker)
@@ -51,7 +52,7 @@ def overwrite_conflict(
 def _overlaps_badly(op: Operation, written: Value, read: Value, liveness: Liveness) -> bool:
     if not liveness.aliases.may_alias(written, read):
         return False
-    if op.name not in corrections.ELEMENTWISE:
+    if op.name not in traits.ELEMENTWISE:
         return True
     # An elementwise op reads each element before it writes it, provided that both lay them out alike.
     a, b = written.type, read.type

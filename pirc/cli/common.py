@@ -24,6 +24,7 @@ FILE = click.Path(allow_dash=True, readable=False)
 # The program of a log to take for each side of a comparison.
 Choices = tuple[str | None, str | None]
 
+Shapes = dict[str, tuple[int, ...]]
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
@@ -95,6 +96,16 @@ def byte_size(text: str) -> int:
     return int(int(whole + fraction) * unit // 10 ** len(fraction))
 
 
+def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> Shapes:
+    shapes = {}
+    for text in given:
+        name, _, sizes = text.rpartition("=")
+        if not name or not re.fullmatch(r"(-1|[0-9]{1,18})([x,](-1|[0-9]{1,18}))*", sizes):
+            raise click.BadParameter(f"expected a name and a shape, such as x=1x3x48x320, not '{text}'")
+        shapes[name] = tuple(map(int, re.split("[x,]", sizes)))
+    return shapes
+
+
 def _load_passes(context: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:
     # Completing a command line must not run the user's code.
     if paths and not context.resilient_parsing:
@@ -143,6 +154,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 outputs_option = click.option(
     "--output", "outputs", metavar="%N", multiple=True, help="Count this value as an output too. May be repeated."
 )
+shapes_option = click.option(
+    "--shape",
+    "shapes",
+    metavar="NAME=1x3x48x320",
+    multiple=True,
+    callback=_parse_shapes,
+    help="The shape of an input, and so of all that follows from it; -1 frees an axis. May be repeated.",
+)
 no_need_buffer_option = click.option(
     "--no-need-buffer",
     metavar="A,B|@split.json",
@@ -169,7 +188,7 @@ def bundled(name: str, bundle: Callable[..., object], *options: _Decorator) -> _
     return decorate
 
 
-premises_options = bundled("premises", Premises, no_need_buffer_option, outputs_option)
+premises_options = bundled("premises", Premises, shapes_option, no_need_buffer_option, outputs_option)
 
 
 def read_program(path: str, choice: str | None = None) -> Program:

@@ -9,7 +9,7 @@ from pirc.interp.kernels.pooling import has_empty_window
 from pirc.interp.kernels.registry import Array, is_float, scalar
 from pirc.interp.storage import arrays_in, is_finite
 from pirc.ir import Operation
-from pirc.ops.corrections import op_names
+from pirc.ops.registry import op_names
 
 # These only move elements, or do what IEEE 754 defines for NaN and infinity too.
 _PLAIN = op_names(

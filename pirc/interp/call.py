@@ -17,7 +17,7 @@ from pirc.interp.limits import Limits
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
 from pirc.ir import NULL_TYPE, DType, Operation, ShapedType, Type, Value, VectorType
-from pirc.ops import corrections
+from pirc.ops import traits
 from pirc.ops.table import OpTable
 
 # Given a result and its contents, the array that is to hold it from now on, filled.
@@ -66,7 +66,7 @@ class Machine:
         if not _conforms(content, result.type):
             message = f"makes {describe(content)}, but {result.name} is declared {result.type}"
             # Paddle copies the shape of an elementwise op's operand, so the first wrong one is never its doing.
-            is_damaged = op.name in corrections.UNARY and not self.mistyped and not _has_shape_of(content, result.type)
+            is_damaged = op.name in traits.UNARY and not self.mistyped and not _has_shape_of(content, result.type)
             if is_damaged and not self.tolerates_types:
                 raise OpFailure(message)
             self.mistyped.setdefault(op, message)
@@ -214,7 +214,7 @@ class Call:
             return None
         if content.size != target.size:
             return f"writes {describe(content)} into {name}, which is {describe(target)}"
-        is_elementwise = self.op.name.removesuffix("_") in corrections.ELEMENTWISE
+        is_elementwise = self.op.name in traits.ELEMENTWISE
         for other_slot, other in enumerate(operands):
             if other_slot == slot or other_slot in self.facts.no_need_buffer:
                 continue

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from pirc.interp.kernels.registry import Ints, scalar
-from pirc.ops.corrections import BROADCASTING, op_names
+from pirc.ops.registry import all_definitions, op_names
+from pirc.ops.traits import BROADCASTING
 
 Estimate = Callable[[Sequence[Any], Any], Ints]
 
@@ -50,7 +51,9 @@ def _contracted(operands: Sequence[Any], attrs: Any) -> Ints:
 
 GROWTH: dict[str, Estimate] = {
     **dict.fromkeys(
-        BROADCASTING | op_names("fmax fmin atan2 complex heaviside nextafter dist masked_select"), _elementwise
+        {name for name in all_definitions() if name in BROADCASTING}
+        | op_names("fmax fmin atan2 complex heaviside nextafter dist masked_select"),
+        _elementwise,
     ),
     **dict.fromkeys(op_names("matmul bmm linear_v2"), _product),
     **dict.fromkeys(op_names("gather index_select"), _gathered),

@@ -51,3 +51,11 @@ class DType(str, Enum):
 
 DTYPES_BY_NAME = {str(dtype): dtype for dtype in DType}
 DTYPES_BY_SHORT_NAME = {dtype.short: dtype for dtype in DType}
+
+
+def named_dtype(name: DType | str) -> DType:
+    """A dtype may be spelt `float32` or `f32`."""
+    dtype = DTYPES_BY_NAME.get(name) or DTYPES_BY_SHORT_NAME.get(name)
+    if dtype is None:
+        raise ValueError(f"there is no dtype named '{name}'")
+    return dtype

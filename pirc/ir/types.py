@@ -7,7 +7,7 @@ from math import prod
 from typing import TypeVar, cast
 
 from pirc.ir.dist_attrs import DistAttr
-from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME, DType
+from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME, DType, named_dtype
 
 _interned: dict[str, Type] = {}
 _T = TypeVar("_T", bound="Type")
@@ -56,9 +56,11 @@ class TensorType(ShapedType):
 
     __slots__ = ()
 
-    def like(self, shape: Iterable[int] | None = None, dtype: DType | None = None) -> TensorType:
+    def like(self, shape: Iterable[int] | None = None, dtype: DType | str | None = None) -> TensorType:
         """A tensor type of the same spelling and device, with another shape or element type."""
-        return tensor_type(self.shape if shape is None else shape, dtype or self.element, self.kind)
+        return tensor_type(
+            self.shape if shape is None else shape, named_dtype(dtype) if dtype else self.element, self.kind
+        )
 
 
 class SelectedRowsType(ShapedType):
@@ -79,6 +81,10 @@ class DistTensorType(ShapedType):
 class VectorType(Type):
     __slots__ = ("items",)
     items: tuple[Type, ...]
+
+    @staticmethod
+    def of(items: Iterable[Type]) -> VectorType:
+        return vector_type(items)
 
 
 def _intern(cls: type[_T], text: str, **fields: object) -> _T:

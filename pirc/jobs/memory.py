@@ -9,7 +9,7 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes, make_plans
-from pirc.memory.sizes import Shape, Sizes
+from pirc.memory.sizes import Sizes
 
 
 class MemoryOptions(NamedTuple):
@@ -17,7 +17,6 @@ class MemoryOptions(NamedTuple):
     strategy: Strategy
     align: int
     batch: int
-    shapes: dict[str, Shape]
 
 
 class Figures(NamedTuple):
@@ -52,13 +51,15 @@ def measure_file(
         from pirc.passes.manager import PassManager
         from pirc.passes.pipeline import parse_pipeline
 
-        before = _measure(assumptions, options, strategies)[1]
+        before = _measure(assumptions, premises, options, strategies)[1]
         for entry in PassManager(assumptions).run(parse_pipeline(options.pipeline)):
             listener.warn(entry.warnings)
-    return Measured(*_measure(assumptions, options, strategies), before)
+    return Measured(*_measure(assumptions, premises, options, strategies), before)
 
 
-def _measure(assumptions: Assumptions, options: MemoryOptions, strategies: Sequence[Strategy]) -> tuple[Plan, Figures]:
-    demand = Demand(assumptions, Sizes(assumptions.program, options.batch, options.shapes))
+def _measure(
+    assumptions: Assumptions, premises: Premises, options: MemoryOptions, strategies: Sequence[Strategy]
+) -> tuple[Plan, Figures]:
+    demand = Demand(assumptions, Sizes(assumptions.program, options.batch, premises.shapes, assumptions.table))
     plans = dict(zip(strategies, make_plans(demand, *strategies, alignment=options.align), strict=True))
     return plans[options.strategy], Figures.of(demand, plans, options.align)

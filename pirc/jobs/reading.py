@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.verifier import require_valid
+from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, listed
 from pirc.files import is_stream
 from pirc.ir import Program
@@ -60,10 +60,16 @@ class Premises(NamedTuple):
     paddle_version: str | None = None
     no_need_buffer: frozenset[str] = frozenset()
     outputs: tuple[str, ...] = ()
+    shapes: Mapping[str, tuple[int, ...]] = {}  # of inputs, by name
 
     def assume(self, program: Program, listener: Listener) -> Assumptions:
         assumptions = Assumptions(program, self.paddle_version, self.no_need_buffer, self.outputs)
         listener.warn(assumptions.unknown_names())
+        if self.shapes:
+            from pirc.surgery.shapes import set_input_shapes
+
+            require_analysable(program)
+            set_input_shapes(program, self.shapes, assumptions.table)
         return assumptions
 
 

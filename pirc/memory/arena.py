@@ -9,6 +9,7 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import program_inputs
+from pirc.analysis.types.input_sizes import Shape
 from pirc.errors import InternalError, PirError
 from pirc.interp.call import Allocator
 from pirc.interp.interpreter import Run
@@ -18,7 +19,7 @@ from pirc.ir import NULL_TYPE, DType, TensorType, Value, VectorType
 from pirc.memory.attributes import has_plan, read_plan
 from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.plan import Plan, make_plans
-from pirc.memory.sizes import Shape, Sizes, Tensor, item_type
+from pirc.memory.sizes import Sizes, Tensor, item_type
 
 
 class Arena:

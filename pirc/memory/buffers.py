@@ -90,7 +90,7 @@ class Demand:
 
     def __init__(self, assumptions: Assumptions, sizes: Sizes | None = None) -> None:
         self.assumptions = assumptions
-        self.sizes = sizes or Sizes(assumptions.program)
+        self.sizes = sizes or Sizes(assumptions.program, table=assumptions.table)
         self.timeline = Timeline(assumptions.program)
         self.liveness = Liveness(assumptions)
         self.buffers: list[Buffer] = []
@@ -262,5 +262,5 @@ def _is_callers(value: Value) -> bool:
 
 
 def peak_bytes(assumptions: Assumptions) -> int:
-    """The most bytes that the program has alive at once, with 1 for each -1 of an input."""
+    """The most bytes that the program has alive at once, with the least size for each -1 of an input."""
     return Demand(assumptions).peak_bytes

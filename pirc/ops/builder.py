@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from pirc.ir import Attribute, Attributes, DType, Operation, Place, Program, TensorType, Type, Value, tensor_type
+from pirc.ir import (
+    Attribute,
+    Attributes,
+    DType,
+    Operation,
+    Place,
+    Program,
+    TensorType,
+    Type,
+    Value,
+    tensor_type,
+    vector_type,
+)
 from pirc.ir.attributes import attribute
-from pirc.ops.structure import result_flag
+from pirc.ir.dtypes import named_dtype
+from pirc.ops.attributes import default_value
+from pirc.ops.constants import constant_type
+from pirc.ops.structure import COMBINE, OUTPUTS, SPLIT, result_flag
 from pirc.ops.table import OpTable
+
+if TYPE_CHECKING:
+    from pirc.ops.tensors import Inferred
 
 _TAGS = {
     "i32": "(Int32)", "i64": "(Int64)", "f32": "(Float)", "f64": "(Double)", "scalar:float": "(Float)",
@@ -16,16 +35,27 @@ _TAGS = {
 }  # fmt: skip
 
 
+class IllTyped(ValueError):
+    """An op that was asked for cannot take its operands."""
+
+
 class Builder:
     """Builds ops that belong to no block yet. Unless `names_results`, whoever inserts them must name them."""
 
-    def __init__(self, program: Program, table: OpTable, names_results: bool = True) -> None:
+    def __init__(
+        self,
+        program: Program,
+        table: OpTable,
+        names_results: bool = True,
+        type_of: Callable[[Value], Inferred] = constant_type,
+    ) -> None:
         self.program = program
         self.table = table
         self.names_results = names_results
+        self.type_of = type_of
 
-    def tensor(self, shape: Sequence[int], dtype: DType) -> TensorType:
-        return tensor_type(shape, dtype, self.program.style.tensor_kind)
+    def tensor(self, shape: Sequence[int], dtype: DType | str) -> TensorType:
+        return tensor_type(shape, named_dtype(dtype), self.program.style.tensor_kind)
 
     def attribute(self, op_name: str, key: str, value: object) -> Attribute:
         """A value spelt for that attribute of that op. An Attribute, taken from another op, stays as it is."""
@@ -41,25 +71,73 @@ class Builder:
     def op(
         self,
         name: str,
-        operands: Sequence[Value | None],
-        result_types: Sequence[Type],
+        operands: Sequence[Value | Operation | None],
+        result_types: Sequence[Type] | None = None,
         attrs: Mapping[str, object] | None = None,
     ) -> Operation:
-        """An op with sorted attributes. Unless given, `stop_gradient` is true where it is true of every operand."""
-        entries = dict(attrs or {})
+        """An op with sorted attributes. Its result types are inferred, and its attributes default, unless given.
+
+        An op as an operand stands for its first result. `stop_gradient` is true where it is true of every operand.
+        """
+        values = [operand.result if isinstance(operand, Operation) else operand for operand in operands]
+        entries = self._completed(name, attrs or {})
+        if result_types is None:
+            result_types = self._inferred(name, values, entries)
         if result_types and "stop_gradient" not in entries:
-            stops = all(result_flag(operand, "stop_gradient") is not False for operand in operands if operand)
+            stops = all(result_flag(operand, "stop_gradient") is not False for operand in values if operand)
             entries["stop_gradient"] = (stops,) * len(result_types)
         spelt = {key: self.attribute(name, key, entries[key]) for key in sorted(entries)}
-        op = Operation(name, operands, Attributes(spelt))
+        op = Operation(name, values, Attributes(spelt))
         for type in result_types:
             op.add_result(self.program.fresh_name() if self.names_results else "", type)
         return op
 
-    def full(self, value: float, dtype: DType = DType.FLOAT32) -> Operation:
+    def _completed(self, name: str, attrs: Mapping[str, object]) -> dict[str, object]:
+        entries, facts = dict(attrs), self.table.lookup(name)
+        for key, kind in facts.attributes.items() if facts else ():
+            given = entries.get(key)
+            if kind == "dtype" and type(given) is str:
+                entries[key] = named_dtype(given)
+            elif facts and given is None and (default := default_value(facts, key)) is not None:
+                entries[key] = default
+        return entries
+
+    def _inferred(self, name: str, operands: Sequence[Value | None], attrs: Mapping[str, object]) -> list[Type]:
+        from pirc.ops.rules import UNTYPED, apply_rule
+
+        facts = self.table.lookup(name)
+        if facts is None:
+            raise IllTyped(f"Paddle {self.table.version} has no {name}")
+        if not facts.is_variadic and len(operands) != len(facts.operands):
+            raise IllTyped(f"{name} takes the operands ({', '.join(facts.operands)}), not {len(operands)}")
+        types = [None if operand is None else self.type_of(operand) or UNTYPED for operand in operands]
+        count = len(facts.results) if not facts.is_variadic else 0 if name in OUTPUTS else 1
+        if name == SPLIT and types and isinstance(types[0], tuple):
+            count = len(types[0])
+        outcome = apply_rule(facts, types, Attributes(attrs), (None,) * count)
+        if outcome.fault is not None:
+            raise IllTyped(f"{name}: {outcome.fault}")
+        if name == COMBINE:
+            return [vector_type(operand.type for operand in operands if operand)]
+        results = list(map(self._type, outcome.results))
+        if len(results) < count or None in results:
+            shown = ", ".join(str(operand and operand.type) for operand in operands)
+            raise IllTyped(f"the result types of {name}({shown}) cannot be inferred; check its dtypes and attributes")
+        return list(filter(None, results))
+
+    def _type(self, inferred: Inferred) -> Type | None:
+        from pirc.ops.tensors import Tensor, Vector
+
+        if isinstance(inferred, Vector):
+            items = list(map(self._type, inferred))
+            return None if None in items else vector_type(filter(None, items))
+        is_known = isinstance(inferred, Tensor) and inferred.dtype is not DType.UNDEFINED
+        return self.tensor(inferred.shape, inferred.dtype) if is_known else None  # type: ignore[union-attr]
+
+    def full(self, value: float, dtype: DType | str = DType.FLOAT32, shape: Sequence[int] = (1,)) -> Operation:
         """A scalar operand, such as the factor of `scale`."""
-        attrs = {"dtype": dtype, "place": Place("cpu"), "shape": (1,), "value": value}
-        return self.op("pd_op.full", [], [self.tensor([1], dtype)], attrs)
+        attrs = {"dtype": dtype, "place": Place("cpu"), "shape": tuple(shape), "value": value}
+        return self.op("pd_op.full", [], [self.tensor(shape, dtype)], attrs)
 
     def full_int_array(self, values: Sequence[int]) -> Operation:
         """A list operand, such as the shape of `reshape`."""

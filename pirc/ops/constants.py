@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from math import frexp
+from typing import TYPE_CHECKING
 
 from pirc.ir import DType, TensorType, Value
+from pirc.ops.structure import COMBINE, FULL, FULL_INT_ARRAY
 
-FULL = "pd_op.full"
-FULL_INT_ARRAY = "pd_op.full_int_array"
+if TYPE_CHECKING:
+    from pirc.ops.tensors import Inferred
+
+__all__ = ["FULL", "FULL_INT_ARRAY", "constant_ints", "constant_scalar", "constant_type"]
 
 
 def constant_scalar(value: Value | None) -> float | None:
@@ -31,3 +35,15 @@ def constant_ints(value: Value | None) -> tuple[int, ...] | None:
         return None
     numbers = value.op.attrs.get("value")
     return numbers if type(numbers) is tuple and all(isinstance(number, int) for number in numbers) else None
+
+
+def constant_type(value: Value) -> Inferred:
+    """The declared type, with the elements of a constant: what Paddle knows of an operand when it builds an op."""
+    from pirc.ops.tensors import Tensor, Vector, declared
+
+    if value.op is not None and value.op.name == COMBINE and None not in value.op.operands:
+        return Vector(map(constant_type, value.op.inputs))
+    stated, number = declared(value.type), constant_scalar(value)
+    if not isinstance(stated, Tensor):
+        return stated
+    return Tensor(stated.dims, stated.dtype, constant_ints(value) if number is None else [number])

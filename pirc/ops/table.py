@@ -1,4 +1,4 @@
-"""The op table: what Paddle's registry says of each op, with pirc's corrections applied."""
+"""The op table: what Paddle's registry says of each op, corrected by the op's definition."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from functools import cache, partial
 from typing import Any
 
 from pirc.ir import Operation, Program
-from pirc.ops import corrections
+from pirc.ops import traits
+from pirc.ops.registry import definition
 
 VERSIONS = ("3.3", "3.0", "2.6")  # newest first
 
@@ -27,20 +28,21 @@ class OpFacts:
         self.operands: list[str] = entry.get("operands", [])
         self.results: list[str] = entry.get("results", [])
         self.attributes: dict[str, str] = entry.get("attributes", {})  # the kind of each: `i32`, `f32[]`, …
+        self.optional_operands = frozenset[int](entry.get("optional_operands", ()))
         self.mutable_attributes = frozenset[int](entry.get("mutable_attributes", ()))
         # As the registry has them, mistakes included: only the imitation of Paddle's inplace pass wants these.
         self.declared_inplace = slot_map("inplace")
         self.declared_no_need_buffer = frozenset[int](entry.get("no_need_buffer", ()))
 
-        views = corrections.VIEWS.get(name, {})
-        written = {**slot_map("view"), **self.declared_inplace, **corrections.UNDECLARED_WRITES.get(name, {})}
+        views = definition(name).views
+        written = {**slot_map("view"), **self.declared_inplace, **definition(name).writes}
         self.writes = {result: operand for result, operand in written.items() if result not in views}
         self.shares = {**written, **views}  # results that are an operand's buffer, whether written or not
         self.no_need_buffer = self.declared_no_need_buffer - set(self.shares.values())
-        self.is_random = name.removesuffix("_") in corrections.RANDOM
+        self.is_random = name in traits.RANDOM
         # Paddle also gives the trait to ops whose only effect is a write or a draw, which are told apart here.
         is_marked = "SideEffect" in entry.get("traits", ()) and not (self.is_random or self.writes)
-        self.has_side_effect = is_marked or "ring_id" in self.attributes or name in corrections.SIDE_EFFECTS
+        self.has_side_effect = is_marked or "ring_id" in self.attributes or name in traits.SIDE_EFFECT
 
     def fits(self, operand_count: int, result_count: int) -> bool:
         if self.is_variadic:
@@ -98,7 +100,7 @@ class OpTable:
         try:
             return self._known[key]
         except KeyError:
-            facts = self._known[key] = None if op.name in corrections.OPAQUE else self.fitting(*key)
+            facts = self._known[key] = None if op.name in traits.OPAQUE else self.fitting(*key)
             return facts
 
     def fitting(self, name: str, operand_count: int, result_count: int) -> OpFacts | None:

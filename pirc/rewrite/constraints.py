@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from pirc.ir import DType
-from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME
+from pirc.ir.dtypes import named_dtype
 from pirc.ops.structure import PARAMETERS
 from pirc.rewrite.match import Match
 from pirc.rewrite.pattern import Node
@@ -29,7 +29,7 @@ def has_min_rank(node: Node, rank: int) -> Constraint:
 
 def has_dtype(node: Node, *dtypes: DType | str) -> Constraint:
     """A dtype may be spelt `float32` or `f32`."""
-    allowed = [DTYPES_BY_SHORT_NAME.get(dtype) or DType(dtype) for dtype in dtypes]
+    allowed = [named_dtype(dtype) for dtype in dtypes]
     name = f"has_dtype({node}, {', '.join(allowed)})"
     return Constraint(name, lambda match: match.type(node).dtype in allowed, [node])
 
@@ -47,11 +47,11 @@ def same_shape(first: Node, second: Node) -> Constraint:
     """In every run: two sizes of -1 count as equal only where that can be proved."""
 
     def test(match: Match) -> bool:
-        shape = match.shape(first)
-        is_static = -1 not in shape
-        return shape == match.shape(second) and (
-            is_static or match.rewriter.shapes.are_equal(match[first], match[second])
-        )
+        is_static = -1 not in match.shape(first)
+        if is_static and match.shape(first) == match.shape(second):
+            return True
+        is_alike = match.type(first).rank == match.type(second).rank
+        return is_alike and match.rewriter.types.are_equal(match[first], match[second])
 
     return Constraint(f"same_shape({first}, {second})", test, [first, second])
 

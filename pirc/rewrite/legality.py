@@ -16,7 +16,7 @@ from pirc.analysis.effects import is_random, written_operands
 from pirc.analysis.liveness import enclosing_loop, is_foreign
 from pirc.ir import Block, Operation, Value
 from pirc.ops.kernel import is_kernel
-from pirc.ops.structure import is_persistable
+from pirc.ops.structure import COMBINE, PUSH, YIELD, is_persistable
 from pirc.ops.versions import creation_obstacle
 from pirc.rewrite.match import Match
 from pirc.rewrite.rule import Refusal, Rule
@@ -140,7 +140,7 @@ class Legality:
         return spans
 
     def _check_replacement(self, old: Value, new: Value, spans: dict[Value, tuple[Operation, Operation]]) -> None:
-        if new.type is not old.type:
+        if new.type is not old.type and not self._has_type_of(old, new):
             raise Refusal(f"{old} is {old.type}, and would become {new.type}")
         rewriter = self.rewriter
         if new not in self.old_values:
@@ -154,6 +154,16 @@ class Legality:
         for source in {before, after} - {None, *self.new_writes} if before is not after else ():
             if source is not None and (reason := rewriter.sharing_obstacle(old, source, self.erased)):
                 raise Refusal(reason)
+
+    def _has_type_of(self, old: Value, new: Value) -> bool:
+        """Declared types may differ in what they know. A vector's or a region's must stay as it is, though."""
+        types = self.rewriter.types
+        a, b = types.tensor(old), types.tensor(new)
+        if a is None or b is None or type(old.type) is not type(new.type) or (a.dtype, a.rank) != (b.dtype, b.rank):
+            return False
+        if new in self.old_values:
+            return all(x == y or -1 in (x, y) for x, y in zip(a.shape, b.shape, strict=True))
+        return a.dims == b.dims and not any(user.regions or user.name in (COMBINE, PUSH, YIELD) for user in old.users)
 
     def _source_of(self, result: Value, ops: list[Operation]) -> Value | None:
         """The value from outside those ops whose buffer the result shares, if there is one."""

@@ -6,8 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pirc.ir import Attribute, DType, Operation, TensorType, Type, Value
-from pirc.ops.builder import Builder
+from pirc.ir.attributes import attribute
+from pirc.ops.attributes import default_value, misfit
+from pirc.ops.builder import Builder, IllTyped
 from pirc.ops.constants import constant_ints, constant_scalar
+from pirc.ops.dims import Dim
+from pirc.ops.structure import COMBINE
 from pirc.rewrite.matcher import Bindings, bound_value
 from pirc.rewrite.pattern import Attr, Const, Node, Op, Var
 from pirc.rewrite.rule import Refusal, Rule
@@ -17,7 +21,8 @@ if TYPE_CHECKING:
 
 # Where an op came from, which stays true of the ops that replace it.
 _INHERITED = ("chunk_id", "op_role", "struct_name")
-_PYTHON_TYPES: dict[str, Any] = {"bool": int, "i32": int, "i64": int, "str": str, "dtype": DType}
+_INTEGER_OPERANDS = ("axis", "k", "num_classes", "num_columns", "num_rows", "num_samples")
+Operand = Node | Value | Operation | None
 
 
 class Match:
@@ -26,9 +31,10 @@ class Match:
     def __init__(self, rule: Rule, bindings: Bindings, rewriter: Rewriter) -> None:
         self._rule = rule
         self._bindings = bindings
-        self._builder = Builder(rewriter.program, rewriter.table, names_results=False)
+        self._builder = Builder(rewriter.program, rewriter.table, False, rewriter.build.type_of)
         self._types: dict[Node, TensorType] = {}
         self._captured: dict[Attr, Attribute] = {}
+        self._numbers: dict[Value, float] = {}  # constants that take their dtype from the op that they are given to
         self.rewriter = rewriter
         self.new_ops: dict[Operation, Operation] = {}  # each with the matched op that it should stand near
 
@@ -47,9 +53,9 @@ class Match:
         return op
 
     def type(self, node: Node) -> TensorType:
-        """The match is refused unless it is a dense tensor."""
+        """The match is refused unless it is a dense tensor. A type that Paddle declares wrongly is corrected."""
         if node not in self._types:
-            type = self[node].type
+            type = self.rewriter.types.trusted_type(self[node])
             if not isinstance(type, TensorType):
                 raise Refusal(f"{self[node]} is {type}, not a dense tensor")
             self._types[node] = type
@@ -57,6 +63,14 @@ class Match:
 
     def shape(self, node: Node) -> tuple[int, ...]:
         return (self._types.get(node) or self.type(node)).shape
+
+    def dims(self, node: Node) -> tuple[Dim, ...]:
+        """The shape, with an expression for each -1: two that are `==` are equal in every run."""
+        self.type(node)
+        dims = self.rewriter.types.shape(self[node])
+        if dims is None:
+            raise Refusal(f"an inplace op changes the shape of {self[node]}")
+        return dims
 
     def attr(self, capture: Attr) -> Any:
         return self._captured[capture].value
@@ -69,8 +83,8 @@ class Match:
     def make(
         self,
         name: str,
-        operands: Sequence[Node | Value | None],
-        result_types: Sequence[Type],
+        operands: Sequence[Operand | Sequence[Operand]],
+        result_types: Sequence[Type] | None = None,
         attrs: Mapping[str, object] | None = None,
         *,
         near: Op | None = None,
@@ -78,18 +92,61 @@ class Match:
     ) -> Operation:
         """A new op. It goes as close to the matched op `near`, by default the root, as is legal.
 
+        Result types are inferred and attributes default, unless given. A list as an operand becomes a `vec`.
         If it `inherits`, it takes that op's `struct_name`, `op_role` and `chunk_id`.
         """
         model = self.op(near or self._rule.root)
         inherited = [key for key in _INHERITED if inherits and key in model.attrs]
         entries: dict[str, object] = {key: model.attrs.entries[key] for key in inherited}
         entries |= {key: self.attr(given) if isinstance(given, Attr) else given for key, given in (attrs or {}).items()}
-        values = [given if given is None or isinstance(given, Value) else self.get(given) for given in operands]
-        return self._record(self._builder.op(name, values, result_types, entries), model)
+        values = [self._operand(given, near) for given in operands]
+        if self._numbers:
+            values = [self._typed(value, name, slot, values) for slot, value in enumerate(values)]
+        try:
+            return self._record(self._builder.op(name, values, result_types, entries), model)
+        except IllTyped as error:
+            # The author of a rule wants to hear of it. For the user of a built-in one, it is a reason to refuse.
+            if getattr(self._rule.build, "func", self._rule.build).__module__.startswith("pirc."):
+                raise Refusal(str(error)) from None
+            raise
 
-    def make_constant(self, content: float | Sequence[int]) -> Value:
-        """A `full` for a number, or a `full_int_array` for a list, to pass as an operand."""
-        op = self._builder.full_int_array(content) if isinstance(content, Sequence) else self._builder.full(content)
+    def _operand(self, given: Operand | Sequence[Operand], near: Op | None) -> Value | None:
+        if isinstance(given, Sequence):
+            return self.make(COMBINE, given, near=near).result
+        return (
+            given.result
+            if isinstance(given, Operation)
+            else given
+            if given is None or isinstance(given, Value)
+            else self.get(given)
+        )
+
+    def _typed(self, value: Value | None, name: str, slot: int, operands: Sequence[Value | None]) -> Value | None:
+        """A number has the dtype of the tensor that it meets, and is an integer where it is an axis or a count."""
+        facts = self.rewriter.table.lookup(name)
+        if value not in self._numbers or facts is None or slot >= len(facts.operands):
+            return value
+        number = self._numbers[value]
+        if slot in facts.mutable_attributes:
+            is_integer = facts.operands[slot] in _INTEGER_OPERANDS
+            return self.make_constant(number, DType.INT32) if is_integer else value
+        others = [other.type for other in operands if other and other not in self._numbers]
+        dtypes = [type.dtype for type in others if isinstance(type, TensorType)]
+        dtype = next((dtype for dtype in dtypes if dtype is not DType.BOOL), DType.FLOAT32)
+        if not dtype.is_float and number != int(number):
+            raise Refusal(f"{number} is no {dtype}")
+        return self._record(self._builder.full(number, dtype, ()), self.op(self._rule.root)).result
+
+    def make_constant(self, content: float | Sequence[int], dtype: DType | str | None = None) -> Value:
+        """A `full_int_array` for a list, or a `full` for a number: by default, of the dtype that its user needs."""
+        build = self._builder
+        op = (
+            build.full_int_array(content)
+            if isinstance(content, Sequence)
+            else build.full(content, dtype or DType.FLOAT32)
+        )
+        if dtype is None and not isinstance(content, Sequence):
+            self._numbers[op.result] = content
         return self._record(op, self.op(self._rule.root)).result
 
     def _record(self, op: Operation, model: Operation) -> Operation:
@@ -102,7 +159,7 @@ class Match:
         for pattern in self._rule.ops:
             op = self.op(pattern)
             for key, wanted in pattern.attrs.items():
-                entry = op.attrs.entries.get(key)
+                entry = op.attrs.entries.get(key) or self._default(op, key)
                 if entry is None or (isinstance(wanted, Attr) and not self._is_well_typed(op, key, entry.value)):
                     raise Refusal(f"{op.citation} has no usable {key}")
                 if isinstance(wanted, Attr):
@@ -113,13 +170,15 @@ class Match:
             if isinstance(node, Const):
                 self._check_constant(node)
 
+    def _default(self, op: Operation, key: str) -> Attribute | None:
+        facts = self.rewriter.table.facts(op)
+        value = facts and default_value(facts, key)
+        return None if value is None else attribute(value)
+
     def _is_well_typed(self, op: Operation, key: str, value: object) -> bool:
         facts = self.rewriter.table.facts(op)
         kind = facts.attributes.get(key, "") if facts else ""
-        if kind in ("i32[]", "i64[]", "intarray"):
-            return type(value) is tuple and all(isinstance(item, int) for item in value)
-        is_number = kind in ("f32", "f64") or kind.startswith("scalar:")
-        return isinstance(value, (int, float) if is_number else _PYTHON_TYPES.get(kind, object))
+        return not misfit(value, kind) and not (kind.startswith(("f", "scalar")) and isinstance(value, (str, complex)))
 
     def _check_constant(self, node: Const) -> None:
         content = self.constant(node)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pirc.ir import Operation, Value
-from pirc.ops.corrections import COMMUTATIVE
+from pirc.ops.traits import COMMUTATIVE
 from pirc.rewrite.pattern import Op, Operand, Var, as_result
 from pirc.rewrite.report import Wording
 from pirc.rewrite.rule import Rule

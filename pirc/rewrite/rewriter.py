@@ -17,7 +17,7 @@ from pirc.ops.structure import OUTPUTS, WHILE, YIELD, is_persistable
 from pirc.rewrite.report import Report
 
 if TYPE_CHECKING:
-    from pirc.analysis.shapes import SymbolicShapes
+    from pirc.analysis.types import Types
     from pirc.rewrite.ordering import EditedOrdering
 
 
@@ -29,7 +29,7 @@ class Rewriter:
         self.assumptions = assumptions
         self.table = assumptions.table
         self.report = report
-        self.build = Builder(self.program, self.table)
+        self.build = Builder(self.program, self.table, type_of=lambda value: self.types.of(value))
         self.modification_count = 0
         self._ordering: EditedOrdering | None = None
 
@@ -41,12 +41,9 @@ class Rewriter:
             self._ordering = EditedOrdering(self.assumptions)
         return self._ordering
 
-    @cached_property
-    def shapes(self) -> SymbolicShapes:
-        """A rewrite keeps the shape of every value, so what this proved stays so."""
-        from pirc.analysis.shapes import SymbolicShapes
-
-        return SymbolicShapes(self.program, self.ordering)
+    @property
+    def types(self) -> Types:
+        return self.assumptions.types
 
     @cached_property
     def recompilation(self) -> Recompilation:
@@ -115,6 +112,7 @@ class Rewriter:
         """Count an edit that they cannot follow."""
         self.modification_count += 1
         self._ordering = None
+        self.assumptions.forget_types()
         for name in _CACHED_ANALYSES:
             vars(self).pop(name, None)
 

@@ -51,7 +51,7 @@ def test_op_waits_until_it_is_needed_unless_it_draws_before_another_draw(maker, 
     w = Writer()
     x = w.data()
     early = w.op(maker, x)
-    big = w.op("poisson", x, type="tensor<1024xf32>")
+    big = w.op("poisson", w.data(type="tensor<1024xf32>"), type="tensor<1024xf32>")
     w.fetch(w.op("add", w.op("mean_all", big, type="tensor<f32>"), early, type=F32))
     names, _ = scheduled(w)
     assert (names.index(maker) > names.index("poisson")) == is_moved

@@ -103,7 +103,16 @@ def test_plan_on_the_ops_holds_up_to_its_batch(cli, tmp_path):
 
 def test_size_that_only_a_run_can_tell_is_planned_after_a_first_run(cli, tmp_path):
     w = Writer()
-    w.fetch(w.op("arange", w.full(0), w.full(100), w.full(1), type="tensor<-1xf32>", attrs="dtype:float32"))
+    w.fetch(
+        w.op(
+            "arange",
+            w.full(0),
+            w.op("relu", w.full(100), type="tensor<1xf32>"),
+            w.full(1),
+            type="tensor<-1xf32>",
+            attrs="dtype:float32",
+        )
+    )
     path = w.save(tmp_path)
     assert cli("run", path, "--plan").out == cli("run", path).out
     assert "in an arena of 580 B" in cli("run", path, "--plan").err

@@ -2,7 +2,7 @@
 
 usage: PADDLE_PYTHON=… python -m tools.paddle_checks.inplace_variants [--all] [OP…]
 
-Exit status 1 means that a variant which the pass chooses is wrong, and belongs in `corrections.WRONG_VARIANTS`.
+Exit status 1 means that a variant which the pass chooses is wrong, and needs a `variant_fault`.
 With --all the variants that are already there are run too, to see whether a newer Paddle has mended them.
 """
 
@@ -17,8 +17,9 @@ import numpy as np
 
 from pirc.engines.client import Paddle
 from pirc.ir import DType, Operation, Place, Program, TensorType, Value, vector_type
-from pirc.ops import corrections
+from pirc.ops import traits
 from pirc.ops.builder import Builder
+from pirc.ops.registry import all_definitions, redefine
 from pirc.ops.structure import COMBINE, DATA, FETCH, PARAMETER
 from pirc.ops.table import OpFacts, OpTable, registered_names
 from pirc.passes.manager import run_passes
@@ -53,12 +54,12 @@ def variants(facts: OpFacts) -> Iterator[Variant]:
     case = cases[0]
     for dtype in DTYPES[1:] if "grad" not in facts.name else ():
         yield Variant(str(dtype), case, dtype)
-    if facts.name in corrections.ELEMENTWISE and len(facts.operands) - len(facts.mutable_attributes) > 1:
+    if facts.name in traits.ELEMENTWISE and len(facts.operands) - len(facts.mutable_attributes) > 1:
         yield from (Variant(f"one {dtype} value twice", case, dtype, repeats=True) for dtype in DTYPES[:3])
     image, gate = Tensor((N, CHANNELS, 3, 3)), Tensor((N, CHANNELS, 1, 1))
     if case.usual == Tensor() and "grad" not in facts.name:
         yield Variant("after a convolution", case._replace(usual=image), convolves=True)
-    if facts.name not in corrections.BROADCASTING:
+    if facts.name not in traits.BROADCASTING:
         return
     for name in "xy":
         yield Variant(f"{name} a gate", Case({**case.operands, name: gate}, usual=image), convolves=True)
@@ -72,7 +73,7 @@ def variants(facts: OpFacts) -> Iterator[Variant]:
         for title, operands in shapes.items():
             yield Variant(f"{dtype} with {title}", case._replace(operands={**case.operands, **operands}), dtype, True)
         yield Variant(f"{dtype} that gains an axis", Case({**case.operands, "x": row}, usual=wrapped), dtype)
-        if facts.name in corrections.COMMUTATIVE:
+        if facts.name in traits.COMMUTATIVE:
             yield Variant(f"{dtype} swapped", case, dtype, kept="x")
             yield Variant(f"{dtype} swapped with a row", Case({"x": row}), dtype, True)
 
@@ -165,7 +166,8 @@ def main() -> int:
     arguments = sys.argv[1:]
     if "--all" in arguments:
         arguments.remove("--all")
-        corrections.WRONG_VARIANTS.clear()
+        for name, entry in list(all_definitions().items()):
+            redefine(name, entry._replace(variant_fault=None))
     names = [f"pd_op.{name}" for name in arguments] or registered_names(TABLE.version)
     pairs = [(TABLE.lookup(name), TABLE.lookup(name + "_")) for name in names]
     ops = [op for op, variant in pairs if op and variant and len(op.operands) == len(variant.operands)]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import click
 from click.core import ParameterSource
@@ -17,17 +16,6 @@ from pirc.jobs.memory import MemoryOptions, measure_file
 from pirc.jobs.reading import Origin, Premises
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
-from pirc.memory.sizes import Shape
-
-
-def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, Shape]:
-    shapes = {}
-    for text in given:
-        name, _, sizes = text.rpartition("=")
-        if not name or not re.fullmatch(r"[0-9]{1,18}([x,][0-9]{1,18})*", sizes):
-            raise click.BadParameter(f"expected a name and a shape, such as ids=8x128, not '{text}'")
-        shapes[name] = tuple(map(int, re.split("[x,]", sizes)))
-    return shapes
 
 
 @common.command(
@@ -47,14 +35,6 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
 )
 @click.option("--align", metavar="N", default=DEFAULT_ALIGNMENT, show_default=True, help="Of every offset, in bytes.")
 @click.option("--batch", metavar="N", type=click.IntRange(1), default=1, help="The size of each input's first -1.")
-@click.option(
-    "--shape",
-    "shapes",
-    metavar="NAME=8x128",
-    multiple=True,
-    callback=_parse_shapes,
-    help="The shape of an input, or of a value such as %7. May be repeated.",
-)
 @click.option(
     "--max-bytes", metavar="SIZE", type=common.byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
 )
@@ -96,7 +76,7 @@ def mem(
     if max_bytes is None:
         return 0
     if plan.arena_bytes <= max_bytes:
-        console.warn(_budget_doubts(plan.demand, options.shapes))
+        console.warn(_budget_doubts(plan.demand, premises.shapes))
         return 0
     console.fail([_over_budget(plan, max_bytes)])
     return console.FINDING
@@ -108,12 +88,12 @@ def _plot(plan: Plan, strategy: str, path: str) -> None:
     common.write_document(path, draw_plan(plan, strategy))
 
 
-def _budget_doubts(demand: Demand, shapes: dict[str, Shape]) -> Iterator[Diagnostic]:
+def _budget_doubts(demand: Demand, shapes: Container[str]) -> Iterator[Diagnostic]:
     """CI keeps only the exit status, so a budget that was met on an assumption must say so outside the report."""
     place = demand.assumptions.program.location
     has_batch = click.get_current_context().get_parameter_source("batch") is not ParameterSource.DEFAULT
     if not has_batch and (names := [f"'{name}'" for name in demand.sizes.assumed if name not in shapes]):
-        message = f"the budget is met with 1 for each -1 in {listed(names)}"
+        message = f"the budget is met with the least size for each -1 in {listed(names)}"
         yield Diagnostic("warning", place, message, "give the real sizes with --batch or --shape")
     if demand.unplanned:
         message = f"the budget does not count {counted(len(demand.unplanned), 'value')} that no plan can hold"

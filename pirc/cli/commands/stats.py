@@ -12,26 +12,35 @@ import click
 from pirc.analysis.distribution import find_meshes, parameter_bytes_by_rank
 from pirc.analysis.interface import program_inputs, program_outputs
 from pirc.analysis.reshards import Reshard, find_reshards
+from pirc.analysis.types import Types
+from pirc.analysis.types.signature import Signature, signature
+from pirc.analysis.verifier import require_analysable
 from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.cli import common, console
 from pirc.cli.reports.tables import format_bytes, show_table
-from pirc.errors import counted
+from pirc.cli.terminal import Terminal
+from pirc.errors import PirError, counted
 from pirc.ir import Program, ShapedType, Value
-from pirc.ops.table import table_for
+from pirc.jobs.reading import Premises
+from pirc.ops.table import OpTable
+
+_MOST_PORTS = 20
 
 
 @common.command("pirc stats model.pir", "pirc stats train.log --program 3 --json")
 @click.argument("file", type=common.FILE)
+@common.shapes_option
 @common.program_option
 @common.json_option
-def stats(file: str, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
-    """Count ops, inputs, outputs and parameter bytes.
+def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
+    """Show the inputs and outputs, and count ops and parameter bytes.
 
     For a distributed program, also shows its meshes, the parameter bytes on each rank, and each reshard.
     """
     program = common.read_program(file, choice)
-    table = table_for(program, paddle_version)
+    table = Premises(paddle_version, shapes=shapes).assume(program, Terminal()).table
+    interface = _interface(program, table)
     by_name = Counter(op.name for op in program.walk())
     ranked = sorted(by_name.items(), key=lambda item: (-item[1], item[0]))
     inputs = {(port.kind, port.name): port.value for port in program_inputs(program)}
@@ -47,16 +56,51 @@ def stats(file: str, choice: str | None, as_json: bool, paddle_version: str | No
         "parameters_of_unknown_size": sizes.count(None),
     }
     if as_json:
-        console.json_result({**report, "paddle_version": table.version, "ops_by_name": dict(ranked), **distribution})
+        console.json_result(
+            {
+                **report,
+                "paddle_version": table.version,
+                "ops_by_name": dict(ranked),
+                "interface": _interface_json(interface),
+                **distribution,
+            }
+        )
         return
     unknown = f", and {sizes.count(None)} of unknown size" if None in sizes else ""
     counts = ", ".join(counted(report[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
     console.result(f"{counts} ({format_bytes(report['parameter_bytes'])}{unknown})")
+    _show_interface(interface)
     if ranked:
         console.result()
     show_table(["op", ">count"], ranked)
     if distribution:
         _show_distribution(distribution)
+
+
+def _interface(program: Program, table: OpTable) -> Signature:
+    try:
+        require_analysable(program)
+    except PirError as error:
+        console.warn([error.diagnostics[0]._replace(severity="warning", remedy="so the interface is left out")])
+        return Signature([], [], [])
+    return signature(Types(program, table))
+
+
+def _interface_json(interface: Signature) -> dict[str, object]:
+    inputs, outputs = ([port._asdict() for port in ports] for ports in (interface.inputs, interface.outputs))
+    return {"inputs": inputs, "outputs": outputs, "conditions": interface.conditions}
+
+
+def _show_interface(interface: Signature) -> None:
+    for side, ports in (("input", interface.inputs), ("output", interface.outputs)):
+        rows = [(port.name, port.dtype, "" if port.sizes is None else f"[{', '.join(port.sizes)}]") for port in ports]
+        if rows:
+            console.result()
+        show_table([side, "dtype", "shape"], rows[:_MOST_PORTS])
+        if rows[_MOST_PORTS:]:
+            console.result(f"… and {len(rows) - _MOST_PORTS:,} more")
+    if interface.conditions:
+        console.result("\n" + "\n".join(map(console.one_line, interface.conditions)))
 
 
 def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:

@@ -14,12 +14,17 @@ from pirc.ops.table import table_for
 from pirc.text.decoding import display_name
 
 
-@common.command("pirc verify model.pir", "pirc verify dumps/*.pir --paddle-version 3.3")
+@common.command(
+    "pirc verify model.pir", "pirc verify det.json --shape x=1x3x70x102", "pirc verify dumps/*.pir --paddle-version 3.3"
+)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
+@common.shapes_option
 @common.program_option
 @common.json_option
-def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_version: str | None) -> int:
-    """Check that programs are well formed.
+def verify(
+    files: tuple[str, ...], shapes: common.Shapes, choice: str | None, as_json: bool, paddle_version: str | None
+) -> int:
+    """Check that programs are well formed and well typed.
 
     Exits 1 if any has a violation, and 2 if any cannot be read. Every file is looked at either way.
     """
@@ -31,7 +36,7 @@ def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_ver
         if index:
             gc.collect(0)  # only what the last file made, so that many small files stay quick
         try:
-            found = _violations(path, choice, paddle_version)
+            found = _violations(path, shapes, choice, paddle_version)
         except PirError as error:
             console.fail(error.diagnostics)
             unreadable.append(console.diagnostic_json(error.diagnostics[0]))
@@ -48,8 +53,8 @@ def verify(files: tuple[str, ...], choice: str | None, as_json: bool, paddle_ver
     return status
 
 
-def _violations(path: str, choice: str | None, paddle_version: str | None) -> list[Diagnostic]:
+def _violations(path: str, shapes: common.Shapes, choice: str | None, paddle_version: str | None) -> list[Diagnostic]:
     program = common.read_program(path, choice)
-    found = verifier.verify(program, table_for(program, paddle_version))
+    found = verifier.verify_fully(program, table_for(program, paddle_version), shapes)
     console.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
     return [diagnostic for diagnostic in found if diagnostic.severity == "error"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from pirc.analysis.types.input_sizes import spell_shape
 from pirc.cli import console
 from pirc.cli.reports.mem_chart import show_chart
 from pirc.cli.reports.mem_wording import keeper, layer, place
@@ -13,7 +14,6 @@ from pirc.jobs.memory import Figures
 from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.callers import callers_bytes
 from pirc.memory.plan import Plan
-from pirc.memory.sizes import spell_shape
 
 _MOST_LINES = 8  # under one heading
 

@@ -61,7 +61,7 @@ def _restores_rows(restored: Op) -> Constraint:
 
 
 def _rows_are_proved_equal(match: Match, restored: Op) -> bool:
-    before, after = (match.rewriter.shapes.shape(match[node]) or () for node in (x, restored))
+    before, after = (match.rewriter.types.shape(match[node]) or () for node in (x, restored))
     return bool(before) and before[:-1] == after[:-1]
 
 

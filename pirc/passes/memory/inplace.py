@@ -12,8 +12,9 @@ from typing import Literal
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import overwrite_conflict
 from pirc.ir import Operation, Program, TensorType, Value
-from pirc.ops import corrections
+from pirc.ops import traits
 from pirc.ops.kernel import is_kernel
+from pirc.ops.registry import op_names
 from pirc.ops.table import OpFacts
 from pirc.ops.versions import creation_obstacle
 from pirc.passes.memory.paddle_inplace import SHAPE_FREE, PaddleChoices, exclusion
@@ -22,13 +23,7 @@ from pirc.passes.registry import register_pass
 from pirc.rewrite.report import Wording
 from pirc.rewrite.rewriter import Rewriter
 
-# Whatever their types say, these give a result with as many elements as the operand that their variant reuses.
-_KEEP_ELEMENT_COUNT = {
-    *SHAPE_FREE,
-    *corrections.op_names("flatten reshape_grad flatten_grad squeeze_grad unsqueeze_grad"),
-    *corrections.UNARY,
-    *corrections.UNARY_GRADIENTS,
-}
+_REGROUPING = {*SHAPE_FREE, *op_names("flatten reshape_grad flatten_grad squeeze_grad unsqueeze_grad")}
 
 
 @dataclass(frozen=True)
@@ -53,6 +48,11 @@ def inplace(program: Program, rewriter: Rewriter, options: InplaceOptions) -> No
             rewriter.make_inplace(op)
     if options.mode == "paddle" and not any(map(is_kernel, ops)):
         rewriter.report.warn(None, "Paddle's pass rewrites only the kernel dialect", "use mode=safe on this program")
+
+
+def _keeps_element_count(name: str) -> bool:
+    """Whatever its types say, the result has as many elements as the operand that the variant reuses."""
+    return name in _REGROUPING or name in traits.UNARY or name in traits.UNARY_GRADIENT
 
 
 def _has_usable_variant(name: str, rewriter: Rewriter) -> bool:
@@ -113,7 +113,7 @@ class _Judge:
         return f"{reason}; Paddle would rewrite it regardless" if is_paddles and is_kernel(op) else reason
 
     def _can_swap(self, op: Operation, variant: OpFacts) -> bool:
-        if op.name not in corrections.COMMUTATIVE or (self.mode != "max" and not self.report.wants_remarks):
+        if op.name not in traits.COMMUTATIVE or (self.mode != "max" and not self.report.wants_remarks):
             return False
         # Across dtypes or devices, the first operand decides which kernel runs.
         a, b = (None if operand is None else operand.type for operand in op.operands)
@@ -124,7 +124,7 @@ class _Judge:
         """Why the op cannot become its variant. Where Paddle chose it, the sizes have been found to fit already."""
         if reason := exclusion(op) or creation_obstacle(self.rewriter.program, variant.name):
             return reason
-        if op.name in corrections.OPAQUE:
+        if op.name in traits.OPAQUE:
             return f"pirc cannot tell which buffers {variant.name} shares"
         if conflict := overwrite_conflict(op, variant, self.liveness, is_swapped):
             return lambda: conflict.explain(self.liveness)
@@ -145,8 +145,8 @@ class _Judge:
         a, b = operand.type, result.type
         if not (isinstance(a, TensorType) and isinstance(b, TensorType)) or (a.element, a.kind) != (b.element, b.kind):
             return lambda: f"{result}, a {b}, cannot take the place of {operand}, a {a}"
-        if op.name in _KEEP_ELEMENT_COUNT or (a.element_count is not None and a.element_count == b.element_count):
+        if _keeps_element_count(op.name) or (a.element_count is not None and a.element_count == b.element_count):
             return None
-        if None in (a.element_count, b.element_count) and self.rewriter.shapes.are_equal(operand, result):
+        if None in (a.element_count, b.element_count) and self.rewriter.types.are_equal(operand, result):
             return None
         return lambda: f"{result}, a {b}, is not known to have the size of {operand}, a {a}"

@@ -27,10 +27,11 @@ class MemoryOptions:
 @register_pass("memory-optimize", aliases=["memory_optimize_pass"], options=MemoryOptions)
 def memory_optimize(program: Program, rewriter: Rewriter, options: MemoryOptions) -> None:
     """Give each buffer a place in one arena, as attributes that `pirc run --plan` follows."""
+    from pirc.analysis.types.input_sizes import spell_shape
     from pirc.memory.attributes import planned_attributes
     from pirc.memory.buffers import Demand, tensor_name
     from pirc.memory.plan import make_plans
-    from pirc.memory.sizes import Sizes, spell_shape
+    from pirc.memory.sizes import Sizes
 
     sizes = Sizes(program, options.batch)
     demand = Demand(rewriter.assumptions, sizes)

@@ -13,9 +13,9 @@ from collections.abc import Hashable, MutableMapping
 from pirc.analysis.effects import effect_of
 from pirc.analysis.liveness import enclosing_loop
 from pirc.ir import NULL_TYPE, Attributes, Block, Operation, Program, TensorType, Value
-from pirc.ops.corrections import COMMUTATIVE
 from pirc.ops.kernel import is_kernel
 from pirc.ops.structure import INPUTS
+from pirc.ops.traits import COMMUTATIVE
 from pirc.ops.versions import creation_obstacle
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter

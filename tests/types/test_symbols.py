@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.analysis.shapes import SymbolicShapes
+from pirc.analysis.interface import program_inputs
+from pirc.analysis.types import Types
 from pirc.interp.interpreter import evaluate
+from pirc.ops import dims
 from pirc.ops.structure import INPUTS, OUTPUTS
 from pirc.ops.table import table_for
 from tests.support import CORPUS, ROOT
@@ -30,8 +32,12 @@ def contents_of(program, sizes):
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_a_symbol_stands_for_one_size(path):
     program = pirc.load(path)
-    shapes, contents = SymbolicShapes(program), contents_of(program, [3, 7, 5, 11])
-    claims = [(v, axis, size) for v in contents for axis, size in enumerate(shapes.shape(v) or ())]
-    assert any(isinstance(size, tuple) and size[0] is not value for value, _, size in claims)
-    for value, axis, size in claims:
-        assert contents[value].shape[axis] == (size if isinstance(size, int) else contents[size[0]].shape[size[1]])
+    types, contents = Types(program, table_for(program)), contents_of(program, [3, 7, 5, 11])
+    inputs = {port.name: contents[port.value] for port in program_inputs(program)}
+    sizes = {key: inputs[name].shape[axis] for key, (name, axis) in types.input_symbols.items()}
+    claims = [(v, axis, size) for v in contents for axis, size in enumerate(types.shape(v) or ())]
+    claims = [claim for claim in claims if types.follows_from_inputs(claim[2]) and contents[claim[0]] is not None]
+    assert any(isinstance(size, dims.Expr) and value.op.operands for value, _, size in claims)
+    assert all(
+        contents[value].shape[axis] == dims.evaluate(size, sizes) for value, axis, size in claims if not value.index
+    )

@@ -1,0 +1,12 @@
+"""Type inference: the one analysis that knows what shape each value has.
+
+inference.py   runs the ops' rules over a program, through regions, stacks and tensor arrays
+declared.py    weighs what a rule says against what the program declares
+mutation.py    which values change after they are made
+input_sizes.py what the program needs of its inputs' sizes, and sizes that it takes
+signature.py   its inputs and outputs, with their sizes
+"""
+
+from pirc.analysis.types.inference import Fault, Types
+
+__all__ = ["Fault", "Types"]

@@ -1,0 +1,62 @@
+"""Weighs what a rule says against a declared type, which is evidence and not proof."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+from pirc.ir import DType, TensorType, Type, VectorType, vector_type
+from pirc.ops.dims import UNKNOWN, Dim
+from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector
+
+
+class Agreement(IntEnum):
+    CONFIRMED = 0
+    UNCONFIRMED = 1  # it has a number where the size varies, or may
+    CONTRADICTED = 2
+
+
+def settle(inferred: Inferred, declared: Inferred, is_trusted: bool = True) -> tuple[Inferred, Agreement]:
+    """What the rule leaves open is taken from the declared type, if the op's operands were as they are declared."""
+    if isinstance(declared, Vector):
+        if not isinstance(inferred, Vector) or len(inferred) != len(declared):
+            settled = [settle(None, item, is_trusted) for item in declared]
+            return Vector(item for item, _ in settled), Agreement.CONTRADICTED if inferred else _worst(settled)
+        settled = [settle(a, b, is_trusted) for a, b in zip(inferred, declared, strict=True)]
+        return Vector(item for item, _ in settled), _worst(settled)
+    if isinstance(declared, Tensor) and isinstance(inferred, Vector):
+        return declared, Agreement.CONTRADICTED
+    if not isinstance(declared, Tensor):
+        is_alike = declared is None or isinstance(inferred, TensorArray)
+        return inferred if is_alike else declared, Agreement.CONFIRMED
+    if inferred is None and is_trusted:
+        return declared, Agreement.CONFIRMED
+    if isinstance(inferred, TensorArray):  # Paddle types an empty array as a tensor
+        return inferred, Agreement.CONFIRMED
+    return _settle_tensor(inferred or declared.like([UNKNOWN] * declared.rank), declared, is_trusted)  # type: ignore[arg-type]
+
+
+def _worst(settled: list[tuple[Inferred, Agreement]]) -> Agreement:
+    return max((agreement for _, agreement in settled), default=Agreement.CONFIRMED)
+
+
+def _settle_tensor(inferred: Tensor, declared: Tensor, is_trusted: bool) -> tuple[Tensor, Agreement]:
+    dtype = declared.dtype if DType.UNDEFINED in (inferred.dtype, declared.dtype) else inferred.dtype
+    is_alike = inferred.rank == declared.rank and declared.dtype is dtype
+    agreement = Agreement.CONFIRMED if is_alike else Agreement.CONTRADICTED
+    dims: list[Dim] = list(inferred.dims)
+    for axis, stated in enumerate(declared.dims if inferred.rank == declared.rank else ()):
+        if dims[axis] is UNKNOWN and is_trusted:
+            dims[axis] = stated
+        elif stated is not UNKNOWN and dims[axis] != stated:
+            agreement = max(agreement, Agreement.CONTRADICTED if isinstance(dims[axis], int) else Agreement.UNCONFIRMED)
+    return Tensor(dims, dtype, inferred.values), agreement
+
+
+def as_type(inferred: Inferred, like: Type) -> Type:
+    """The most exact type that can be printed, spelt as `like` is. Only dense tensors and their vectors change."""
+    if isinstance(like, VectorType) and isinstance(inferred, Vector) and len(inferred) == len(like.items):
+        return vector_type(map(as_type, inferred, like.items))
+    if not isinstance(like, TensorType) or not isinstance(inferred, Tensor):
+        return like
+    is_same = inferred.shape == like.shape and inferred.dtype is like.dtype
+    return like if is_same else like.like(inferred.shape, None if inferred.dtype is DType.UNDEFINED else inferred.dtype)

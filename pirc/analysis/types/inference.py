@@ -1,0 +1,366 @@
+"""Runs the ops' type rules over a program.
+
+A size of -1 in an input is a symbol, taken to be 1 or more. Whatever a rule leaves unknown gets a symbol of its own, so
+that what follows from it can still be compared. Equalities hold in every run that Paddle would finish.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+from pirc.analysis.types.declared import Agreement, as_type, settle
+from pirc.analysis.types.mutation import Mutation
+from pirc.ir import Block, DType, Operation, Program, Type, Value
+from pirc.ops import dims
+from pirc.ops.checks import Condition
+from pirc.ops.dims import UNKNOWN, Dim
+from pirc.ops.registry import definition
+from pirc.ops.rules import UNTYPED, Outcome, apply_rule, attribute_names
+from pirc.ops.structure import FULL, IF, INPUTS, PARAMETERS, POP, RUN_ONCE, WHILE, port_name, push_of, terminator
+from pirc.ops.table import OpTable
+from pirc.ops.tensors import MAX_VALUES, Inferred, Tensor, TensorArray, Vector, declared, joined
+
+Reach = Literal["always", "perhaps", "never"]  # whether a block runs
+
+
+class Fault(NamedTuple):
+    """Why Paddle would refuse an op."""
+
+    message: str
+    reach: Reach
+
+
+class _Step(NamedTuple):
+    """What follows for an op from its name, attributes and types. A large program has few distinct ones."""
+
+    results: tuple[Inferred, ...]
+    agreements: tuple[Agreement, ...]
+    outcome: Outcome
+    is_plain: bool  # there is nothing to record but the results
+
+
+class Types:
+    """`shapes` overrides those of some values, inputs as a rule; a -1 there is a symbol. `visit` may
+    change an op's operands just before the op is inferred.
+
+    A rewrite keeps the shape of every value, so this stays true through edits. New values are inferred when asked for.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        table: OpTable,
+        shapes: Mapping[Value, Sequence[int]] | None = None,
+        visit: Callable[[Operation, Types], None] | None = None,
+    ) -> None:
+        self.program = program
+        self.table = table
+        self.faults: dict[Operation, Fault] = {}
+        self.doubted: dict[Value, Agreement] = {}  # values whose declared types are not to be trusted
+        self.conditions: dict[Condition, Operation] = {}  # of the ops that always run, each with the first to need it
+        self.input_symbols: dict[str, tuple[str, int]] = {}  # for each, the input's name and the axis
+        self.origins: dict[str, tuple[Value, int]] = {}  # for each other symbol, where it first appears
+        self._given = shapes or {}
+        self._visit = visit
+        self._known: dict[Value, Inferred] = {}
+        self._steps: dict[Hashable, _Step] = {}
+        self._keys: dict[tuple[str, int], tuple[str, ...]] = {}
+        self._declared: dict[Type, Inferred] = {}
+        self._symbols: dict[Hashable, Dim] = {}
+        self._arrays: dict[object, TensorArray] = {}  # each as the ops so far have left it
+        self._carried: dict[Value, Inferred] = {}  # what holds of a loop's argument in every iteration
+        self._mutation = Mutation(program, table, program.walk())
+        self._special = self._mutation.overwritten | self._mutation.resized | self._given.keys()
+        for value in (*program.free_values, *program.block.args, *program.block.kwargs):
+            self._add_input(value, getattr(value, "keyword", None) or value.name)
+        self._infer_block(program.block, "always")
+
+    def of(self, value: Value | None) -> Inferred:
+        if value is None:
+            return None
+        pending = [value]
+        while pending and value not in self._known:
+            op = pending[-1].op
+            if op is None or op.regions:
+                self._record(pending.pop(), None)
+            elif missing := [operand for operand in op.inputs if operand not in self._known and operand not in pending]:
+                pending.append(missing[0])
+            else:
+                pending.pop()
+                self._infer_op(op, "perhaps", only_new=True)
+        return self._known.get(value)
+
+    def tensor(self, value: Value | None) -> Tensor | None:
+        inferred = self.of(value)
+        return inferred if isinstance(inferred, Tensor) else None
+
+    def shape(self, value: Value | None) -> tuple[Dim, ...] | None:
+        tensor = self.tensor(value)
+        return None if tensor is None or value in self._mutation.resized else tensor.dims
+
+    def are_equal(self, first: Value, second: Value) -> bool:
+        """Whether the two tensors have the same shape in every run, sizes of 1 in front aside."""
+        a, b = self.shape(first), self.shape(second)
+        return a is not None and b is not None and all(x == y for x, y in zip_longest(a[::-1], b[::-1], fillvalue=1))
+
+    def exact_type(self, value: Value) -> Type:
+        """The most exact type that the value could be declared with."""
+        return as_type(self.of(value), value.type)
+
+    def trusted_type(self, value: Value) -> Type:
+        """The declared type, unless that is wrong."""
+        return self.exact_type(value) if self.of(value) and value in self.doubted else value.type
+
+    def label(self, symbol: str) -> str:
+        """`x[2]` for an input's size, and `?` for one that depends on data."""
+        return "{}[{}]".format(*self.input_symbols[symbol]) if symbol in self.input_symbols else "?"
+
+    def follows_from_inputs(self, size: Dim) -> bool:
+        return size is not UNKNOWN and dims.symbols_of(size) <= self.input_symbols.keys()
+
+    def spell(self, size: Dim) -> str:
+        return dims.spell(size, self.label) if self.follows_from_inputs(size) else "?"
+
+    def _infer_block(self, block: Block, reach: Reach) -> None:
+        op = block.first
+        while op is not None:
+            if self._visit is not None:
+                self._visit(op, self)
+            if op.regions:
+                self._infer_regions(op, reach)
+            else:
+                self._infer_op(op, reach)
+            op = op.next
+
+    def _infer_op(self, op: Operation, reach: Reach, only_new: bool = False) -> None:
+        name, known, results = op.name, self._known, op.results
+        if name in INPUTS or name == POP:
+            self._add_source(op)
+            return
+        operands = [None if value is None else known.get(value) or UNTYPED for value in op.operands]
+        if self._arrays:
+            operands = [self._current(value, inferred) for value, inferred in zip(op.operands, operands, strict=True)]
+        is_trusted = not self.doubted or self.doubted.keys().isdisjoint(op.operands)
+        keys = self._keys.get((name, len(operands)))
+        if keys is None:
+            keys = self._keys[name, len(operands)] = attribute_names(name, len(operands))
+        attrs = tuple(map(op.attrs.get, keys)) if keys else ()
+        key = name, attrs, is_trusted, *operands, *[result.type for result in results]
+        step = self._steps.get(key)
+        if step is None:
+            step = self._steps[key] = self._step(op, operands, is_trusted)
+        if step.is_plain and reach == "always" and self._special.isdisjoint(results):
+            known.update(zip(results, step.results, strict=True))
+            return
+        self.faults.pop(op, None)
+        if step.outcome.fault is not None:
+            self.faults[op] = Fault(step.outcome.fault, reach)
+        for condition in step.outcome.conditions if reach == "always" else ():
+            self.conditions.setdefault(condition, op)
+        for result, inferred, agreement in zip(results, step.results, step.agreements, strict=True):
+            if not (only_new and result in known):
+                self._store(result, inferred, agreement)
+
+    def _step(self, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
+        stated = tuple(self._declared_type(result) for result in op.results)
+        facts = self.table.fitting(op.name, len(op.operands), len(op.results))
+        outcome = Outcome() if facts is None else apply_rule(facts, operands, op.attrs, stated)
+        is_dynamic = any(-1 in getattr(value.type, "shape", ()) for value in op.inputs)
+        scratch, settled = definition(op.name).scratch, []
+        for index, (inferred, like) in enumerate(zip_longest(outcome.results, stated)):
+            # Paddle's arithmetic on a -1 often comes to 0.
+            is_garbage = is_dynamic and 0 in getattr(like, "dims", ())
+            result, agreement = settle(inferred, like, is_trusted and outcome.fault is None and not is_garbage)
+            if index in scratch and agreement is Agreement.CONTRADICTED and is_trusted:
+                result, agreement = _as_scratch(result, like), Agreement.CONFIRMED
+            settled.append((result if like is not None else None, agreement))
+        results, agreements = tuple(result for result, _ in settled), tuple(agreement for _, agreement in settled)
+        is_plain = not (any(agreements) or outcome.conditions or outcome.fault or any(map(_needs_care, results)))
+        return _Step(results, agreements, outcome, is_plain)
+
+    def _declared_type(self, value: Value) -> Inferred:
+        if value.type not in self._declared:
+            self._declared[value.type] = declared(value.type)
+        return self._declared[value.type]
+
+    def _record(self, value: Value, inferred: Inferred, is_trusted: bool = True) -> None:
+        self._store(value, *settle(inferred, self._declared_type(value), is_trusted))
+
+    def _store(self, value: Value, inferred: Inferred, agreement: Agreement) -> None:
+        if isinstance(inferred, Tensor) and value in self._special:
+            if value in self._given:
+                inferred, agreement = settle(_shaped(inferred, self._given[value]), self._declared_type(value), False)
+            elif value in self._mutation.resized:
+                inferred = self._declared_type(value)
+        if value in self._mutation.overwritten:
+            inferred = _without_values(inferred)
+        if isinstance(inferred, TensorArray):
+            self._update_array(value, inferred)
+        self._known[value] = self._named(inferred, value)
+        self.doubted.pop(value, None)
+        if agreement:
+            self.doubted[value] = agreement
+
+    def _named(self, inferred: Inferred, value: Value, item: tuple[int, ...] = ()) -> Inferred:
+        """With a symbol for each unknown size."""
+        if isinstance(inferred, Vector):
+            return Vector(self._named(each, value, (*item, index)) for index, each in enumerate(inferred))
+        if not isinstance(inferred, Tensor) or UNKNOWN not in inferred.dims:
+            return inferred
+        sizes = list(inferred.dims)
+        for axis in (axis for axis, size in enumerate(sizes) if size is UNKNOWN):
+            if (value, item, axis) not in self._symbols:
+                key = f"t{len(self.origins)}"
+                self.origins[key], self._symbols[value, item, axis] = (value, axis), dims.symbol(key)
+            sizes[axis] = self._symbols[value, item, axis]
+        return inferred.like(sizes)
+
+    def _add_source(self, op: Operation) -> None:
+        push = push_of(op) if op.name == POP else None
+        for index, result in enumerate(op.results):
+            if op.name != POP:
+                self._add_input(result, op)
+            elif push is not None and len(push.operands) == len(op.results) + 1:
+                pushed = push.operands[index + 1]
+                self._record(result, self._lasting(self._known.get(pushed)), pushed not in self.doubted)  # type: ignore[arg-type]
+            else:
+                self._record(result, None)
+
+    def _add_input(self, value: Value, source: Operation | str) -> None:
+        stated = self._declared_type(value)
+        if not isinstance(stated, Tensor):
+            self._record(value, stated)
+            return
+        if UNKNOWN not in stated.dims and value not in self._special and not stated.dtype.is_integer:
+            self._known[value] = stated
+            return
+        name = source if isinstance(source, str) else port_name(source)
+        tensor, agreement = settle(_shaped(stated, self._given.get(value, stated.shape)), stated, False)
+        assert isinstance(tensor, Tensor)
+        sizes = [self._input_symbol(name, axis) if size is UNKNOWN else size for axis, size in enumerate(tensor.dims)]
+        is_weight = not isinstance(source, str) and source.name in PARAMETERS
+        self._known[value] = Tensor(sizes, tensor.dtype, self._weights(name, value, tensor) if is_weight else None)
+        if agreement:
+            self.doubted[value] = agreement
+
+    def _input_symbol(self, name: str, axis: int) -> Dim:
+        if (name, axis) not in self._symbols:
+            key = f"s{len(self.input_symbols)}"
+            self.input_symbols[key], self._symbols[name, axis] = (name, axis), dims.symbol(key, least=1)
+        return self._symbols[name, axis]
+
+    def _weights(self, name: str, value: Value, tensor: Tensor) -> Iterable[int] | None:
+        """A small integer parameter may be a shape."""
+        weights, count = self.program.weights, tensor.count
+        is_small = tensor.dtype.is_integer and isinstance(count, int) and 0 < count <= MAX_VALUES
+        if not is_small or not weights or name not in weights or value in self._mutation.overwritten:
+            return None
+        return list(map(int, weights[name].flat))
+
+    def _lasting(self, inferred: Inferred) -> Inferred:
+        """What holds of a tensor beyond the iteration that made it."""
+        if not isinstance(inferred, Tensor):
+            return None
+        return inferred.like(size if self.follows_from_inputs(size) else UNKNOWN for size in inferred.dims)
+
+    def _current(self, value: Value | None, inferred: Inferred) -> Inferred:
+        if value is None or not isinstance(inferred, TensorArray):
+            return inferred
+        return self._arrays.get(self._mutation.aliases.buffer(value), inferred)
+
+    def _update_array(self, value: Value, array: TensorArray) -> None:
+        """A write shows through every alias. One in a region may happen any number of times."""
+        op, buffer = value.op, self._mutation.aliases.buffer(value)
+        before = self._arrays.get(buffer)
+        if before is None or (op is not None and op.name == "pd_op.array_write_" and op.block is self.program.block):
+            is_top_level = value.block is self.program.block
+            self._arrays[buffer] = array if is_top_level or array.items == () else TensorArray(array.dtype)
+        elif op is not None and not op.regions and array != before:
+            items = [state.item for state in (before, array) if state.items != ()]
+            item = self._lasting(joined(items[0], items[-1]))
+            self._arrays[buffer] = TensorArray(array.dtype, None, item if isinstance(item, Tensor) else None)
+
+    def _infer_regions(self, op: Operation, reach: Reach) -> None:
+        if (
+            op.name == WHILE
+            and len(op.blocks) == 1
+            and len(op.blocks[0].args) == len(op.results) == len(op.operands) - 1
+        ):
+            self._infer_loop(op, "never" if reach == "never" else "perhaps")
+            return
+        condition = self.tensor(op.operands[0]) if op.name == IF and op.operands else None
+        choice = condition.values[0] if condition and condition.values else UNKNOWN
+        outcomes: list[Sequence[Value | None]] = []
+        for index, block in enumerate(op.blocks):
+            is_certain = op.name in RUN_ONCE and (isinstance(choice, int) or len(op.blocks) == 1)
+            is_skipped = is_certain and op.name == IF and index == bool(choice)
+            for argument in (*block.args, *block.kwargs):
+                self._record(argument, None)
+            self._infer_block(block, "never" if is_skipped or reach == "never" else reach if is_certain else "perhaps")
+            if not is_skipped and op.name in RUN_ONCE:
+                outcomes.append(end.operands if (end := terminator(block)) else ())
+        for index, result in enumerate(op.results):
+            yielded = [values[index] for values in outcomes if len(values) == len(op.results)]
+            real = [value for value in yielded if not self._is_placeholder(value)] or yielded
+            merged = joined(self.of(real[0]), self.of(real[-1])) if len(yielded) == len(outcomes) > 0 else None
+            self._record(result, merged, self.doubted.keys().isdisjoint(real))
+
+    def _is_placeholder(self, value: Value | None) -> bool:
+        """Paddle passes a `full` of no shape, declared otherwise, for a variable that is yet to be assigned."""
+        return (
+            value is not None
+            and value.op is not None
+            and value.op.name == FULL
+            and self.doubted.get(value) is Agreement.CONTRADICTED
+        )
+
+    def _infer_loop(self, op: Operation, reach: Reach) -> None:
+        """Sizes that the body changes become unknown, until what goes in holds of what comes out."""
+        (body,), end = op.blocks, terminator(op.blocks[0])
+        starts = op.operands[1:]
+        yields = end.operands[1:] if end and len(end.operands) == len(op.operands) else [None] * len(starts)
+        carried = [None if self._is_placeholder(start) else _without_values(self.of(start)) for start in starts]
+        # What an earlier visit found varying still does, which keeps nested loops from taking exponential time.
+        carried = [
+            joined(now, self._carried.get(argument, now)) for argument, now in zip(body.args, carried, strict=True)
+        ]
+        for _ in range(2 + 8 * len(carried)):
+            arrays = dict(self._arrays)
+            for argument, inferred in zip(body.args, carried, strict=True):
+                self._record(argument, inferred, is_trusted=False)
+            self._infer_block(body, reach)
+            widened = [
+                joined(before, _without_values(self.of(value))) for before, value in zip(carried, yields, strict=True)
+            ]
+            if widened == carried and all(self._arrays[buffer] == state for buffer, state in arrays.items()):
+                break
+            carried = widened
+        self._carried.update(zip(body.args, carried, strict=True))
+        for result, start, value, inferred in zip(op.results, starts, yields, carried, strict=True):
+            self._record(result, self._lasting(self.of(value)) if self._is_placeholder(start) else inferred, False)
+
+
+def _as_scratch(inferred: Inferred, stated: Inferred) -> Inferred:
+    """What is declared, with any sizes that the rule can add."""
+    if isinstance(inferred, Tensor):
+        result, agreement = settle(inferred.like(dtype=DType.UNDEFINED), stated)
+        return stated if agreement is Agreement.CONTRADICTED else result
+    return stated
+
+
+def _needs_care(inferred: Inferred) -> bool:
+    if isinstance(inferred, Vector):
+        return any(map(_needs_care, inferred))
+    return UNKNOWN in inferred.dims if isinstance(inferred, Tensor) else inferred is not None
+
+
+def _without_values(inferred: Inferred) -> Inferred:
+    if isinstance(inferred, Vector):
+        return Vector(map(_without_values, inferred))
+    return inferred.like() if isinstance(inferred, Tensor) else inferred
+
+
+def _shaped(tensor: Tensor, shape: Sequence[int]) -> Tensor:
+    return tensor.like(UNKNOWN if size < 0 else size for size in shape)

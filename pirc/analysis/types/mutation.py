@@ -1,0 +1,63 @@
+"""Which values change after the op that makes them, so that what was inferred of them would go stale."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from pirc.analysis.aliases import Aliases, Buffer
+from pirc.analysis.effects import written_operands
+from pirc.analysis.liveness import enclosing_loop
+from pirc.ir import Operation, Program, ShapedType, Value
+from pirc.ops.structure import PARAMETERS
+from pirc.ops.table import OpTable
+from pirc.ops.tensors import MAX_VALUES
+from pirc.ops.traits import RESIZES
+
+
+class Mutation:
+    def __init__(self, program: Program, table: OpTable, ops: list[Operation]) -> None:
+        self.program, self.table = program, table
+        self.overwritten: set[Value] = set()  # their elements are not what they were made with
+        self.resized: set[Value] = set()  # nor are their shapes, at some use
+        last_writes: dict[Buffer, Operation] = {}
+        last_resizes: dict[Buffer, Operation] = {}
+        for op in ops:
+            facts = table.facts(op)
+            if facts is not None and not facts.writes and not op.regions:
+                continue
+            is_resizing = op.name in RESIZES
+            for value in written_operands(op, facts):
+                # Most writes are to large tensors or to float weights, whose elements nobody follows.
+                if is_resizing or _may_hold_sizes(value):
+                    last_writes[self.aliases.buffer(value)] = op
+                if is_resizing:
+                    last_resizes[self.aliases.buffer(value)] = op
+        for buffer, writer in last_writes.items():
+            self.overwritten.update(_made_before(buffer, writer))
+        for buffer, writer in last_resizes.items():
+            self.resized.update(value for value in _made_before(buffer, writer) if self._is_used_after(value, writer))
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        return Aliases(self.program, self.table)
+
+    def _is_used_after(self, value: Value, writer: Operation) -> bool:
+        """An earlier op may have resized it too, so any use after a resizing use counts."""
+        resizers = [user for user, _ in value.uses if user.name.endswith("_") and user.name in RESIZES]
+        first = min(resizers, key=Operation.position, default=writer)
+        loop = enclosing_loop(first)
+        is_outside_loop = loop is not None and (value.op is None or enclosing_loop(value.op) is not loop)
+        return is_outside_loop or any(first.is_before(user) for user, _ in value.uses)
+
+
+def _may_hold_sizes(value: Value) -> bool:
+    type = value.type
+    if not isinstance(type, ShapedType):
+        return True
+    is_weight = value.op is not None and value.op.name in PARAMETERS and type.dtype.is_float
+    return not is_weight and (type.element_count or 0) <= MAX_VALUES
+
+
+def _made_before(buffer: Buffer, writer: Operation) -> list[Value]:
+    values = (value for related in buffer.related() for value in related.values)
+    return [value for value in values if value.op is None or value.op.is_before(writer)]

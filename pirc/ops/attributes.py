@@ -1,0 +1,69 @@
+"""The attributes of an op: their defaults, their older names, and whether a value is of its kind."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from pirc.ir import DType, Opaque, Place
+from pirc.ops.registry import base_name
+from pirc.ops.table import OpFacts
+
+# Paddle 2.6 had other names for these.
+OLDER_NAMES = {"data_format": "data_layout", "keepdim": "keep_dim"}
+_NEWER_NAMES = {older: newer for newer, older in OLDER_NAMES.items()}
+_KIND_WORDS = {"bool": "true or false", "str": "a string", "dtype": "a dtype", "place": "a place"}
+
+
+@cache
+def _defaults() -> dict[str, dict[str, Any]]:
+    with open(os.path.join(os.path.dirname(__file__), "defaults.json"), encoding="utf-8") as file:
+        return dict(json.load(file))
+
+
+def default_value(facts: OpFacts, key: str) -> Any:
+    """As Paddle's C++ API has it; None if there is none. A gradient has the defaults of its op."""
+    name = base_name(facts.name).removesuffix("_grad")
+    value = _defaults().get(name, {}).get(_NEWER_NAMES.get(key, key))
+    kind = facts.attributes.get(key)
+    if value is not None and kind in ("dtype", "place"):
+        return DType(value) if kind == "dtype" else Place(*value)
+    return tuple(value) if isinstance(value, list) else value
+
+
+def attribute_value(facts: OpFacts, attrs: Mapping[str, Any], key: str, fallbacks: Mapping[str, Any] = {}) -> Any:
+    """An attribute under either of its names, or else its default; None if it has none."""
+    value = attrs.get(key)
+    if value is None and key in OLDER_NAMES:
+        value = attrs.get(OLDER_NAMES[key])
+    if value is None:
+        value = default_value(facts, key)
+    return fallbacks.get(key) if value is None else value
+
+
+def misfit(value: Any, kind: str) -> str | None:
+    """What an attribute of this kind must be, if the value is not that. Text does not show a number's width."""
+    if kind.endswith("[]") or kind == "intarray":
+        item = "i64" if kind == "intarray" else kind[:-2]
+        is_list = type(value) is tuple and not any(misfit(each, item) for each in value)
+        return None if is_list else f"a list, each item {misfit(object(), item) or 'a value'}"
+    if kind in ("i32", "i64"):
+        return (
+            None
+            if type(value) is int and abs(value + 0.5) <= 2 ** (int(kind[1:]) - 1)
+            else f"an integer of {kind[1:]} bits"
+        )
+    if kind in ("f32", "f64") or kind.startswith("scalar"):
+        # A scalar may be given as a string, such as "inf".
+        return (
+            None
+            if isinstance(value, (int, float, complex) if kind[0] == "f" else (int, float, complex, str))
+            else "a number"
+        )
+    if kind == "dtype" and isinstance(value, Opaque):
+        return None  # one that pirc does not know
+    wanted = {"bool": bool, "str": str, "dtype": DType, "place": Place}.get(kind)
+    return _KIND_WORDS[kind] if wanted is not None and type(value) is not wanted else None

@@ -1,0 +1,174 @@
+"""What type rules are written with: reading operands and attributes, and stating what must hold of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from pirc.ir import DType
+from pirc.ops import dims
+from pirc.ops.dims import UNKNOWN, Dim, Expr
+from pirc.ops.tensors import Element, Tensor
+
+# Sizes or axes, as an attribute, a tensor, or a `vec` of one-element tensors: versions of Paddle differ in which.
+Ints: TypeAlias = Any
+
+
+class Mismatch(Exception):
+    """Paddle would refuse the op. The message says why, as words to follow `NAME:`."""
+
+
+class Undecided(Exception):
+    """Too little is known to say even the rank, so the declared types stand."""
+
+
+class Condition(NamedTuple):
+    """What an op needs of sizes that are known only at run time."""
+
+    kind: Literal["equal", "broadcast", "at least"]
+    first: Dim
+    second: Dim
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return dims.symbols_of(self.first) | dims.symbols_of(self.second)
+
+    def holds(self, values: Mapping[str, int]) -> bool:
+        try:
+            a, b = dims.evaluate(self.first, values), dims.evaluate(self.second, values)
+        except ZeroDivisionError:
+            return False
+        return a >= b if self.kind == "at least" else a == b or (self.kind == "broadcast" and 1 in (a, b))
+
+
+CONDITIONS: ContextVar[list[Condition]] = ContextVar("conditions")  # of the rule that is running
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise Mismatch(complaint)
+
+
+def _state(condition: Condition, complaint: str) -> None:
+    """`complaint` has a `{}` for each of the two sizes."""
+    if not condition.symbols and UNKNOWN not in condition[1:]:
+        require(condition.holds({}), complaint.format(*condition[1:]))
+    elif UNKNOWN not in condition[1:]:
+        CONDITIONS.get([]).append(condition)
+
+
+def equal(first: Dim, second: Dim, complaint: str) -> Dim:
+    """Require two sizes to be equal, and return the better known. `complaint` has a `{}` for each."""
+    if first != second:
+        _state(Condition("equal", first, second), complaint)
+    return second if first is UNKNOWN or isinstance(second, int) else first
+
+
+def at_least(size: Dim, bound: Dim, complaint: str) -> None:
+    if dims.least(size - bound) < 0:
+        _state(Condition("at least", size, bound), complaint)
+
+
+def divided(size: Dim, divisor: Dim, complaint: str) -> Dim:
+    """A quotient that must leave no remainder. `complaint` has a `{}` for the size, and one for the divisor."""
+    require(divisor != 0, complaint.format(size, divisor))
+    quotient = size // divisor
+    equal(size, quotient * divisor, complaint.replace("{}", "{0}", 1).replace("{}", str(divisor), 1))
+    return quotient
+
+
+def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
+    result: list[Dim] = []
+    for index, column in enumerate(zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1), 1):
+        size = column[0]
+        for other in column[1:]:
+            if size != other and 1 not in (size, other):
+                _state(Condition("broadcast", size, other), f"sizes {{}} and {{}} on axis {-index} do not broadcast")
+            size = dims.either(size, other)
+        result.append(size)
+    return tuple(result[::-1])
+
+
+def same_shape(first: Sequence[Dim], second: Sequence[Dim], what: str) -> tuple[Dim, ...]:
+    require(len(first) == len(second), f"{what} must have one rank, not {len(first)} and {len(second)}")
+    pairs = enumerate(zip(first, second, strict=True))
+    return tuple(equal(a, b, f"{what} must agree on axis {axis}, but have {{}} and {{}}") for axis, (a, b) in pairs)
+
+
+def has_rank(x: Tensor, name: str, *ranks: int) -> None:
+    require(x.rank in ranks, f"{name} must have rank {' or '.join(map(str, ranks))}, not {x.rank}")
+
+
+def has_min_rank(x: Tensor, name: str, rank: int) -> None:
+    require(x.rank >= rank, f"{name} must have rank {rank} or more, not {x.rank}")
+
+
+def is_index(x: Tensor, name: str) -> None:
+    require(x.dtype.is_integer or x.dtype is DType.UNDEFINED, f"{name} must hold integers, not {x.dtype}")
+
+
+def axis_in(axis: Ints, rank: int) -> int:
+    """Counted from the front. A tensor of rank 0 takes axis 0 or -1."""
+    (number,), count = known_ints(axis), max(rank, 1)
+    require(-count <= number < count, f"axis {number} is out of range for rank {rank}")
+    return number % count
+
+
+def axes_in(axes: Ints, rank: int) -> list[int]:
+    return [axis_in(axis, rank) for axis in known_ints(axes)]
+
+
+def ints(given: Ints) -> list[Dim]:
+    """Each may be symbolic or unknown, but not their number."""
+    if isinstance(given, (list, tuple)):
+        return [number for item in given for number in ints(item)]
+    if not isinstance(given, Tensor):
+        return [_whole(given)]
+    if given.values is not None:
+        return list(map(_whole, given.values))
+    if not isinstance(count := given.count, int) or count > 1024:
+        raise Undecided
+    return [UNKNOWN] * count
+
+
+def known_ints(given: Ints) -> list[int]:
+    numbers = ints(given)
+    if any(isinstance(number, Expr) for number in numbers):
+        raise Undecided
+    return numbers  # type: ignore[return-value]
+
+
+def sizes(given: Ints) -> list[Dim]:
+    """The shape of a new tensor."""
+    shape = ints(given)
+    require(not any(isinstance(size, int) and size < 0 for size in shape), f"the shape {shape} has a negative size")
+    return shape
+
+
+def scalar(given: Tensor | float) -> Element:
+    """The one element of a tensor, or an attribute."""
+    if not isinstance(given, Tensor):
+        return given
+    return given.values[0] if given.values else UNKNOWN
+
+
+def _whole(number: Element | None) -> Dim:
+    if isinstance(number, float):
+        return int(number) if abs(number) < 2**63 else UNKNOWN
+    return UNKNOWN if number is None else number + 0
+
+
+def channel_axis(data_format: str, rank: int) -> int:
+    return rank - 1 if data_format.endswith("C") else min(1, rank - 1)
+
+
+def promoted(tensors: Iterable[Tensor]) -> DType:
+    """The dtype of arithmetic on them. Versions of Paddle differ on a mix with integers, so that is left open."""
+    dtypes = {tensor.dtype for tensor in tensors}
+    if len(dtypes) == 1:
+        return dtypes.pop()
+    if not dtypes or not all(dtype.is_float for dtype in dtypes):
+        return DType.UNDEFINED
+    return DType.FLOAT64 if DType.FLOAT64 in dtypes else DType.FLOAT32

@@ -1,0 +1,75 @@
+"""Boxes and proposals. How many there are often depends on the data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pirc.ir import DType
+from pirc.ops.checks import Ints, equal, has_rank
+from pirc.ops.dims import UNKNOWN
+from pirc.ops.registry import op
+from pirc.ops.tensors import Inferred, Tensor
+
+
+@op("multiclass_nms3 matrix_nms")
+def nms(bboxes: Tensor, scores: Tensor, *rois_num: Inferred) -> tuple[Tensor, ...]:
+    has_rank(bboxes, "bboxes", 3)
+    has_rank(scores, "scores", 2, 3)
+    if scores.rank == 3:
+        equal(bboxes.dims[1], scores.dims[2], "there are {} boxes, and scores for {}")
+    images = scores.dims[0] if scores.rank == 3 else UNKNOWN
+    return bboxes.like((UNKNOWN, bboxes.dims[2] + 2)), Tensor((UNKNOWN, 1), DType.INT32), Tensor([images], DType.INT32)
+
+
+@op("yolo_box")
+def yolo_box(x: Tensor, img_size: Tensor, *, anchors: Ints, class_num: int, iou_aware: bool) -> tuple[Tensor, Tensor]:
+    has_rank(x, "x", 4)
+    has_rank(img_size, "img_size", 2)
+    batch, channels, height, width = x.dims
+    equal(batch, img_size.dims[0], "there are {} images, and {} sizes")
+    equal(channels, len(anchors) // 2 * (5 + iou_aware + class_num), "x has {} channels, and the anchors need {}")
+    boxes = height * width * (len(anchors) // 2)
+    return x.like((batch, boxes, 4)), x.like((batch, boxes, class_num))
+
+
+@op("prior_box")
+def prior_box(
+    input: Tensor,
+    image: Tensor,
+    *,
+    min_sizes: Sequence[float],
+    max_sizes: Sequence[float],
+    aspect_ratios: Sequence[float],
+    flip: bool,
+) -> tuple[Tensor, Tensor]:
+    has_rank(input, "input", 4)
+    ratios = [1.0]
+    for ratio in aspect_ratios:
+        if all(abs(ratio - other) >= 1e-6 for other in ratios):
+            ratios += [ratio, 1 / ratio] if flip else [ratio]
+    boxes = input.like((*input.dims[2:], len(ratios) * len(min_sizes) + len(max_sizes), 4))
+    return boxes, boxes
+
+
+@op("roi_align")
+def roi_align(x: Tensor, boxes: Tensor, boxes_num: Inferred, *, pooled_height: int, pooled_width: int) -> Tensor:
+    has_rank(x, "x", 4)
+    has_rank(boxes, "boxes", 2)
+    return x.like((boxes.dims[0], x.dims[1], pooled_height, pooled_width))
+
+
+# Paddle declares the counts as floats, or not at all.
+@op("generate_proposals", misdeclared=lambda *operands: True)
+def generate_proposals(scores: Tensor, bbox_deltas: Tensor, *others: Inferred) -> tuple[Tensor, ...]:
+    has_rank(scores, "scores", 4)
+    return scores.like((UNKNOWN, 4)), scores.like((UNKNOWN, 1)), Tensor(scores.dims[:1], DType.INT32)
+
+
+@op("distribute_fpn_proposals")
+def distribute_fpn_proposals(
+    rois: Tensor, rois_num: Tensor | None, *, min_level: int, max_level: int
+) -> tuple[list[Tensor], list[Tensor] | None, Tensor]:
+    has_rank(rois, "the boxes", 2)
+    levels = min(max_level - min_level + 1, 1024)
+    counts = [Tensor(rois_num.dims[:1], DType.INT32)] * levels if rois_num else None
+    return [rois.like((UNKNOWN, 4))] * levels, counts, Tensor((rois.dims[0], 1), DType.INT32)

@@ -1,0 +1,90 @@
+"""The elements of small tensors, from which a model computes its shapes. Whatever is in doubt is unknown."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pirc.ir import DType
+from pirc.ops.dims import UNKNOWN, Dim, Expr, least, product
+from pirc.ops.tensors import MAX_VALUES, Element, Tensor
+
+_INTEGER_BITS = {DType.INT32: 31, DType.INT64: 63}
+_EXACT_IN_FLOAT32 = 2**24
+
+
+def converted(number: Any, dtype: DType) -> Element:
+    """As a tensor of that dtype would hold it. Booleans are 0 and 1."""
+    if isinstance(number, Expr):
+        if dtype is DType.BOOL:
+            return 1 if least(number) > 0 else UNKNOWN
+        return number if dtype in (*_INTEGER_BITS, DType.FLOAT32, DType.FLOAT64) else UNKNOWN
+    if not isinstance(number, (int, float)) or not abs(number) < 1e38:
+        return UNKNOWN
+    if dtype is DType.BOOL:
+        return int(number != 0)
+    if dtype in _INTEGER_BITS:
+        return int(number) if abs(number + 0.5) < 2 ** _INTEGER_BITS[dtype] else UNKNOWN
+    if dtype not in (DType.FLOAT32, DType.FLOAT64):
+        return UNKNOWN
+    held: float = struct.unpack("f", struct.pack("f", number))[0] if dtype is DType.FLOAT32 else float(number)
+    return int(held) if held.is_integer() and abs(held) <= _EXACT_IN_FLOAT32 else held
+
+
+def filled(dims: Sequence[Dim], dtype: DType, number: Any) -> Tensor:
+    count = product(dims)
+    is_small = isinstance(count, int) and 0 <= count <= MAX_VALUES
+    return Tensor(dims, dtype, [converted(number, dtype)] * count if is_small else None)  # type: ignore[operator]
+
+
+def computed(result: Tensor, function: Callable[..., Any], *operands: Tensor) -> Tensor:
+    """The result with its elements, where each operand has them all or has just one."""
+    columns = [operand.values for operand in operands if operand.values]
+    if len(columns) < len(operands):
+        return result
+    count = max(map(len, columns))
+    if any(len(column) not in (1, count) for column in columns):
+        return result
+    rows = zip(*(column * (count // len(column)) for column in columns), strict=True)
+    return Tensor(result.dims, result.dtype, [converted(_apply(function, row), result.dtype) for row in rows])
+
+
+def _apply(function: Callable[..., Any], row: tuple[Element, ...]) -> Any:
+    kinds = set(map(type, row))
+    if UNKNOWN in row or {Expr, float} <= kinds:
+        return UNKNOWN
+    try:
+        return function(*row)
+    except (ArithmeticError, TypeError, ValueError):  # TypeError: only numbers have this function
+        return UNKNOWN
+
+
+def floor_divide(x: Any, y: Any) -> Any:
+    """Versions of Paddle differ on negative operands."""
+    return x // y if min(least(x), least(y)) >= 0 and float not in (type(x), type(y)) else UNKNOWN
+
+
+def remainder(x: Any, y: Any) -> Any:
+    return x % y if float not in (type(x), type(y)) else UNKNOWN
+
+
+def compared(*outcomes: int) -> Callable[[Any, Any], Element]:
+    """A comparison, given its answers where the first is less than, equal to and greater than the second."""
+
+    def compare(x: Any, y: Any) -> Element:
+        low, high = least(x - y), -least(y - x)
+        possible = {
+            outcome for outcome, can in zip(outcomes, (low < 0, low <= 0 <= high, high > 0), strict=True) if can
+        }
+        return possible.pop() if len(possible) == 1 else UNKNOWN
+
+    return compare
+
+
+def rounding(function: Callable[[float], int]) -> Callable[[Any], Element]:
+    return lambda x: x if isinstance(x, Expr) else function(x)
+
+
+floor, ceil = rounding(math.floor), rounding(math.ceil)

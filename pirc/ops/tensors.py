@@ -1,0 +1,107 @@
+"""What type rules take and give: tensors with symbolic sizes, vectors of them, and tensor arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+from pirc.ir import DType, ShapedType, Type, VectorType
+from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME
+from pirc.ops.dims import UNKNOWN, Dim, product, spell
+
+MAX_VALUES = 64  # the elements of a larger tensor are not followed
+# An element that is known before the run. A size that is held in a float tensor stays a Dim.
+Element: TypeAlias = Dim | float
+_interned: dict[tuple[object, ...], Tensor] = {}
+
+
+class Tensor:
+    """Immutable and interned. A `dtype` of UNDEFINED, like a size of UNKNOWN, leaves it to the declared type."""
+
+    __slots__ = ("dims", "dtype", "values")
+    dims: tuple[Dim, ...]
+    dtype: DType
+    values: tuple[Element, ...] | None  # the elements of a small tensor, in row-major order
+
+    def __new__(cls, dims: Iterable[Dim], dtype: DType, values: Iterable[Element] | None = None) -> Tensor:
+        sizes, elements = tuple(dims), None if values is None else tuple(values)
+        if elements is not None and len(elements) != product(sizes):
+            elements = None
+        known = _interned.get(key := (sizes, dtype, elements))
+        if known is None:
+            known = _interned[key] = object.__new__(cls)
+            known.dims, known.dtype, known.values = key
+        return known
+
+    def __repr__(self) -> str:
+        sizes = [
+            str(size) if isinstance(size, int) else "?" if size is UNKNOWN else f"({spell(size)})" for size in self.dims
+        ]
+        return "x".join([*sizes, self.dtype.short])
+
+    @property
+    def rank(self) -> int:
+        return len(self.dims)
+
+    @property
+    def count(self) -> Dim:
+        return product(self.dims)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """As a type spells it, with -1 for what is not a number."""
+        return tuple([size if isinstance(size, int) else -1 for size in self.dims])
+
+    def like(self, dims: Iterable[Dim] | None = None, dtype: DType | None = None) -> Tensor:
+        """A tensor with other elements, and perhaps another shape or dtype."""
+        return Tensor(self.dims if dims is None else dims, dtype or self.dtype)
+
+    def reshaped(self, dims: Iterable[Dim]) -> Tensor:
+        """The same elements in the same order."""
+        return Tensor(dims, self.dtype, self.values)
+
+    def resized(self, axis: int, *sizes: Dim) -> Tensor:
+        """With these sizes, of which there may be none, in place of one axis."""
+        return self.like((*self.dims[:axis], *sizes, *self.dims[axis + 1 :]))
+
+
+class Vector(tuple[Any, ...]):
+    """A `vec`. A rule gets it as a list, and returns one as a list."""
+
+    __slots__ = ()
+
+
+class TensorArray(NamedTuple):
+    """A list that grows at run time."""
+
+    dtype: DType
+    items: tuple[Tensor, ...] | None = None  # where each is known
+    item: Tensor | None = None  # what holds of all of them; None if nothing does, or there are none
+
+
+# None is a type of which nothing is known, or an absent value.
+Inferred: TypeAlias = Tensor | Vector | TensorArray | None
+
+
+def declared(type: Type) -> Inferred:
+    """What a type says. A distributed tensor has its global shape."""
+    if isinstance(type, ShapedType):
+        return Tensor([UNKNOWN if size < 0 else size for size in type.shape], type.dtype)
+    if isinstance(type, VectorType):
+        return Vector(map(declared, type.items))
+    kind, _, element = type.text.removesuffix(">").partition("<")
+    if kind.endswith(("tensor_array", "tensorarray")):
+        return TensorArray(DTYPES_BY_SHORT_NAME.get(element.rpartition("x")[2], DType.UNDEFINED))
+    return None
+
+
+def joined(first: Inferred, second: Inferred) -> Inferred:
+    """What holds of a value that may be either."""
+    if first is second:
+        return first
+    if isinstance(first, Tensor) and isinstance(second, Tensor) and first.rank == second.rank:
+        dims = [a if a == b else UNKNOWN for a, b in zip(first.dims, second.dims, strict=True)]
+        return Tensor(dims, first.dtype if first.dtype is second.dtype else DType.UNDEFINED)
+    if isinstance(first, Vector) and isinstance(second, Vector) and len(first) == len(second):
+        return Vector(map(joined, first, second))
+    return first if first == second else None
