@@ -24,11 +24,11 @@ from pirc.ir import Program
 from pirc.ops.table import OpTable
 
 
-def verify(program: Program, table: OpTable) -> list[Diagnostic]:
+def verify(program: Program, table: OpTable, compares_types: bool = True) -> list[Diagnostic]:
     """Violations are errors. Ops that pirc does not know are warnings."""
     census = Census(program, STRUCTURAL_NAMES)
-    found = [*check_values(census), *check_signatures(census, table), *check_structure(census), *check_layouts(census)]
-    return sorted(found, key=_line)
+    found = [*check_values(census), *check_signatures(census, table), *check_structure(census, compares_types)]
+    return sorted([*found, *check_layouts(census)], key=_line)
 
 
 def verify_fully(
@@ -41,12 +41,36 @@ def verify_fully(
     from pirc.analysis.verifier.types import check_types
 
     found = verify(program, table)
-    if any(diagnostic.severity == "error" for diagnostic in found):
+    clashing = _error_lines(found)
+    if clashing and _error_lines(verify(program, table, compares_types=False)):
         return found
     found += check_attributes(program, table)
-    faulty = {_line(diagnostic) for diagnostic in found if diagnostic.severity == "error"}
+    faulty = _error_lines(found)
     types = Types(program, table, named_shapes(program, shapes or {}))
-    return sorted([*found, *(each for each in check_types(types) if _line(each) not in faulty)], key=_line)
+    ill_typed = [each for each in check_types(types) if _line(each) not in faulty]
+    if clashing:
+        found, ill_typed = _causes(program, found, ill_typed)
+    return sorted([*found, *ill_typed], key=_line)
+
+
+def _causes(
+    program: Program, clashes: list[Diagnostic], ill_typed: list[Diagnostic]
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """A wrong type also clashes with the vector or region that takes it. Of two such errors, the first stands."""
+
+    def readers(diagnostics: list[Diagnostic]) -> set[int]:
+        lines = _error_lines(diagnostics)
+        return {op.line for op in program.walk() if any(value.op and value.op.line in lines for value in op.inputs)}
+
+    after_type, after_clash = readers(ill_typed), readers(clashes)
+    return (
+        [each for each in clashes if _line(each) not in after_type],
+        [each for each in ill_typed if _line(each) not in after_clash],
+    )
+
+
+def _error_lines(found: list[Diagnostic]) -> set[int]:
+    return {_line(diagnostic) for diagnostic in found if diagnostic.severity == "error"}
 
 
 def _line(diagnostic: Diagnostic) -> int:

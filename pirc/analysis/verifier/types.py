@@ -20,16 +20,28 @@ def check_types(types: Types, results: bool = True) -> Iterator[Diagnostic]:
     """One fault is reported once: what only follows from it is left out. Without `results`, declared types pass."""
     suspects = {value.op: None for value in types.doubted if value.op is not None} | dict.fromkeys(types.faults)
     explained: set[Value] = set()
+    unreached: set[Operation] = set()  # Paddle stops before these
     for op in sorted(suspects, key=Operation.position):
-        found = None
-        if explained.isdisjoint(op.operands) and not any(
-            dist_tensors(value.type for value in (*op.inputs, *op.results))
-        ):
-            found = _fault(op, types) if op in types.faults else _wrong_result(op, types) if results else None
+        if not explained.isdisjoint(op.operands):
+            explained.update(result for result in op.results if result in types.doubted)
+            continue
+        is_distributed = any(dist_tensors(value.type for value in (*op.inputs, *op.results)))
+        if is_distributed or (op in unreached and op in types.faults and _as_declared(op, types).fault is None):
+            continue
+        found = _fault(op, types) if op in types.faults else _wrong_result(op, types) if results else None
         if found is not None:
             yield found
-        if not explained.isdisjoint(op.operands) or (found is not None and found.severity == "error"):
-            explained.update(result for result in op.results if result in types.doubted)
+            if found.severity == "error":
+                explained.update(result for result in op.results if result in types.doubted)
+                _add_dependents(op, unreached)
+
+
+def _add_dependents(start: Operation, found: set[Operation]) -> None:
+    pending = [start]
+    while pending:
+        users = {user for result in pending.pop().results for user in result.users} - found
+        found |= users
+        pending += users
 
 
 def _fault(op: Operation, types: Types) -> Diagnostic | None:
