@@ -9,6 +9,7 @@ from pirc.interp.kernels.registry import Shape
 from pirc.interp.storage import sized
 from pirc.ir import Operation, ShapedType, Value
 from pirc.ops.constants import constant_scalar
+from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, SLICE, SPLIT, WHILE
 
 
@@ -62,7 +63,7 @@ _MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, SLICE, 
 
 
 def _stem(op: Operation) -> str:
-    return op.short_name.removesuffix("_")
+    return base_name(op.short_name)
 
 
 def _shape(value: Value | None, dynamic_size: int) -> Shape:

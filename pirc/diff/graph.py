@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pirc.diff.canonical import AttributeSpelling, canonical_type
 from pirc.ir import NO_ATTRIBUTES, BlockArgument, Operation, Program, Value
+from pirc.ops.registry import base_name
 
 # The names of the ops that stand in for a program's keyword arguments, and for a fragment's undefined values.
 KEYWORD, FREE = "^kw", "^free"
@@ -29,7 +30,7 @@ class Graph:
         self.after = self._add(after)
         names = [op.name for op in self.ops]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-        families = {name: numbers.get(name.removesuffix("_"), number) for name, number in numbers.items()}
+        families = {name: numbers.get(base_name(name), number) for name, number in numbers.items()}
         self.families = [*map(families.__getitem__, names)]
 
     def _add(self, program: Program) -> range:

@@ -9,7 +9,7 @@ from pirc.interp.kernels.pooling import has_empty_window
 from pirc.interp.kernels.registry import Array, is_float, scalar
 from pirc.interp.storage import arrays_in, is_finite
 from pirc.ir import Operation
-from pirc.ops.registry import op_names
+from pirc.ops.registry import base_name, op_names
 
 # These only move elements, or do what IEEE 754 defines for NaN and infinity too.
 _PLAIN = op_names(
@@ -26,7 +26,7 @@ _RULES: dict[str, list[tuple[_Rule, str]]] = {}
 
 def accident(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> str | None:
     """Why Paddle may give other results than these, as words to follow the op's name; None if it will not."""
-    name = op.name.removesuffix("_")
+    name = base_name(op.name)
     if name not in _PLAIN and not all(map(is_finite, (operands, results))):
         return "meets a NaN or an infinity, which Paddle's kernels treat in different ways"
     if name not in _PLAIN and not all(array.size for array in arrays_in(list(operands[:1]))):
@@ -98,13 +98,13 @@ def _ends_before_the_start(op: Operation, operands: Sequence[Any], results: Sequ
     return bool(((ends == -1) & (strides < 0)).any())
 
 
-@_rule("svd qr eigh eigvalsh", "gives vectors whose signs are up to the library")
+@_rule("svd qr eig eigvals eigh eigvalsh", "has results whose signs or order are up to the library")
 def _picks_signs(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
     return op.name != "pd_op.eigvalsh" or bool(op.results[1].uses)
 
 
 @_rule(
-    "inverse solve det slogdet slogdet_v2 matrix_power cholesky triangular_solve eigvalsh",
+    "inverse solve det slogdet slogdet_v2 matrix_power cholesky triangular_solve eigvalsh lu",
     "magnifies rounding errors on this matrix",
 )
 def _is_ill_conditioned(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
@@ -155,3 +155,24 @@ def _underflows(op: Operation, operands: Sequence[Any], results: Sequence[Any]) 
 @_rule("sum nansum", "changes the type of 16-bit floats, which Paddle does after adding rather than before")
 def _converts_halves(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
     return operands[0].dtype == np.float16 and not is_float(results[0])
+
+
+@_rule("matmul bmm mv addmm baddbmm multi_dot einsum mean fmax fmin", "has integers that Paddle rounds to floats")
+def _has_long_integers(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    arrays = arrays_in([*operands, *results])
+    return any(array.dtype.kind in "iu" and (np.abs(array.astype(float)) > 2**24).any() for array in arrays)
+
+
+@_rule("affine_grid psroi_pool gammaincc", "has numbers too large for Paddle's method")
+def _has_huge_numbers(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return any((np.abs(array) > 1e5).any() for array in arrays_in(list(operands)))
+
+
+@_rule("yolo_loss", "has a box outside the image, and Paddle then reads outside the tensor")
+def _has_box_outside(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return bool(((operands[1] < 0) | (operands[1] >= 1)).any())
+
+
+@_rule("dequantize_linear", "is run by Paddle's executor as if it were quantize_linear")
+def _has_wrong_kernel(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return True

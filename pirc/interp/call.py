@@ -11,19 +11,20 @@ import numpy as np
 
 from pirc.analysis.effects import written_operands
 from pirc.errors import counted
-from pirc.interp.growth import GROWTH
+from pirc.interp.growth import most_elements, result_sizes
 from pirc.interp.kernels.registry import Array, Ints, Kernel, Retyped, find_kernel
 from pirc.interp.limits import Limits
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
 from pirc.ir import NULL_TYPE, DType, Operation, ShapedType, Type, Value, VectorType
 from pirc.ops import traits
-from pirc.ops.table import OpTable
+from pirc.ops.attributes import NEWER_NAMES, missing_defaults
+from pirc.ops.table import OpFacts, OpTable
 
 # Given a result and its contents, the array that is to hold it from now on, filled.
 Allocator: TypeAlias = Callable[[Value, Array], Array]
 
-_RENAMED_ATTRIBUTES = {"data_layout": "data_format", "keep_dim": "keepdim"}
+_WIDEST_BYTES = DType.COMPLEX128.byte_count
 
 
 class OpFailure(Exception):
@@ -133,7 +134,7 @@ class Call:
                 f"no kernel with {counted(len(op.operands), 'operand')} and {counted(len(op.results), 'result')}"
             )
         self.op, self.facts, self.kernel = op, facts, kernel
-        self.keywords = _keywords(op, kernel)
+        self.keywords = _keywords(op, facts, kernel)
         writes = facts.writes if written_operands(op, facts) else {}
         present = {result: slot for result, slot in facts.shares.items() if op.operands[slot] is not None}
         self.writes = {result: slot for result, slot in present.items() if result in writes}
@@ -141,9 +142,7 @@ class Call:
         self.shared_slots = frozenset(present.values())
         self._array_slots = {slot for slot, value in enumerate(op.operands) if value and _is_tensor_array(value.type)}
         dtypes = {tensor.dtype for value in op.inputs for tensor in tensor_types(value.type)}
-        self._growth = GROWTH.get(op.name.removesuffix("_"))
-        made = [tensor.dtype.byte_count for result in op.results[:1] for tensor in tensor_types(result.type)]
-        self._element_bytes = max(made, default=1)
+        self._may_grow = not (self._array_slots or self.views or op.name in traits.UNARY)
         self._widens = DType.FLOAT16 in dtypes and 0 not in self.views
 
     def __call__(self, operands: Sequence[Any], machine: Machine) -> list[Any]:
@@ -151,8 +150,9 @@ class Call:
         if "context" in keywords:
             keywords = {**keywords, "context": _Context(op, machine)}
         try:
-            if self._growth:
-                machine.require_room(self._growth(operands, op.attrs), self._element_bytes)
+            if self._may_grow and most_elements(operands) * _WIDEST_BYTES > machine.limits.max_tensor_bytes:
+                for shape, element_bytes in result_sizes(op, self.facts, operands):
+                    machine.require_room(shape, element_bytes)
             computed = self.kernel.function(*(map(_widened, operands) if self._widens else operands), **keywords)
             results = self._results(computed if type(computed) is tuple else (computed,), operands, machine)
             if self.writes:
@@ -249,11 +249,12 @@ def _settled(content: Any, declared: Type, machine: Machine, taken: set[int] | N
     return array
 
 
-def _keywords(op: Operation, kernel: Kernel) -> dict[str, Any]:
+def _keywords(op: Operation, facts: OpFacts, kernel: Kernel) -> dict[str, Any]:
     parameters = list(kernel.signature.parameters.values())
     given = {each.name for each in parameters[: len(op.operands)] if each.kind is each.POSITIONAL_OR_KEYWORD}
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
-    attributes = {_RENAMED_ATTRIBUTES.get(key, key): value for key, value in op.attrs.items() if key != "context"}
+    stated = [*missing_defaults(facts, op.attrs).items(), *op.attrs.items()]
+    attributes = {NEWER_NAMES.get(key, key): value for key, value in stated if key != "context"}
     named = kernel.signature.parameters
     keywords = {key: value for key, value in attributes.items() if (takes_all or key in named) and key not in given}
     if "context" in named:

@@ -10,6 +10,7 @@ from pirc.analysis.interface import Input, program_inputs
 from pirc.errors import Diagnostic, Location, PirError, counted, suggestion
 from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape
 from pirc.ir import OUTLET_TYPE, STACK_TYPE, DType, Program, ShapedType, Type, VectorType
+from pirc.ops.registry import base_name
 from pirc.ops.structure import CONSTANT, port_name
 
 _DROPOUT_STATE = ("pd_op.rnn", 4)
@@ -25,7 +26,7 @@ def input_ports(program: Program) -> list[Input]:
 
 def is_needed(port: Input, assumptions: Assumptions) -> bool:
     # A recurrent layer's dropout state is cuDNN's scratch space, and an export holds no tensor for it.
-    is_read = any((user.name.removesuffix("_"), slot) != _DROPOUT_STATE for user, slot in port.value.uses)
+    is_read = any((base_name(user.name), slot) != _DROPOUT_STATE for user, slot in port.value.uses)
     return is_read or port.value in assumptions.unnamed_outputs
 
 

@@ -14,7 +14,7 @@ from pirc.ops.table import OpFacts
 
 # Paddle 2.6 had other names for these.
 OLDER_NAMES = {"data_format": "data_layout", "keepdim": "keep_dim"}
-_NEWER_NAMES = {older: newer for newer, older in OLDER_NAMES.items()}
+NEWER_NAMES = {older: newer for newer, older in OLDER_NAMES.items()}
 _KIND_WORDS = {"bool": "true or false", "str": "a string", "dtype": "a dtype", "place": "a place"}
 
 
@@ -27,11 +27,17 @@ def _defaults() -> dict[str, dict[str, Any]]:
 def default_value(facts: OpFacts, key: str) -> Any:
     """As Paddle's C++ API has it; None if there is none. A gradient has the defaults of its op."""
     name = base_name(facts.name).removesuffix("_grad")
-    value = _defaults().get(name, {}).get(_NEWER_NAMES.get(key, key))
+    value = _defaults().get(name, {}).get(NEWER_NAMES.get(key, key))
     kind = facts.attributes.get(key)
     if value is not None and kind in ("dtype", "place"):
         return DType(value) if kind == "dtype" else Place(*value)
     return tuple(value) if isinstance(value, list) else value
+
+
+def missing_defaults(facts: OpFacts, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults of the attributes that an op lacks."""
+    absent = [key for key in facts.attributes if key not in attrs and OLDER_NAMES.get(key, key) not in attrs]
+    return {key: value for key in absent if (value := default_value(facts, key)) is not None}
 
 
 def attribute_value(facts: OpFacts, attrs: Mapping[str, Any], key: str, fallbacks: Mapping[str, Any] = {}) -> Any:

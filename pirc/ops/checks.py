@@ -105,6 +105,11 @@ def has_min_rank(x: Tensor, name: str, rank: int) -> None:
     require(x.rank >= rank, f"{name} must have rank {rank} or more, not {x.rank}")
 
 
+def has_float64(*operands: object) -> bool:
+    """For `misdeclared`, where Paddle declares float32 whatever it is given."""
+    return any(isinstance(operand, Tensor) and operand.dtype is DType.FLOAT64 for operand in operands)
+
+
 def is_index(x: Tensor, name: str) -> None:
     require(x.dtype.is_integer or x.dtype is DType.UNDEFINED, f"{name} must hold integers, not {x.dtype}")
 

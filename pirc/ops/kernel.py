@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pirc.ir import Attributes, KernelKey, Operation
+from pirc.ops.registry import base_name
 
 
 def is_kernel_label(label: str) -> bool:
@@ -33,7 +34,7 @@ def backend_of(op: Operation) -> str | None:
 
 def set_inplace(op: Operation, is_inplace: bool = True) -> None:
     """Turn an op into its inplace variant, or a variant back, in whichever dialect it is."""
-    name = op.name + "_" if is_inplace else op.name.removesuffix("_")
+    name = op.name + "_" if is_inplace else base_name(op.name)
     if not is_kernel(op):
         op.rename(name)
         return

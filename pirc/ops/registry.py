@@ -111,6 +111,11 @@ def _gradient_of(forward: Definition) -> Definition:
     return Definition(forward.infer and by_operand_names, traits)
 
 
+def always(*operands: Any) -> bool:
+    """For `misdeclared`, where the operands make no difference."""
+    return True
+
+
 def by_operand_names(*operands: Any) -> None:
     """Stands for the rule of a gradient, which is read off the names in the op table."""
 

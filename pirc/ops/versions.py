@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, cast
 
 from pirc.ir import Program
+from pirc.ops.registry import base_name
 from pirc.ops.table import OpFacts, registered
 
 FORMATS = {"3.0": 1, "3.3": 4}  # the format version that each Paddle writes
@@ -38,7 +39,7 @@ def table_version(version: int) -> str:
 
 def attribute_kinds(op_name: str, version: int) -> dict[str, str]:
     """The kind of each attribute of an op in a file of that version."""
-    is_upgraded = PATCHED_IN.get(op_name.removesuffix("_"), NEWEST_FORMAT) <= version
+    is_upgraded = PATCHED_IN.get(base_name(op_name), NEWEST_FORMAT) <= version
     facts = registered(op_name, _NEW if is_upgraded else table_version(version))
     return facts.attributes if facts else {}
 
@@ -56,7 +57,7 @@ def format_obstacle(op_name: str, version: int) -> str | None:
         return None
     if new is None:
         return f"Paddle {_NEW} no longer has {op_name}, so it could not load this older model"
-    if _signature(old) == _signature(new) or PATCHED_IN.get(op_name.removesuffix("_"), NEWEST_FORMAT) <= version:
+    if _signature(old) == _signature(new) or PATCHED_IN.get(base_name(op_name), NEWEST_FORMAT) <= version:
         return None
     return f"{op_name} has changed since this model's format, and Paddle {_NEW} has no patch to upgrade it"
 

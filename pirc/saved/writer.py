@@ -11,10 +11,13 @@ from typing import Any, cast
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import Writer, blaming, is_stream, write_files
 from pirc.ir import Attribute, Block, BlockArgument, Operation, Program, Value
+from pirc.ir.attributes import attribute
+from pirc.ops.attributes import missing_defaults
 from pirc.ops.kernel import is_kernel
+from pirc.ops.registry import base_name
 from pirc.ops.structure import PARAMETER, PUSH, SLICE, STACK_CREATE, port_name, result_flag
-from pirc.ops.table import OpTable
-from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version
+from pirc.ops.table import OpTable, registered
+from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version, table_version
 from pirc.saved import WEIGHTS_SUFFIX, schema, weights_path
 from pirc.saved.attributes import encode_attribute, evident_kind
 from pirc.saved.constants import with_unshared_constants
@@ -149,7 +152,7 @@ class _Writer:
         if tag != was.get("#"):
             self.check_format(op)
             # Only a variant is sure to take the same attributes.
-            was = was if tag.removesuffix("_") == was.get("#", "").removesuffix("_") else {}
+            was = was if base_name(tag) == base_name(was.get("#", "")) else {}
         node = {**was, "#": tag, "I": [], **self.attribute_lists(op, was)}
         for slot, operand in enumerate(op.operands):
             if operand not in self.numbers:
@@ -181,6 +184,8 @@ class _Writer:
         """Those that the record had keep their order; new ones follow in the registry's."""
         entries = dict(op.attrs.entries)
         kinds = {**attribute_kinds(op.name, self.version), **_UNREGISTERED_KINDS.get(op.name, {})}
+        if not was and (facts := registered(op.name, table_version(self.version))):
+            entries |= {key: attribute(value) for key, value in missing_defaults(facts, op.attrs).items()}
         if not was and (missing := [key for key in kinds if key not in entries]):
             message = f"{op.name} lacks the attribute {missing[0]}, without which Paddle may not run it"
             self.warnings.append(Diagnostic("warning", self.program.locate(op), message))

@@ -1,5 +1,7 @@
 """Each kernel against Paddle: the cases of tools/kernel_cases, and the sequences that fused ops replace."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.tolerance import Tolerance
 from pirc.interp.interpreter import run
 from pirc.interp.kernels.registry import KERNELS
+from pirc.ops.registry import definition, op_names
 from pirc.ops.table import VERSIONS, registered
 from tests.interp.programs import DROPOUT, X, data, export, floats, full, ints, program
 from tests.support import CORPUS, case_id, cases
@@ -57,6 +60,25 @@ def test_fused_op_rounds_as_the_sequence_that_it_replaces(case):
     assert compare(before, after, CheckOptions(tolerance=Tolerance(1e-5, 1e-5))).is_equal
 
 
+# No recording can hold these: Paddle has no CPU kernel for them, or makes them only while it lowers a program.
+# It runs dequantize_linear with the kernel of quantize_linear.
+UNRECORDABLE = op_names(
+    "add_n_with_kernel dequantize_linear dist_op.reshard dist_op.shard_tensor embedding_sparse_grad fused_dropout_add "
+    "fused_dropout_add_grad fused_gemm_epilogue fused_gemm_epilogue_grad fused_linear_param_grad_add "
+    "fused_rms_norm_quant_grad memcpy_h2d rms_norm rms_norm_grad seed sgd_dense_param_sparse_grad_ shadow_feed "
+    "shadow_feed_tensors split_grad split_with_num_grad tensor_unfold unbind_grad view_shape_grad"
+)
+
+
+def test_every_kernel_has_a_recorded_case():
+    names = {name for case in RECORDED.values() for name in re.findall(r'= "(\S+)" \(', case["program"])}
+    assert {name for name in KERNELS if names.isdisjoint([name, f"{name}_"])} == UNRECORDABLE
+
+
+def test_every_kernel_has_a_type_rule():
+    assert not [name for name in KERNELS if definition(name).infer is None]
+
+
 def test_every_kernel_is_of_an_op_that_paddle_has():
     names = [name for name in KERNELS if not any(registered(name, version) for version in VERSIONS)]
     assert not names
@@ -93,6 +115,12 @@ def test_rms_norm_gradient_matches_finite_differences():
         ("gaussian(%1) {mean:5,seed:0,std:2} -> 20000xf32", 5, 2),
         ("randint(%1) {high:4,low:2} -> 20000xi64", 2.5, 0.5),
         ("randperm() {n:20000} -> 20000xi64", 10000, 20000 / 12**0.5),
+        ("poisson(%4)", 0.25, 0.5),
+        ("standard_gamma(%4)", 0.25, 0.5),
+        ("exponential_(%4) {lam:2}", 0.5, 0.5),
+        ("uniform_inplace(%4) {max:3,min:1,seed:0}", 2, 2 / 12**0.5),
+        ("gaussian_inplace(%4) {mean:5,seed:0,std:2}", 5, 2),
+        ("truncated_gaussian_random() {a:4,b:6,mean:5,seed:0,shape:[20000],std:1} -> 20000xf32", 5, 0.5396),
         ("bernoulli(%4)", 0.25, 0.75**0.5 / 2),
     ],
 )
@@ -100,6 +128,21 @@ def test_random_op_has_its_distribution(op, mean, deviation):
     constants = "\n".join([ints("%1", 20000), full("%2", 1), full("%3", 3), full("%4", 0.25, "20000xf32")])
     drawn = run(program(f"{constants}\n%5 = {op}\n{export('%5')}"), {}).outputs["out"]
     assert (drawn.mean(), drawn.std()) == pytest.approx((mean, deviation), rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "ops",
+    [
+        f"{full('%1', 1, '1xi32')}\n%2 = multinomial(%0, %1) {{replacement:false}} -> 9000x1xi64",
+        f"{full('%1', 2, '1xi32')}\n%2 = multinomial(%0, %1) {{replacement:true}} -> 9000x2xi64",
+        f"%1 = log(%0)\n%3 = gumbel_softmax(%1) {{axis:-1,hard:true,temperature:2}}\n{full('%4', 1, '1xi64')}\n"
+        "%2 = argmax(%3, %4) {flatten:false,keepdims:false} -> 9000xi64",
+    ],
+)
+def test_class_is_drawn_in_proportion_to_its_weight(ops):
+    subject = program(f"{data('%0', 'x', '9000x3xf32')}\n{ops}\n{export('%2')}")
+    drawn = run(subject, {"x": np.tile(floats(1, 0, 3), (9000, 1))}).outputs["out"]
+    assert np.bincount(drawn.ravel()) / drawn.size == pytest.approx([0.25, 0, 0.75], abs=0.02)
 
 
 def test_dropout_scales_what_it_keeps_and_its_gradient_follows_the_mask():

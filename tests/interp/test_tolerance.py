@@ -9,6 +9,8 @@ import pytest
 import pirc
 from pirc.interp.interpreter import run as interpret
 from pirc.interp.limits import Limits
+from pirc.ops.table import table_for
+from pirc.saved.writer import save_model
 from tests.interp.programs import X, data, export, floats, full, parameter, program, text_of
 
 UNKNOWN_AT_THE_END = f"""
@@ -92,7 +94,7 @@ def test_recurrent_layer_needs_no_dropout_state():
     assert interpret(program(listing), {}).outputs["out"].tolist() == [[[1]]]
 
 
-@pytest.mark.parametrize("op", ["add(%0, %1)", "matmul(%0, %1)"])
+@pytest.mark.parametrize("op", ["add(%0, %1)", "matmul(%0, %1)", "kron(%0, %1)", "dist(%0, %1)"])
 def test_dynamic_result_is_refused_before_it_is_allocated(op):
     subject = program(f"{data('%0', 'x', '-1x1xf32')}\n{data('%1', 'y', '1x-1xf32')}\n%2 = {op} -> -1x-1xf32")
     column = np.ones((4000, 1), np.float32)
@@ -102,3 +104,11 @@ def test_dynamic_result_is_refused_before_it_is_allocated(op):
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak_bytes < 8 << 20
+
+
+def test_missing_attribute_takes_its_default_when_run_and_when_saved(tmp_path):
+    subject = program(f"{data('%0', 'x', '2xf32')}\n%1 = leaky_relu(%0)\n{export('%1')}")
+    assert interpret(subject, {"x": np.float32([-100, 1])}).outputs["out"].tolist() == pytest.approx([-2, 1])
+    save_model(subject, table_for(subject), str(tmp_path / "model.json"))
+    (saved,) = pirc.load(tmp_path / "model.json").find("pd_op.leaky_relu")
+    assert saved.attrs["negative_slope"] == pytest.approx(0.02)

@@ -9,10 +9,9 @@ import pirc
 from pirc.analysis.interface import program_inputs, program_outputs
 from pirc.analysis.types import Types
 from pirc.analysis.verifier import verify_fully
-from pirc.interp.kernels.registry import KERNELS
 from pirc.ir import TensorType
 from pirc.ops import dims
-from pirc.ops.registry import all_definitions, definition
+from pirc.ops.registry import all_definitions
 from pirc.ops.structure import INPUTS
 from pirc.ops.table import VERSIONS, registered, table_for
 from tests.interp.test_kernels import RECORDED
@@ -29,8 +28,6 @@ OPEN_ENDED = (
 def erased(text, masks_inputs=False):
     """The program with every computed size at -1, so that no rule can lean on what Paddle declared."""
     program, original = pirc.parse(text), {}
-    if lacking := {op.name for op in program.walk() if op.name in KERNELS and definition(op.name).infer is None}:
-        pytest.skip(f"no type rule for {lacking}")
     for op in program.walk():
         for result in op.results if masks_inputs or op.name not in INPUTS else ():
             original[result] = result.type

@@ -10,6 +10,7 @@ from pathlib import Path
 import paddle
 
 from pirc.interp.kernels.registry import find_kernel
+from pirc.ops.registry import base_name
 from pirc.ops.table import VERSIONS, registered
 
 SOURCES = ("nn/functional/*.py", "nn/layer/*.py", "vision/ops.py", "tensor/*.py", "fft.py", "signal.py")
@@ -27,10 +28,15 @@ def reachable() -> dict[str, str]:
 
 def main() -> None:
     kernels = paddle.base.core._get_all_register_op_kernels("phi")
-    on_cpu = {name for name, keys in kernels.items() if any("cpu" in key.lower() for key in keys)}
+    # The kernels are listed under the names of the older ops.
+    on_cpu = {
+        paddle.base.core._get_phi_kernel_name(name)
+        for name, keys in kernels.items()
+        if any("cpu" in key.lower() for key in keys)
+    }
     left_out, covered = defaultdict[str, set[str]](set), set[str]()
     for name, place in reachable().items():
-        plain = name.removesuffix("_")
+        plain = base_name(name)
         if registered(f"pd_op.{name}", VERSIONS[0]) and plain in on_cpu:
             (covered if find_kernel(f"pd_op.{name}", ()) else left_out[place]).add(plain)
     for place, names in sorted(left_out.items()):

@@ -74,7 +74,11 @@ forward(
 )
 
 
-def written_in_a_loop(x: Any) -> Any:
+def quantized(attributes: tuple[Any, ...], x: Any, scale: Any) -> Any:
+    return ops.quantize_linear(x, scale, scale * 0, scale[:1], scale[:1], *attributes)[0]
+
+
+def read_back(x: Any) -> Any:
     array, count = paddle.tensor.create_array("float32", [x * 2]), paddle.zeros([1], "int64")
     array.stop_gradient = False
     return paddle.tensor.array_read(array, count).sin()
@@ -83,7 +87,7 @@ def written_in_a_loop(x: Any) -> Any:
 trained(
     "sparse_embedding", lambda ids: paddle.nn.Embedding(4, 2, sparse=True)(ids).square().sum(), "SGD", whole(0, 4, 3)
 )
-case("tensor_array", written_in_a_loop, real(2))
+case("tensor_array", read_back, real(2))
 for dtype in ("float32", "float64", "int64"):
     forward(
         "arange",
@@ -99,3 +103,26 @@ for dtype in ("float32", "float64", "int64"):
             paddle.linspace(*span, dtype) for span in [(0, 10, 4), (-3.5, 7.9, 7), (2, 5, 1), (9, -4, 6)]
         ],
     )
+
+
+for axis, rounding, ranges in [(-1, 0, 1), (1, 1, 3)]:
+    forward(
+        "quantize_linear",
+        partial(quantized, (axis, 8, -128, 127, rounding, True, False)),
+        real(2, 3),
+        positive(ranges),
+    )
+for smooths in (False, True):
+    forward(
+        "yolo_loss",
+        lambda x, box, label, score, on=smooths: paddle.vision.ops.yolo_loss(
+            x, box, label, [2, 3, 5, 4, 7, 7], [0, 2], 2, 0.3, 4, score if on else None, on
+        ),
+        *(real(2, 14, 2, 2), between(0.1, 0.9, 2, 3, 4), whole(0, 2, 2, 3).astype("i"), between(0.1, 0.9, 2, 3)),
+    )
+forward(
+    "lu", lambda x: [paddle.linalg.lu(x, get_infos=True), paddle.linalg.lu_unpack(*paddle.linalg.lu(x))], real(2, 3, 2)
+)
+forward("lu_solve", lambda x, b: paddle.linalg.lu_solve(b, *paddle.linalg.lu(x), "T"), real(3, 3), real(3, 2))
+forward("eig", lambda x: [part.abs().sort() for part in (*paddle.linalg.eig(x), paddle.linalg.eigvals(x))], real(3, 3))
+forward("nansum", lambda x: ops.nansum(x.log(), [1], paddle.float32, True), real(3, 4))

@@ -11,6 +11,7 @@ import re
 import sys
 from pathlib import Path
 
+from pirc.ops.registry import base_name
 from pirc.ops.table import VERSIONS, registered
 
 TARGET = Path(__file__).resolve().parents[2] / "pirc" / "ops" / "defaults.json"
@@ -39,7 +40,7 @@ def main() -> None:
         facts = registered(f"pd_op.{name}", VERSIONS[0])
         for key, text in DEFAULT.findall(parameters) if facts else ():
             if facts and key in facts.attributes and (value := decoded(text, facts.attributes[key])) is not None:
-                defaults.setdefault(facts.name.removesuffix("_"), {})[key] = value
+                defaults.setdefault(base_name(facts.name), {})[key] = value
     lines = [f"{json.dumps(name)}:{json.dumps(defaults[name], separators=(',', ':'))}" for name in sorted(defaults)]
     TARGET.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     print(f"{TARGET}: {len(defaults)} ops")

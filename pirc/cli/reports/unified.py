@@ -11,6 +11,7 @@ from pirc.cli import console
 from pirc.diff import Change, Comparison, Difference
 from pirc.diff.differences import region_of
 from pirc.ir import Operation, Value
+from pirc.ops.registry import base_name
 from pirc.text.printer import print_op
 
 # An op of the first program, its counterpart, or both.
@@ -88,7 +89,7 @@ class _Writer:
         for sign, op in (("-", change.before), ("+", change.after)):
             self._add_op(sign, op, _spans(op, change.differences, sign == "+") if self.has_colour else [])
         differences = change.differences
-        if change.before.name.removesuffix("_") != change.after.name.removesuffix("_"):
+        if base_name(change.before.name) != base_name(change.after.name):
             differences = differences[:1]  # of course another op has other operands and attributes
         reasons = [_explain(difference, change) for difference in differences[:_MOST_EXPLAINED]]
         if more := len(differences) - len(reasons):

@@ -16,6 +16,7 @@ from pirc.interp.kernels import (  # noqa: F401
     ordering,
     patches,
     pooling,
+    quantization,
     random,
     recurrent,
     reduction,

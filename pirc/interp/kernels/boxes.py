@@ -18,6 +18,13 @@ def areas(boxes: Array, offset: int) -> Array:
     return np.where((extents(boxes, 0) < 0).any(-1), 0, extents(boxes, offset).prod(-1))
 
 
+def overlap(a: Array, b: Array, offset: int) -> Array:
+    """Intersection over union, with broadcasting. The offset is 1 where a box includes its last pixel."""
+    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = (sides + offset).prod(-1)
+    return np.where((sides < 0).any(-1), 0, shared / (areas(a, offset) + areas(b, offset) - shared))
+
+
 def _around(centres: Array, sizes: Array, offset: int = 0) -> Array:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2 - offset], -1)
 
@@ -150,3 +157,54 @@ def distribute_fpn_proposals(
     members = [levels == level for level in range(min_level, max_level + 1)]
     counts = [np.bincount(images[member], minlength=1 if rois_num is None else rois_num.size) for member in members]
     return [rois[member] for member in members], counts, np.argsort(np.argsort(levels, kind="stable"))[:, None]
+
+
+def _logistic_loss(logits: Array, targets: Array) -> Array:
+    return np.logaddexp(0, logits) - logits * targets
+
+
+@kernel("pd_op.yolo_loss")
+def yolo_loss(
+    x: Array,
+    gt_box: Array,
+    gt_label: Array,
+    gt_score: Array | None,
+    *,
+    anchors: Ints,
+    anchor_mask: Ints,
+    class_num: int,
+    ignore_thresh: float,
+    downsample_ratio: int,
+    use_label_smooth: bool,
+    scale_x_y: float,
+) -> tuple[Array, Array, Array]:
+    """A true box is a row of centre and size, as shares of the image, which Paddle takes to be square."""
+    batch, _, height, width = x.shape
+    fields = np.moveaxis(x.reshape(batch, len(anchor_mask), 5 + class_num, height, width), 2, -1)
+    priors = np.reshape(anchors, (-1, 2)) / (downsample_ratio * height)
+    centres = (_cells(height, width) + sigmoid(fields[..., :2]) * scale_x_y - (scale_x_y - 1) / 2) / height
+    guesses = _around(centres, np.exp(fields[..., 2:4]) * priors[list(anchor_mask), None, None])
+    is_given: Array = (gt_box[..., 2:] >= 1e-6).all(-1)
+    truths = _around(gt_box[..., :2], gt_box[..., 2:])
+    overlaps = overlap(guesses[..., None, :], truths[:, None, None, None], 0)
+    is_near = (overlaps > ignore_thresh) & is_given[:, None, None, None]
+    # Each cell holds the score of its true box, 0 for the background, or -1 to be ignored.
+    objectness, matches = np.where(is_near.any(-1), -1.0, 0), np.full(is_given.shape, -1)
+    losses, slack = np.zeros(batch), min(1 / class_num, 1 / 40) * use_label_smooth
+    for image, index in np.argwhere(is_given):
+        centre, size = np.split(gt_box[image, index], 2)
+        best = int(overlap(_around(0, priors), _around(0, size), 0).argmax())
+        if best in anchor_mask:
+            matches[image, index], cell = anchor_mask.index(best), (centre * (width, height)).astype(int)
+            at = image, matches[image, index], cell[1], cell[0]
+            placing = _logistic_loss(fields[at][:2], centre * height - cell) + np.abs(
+                fields[at][2:4] - np.log(size / priors[best])
+            )
+            naming = _logistic_loss(
+                fields[at][5:], np.where(np.arange(class_num) == gt_label[image, index], 1 - slack, slack)
+            )
+            objectness[at] = 1 if gt_score is None else gt_score[image, index]
+            losses[image] += objectness[at] * ((2 - size.prod()) * placing.sum() + naming.sum())
+    is_object = objectness > 1e-5
+    spotting = _logistic_loss(fields[..., 4], is_object) * np.where(is_object, objectness, objectness > -0.5)
+    return losses + spotting.sum((1, 2, 3)), objectness, matches

@@ -142,8 +142,9 @@ def put_along_axis(x: Array, indices: Array, values: Array, *, axis: int, reduce
 
 
 @kernel("pd_op.masked_select")
-def masked_select(x: Array, mask: Array) -> Array:
+def masked_select(x: Array, mask: Array, *, context: Context) -> Array:
     elements, chosen = np.broadcast_arrays(x, mask)
+    context.require_room(elements.shape)
     return elements[chosen]
 
 

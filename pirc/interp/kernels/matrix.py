@@ -156,3 +156,38 @@ def spectral_norm(weight: Array, u: Array, v: Array, *, dim: int, power_iters: i
         u = rows @ v
         u = u / (np.linalg.norm(u) + eps)
     return weight / scalar(u @ rows @ v)
+
+
+@kernel("pd_op.lu")
+def lu(x: Array) -> tuple[Array, Array, Retyped]:
+    """Both factors in one matrix, each step's pivot row, and the first step without a pivot. Rows count from 1."""
+    out, pivots = x.copy(), np.zeros((*x.shape[:-2], min(x.shape[-2:])), np.int32)
+    for index in np.ndindex(*x.shape[:-2]):
+        matrix = out[index]
+        for step in range(pivots.shape[-1]):
+            row = step + int(np.abs(matrix[step:, step]).argmax())
+            matrix[[step, row]], pivots[index][step] = matrix[[row, step]], row + 1
+            matrix[step + 1 :, step] /= matrix[step, step] or 1
+            matrix[step + 1 :, step + 1 :] -= np.outer(matrix[step + 1 :, step], matrix[step, step + 1 :])
+    is_zero = out.diagonal(0, -2, -1) == 0
+    return out, pivots, Retyped(np.asarray(is_zero.any(-1) * (is_zero.argmax(-1) + 1), np.int32))
+
+
+@kernel("pd_op.lu_unpack")
+def lu_unpack(x: Array, pivots: Array) -> tuple[Array, Array, Array]:
+    rows, inner = x.shape[-2], min(x.shape[-2:])
+    permutations = np.tile(np.eye(rows, dtype=x.dtype), (*x.shape[:-2], 1, 1))
+    for *index, step in np.ndindex(*pivots.shape):
+        matrix, row = permutations[tuple(index)], pivots[(*index, step)] - 1
+        matrix[:, [step, row]] = matrix[:, [row, step]]
+    return permutations, np.tril(x, -1)[..., :inner] + np.eye(rows, inner, dtype=x.dtype), np.triu(x)[..., :inner, :]
+
+
+@kernel("pd_op.lu_solve")
+def lu_solve(b: Array, factors: Array, pivots: Array, *, trans: str) -> Array:
+    matrix = multi_dot(list(lu_unpack(factors, pivots)))
+    return np.linalg.solve({"N": matrix, "T": matrix.swapaxes(-1, -2), "C": _adjoint(matrix)}[trans], b)
+
+
+kernel("pd_op.eig")(lambda x: tuple(np.linalg.eig(x)))
+kernel("pd_op.eigvals")(lambda x: np.linalg.eigvals(x))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Ints, Shape, ints, kernel, scalar, unbroadcast
+from pirc.interp.kernels.registry import Array, Context, Ints, Shape, ints, kernel, scalar, unbroadcast
 
 
 def _axes(x: Array, axis: Array, reduce_all: bool = False) -> Shape:
@@ -178,7 +178,8 @@ def frobenius_norm(x: Array, axis: Array, *, keepdim: bool, reduce_all: bool) ->
 
 
 @kernel("pd_op.dist")
-def distance(x: Array, y: Array, *, p: float) -> Array:
+def distance(x: Array, y: Array, *, p: float, context: Context) -> Array:
+    context.require_room(np.broadcast_shapes(x.shape, y.shape))
     return np.linalg.norm(np.ravel(x - y), p)
 
 

@@ -18,6 +18,8 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pirc.ops.registry import base_name
+
 # Arithmetic on 0-d arrays gives scalars, so NumPy types much of it as Any.
 Array: TypeAlias = NDArray[Any] | Any
 Ints: TypeAlias = Sequence[int]
@@ -89,7 +91,7 @@ def older_layout(*names: str) -> Callable[[Function], Function]:
 
 
 def find_kernel(name: str, operand_names: Iterable[str]) -> Kernel | None:
-    for candidate in (name, name.removesuffix("_")):
+    for candidate in (name, base_name(name)):
         if found := _OLDER_LAYOUTS.get((candidate, tuple(operand_names))) or KERNELS.get(candidate):
             return found
     return None

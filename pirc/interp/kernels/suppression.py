@@ -5,17 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.boxes import areas, clipped, decoded, extents
+from pirc.interp.kernels.boxes import clipped, decoded, extents, overlap
 from pirc.interp.kernels.registry import Array, Context, Retyped, as_wide_as, ints, kernel
 
 _LARGEST_LOG_GROWTH = float(np.log(1000 / 16))
-
-
-def _overlaps(a: Array, b: Array, offset: int) -> Array:
-    """Intersection over union, with broadcasting. The offset is 1 where a box includes its last pixel."""
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = (sides + offset).prod(-1)
-    return np.where((sides < 0).any(-1), 0, shared / (areas(a, offset) + areas(b, offset) - shared))
 
 
 def _best_first(scores: Array, most: int = -1, above: float | None = None) -> Array:
@@ -31,7 +24,7 @@ def _survivors(boxes: Array, order: Array, threshold: float, offset: int = 0, et
     for place in range(len(order)):
         if worst[place] <= limit:
             kept.append(place)
-            worst[place:] = np.maximum(worst[place:], _overlaps(boxes[place], boxes[place:], offset))
+            worst[place:] = np.maximum(worst[place:], overlap(boxes[place], boxes[place:], offset))
             limit *= np.float32(eta if eta < 1 and limit > 0.5 else 1)
     return order[kept]
 
@@ -92,7 +85,7 @@ def multiclass_nms(
 
 def _decays(boxes: Array, *, normalized: bool, use_gaussian: bool, gaussian_sigma: float, **_: Any) -> Array:
     """What each box's score is multiplied by, for overlapping the better ones before it."""
-    overlaps = np.tril(_overlaps(boxes[:, None], boxes, not normalized), -1)
+    overlaps = np.tril(overlap(boxes[:, None], boxes, not normalized), -1)
     worst = np.fmax.reduce(overlaps, 1, initial=0)
     decays = np.exp((worst**2 - overlaps**2) * gaussian_sigma) if use_gaussian else (1 - overlaps) / (1 - worst)
     return np.fmin.reduce(decays, 1, initial=1, where=np.tri(len(boxes), k=-1, dtype=bool))

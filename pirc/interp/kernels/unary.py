@@ -76,7 +76,7 @@ register_map("real", np.real)
 register_map("imag", np.imag)
 register_map("conj", np.conj)
 register_map("angle", np.angle)
-register_map("rint", np.rint)
+register_map("rint", lambda x: np.rint(x) if is_float(x) else x)
 register_map("as_real", lambda x: np.stack([x.real, x.imag], -1))
 register_map("as_complex", lambda x: np.ascontiguousarray(x).view(np.result_type(x, np.complex64))[..., 0])
 
@@ -94,6 +94,8 @@ def round_half_away(x: Array) -> Array:
 @kernel("pd_op.round")
 def rounded(x: Array, *, decimals: int | None = None) -> Array:
     # Before the op had `decimals`, it rounded halves away from zero rather than to even.
+    if not is_float(x) and not decimals:
+        return x
     return round_half_away(x) if decimals is None else np.round(x, decimals)
 
 

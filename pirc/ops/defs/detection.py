@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pirc.ir import DType
-from pirc.ops.checks import Ints, equal, has_rank
+from pirc.ops.checks import Ints, equal, has_float64, has_rank
 from pirc.ops.dims import UNKNOWN
-from pirc.ops.registry import op
+from pirc.ops.registry import always, op
 from pirc.ops.tensors import Inferred, Tensor
 
 
@@ -21,7 +21,7 @@ def nms(bboxes: Tensor, scores: Tensor, *rois_num: Inferred) -> tuple[Tensor, ..
     return bboxes.like((UNKNOWN, bboxes.dims[2] + 2)), Tensor((UNKNOWN, 1), DType.INT32), Tensor([images], DType.INT32)
 
 
-@op("yolo_box")
+@op("yolo_box", misdeclared=has_float64)
 def yolo_box(x: Tensor, img_size: Tensor, *, anchors: Ints, class_num: int, iou_aware: bool) -> tuple[Tensor, Tensor]:
     has_rank(x, "x", 4)
     has_rank(img_size, "img_size", 2)
@@ -59,7 +59,7 @@ def roi_align(x: Tensor, boxes: Tensor, boxes_num: Inferred, *, pooled_height: i
 
 
 # Paddle declares the counts as floats, or not at all.
-@op("generate_proposals", misdeclared=lambda *operands: True)
+@op("generate_proposals", misdeclared=always)
 def generate_proposals(scores: Tensor, bbox_deltas: Tensor, *others: Inferred) -> tuple[Tensor, ...]:
     has_rank(scores, "scores", 4)
     return scores.like((UNKNOWN, 4)), scores.like((UNKNOWN, 1)), Tensor(scores.dims[:1], DType.INT32)
@@ -73,3 +73,23 @@ def distribute_fpn_proposals(
     levels = min(max_level - min_level + 1, 1024)
     counts = [Tensor(rois_num.dims[:1], DType.INT32)] * levels if rois_num else None
     return [rois.like((UNKNOWN, 4))] * levels, counts, Tensor((rois.dims[0], 1), DType.INT32)
+
+
+@op("nms")
+def kept_boxes(boxes: Tensor) -> Tensor:
+    has_rank(boxes, "the boxes", 2)
+    return Tensor([UNKNOWN], DType.INT64)
+
+
+@op("box_coder")
+def box_coder(priors: Tensor, variances: Inferred, targets: Tensor, *, code_type: str) -> Tensor:
+    has_rank(priors, "the prior boxes", 2)
+    is_decoding = code_type == "decode_center_size"
+    has_rank(targets, "the target boxes", 2 + is_decoding)
+    return targets.like(None if is_decoding else (targets.dims[0], priors.dims[0], 4))
+
+
+@op("yolo_loss", scratch=(1, 2))
+def yolo_loss(x: Tensor, *truth: Inferred) -> tuple[Tensor, None, None]:
+    has_rank(x, "x", 4)
+    return x.like(x.dims[:1]), None, None

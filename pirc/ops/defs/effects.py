@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pirc.ir import DType
-from pirc.ops.checks import Ints, broadcast, has_rank, ints, require, scalar, sizes
+from pirc.ops.checks import Ints, broadcast, has_float64, has_rank, ints, require, scalar, sizes
 from pirc.ops.defs.elementwise import like_first
 from pirc.ops.registry import define, op
 from pirc.ops.tensors import Inferred, Tensor
@@ -51,19 +51,31 @@ def fused_dropout_add(x: Tensor, y: Tensor, seed_tensor: Inferred) -> tuple[Tens
     return x.like(broadcast(x.dims, y.dims)), Tensor([2], DType.INT64)
 
 
+@op("binomial", traits=RANDOM)
+def binomial(count: Tensor, prob: Tensor) -> Tensor:
+    return count.like(dtype=DType.INT64)
+
+
+@op("rrelu", traits=RANDOM | KEEPS_SHAPE)
+def rrelu(x: Tensor) -> tuple[Tensor, Tensor]:
+    return x.like(), x.like()
+
+
+define("gumbel_softmax", like_first, traits=RANDOM | KEEPS_SHAPE)
 define(
-    "binomial class_center_sample cudnn_lstm dirichlet dpsgd flash_attn flash_attn_qkvpacked flash_attn_unpadded "
-    "flash_attn_varlen_qkvpacked flashmask_attention fractional_max_pool2d fractional_max_pool3d fused_attention "
-    "fused_bias_dropout_residual_layer_norm fused_dot_product_attention fused_feedforward graph_khop_sampler "
-    "graph_sample_neighbors gumbel_softmax memory_efficient_attention pyramid_hash random rrelu shuffle_batch "
-    "tdm_sampler top_p_sampling uniform_random_batch_size_like uniform_random_batch_size_like_sr "
-    "weighted_sample_neighbors fused_multi_transformer fused_multi_transformer_int8",
+    "class_center_sample cudnn_lstm dirichlet dpsgd flash_attn flash_attn_qkvpacked flash_attn_unpadded "
+    "flash_attn_varlen_qkvpacked flashmask_attention fused_attention fused_bias_dropout_residual_layer_norm "
+    "fused_dot_product_attention fused_feedforward graph_khop_sampler graph_sample_neighbors "
+    "memory_efficient_attention pyramid_hash random shuffle_batch tdm_sampler top_p_sampling "
+    "uniform_random_batch_size_like uniform_random_batch_size_like_sr weighted_sample_neighbors "
+    "fused_multi_transformer fused_multi_transformer_int8",
     traits=RANDOM,
 )
 define("nce", traits=RANDOM_EVEN_IN_TESTS)
 
 
-@op("sgd_ sgd_dense_param_sparse_grad_ momentum_ adam_ adamw_ check_finite_and_unscale_ update_loss_scaling_")
+@op("momentum_ update_loss_scaling_", misdeclared=has_float64)
+@op("sgd_ sgd_dense_param_sparse_grad_ adam_ adamw_ check_finite_and_unscale_")
 def updated(*operands: Inferred, writes: dict[int, int]) -> tuple[Inferred, ...]:
     """Each result is the operand that it overwrites."""
     targets = [operands[writes[index]] if index in writes else None for index in range(max(writes, default=0) + 1)]

@@ -205,3 +205,18 @@ def prelu(x: Tensor, alpha: Tensor, *, mode: str, data_format: str) -> Tensor:
 @op("swiglu")
 def swiglu(x: Tensor, y: Tensor | None) -> Tensor:
     return x.resized(x.rank - 1, x.dims[-1] // 2) if y is None else x.like(same_shape(x.dims, y.dims, "x and y"))
+
+
+define("i0e i1 i1e stanh", like_first, traits=UNARY)
+define("heaviside nextafter gammaincc", binary(), traits=BROADCASTING)
+
+
+@op("as_real")
+def as_real(x: Tensor) -> Tensor:
+    return real_part(x).like((*x.dims, 2))
+
+
+@op("as_complex")
+def as_complex(x: Tensor) -> Tensor:
+    equal(x.dims[-1], 2, "the last axis has {} elements, not {}")
+    return Tensor(x.dims[:-1], COMPLEX.get(x.dtype, DType.UNDEFINED))

@@ -6,7 +6,7 @@ from pirc.ir import DType
 from pirc.ops.checks import Ints, Undecided, axis_in, equal, has_min_rank, has_rank, ints, is_index, require, scalar
 from pirc.ops.defs.shape import concat, stack
 from pirc.ops.dims import UNKNOWN
-from pirc.ops.registry import by_operand_names, define, op
+from pirc.ops.registry import always, by_operand_names, define, op
 from pirc.ops.tensors import Tensor, TensorArray, joined
 from pirc.ops.traits import KEEPS_SHAPE
 
@@ -127,10 +127,43 @@ def array_length(array: TensorArray) -> Tensor:
     return Tensor([1], DType.INT64, None if array.items is None else [len(array.items)])
 
 
-@op("array_to_tensor", scratch=(1,), misdeclared=lambda array: True)
+@op("array_to_tensor", scratch=(1,), misdeclared=always)
 def array_to_tensor(array: TensorArray, *, axis: int, use_stack: bool) -> tuple[Tensor | None, Tensor]:
     if array.items:
         out = stack(list(array.items), axis=axis) if use_stack else concat(list(array.items), axis)
         return out, Tensor([len(array.items)], DType.INT32)
     one = array.item and (stack([array.item], axis=axis) if use_stack else array.item)
     return one and one.resized(axis_in(axis, one.rank), UNKNOWN), Tensor([UNKNOWN], DType.INT32)
+
+
+@op("slice_array")
+def slice_array(array: TensorArray, starts: Ints, ends: Ints) -> TensorArray:
+    return TensorArray(array.dtype, item=array.item)
+
+
+@op("assign_array")
+def assign_array(array: TensorArray) -> TensorArray:
+    return array
+
+
+@op("array_pop", misdeclared=always)
+def array_pop(array: TensorArray, *, index: int) -> tuple[TensorArray, Tensor | None]:
+    return TensorArray(array.dtype, item=array.item), array_read(array, index)
+
+
+@op("multiplex")
+def multiplex(inputs: list[Tensor], index: Tensor) -> Tensor:
+    is_index(index, "the index")
+    return inputs[0].resized(0, index.dims[0])
+
+
+@op("shard_index", traits=KEEPS_SHAPE)
+def shard_index(x: Tensor) -> Tensor:
+    is_index(x, "the input")
+    return x.like()
+
+
+@op("repeat_interleave_with_tensor_index")
+def repeat_each(x: Tensor, repeats: Tensor, *, axis: int) -> Tensor:
+    is_index(repeats, "the repeats")
+    return x.resized(axis_in(axis, x.rank), UNKNOWN)

@@ -185,3 +185,23 @@ def rnn(
         equal(x.dims[1], state.dims[1], "x has a batch of {}, and the state of {}")
     out = x.resized(2, hidden_size * (1 + is_bidirec))
     return out, _NOTHING, [state.like() for state in pre_state], _NOTHING
+
+
+@op("affine_channel log_loss", traits=KEEPS_SHAPE)
+def like_input(x: Tensor, *others: Inferred) -> Tensor:
+    return x.like()
+
+
+@op("identity_loss")
+def identity_loss(x: Tensor, *, reduction: int) -> Tensor:
+    return x.like(None if reduction == 2 else ())
+
+
+@op("hsigmoid_loss", scratch=(1, 2))
+def hsigmoid_loss(x: Tensor, *others: Inferred) -> tuple[Tensor, None, None]:
+    return x.like((x.dims[0], 1)), None, None
+
+
+@op("quantize_linear dequantize_linear", traits=KEEPS_SHAPE, scratch=(1, 2, 3))
+def quantized(x: Tensor, scale: Tensor, *others: Inferred) -> tuple[Tensor, None, None, None]:
+    return x.like(dtype=x.dtype if x.dtype.is_float else DType.UNDEFINED), None, None, None

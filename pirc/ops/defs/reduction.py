@@ -78,7 +78,8 @@ def p_norm(x: Tensor, *, axis: int, keepdim: bool, asvector: bool) -> Tensor:
 @op("argmax argmin")
 def search(x: Tensor, axis: Ints, *, keepdims: bool, flatten: bool, dtype: Any = DType.INT64) -> Tensor:
     dtype = dtype if isinstance(dtype, DType) else DType.UNDEFINED  # a number in Paddle 2.6
-    return reduced(x, axis, keepdim=keepdims, reduce_all=flatten).like(dtype=dtype)
+    rows = x if x.rank or flatten else x.like([1])
+    return reduced(rows, axis, keepdim=keepdims, reduce_all=flatten).like(dtype=dtype)
 
 
 def _exclusive_fault(attrs: Any) -> str | None:

@@ -88,3 +88,14 @@ def pad3d(x: Tensor, paddings: Ints, *, data_format: str, mode: str) -> Tensor:
         if width != 0:
             at_least(x.dims[index // 2], width + 1, "to reflect, a size of {} must be at least {}")
     return _padded(x, widths)
+
+
+@op("crop")
+def crop(x: Tensor, shape: Ints, offsets: Ints) -> Tensor:
+    spans = zip(x.dims, ints(offsets), ints(shape), strict=True)
+    return x.like(whole - start if size == -1 else size for whole, start, size in spans)
+
+
+@op("reverse", traits=KEEPS_SHAPE)
+def reverse(x: Tensor, axis: Ints) -> Tensor:
+    return x.like()

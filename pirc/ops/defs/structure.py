@@ -8,7 +8,7 @@ from pirc.ir import DType
 from pirc.ops.checks import Ints, Undecided, axis_in, divided, ints, require, scalar, sizes
 from pirc.ops.dims import UNKNOWN, Dim, ceil_divide, maximum, product
 from pirc.ops.elements import converted, filled
-from pirc.ops.registry import by_operand_names, define, op
+from pirc.ops.registry import always, by_operand_names, define, op
 from pirc.ops.tensors import Inferred, Tensor
 from pirc.ops.traits import OPAQUE, REARRANGES, RESIZES, SIDE_EFFECT
 
@@ -60,7 +60,7 @@ def view_shape(x: Tensor, *, dims: Ints) -> Tensor:
     return reshape(x, dims)[0]
 
 
-@op("view_dtype", views={0: 0}, traits=REARRANGES)
+@op("view_dtype", views={0: 0}, traits=REARRANGES, misdeclared=always)
 def view_dtype(x: Tensor, *, dtype: DType) -> Tensor:
     if not x.rank or not dtype.byte_count or not x.dtype.byte_count:
         raise Undecided
@@ -89,7 +89,7 @@ def tensor_unfold(x: Tensor, *, axis: int, size: int, step: int) -> Tensor:
     return x.like((*x.resized(axis, (x.dims[axis] - size) // step + 1).dims, size))
 
 
-@op("as_strided", views={0: 0}, traits=REARRANGES)
+@op("as_strided", views={0: 0}, traits=REARRANGES, misdeclared=always)
 def as_strided(x: Tensor, *, dims: Ints) -> Tensor:
     return x.like(sizes(dims))
 
@@ -152,8 +152,11 @@ def assign_out(x: Inferred, output: Inferred) -> Inferred:
 @op("arange")
 def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType = DType.UNDEFINED) -> Tensor:
     first, last, stride = (scalar(operand) for operand in (start, end, step))
-    require(stride != 0, "the step is 0")
     dtype = start.dtype if dtype is DType.UNDEFINED else dtype
+    if dtype.is_integer:
+        # The bounds and the step are cut to integers before the steps are counted.
+        first, last, stride = (converted(number, dtype) for number in (first, last, stride))
+    require(stride != 0, "the step is 0")
     whole: list[Dim] = [
         number if not isinstance(number, float) else int(number) if number.is_integer() else UNKNOWN
         for number in (first, last, stride)
@@ -196,3 +199,18 @@ def shape64(x: Tensor) -> Tensor:
 @op("numel")
 def numel(x: Tensor) -> Tensor:
     return Tensor([], DType.INT64, [x.count])
+
+
+@op("is_empty")
+def is_empty(x: Tensor) -> Tensor:
+    return Tensor((), DType.BOOL)
+
+
+@op("logspace")
+def logspace(start: Tensor, stop: Tensor, number: Tensor, base: Tensor, *, dtype: DType) -> Tensor:
+    return linspace(start, stop, number, dtype=dtype)
+
+
+@op("full_batch_size_like")
+def batch_size_like(x: Tensor, *, shape: Ints, dtype: DType, input_dim_idx: int, output_dim_idx: int) -> Tensor:
+    return Tensor(shape, dtype).resized(output_dim_idx, x.dims[input_dim_idx])
