@@ -20,7 +20,7 @@ from pirc.ir import (
 )
 from pirc.ir.attributes import attribute
 from pirc.ir.dtypes import named_dtype
-from pirc.ops.attributes import default_value
+from pirc.ops.attributes import attribute_value
 from pirc.ops.constants import constant_type
 from pirc.ops.structure import COMBINE, OUTPUTS, SPLIT, result_flag
 from pirc.ops.table import OpTable
@@ -93,13 +93,16 @@ class Builder:
         return op
 
     def _completed(self, name: str, attrs: Mapping[str, object]) -> dict[str, object]:
+        from pirc.ops.rules import rule_defaults
+
         entries, facts = dict(attrs), self.table.lookup(name)
         for key, kind in facts.attributes.items() if facts else ():
             given = entries.get(key)
             if kind == "dtype" and type(given) is str:
                 entries[key] = named_dtype(given)
-            elif facts and given is None and (default := default_value(facts, key)) is not None:
-                entries[key] = default
+            elif facts and given is None:
+                default = attribute_value(facts, {}, key, rule_defaults(name))
+                entries |= {} if default is None else {key: default}
         return entries
 
     def _inferred(self, name: str, operands: Sequence[Value | None], attrs: Mapping[str, object]) -> list[Type]:

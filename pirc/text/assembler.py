@@ -48,6 +48,8 @@ class Assembler:
             if types is not None and len(types) != len(values):
                 raise Mismatch(0, f"this op has {counted(len(values), noun)} and {counted(len(types), noun + ' type')}")
         operands = [operand and self._use(operand, line) for operand in item.operands]
+        if item.is_short:
+            item = self._spelt_out(item, operands)
         op = Operation(identity_of(item.form.label, item.attrs), operands, item.attrs, item.form, line)
         op.id, op.shape_note = item.id, item.shape_note
         if item.operand_types is not None:
@@ -59,6 +61,12 @@ class Assembler:
             self._open_region(op)
         if item.form.syntax == "loop":
             self._loops.append(op)
+
+    def _spelt_out(self, item: OpLine, operands: Sequence[Value | None]) -> OpLine:
+        from pirc.text.shorthand import spelt_out
+
+        self._type_loop_values()
+        return spelt_out(item, operands, self.program)
 
     def _add_brace(self, block: Block, item: BlockLine) -> None:
         owner = block.parent
@@ -133,11 +141,16 @@ class Assembler:
                 op.stated_types = {}
             op.stated_types[slot] = stated
 
-    def finish(self) -> Program:
+    def _type_loop_values(self) -> None:
+        """Those that no use has given a type take that of the loop's input."""
         for loop in self._loops:
             for values in (loop.blocks[0].args, loop.results):
                 for value, initial in zip(values, loop.operands[1:], strict=False):
                     if value.type is UNKNOWN_TYPE and initial is not None:
                         value.type = initial.type
+        self._loops = [loop for loop in self._loops if not loop.blocks[0].args and loop.blocks[0] is self.block]
+
+    def finish(self) -> Program:
+        self._type_loop_values()
         self.program.free_values = list(self._undefined.values())
         return self.program

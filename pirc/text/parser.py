@@ -28,13 +28,15 @@ _LOGICAL_LINE = r'(?:[^"\n/]+|(?<!\S)//[^\n]*|(?<!\\)"[^"]*(?:(?<=\\)"[^"]*)*"(?
 _NULL_VALUE = "<<NULL VALUE>>"
 
 
-def parse_program(source: Source, on_unreadable: Callable[[PirError], None] | None = None) -> Program:
+def parse_program(
+    source: Source, on_unreadable: Callable[[PirError], None] | None = None, takes_short_ops: bool = True
+) -> Program:
     """Parse `source.text`, from the program's opening brace to its closing one.
 
     With `on_unreadable` the text is salvaged: that is told of each bad line, which is skipped, and the outer braces
-    and the closing ones may be missing.
+    and the closing ones may be missing. `takes_short_ops` is false for a log, where such an op was cut off.
     """
-    return _Parser(source, on_unreadable).parse()
+    return _Parser(source, on_unreadable, takes_short_ops).parse()
 
 
 def parse_with_grammar_alone(source: Source) -> Program:
@@ -55,7 +57,8 @@ def _finish(assembler: Assembler) -> Program:
 
 
 class _Parser:
-    def __init__(self, source: Source, on_unreadable: Callable[[PirError], None] | None) -> None:
+    def __init__(self, source: Source, on_unreadable: Callable[[PirError], None] | None, takes_short_ops: bool) -> None:
+        self.takes_short_ops = takes_short_ops
         self.source = source
         self.on_unreadable = on_unreadable
         self.assembler = Assembler(source)
@@ -163,6 +166,8 @@ class _Parser:
         self.offset = end + 1
 
     def _add(self, item: Line) -> None:
+        if not self.takes_short_ops and isinstance(item, OpLine) and item.is_short:
+            raise Mismatch(0, "this op is cut off before its types")
         if self.on_unreadable and self.assembler.block is None and not self.assembler.is_closed:
             self.assembler.add(_BRACES["{"], self.line)
             if item == _BRACES["{"]:

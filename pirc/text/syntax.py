@@ -25,6 +25,11 @@ class OpLine(NamedTuple):
     result_types: list[Type] | None
     shape_note: str = ""
 
+    @property
+    def is_short(self) -> bool:
+        """Whether it was written without its signature."""
+        return self.form.syntax == "plain" and self.operand_types is None
+
 
 class BlockLine(NamedTuple):
     """Any line that is not an op: `{`, `} else {`, `}`, `^%arg_0`, `^kw:`, or one keyword argument."""

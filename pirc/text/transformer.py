@@ -106,6 +106,10 @@ class Transformer:
             operand_types=operand_types or [], result_types=result_types or [], shape_note=str(note or "")
         )
 
+    def short_op(self, children: Children) -> OpLine:
+        head, operands, attrs, result_types = children
+        return self._op(head, Form(str(head.label)), operands, attrs)._replace(result_types=result_types)
+
     def header(self, children: Children) -> OpLine:
         head, operands, attrs, result_types, _ = children
         # The builds that print `pd_op.if` bare also print no space before its brace.

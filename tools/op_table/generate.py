@@ -3,7 +3,7 @@
 usage: PADDLE_PYTHON tools/op_table/generate.py
 
 The table goes to pirc/ops/tables/MAJOR.MINOR.json. It holds only what Paddle's registry says;
-pirc/ops/corrections.py holds what pirc knows better.
+pirc/ops/defs holds what pirc knows better.
 """
 
 from __future__ import annotations

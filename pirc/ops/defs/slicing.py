@@ -49,7 +49,9 @@ def _sliced(x: Tensor, axes: Ints, starts: Ints, ends: Ints, steps: Ints, droppe
 
 
 @op("slice")
-def plain_slice(x: Tensor, starts: Ints, ends: Ints, *, axes: Ints, decrease_axis: Ints = ()) -> Tensor:
+def plain_slice(
+    x: Tensor, starts: Ints, ends: Ints, *, axes: Ints, decrease_axis: Ints = (), infer_flags: Ints = ()
+) -> Tensor:
     return _sliced(x, axes, starts, ends, None, decrease_axis)
 
 

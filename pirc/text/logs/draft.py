@@ -67,7 +67,8 @@ class Draft:
                 raise fault
             faults.append(fault)
 
-        return parse_program(Source(self.path, "\n".join([*rows, ""]), self.first_line, self.margins), note)
+        source = Source(self.path, "\n".join([*rows, ""]), self.first_line, self.margins)
+        return parse_program(source, note, takes_short_ops=self.is_whole_file)
 
     def _mark_shortened_ops(self, program: Program) -> None:
         ops = program.walk()
