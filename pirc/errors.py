@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
+
+_BLOCK_SIZE = 1 << 13
 
 
 class Location(NamedTuple):
@@ -30,17 +33,32 @@ class Source:
         self.text = text
         self.first_line = first_line
         self.margins = margins
-        self._lines: list[str] | None = None
+        self._blocks: list[tuple[int, int]] = []  # the index and offset of a line every so often
+        self._split: tuple[int, list[str]] = 0, []  # the lines of the latest block, after the index of its first
 
     def __repr__(self) -> str:
         return f"Source({self.path!r})"
 
     def line_text(self, line: int) -> str:
         """The line with that number in the file, with blanks in place of its prefix."""
-        if self._lines is None:
-            self._lines = self.text.split("\n")
         index = line - self.first_line
-        return " " * self._margin(line) + self._lines[index] if 0 <= index < len(self._lines) else ""
+        if index < 0:
+            return ""
+        if not 0 <= index - self._split[0] < len(self._split[1]):
+            self._split = self._block_of(index)
+        start, lines = self._split
+        return " " * self._margin(line) + lines[index - start] if index - start < len(lines) else ""
+
+    def _block_of(self, index: int) -> tuple[int, list[str]]:
+        """Splitting all of a text of short lines would take many times its size."""
+        text, blocks = self.text, self._blocks
+        if not blocks:
+            blocks.append((0, 0))
+            while end := text.find("\n", blocks[-1][1] + _BLOCK_SIZE) + 1:
+                blocks.append((blocks[-1][0] + text.count("\n", blocks[-1][1], end), end))
+        at = bisect_right(blocks, (index, len(text))) - 1
+        end = blocks[at + 1][1] - 1 if at + 1 < len(blocks) else len(text)
+        return blocks[at][0], text[blocks[at][1] : end].split("\n")
 
     def locate(self, offset: int, since: tuple[int, int] | None = None) -> Location:
         """The place of a character of `text`. `since` is an earlier offset and its line, to count on from."""
@@ -77,11 +95,19 @@ class PirError(Exception):
         self.message = message
         super().__init__(str(self.diagnostics[0]))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # An exception is rebuilt from its `args`, which here are not those of the constructor.
+        return _restored, (type(self), self.args), vars(self)
+
     @staticmethod
     def of(diagnostics: Sequence[Diagnostic]) -> PirError:
         """One error for several faults."""
         first, *more = diagnostics
         return PirError(first.location, first.message, remedy=first.remedy, more=more)
+
+
+def _restored(kind: type[PirError], args: tuple[object, ...]) -> PirError:
+    return kind.__new__(kind, *args)
 
 
 class UserCodeError(PirError):

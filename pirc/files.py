@@ -6,11 +6,18 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pirc.errors import Location, PirError
 
 Writer = Callable[[BinaryIO], object]
+
+
+class _Draft(NamedTuple):
+    path: str  # as the user gave it
+    target: str
+    new: str
+    old: str  # where the target waits until all are in place
 
 
 @contextmanager
@@ -32,42 +39,56 @@ def write_chunks(path: str, chunks: Iterable[str]) -> None:
     write_file(path, lambda file: file.writelines(map(encode, chunks)))
 
 
-def write_files(contents: Mapping[str, str | bytes | Writer]) -> None:
+def write_files(contents: Mapping[str, str | bytes | Writer], *, follows_links: bool = True) -> None:
     """Write drafts beside the targets, and move them into place only once all are complete."""
-    drafts: dict[str, tuple[str, str]] = {}
+    drafts: list[_Draft] = []
     try:
         for path, content in contents.items():
             with blaming(path, "write"):
                 if is_stream(path):
-                    with open(path, "ab") as stream:
+                    with suppress(BrokenPipeError), open(path, "ab") as stream:
                         _fill(stream, content)
                     continue
-                # A symbolic link stays, and its target is what changes.
-                target = os.path.realpath(path)
-                draft = os.path.join(os.path.dirname(target), f".pirc-{os.urandom(6).hex()}.tmp")
-                drafts[path] = draft, target
-                with open(draft, "xb") as file:
+                target = os.path.realpath(path) if follows_links else os.path.abspath(path)
+                if any(target == draft.target for draft in drafts):
+                    raise PirError(Location(path), "two outputs would be written to this one file")
+                mode = stat.S_IMODE(os.stat(target).st_mode) if os.path.exists(target) else None
+                # Renaming over a file asks only for its folder's permission.
+                if mode is not None and not (mode & 0o222 and os.access(target, os.W_OK)):
+                    raise PirError(Location(path), "cannot write it: it is read-only")
+                stem = os.path.join(os.path.dirname(target), f".pirc-{os.urandom(6).hex()}")
+                drafts.append(_Draft(path, target, f"{stem}.tmp", f"{stem}.old"))
+                with open(drafts[-1].new, "xb") as file:
                     _fill(file, content)
-                with suppress(FileNotFoundError):
-                    os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+                if mode is not None:
+                    os.chmod(drafts[-1].new, mode)
         _move_into_place(drafts)
     finally:
-        for draft, _ in drafts.values():
+        for draft in drafts:
             with suppress(OSError):
-                os.remove(draft)
+                os.remove(draft.new)
 
 
-def _move_into_place(drafts: dict[str, tuple[str, str]]) -> None:
+def _move_into_place(drafts: list[_Draft]) -> None:
+    """Files that belong together are never left part old and part new."""
+    has_several = len(drafts) > 1
     try:
-        for path, (draft, target) in drafts.items():
-            with blaming(path, "write"):
-                os.replace(draft, target)
-    except KeyboardInterrupt:
-        # Files that belong together must not be left half old and half new.
-        for draft, target in drafts.values():
-            with suppress(FileNotFoundError):
-                os.replace(draft, target)
+        for draft in drafts:
+            with blaming(draft.path, "write"):
+                if has_several and os.path.lexists(draft.target):
+                    os.rename(draft.target, draft.old)
+                os.replace(draft.new, draft.target)
+    except BaseException:
+        for draft in drafts if has_several else ():
+            with suppress(OSError):
+                if os.path.lexists(draft.old):
+                    os.replace(draft.old, draft.target)
+                elif not os.path.exists(draft.new):
+                    os.remove(draft.target)
         raise
+    for draft in drafts:
+        with suppress(OSError):
+            os.remove(draft.old)
 
 
 def is_stream(path: str) -> bool:

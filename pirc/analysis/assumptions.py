@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from pirc.analysis.types import Types
 
 
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
 class Assumptions:
     """The op table, and which of the program's values somebody outside it reads."""
 
@@ -25,16 +29,18 @@ class Assumptions:
         paddle_version: str | None = None,
         no_need_buffer: Iterable[str] = (),
         outputs: Iterable[str] = (),
+        only_outputs: bool = False,
     ) -> None:
         self.program = program
         self.table = table_for(program, paddle_version)
-        self.no_need_buffer = frozenset(no_need_buffer)  # exports whose consumer needs only shape and dtype
-        self.extra_outputs = tuple(outputs)  # names of values, such as `%7`
+        self.no_need_buffer = frozenset(_names(no_need_buffer))  # exports whose consumer needs only shape and dtype
+        self.extra_outputs = _names(outputs)  # names of values, such as `%7`
+        self.implies_outputs = not (only_outputs and self.extra_outputs)
 
     @cached_property
     def unnamed_outputs(self) -> dict[Value, Output]:
         """Outputs that no op exports. Taken once, so that what a pass leaves unused does not become one."""
-        outputs = program_outputs(self.program, self.table, self.extra_outputs)
+        outputs = program_outputs(self.program, self.table, self.extra_outputs, self.implies_outputs)
         return {output.value: output for output in outputs if output.op is None}
 
     @cached_property

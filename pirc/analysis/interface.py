@@ -48,11 +48,11 @@ def named_outputs(program: Program) -> list[Output]:
     return [Output(port_name(op), op.inputs[0], op) for op in program.walk() if op.name in OUTPUTS and op.inputs]
 
 
-def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = ()) -> list[Output]:
+def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = (), implies: bool = True) -> list[Output]:
     """The named outputs, or where there are none the implied ones; then the values that `extra` names (`%7`)."""
-    outputs = named_outputs(program) or [
-        Output(f"output_{index}", value, None) for index, value in enumerate(_implied_outputs(program, table))
-    ]
+    outputs = named_outputs(program)
+    if implies and not outputs:
+        outputs = [Output(f"output_{n}", value, None) for n, value in enumerate(_implied_outputs(program, table))]
     for value in find_values(program, list(extra)):
         if value.block not in (program.block, None):
             raise PirError(program.locate(value), f"{value.name} is defined inside a region, so it cannot be an output")

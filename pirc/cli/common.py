@@ -15,6 +15,7 @@ from pirc.cli.terminal import Terminal
 from pirc.errors import Location, PirError
 from pirc.files import blaming, write_chunks
 from pirc.ir import Program
+from pirc.jobs.outputs import require_no_model
 from pirc.jobs.reading import Origin, Premises
 from pirc.ops.table import VERSIONS
 
@@ -220,4 +221,5 @@ def write_document(path: str | None, text: str | Iterable[str]) -> None:
         for chunk in chunks:
             console.exact_result(chunk)
     else:
+        require_no_model(path)
         write_chunks(path, chunks)

@@ -6,7 +6,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TextIO
 
 import click
@@ -52,9 +53,24 @@ def is_quiet() -> bool:
     return context is not None and bool(context.meta.get("quiet"))
 
 
+@contextmanager
+def writing(stream: TextIO) -> Iterator[None]:
+    """When a reader has left, the command goes on in silence: it still owes its files and its exit status."""
+    with blaming("<stdout>", "write"):
+        try:
+            yield
+        except OSError as error:
+            if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+                raise
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
+            if context := click.get_current_context(silent=True):
+                context.meta["quiet"] = True
+
+
 def write(text: str, stream: TextIO) -> None:
     """Write text that is already safe to show, as UTF-8 whatever the locale."""
-    with blaming("<stdout>" if stream is sys.stdout else "<stderr>", "write"):
+    with writing(stream):
         data = memoryview(encode(text))
         # Unbuffered streams may take only a part.
         while data:

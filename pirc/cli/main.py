@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -68,7 +69,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
         return _dispatch(list(arguments))
-    except BrokenPipeError:
+    except BrokenPipeError:  # from click's own help
         return 0
     except (KeyboardInterrupt, click.Abort):
         return _INTERRUPTED
@@ -115,11 +116,32 @@ def _fail(diagnostics: Sequence[Diagnostic], status: int) -> int:
     return status
 
 
+class _Terminated(BaseException):
+    """Unwinds the stack for a signal, which removes drafts and ends child processes."""
+
+
+def _terminate(number: int, _frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)
+    raise _Terminated(number)
+
+
 def main() -> NoReturn:
     # A graph is a million objects that all live to the end. Collecting them as it grows, and taking them apart on
     # the way out, would double the time. Commands that drop many graphs collect by hand.
     gc.disable()
-    status = run(sys.argv[1:])
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    for name in ("SIGTERM", "SIGHUP"):
+        # Under nohup the signal is ignored, and stays so.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _terminate)
+    try:
+        status = run(sys.argv[1:])
+    except _Terminated as ending:
+        signal.signal(ending.args[0], signal.SIG_DFL)
+        signal.raise_signal(ending.args[0])
+        raise
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()

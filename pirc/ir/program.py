@@ -77,6 +77,9 @@ class Program:
         column = found.start() if found else len(text) - len(text.lstrip())
         return Location(self.source.path, line, column + 1 if text else 0, self.source)
 
+    def __deepcopy__(self, _memo: object) -> Program:
+        return self.clone()
+
     def clone(self) -> Program:
         """An independent copy. Types, attributes and weight arrays are immutable, so they are shared."""
         clone = copy(self)

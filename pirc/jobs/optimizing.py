@@ -43,10 +43,10 @@ class Optimized(NamedTuple):
     changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
     against_golden: Comparison | None = None
 
-    def write(self, out: str | None, form: str | None, show: Callable[[Iterable[str]], None]) -> list[Diagnostic]:
-        """As `text` or `json`, by default as `out` is named. With no `out`, the text is given to `show`."""
+    def write(self, out: str | None, form: str, show: Callable[[Iterable[str]], None]) -> list[Diagnostic]:
+        """As `text` or `json`. With no `out`, the text is given to `show`."""
         program, table = self.assumptions.program, self.assumptions.table
-        if not is_model_wanted(out, form):
+        if form == "text":
             chunks = program_chunks(program)
             show(chunks) if out is None else write_chunks(out, chunks)
             return []
@@ -57,10 +57,6 @@ class Optimized(NamedTuple):
         text, warnings = model_json(program, table)
         show([text])
         return warnings
-
-
-def is_model_wanted(out: str | None, form: str | None) -> bool:
-    return form == "json" or (form is None and (out or "").lower().endswith(".json"))
 
 
 def optimize(
@@ -74,7 +70,7 @@ def optimize(
     """An engine is the judge of the check. A program that is to be saved takes its weights from the inputs."""
     steps = parse_pipeline(options.pipeline)
     program = origin.read(listener)
-    golden = Origin(options.expect).read(listener) if options.expect else None
+    golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
     assumptions = _prepare(program, premises, options, listener)
     inputs = _given_inputs(options, assumptions, listener) if options.inputs else {}
     if saves_model and options.inputs:

@@ -11,6 +11,7 @@ from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, listed
 from pirc.files import is_stream
 from pirc.ir import Program
+from pirc.jobs.outputs import release_weights
 from pirc.loading import find_programs, load
 from pirc.ops.table import table_for
 
@@ -41,9 +42,12 @@ class Origin(NamedTuple):
 
     path: str
     choice: str | None = None
+    out: str | None = None  # where the job will write a program, which may be over this one
 
     def read(self, listener: Listener) -> Program:
         program = load(self.path, program=self.choice)
+        if self.out and program.weights:
+            release_weights(program, self.out)
         listener.warn(program.warnings)
         return program
 
@@ -61,9 +65,10 @@ class Premises(NamedTuple):
     no_need_buffer: frozenset[str] = frozenset()
     outputs: tuple[str, ...] = ()
     shapes: Mapping[str, tuple[int, ...]] = {}  # of inputs, by name
+    only_outputs: bool = False  # no unused result is an output unless `outputs` names it
 
     def assume(self, program: Program, listener: Listener) -> Assumptions:
-        assumptions = Assumptions(program, self.paddle_version, self.no_need_buffer, self.outputs)
+        assumptions = Assumptions(program, self.paddle_version, self.no_need_buffer, self.outputs, self.only_outputs)
         listener.warn(assumptions.unknown_names())
         if self.shapes:
             from pirc.surgery.shapes import set_input_shapes

@@ -14,6 +14,7 @@ from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import write_file
 from pirc.interp.archive import flattened, write_arrays
 from pirc.jobs.options import PaddleOptions, RunOptions
+from pirc.jobs.outputs import destination
 from pirc.jobs.reading import Listener, Origin, Premises
 from pirc.jobs.running import check_options, read_runnable
 from pirc.passes.pipeline import parse_pipeline
@@ -52,9 +53,11 @@ def reduce_file(
             return reduce_case(case, judge, progress)
 
     steps = parse_pipeline(pipeline)
+    if paddle.python is None and not os.path.isdir(out):
+        out = destination(out, None, origin.path)[0] or out
     _require_place(out, is_folder=paddle.python is not None)
     with paddle.started() as engine:
-        subject = read_runnable(origin, premises, listener)
+        subject = read_runnable(origin._replace(out=out), premises, listener)
         checks = check_options(options, listener, subject)
         if engine:
             return _by_paddle(subject, engine, checks, search, out, listener)

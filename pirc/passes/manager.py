@@ -50,11 +50,12 @@ def run_passes(
     paddle_version: str | None = None,
     no_need_buffer: Iterable[str] = (),
     outputs: Iterable[str] = (),
+    only_outputs: bool = False,
     remarks: bool = False,
 ) -> list[PassStatistics]:
     """Verify the program, and change it in place by a pipeline such as `simplify,inplace{mode=max}`."""
     steps = parse_pipeline(pipeline)
-    assumptions = Assumptions(program, paddle_version, no_need_buffer, outputs)
+    assumptions = Assumptions(program, paddle_version, no_need_buffer, outputs, only_outputs)
     require_valid(program, assumptions.table)
     return PassManager(assumptions, wants_remarks=remarks).run(steps)
 

@@ -45,6 +45,8 @@ class Rewriter:
     def types(self) -> Types:
         return self.assumptions.types
 
+    shapes = types  # its released name
+
     @cached_property
     def recompilation(self) -> Recompilation:
         return Recompilation(self.program)
@@ -57,7 +59,7 @@ class Rewriter:
             raise ValueError(f"{anchor.name} is not in the program")
         anchor.block.insert_before(anchor, op)
         op.line = op.line or anchor.line
-        self._note_inserted(op)
+        self.note_inserted(op)
 
     def insert_replacements(
         self, block: Block, anchors: Mapping[Operation, Operation | None], taken: Mapping[Value, Value]
@@ -73,9 +75,10 @@ class Rewriter:
         for op in anchors:
             for result in op.results:
                 result.name = result.name or self.program.fresh_name()
-            self._note_inserted(op)
+            self.note_inserted(op)
 
-    def _note_inserted(self, op: Operation) -> None:
+    def note_inserted(self, op: Operation) -> None:
+        """Tell the analyses of an op that was put into a block directly."""
         self.modification_count += 1
         if self._ordering is not None:
             self._ordering.add(op)

@@ -6,6 +6,7 @@ This module only recognises them. Every input passes through it, so it imports l
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from pirc.errors import Location, PirError, listed
 
@@ -34,6 +35,10 @@ def find_saved_model(path: str) -> str | None:
     if os.path.isdir(path):
         return _only_model_in(path)
     head = _head(path)
+    # A link to one file of a model stands for the model, unless the other file lies beside the link.
+    other = weights_path(path) if is_model_json(head) else path.removesuffix(WEIGHTS_SUFFIX) + ".json"
+    if os.path.islink(path) and not os.path.exists(other) and (model := find_saved_model(os.path.realpath(path))):
+        return model if os.path.exists(weights_path(model)) else path
     if is_model_json(head):
         return path
     _refuse_old_format(path, head)
@@ -45,6 +50,22 @@ def find_saved_model(path: str) -> str | None:
     if is_weights:
         raise PirError(Location(path), "these are a model's weights, and its .json file is not beside them")
     return None
+
+
+def model_named_by(path: str) -> str | None:
+    """As `find_saved_model`, for a name that is to be written: weights name a model even before there is one."""
+    with suppress(PirError):
+        if model := find_saved_model(path):
+            return model
+    return path.removesuffix(WEIGHTS_SUFFIX) + ".json" if path.endswith(WEIGHTS_SUFFIX) else None
+
+
+def files_to_replace(model_path: str) -> tuple[str, str]:
+    """The JSON and the weights. Links are followed only to a whole model: half of one belongs to another."""
+    named = model_path, weights_path(model_path)
+    real = os.path.realpath(model_path)
+    is_whole = not os.path.lexists(named[1]) or os.path.realpath(named[1]) == weights_path(real)
+    return (real, weights_path(real)) if os.path.islink(model_path) and is_whole else named
 
 
 def _head(path: str) -> bytes:

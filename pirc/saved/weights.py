@@ -32,7 +32,7 @@ _CHUNK_BYTES = 8 << 20
 class _Record(NamedTuple):
     """One tensor in a file. Its header runs from `start` to `data_start`."""
 
-    mapping: mmap.mmap
+    mapping: mmap.mmap | bytes
     type: TensorType
     start: int
     data_start: int
@@ -52,7 +52,8 @@ class _Record(NamedTuple):
     def copy_to(self, file: BinaryIO) -> None:
         for start in range(self.start, self.end, _CHUNK_BYTES):
             file.write(self.mapping[start : min(start + _CHUNK_BYTES, self.end)])
-            if hasattr(mmap, "MADV_DONTNEED"):  # or the whole model would end up counted as this process's memory
+            # Or the whole model would end up counted as this process's memory.
+            if isinstance(self.mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
                 self.mapping.madvise(mmap.MADV_DONTNEED)
 
 
@@ -87,6 +88,13 @@ class Weights(MutableMapping[str, Any]):
     def __copy__(self) -> Weights:
         return Weights(self.entries)
 
+    def unmap(self) -> None:
+        """Hold the tensors in memory. Windows refuses to replace a file that is mapped."""
+        for name, entry in self.entries.items():
+            if isinstance(entry, _Record):
+                mapping, type, start, data_start, end = entry
+                self.entries[name] = _Record(mapping[start:end], type, 0, data_start - start, end - start)
+
 
 def stored_values(program: Program) -> dict[str, Value]:
     """The values that have a tensor in the weights file, by name and in the file's order."""
@@ -112,7 +120,6 @@ def read_weights(path: str, program: Program) -> Weights:
     remedy = f"is it from the same export as {os.path.basename(program.source.path)}?"
     with blaming(path, "read"), open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        # The mapping holds the file open, so its contents outlive being replaced by the output.
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else None
         for name, value in values.items():
             start = file.tell()

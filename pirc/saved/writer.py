@@ -18,7 +18,7 @@ from pirc.ops.registry import base_name
 from pirc.ops.structure import PARAMETER, PUSH, SLICE, STACK_CREATE, port_name, result_flag
 from pirc.ops.table import OpTable, registered
 from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version, table_version
-from pirc.saved import WEIGHTS_SUFFIX, schema, weights_path
+from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, schema
 from pirc.saved.attributes import encode_attribute, evident_kind
 from pirc.saved.constants import with_unshared_constants
 from pirc.saved.schema import Node, Unwritable, compact
@@ -41,13 +41,13 @@ def model_json(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]
 
 def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
     """Write the JSON to `out` and the weights beside it: both or neither."""
-    beside = weights_path(out)
     if is_stream(out):
         text, warnings = model_json(program, table)
         write_files({out: text})
         return warnings
     if out.endswith(WEIGHTS_SUFFIX):
         raise PirError(Location(out), "name the model's .json file; its weights go beside it")
+    out, beside = files_to_replace(out)
     text, warnings = _encode(program, table)
     contents: dict[str, str | Writer] = {out: text}
     has_parameters = bool(stored_values(program))
@@ -58,7 +58,7 @@ def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
         warnings.append(_warning(program, "the program came without weights, so none are written", remedy))
     with blaming(out, "write"):
         os.makedirs(os.path.dirname(out) or ".", exist_ok=True)
-    write_files(contents)
+    write_files(contents, follows_links=False)
     # Paddle refuses a weights file, even an empty one, beside a model that has no parameters.
     if not has_parameters and program.weights is not None and os.path.isfile(beside):
         with blaming(beside, "remove"):

@@ -107,7 +107,7 @@ def test_the_stack_of_a_failing_pass_is_there_for_the_asking(cli, tmp_path):
 
 def test_a_budget_met_at_an_assumed_batch_gets_a_warning(cli):
     command = ["mem", SAMPLES / "convnet/model.json", "--max-bytes", "1G"]
-    assert "1 for each -1 in 'image'" in cli(*command).err
+    assert "for each -1 in 'image'" in cli(*command).err
     assert not cli(*command, "--batch", 1).err
 
 

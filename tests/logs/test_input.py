@@ -51,7 +51,7 @@ def test_a_saved_model_may_come_on_stdin(cli, pack):
         (b"\x1f\x8b" + b"x" * 40, "this gzip file is damaged"),
         (b"\xfd7zXZ\0" + b"x" * 40, "this xz file is damaged"),
         (b"PK\x03\x04\0\0", "this is a zip file"),
-        (bytes(range(256)), "this is a binary file"),
+        (b"\x7fELF" + bytes(range(256)), "this is a binary file"),
         (b"", "there is no program here"),
         (b"step 1 {loss: 3}\n", "there is no program here"),
     ],

@@ -13,6 +13,7 @@ from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, Location, counted, listed
 from pirc.jobs.memory import MemoryOptions, measure_file
+from pirc.jobs.outputs import require_apart
 from pirc.jobs.reading import Origin, Premises
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
@@ -61,6 +62,7 @@ def mem(
     """
     if plot == "-" and as_json:
         raise click.UsageError("--plot - and --json cannot both use stdout")
+    require_apart(file, plot)
     strategies = [options.strategy] if as_json else STRATEGIES
     plan, figures, before = measure_file(Origin(file, choice), premises, options, strategies, Terminal())
     if options.batch != 1 and not plan.demand.sizes.assumed:

@@ -9,8 +9,9 @@ import click
 from pirc.cli import common, console, running
 from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics, statistics_json
 from pirc.cli.terminal import Terminal
-from pirc.jobs.optimizing import OptOptions, is_model_wanted, optimize
+from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
+from pirc.jobs.outputs import destination, require_apart
 from pirc.jobs.reading import Origin, Premises
 
 
@@ -39,6 +40,7 @@ from pirc.jobs.reading import Origin, Premises
 @common.load_option
 @click.option("--backward", metavar="FILE", type=common.FILE, help="Work out the no-need-buffer set from this program.")
 @common.premises_options
+@click.option("--only-outputs", is_flag=True, help="If the program names no outputs, --output lists them all.")
 @click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
 @click.option("--no-verify", is_flag=True, help="Take a program that does not verify as it is.")
 @common.program_option
@@ -58,14 +60,19 @@ def opt(
 
     With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr.
     """
-    saves_model = is_model_wanted(out, emit)
+    path, form = destination(out, emit, file)
+    saves_model = form == "json"
+    require_apart(file, stats_json)
+    require_apart(path, stats_json)
     if options.inputs and not (options.check or saves_model):
         raise click.UsageError("--inputs goes with --check, or with -o model.json")
+    if premises.only_outputs and not premises.outputs:
+        raise click.UsageError("--only-outputs goes with --output %N")
     if paddle.python and not options.check:
         raise click.UsageError("--paddle goes with --check")
     common.require_one_stdin(file, options.expect, options.backward, options.inputs)
     with paddle.started() as engine:
-        done = optimize(Origin(file, choice), premises, options, Terminal(print_after_all), engine, saves_model)
+        done = optimize(Origin(file, choice, path), premises, options, Terminal(print_after_all), engine, saves_model)
     if done.changed_result:
         from pirc.cli.reports.comparison import show_comparison
 
@@ -78,7 +85,7 @@ def opt(
     if stats_json:
         common.write_document(stats_json, statistics_json(done.statistics, done.peaks))
     if done.against_golden is None or out:
-        console.warn(done.write(None if out == "-" else out, emit, partial(common.write_document, None)))
+        console.warn(done.write(path, form, partial(common.write_document, None)))
     show_statistics(done.statistics, done.peaks)
     if done.against_golden is None:
         return 0

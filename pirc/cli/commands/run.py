@@ -10,8 +10,9 @@ import click
 from pirc.cli import common, console, running
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic
-from pirc.files import blaming, write_file
+from pirc.files import write_file
 from pirc.jobs.options import PaddleOptions, RunOptions
+from pirc.jobs.outputs import require_apart
 from pirc.jobs.reading import Origin, Premises
 
 
@@ -61,6 +62,9 @@ def run(
         raise click.UsageError(
             "--plan, --save-inputs and --require-finite are for pirc's own interpreter, not for --paddle"
         )
+    require_apart(file, out, save_inputs)
+    if out == save_inputs == "-":
+        raise click.UsageError("-o and --save-inputs cannot both use stdout")
     origin = Origin(file, choice)
     try:
         if paddle.python:
@@ -99,7 +103,7 @@ def _save(path: str | None, arrays: dict[str, Any]) -> None:
     from pirc.interp.archive import write_arrays
 
     if path == "-":
-        with blaming("<stdout>", "write"):
+        with console.writing(sys.stdout):
             write_arrays(sys.stdout.buffer, arrays)
     elif path is not None:
         write_file(path, lambda file: write_arrays(file, arrays))

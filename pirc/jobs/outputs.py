@@ -1,0 +1,54 @@
+"""Which files an output's name stands for. A saved model is one output, however it is named."""
+
+from __future__ import annotations
+
+import os
+
+from pirc.errors import Location, PirError
+from pirc.files import is_stream
+from pirc.ir import Program
+from pirc.saved import model_named_by, weights_path
+
+
+def destination(out: str | None, form: str | None, source: str) -> tuple[str | None, str]:
+    """The path to write a program to, or None for stdout; and whether as `text` or as a model's `json`."""
+    if out is None or out == "-":
+        return None, form or "text"
+    if form == "text":
+        require_no_model(out)
+        return out, form
+    if model := model_named_by(out):
+        return model, "json"
+    if (os.path.isdir(out) or out.endswith(("/", os.sep))) and (form == "json" or model_named_by(source)):
+        return os.path.join(out, "model.json"), "json"
+    return out, form or ("json" if out.lower().endswith(".json") else "text")
+
+
+def release_weights(program: Program, out: str) -> None:
+    """Let go of the file of weights, if saving a model as `out` would replace it."""
+    from pirc.saved.weights import Weights
+
+    read, written = (os.path.realpath(weights_path(path)) for path in (program.source.path, model_named_by(out) or out))
+    if read == written and isinstance(program.weights, Weights):
+        program.weights.unmap()
+
+
+def require_no_model(path: str) -> None:
+    if not os.path.isdir(path) and model_named_by(path):
+        message = "this names a saved model, which writing anything else here would destroy or hide"
+        raise PirError(Location(path), message, remedy="choose another name")
+
+
+def require_apart(program: str | None, *others: str | None) -> None:
+    """Refuse outputs that would overwrite one another or a saved model, or the file of a program."""
+    taken = set()
+    if program is not None:
+        model = model_named_by(program) or program
+        taken = {os.path.realpath(model), os.path.realpath(weights_path(model))}
+    for path in others:
+        if path is None or path == "-" or is_stream(path):
+            continue
+        require_no_model(path)
+        if os.path.realpath(path) in taken:
+            raise PirError(Location(path), "the command uses this file for two things", remedy="choose another name")
+        taken.add(os.path.realpath(path))

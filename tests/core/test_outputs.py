@@ -1,0 +1,135 @@
+"""No output destroys a file or hides a finding."""
+
+import copy
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import pirc
+from pirc.files import write_files
+from tests.core.test_robustness import MLP, finish, process
+from tests.support import SAMPLES, read
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """A folder `m` whose model gets other weights when it is simplified."""
+    shutil.copytree(SAMPLES / "convnet", tmp_path / "m")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "m"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["m", "m/model", "m/model.json", "m/model.pdiparams", "to_json", "to_weights"])
+def test_a_model_is_saved_whole_under_any_of_its_names(cli, model, name):
+    os.symlink("m/model.json", "to_json")
+    os.symlink("m/model.pdiparams", "to_weights")
+    cli("opt", "m", "-p", "simplify", "-o", "want/")
+    cli("opt", name, "-p", "simplify", "-o", name)
+    assert contents(model) == contents(model.parent / "want") != contents(SAMPLES / "convnet")
+    assert sorted(os.listdir()) == ["m", "to_json", "to_weights", "want"]
+
+
+def test_weights_that_another_model_shares_by_a_link_are_left_to_it(cli, model):
+    shutil.copy("m/model.json", "other.json")
+    os.symlink("m/model.pdiparams", "other.pdiparams")
+    cli("opt", "other.json", "-p", "simplify", "-o", "other.json")
+    assert contents(model) == contents(SAMPLES / "convnet")
+    cli("check", "m", "other.json", "--trials", 1)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "opt m --emit text -o m/model.pdiparams",
+        "opt m --stats-json m/model.json",
+        "opt m -o a.json --stats-json a.json",
+        "opt m -o a.json --stats-json a.pdiparams",
+        "graph m -o m/model",
+        "run m --random-inputs -o a.npz --save-inputs ./a.npz",
+    ],
+)
+def test_an_output_that_would_destroy_another_file_is_refused(cli, model, arguments):
+    cli(*arguments.split(), status=2)
+    assert (contents(model), os.listdir()) == (contents(SAMPLES / "convnet"), ["m"])
+
+
+def test_a_read_only_file_is_not_replaced(cli, model):
+    (model / "model.pdiparams").chmod(0o444)
+    assert "read-only" in cli("opt", "m", "-p", "simplify", "-o", "m", status=2).err
+    assert contents(model) == contents(SAMPLES / "convnet")
+
+
+def test_a_failed_second_rename_undoes_the_first(tmp_path, monkeypatch):
+    def replace(source, target, replace=os.replace):
+        if os.path.basename(target) == "c":
+            raise PermissionError
+        replace(source, target)
+
+    (tmp_path / "a").write_text("old")
+    monkeypatch.setattr(os, "replace", replace)
+    with pytest.raises(pirc.PirError):
+        write_files({str(tmp_path / name): "new" for name in "abc"})
+    assert contents(tmp_path) == {"a": b"old"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's mappings")
+def test_weights_are_not_mapped_when_they_are_replaced(cli, model, monkeypatch):
+    def rename(source, target, rename=os.rename):
+        with open("/proc/self/maps") as mappings:
+            assert str(model) not in mappings.read()
+        rename(source, target)
+
+    monkeypatch.setattr(os, "rename", rename)
+    cli("opt", "m", "-p", "simplify", "--check", "-o", "m")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_draft(tmp_path, number):
+    code = (
+        "import os, pirc.files, pirc.cli.main\n"
+        f"pirc.files._fill = lambda *_: os.kill(os.getpid(), {number:d})\n"
+        "pirc.cli.main.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", code, "opt", MLP, "-o", tmp_path / "out.pir"], check=False)
+    assert (done.returncode, os.listdir(tmp_path)) == (-number, [])
+
+
+def test_a_reader_that_leaves_costs_neither_a_finding_nor_a_file(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert finish(process("audit", SAMPLES / "detach.log", stdout=writing))[0] == 1
+    assert finish(process("opt", MLP, "-p", "inplace", "--remarks", "-o", tmp_path / "a", stderr=writing))[0] == 0
+    os.close(writing)
+    assert "relu_" in read(tmp_path / "a")
+    assert finish(process("audit", SAMPLES / "detach.log", preexec_fn=lambda: os.closerange(0, 3)))[0] == 1
+
+
+def test_outputs_may_be_one_name_and_may_be_all_there_are(cli):
+    program = pirc.load(MLP)
+    pirc.run_passes(program, "dce", outputs="%7", only_outputs=True)
+    assert program.block.last.result.name == "%7"
+    assert cli("opt", MLP, "-p", "dce", "--output", "%7", "--only-outputs").out == pirc.print_program(program)
+    assert cli("opt", MLP, "-p", "dce", "--output", "%7").out == read(MLP)
+    cli("opt", MLP, "--only-outputs", status=2)
+
+
+def test_an_error_survives_pickling_and_a_program_a_deep_copy():
+    with pytest.raises(pirc.PirError) as caught:
+        pirc.parse("{\n  oops\n}\n")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (str(error), error.message, error.location.line) == (str(caught.value), caught.value.message, 2)
+    program = pirc.load(SAMPLES / "convnet")
+    other = copy.deepcopy(program)
+    pirc.run_passes(other, "simplify")
+    assert (
+        pirc.print_program(program) == pirc.print_program(pirc.load(SAMPLES / "convnet")) != pirc.print_program(other)
+    )

@@ -1,0 +1,29 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"learning_rate_0",persistable:[true],place:Place(undefined:0),shape:[],stop_gradient:[true]} : () -> tensor<f32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,8],stop_gradient:[true]} : () -> tensor<2x8xf32>
+    (%2) = "pd_op.data" () {dtype:int64,name:"label",place:Place(undefined:0),shape:[2,1],stop_gradient:[true]} : () -> tensor<2x1xi64>
+    (%3) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_1.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4xf32>
+    (%4) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_1.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<16x4xf32>
+    (%5) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<16xf32>
+    (%6) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<8x16xf32>
+    (%7) = "pd_op.matmul" (%1, %6) {stop_gradient:[false],struct_name:"/Sequential/Linear/",transpose_x:false,transpose_y:false} : (tensor<2x8xf32>, tensor<8x16xf32>) -> tensor<2x16xf32>
+    (%8) = "pd_op.add" (%7, %5) {stop_gradient:[false],struct_name:"/Sequential/Linear/"} : (tensor<2x16xf32>, tensor<16xf32>) -> tensor<2x16xf32>
+    (%9) = "pd_op.relu" (%8) {stop_gradient:[false],struct_name:"/Sequential/ReLU/"} : (tensor<2x16xf32>) -> tensor<2x16xf32>
+    (%10) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],struct_name:"/Sequential/Dropout/",value:0.1} : () -> tensor<1xf32>
+    (%11, %12) = "pd_op.dropout" (%9, <<NULL VALUE>>, %10) {fix_seed:false,is_test:false,mode:"upscale_in_train",seed:0,stop_gradient:[false,false],struct_name:"/Sequential/Dropout/"} : (tensor<2x16xf32>, <<NULL TYPE>>, tensor<1xf32>) -> tensor<2x16xf32>, tensor<2x16xu8>
+    (%13) = "pd_op.matmul" (%11, %4) {stop_gradient:[false],struct_name:"/Sequential/Linear_1/",transpose_x:false,transpose_y:false} : (tensor<2x16xf32>, tensor<16x4xf32>) -> tensor<2x4xf32>
+    (%14) = "pd_op.add" (%13, %3) {stop_gradient:[false],struct_name:"/Sequential/Linear_1/"} : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+    (%15, %16) = "pd_op.cross_entropy_with_softmax" (%14, %2) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[false,false],use_softmax:true} : (tensor<2x4xf32>, tensor<2x1xi64>) -> tensor<2x4xf32>, tensor<2x1xf32>
+    (%17) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[]} : () -> tensor<0xi64>
+    (%18) = "pd_op.mean" (%16, %17) {keepdim:false,stop_gradient:[false]} : (tensor<2x1xf32>, tensor<0xi64>) -> tensor<f32>
+    () = "builtin.shadow_output" (%7) {output_name:"middle_0"} : (tensor<2x16xf32>) -> 
+    () = "builtin.shadow_output" (%9) {output_name:"middle_1"} : (tensor<2x16xf32>) -> 
+    () = "builtin.shadow_output" (%10) {output_name:"middle_2"} : (tensor<1xf32>) -> 
+    () = "builtin.shadow_output" (%11) {output_name:"middle_3"} : (tensor<2x16xf32>) -> 
+    () = "builtin.shadow_output" (%12) {output_name:"middle_4"} : (tensor<2x16xu8>) -> 
+    () = "builtin.shadow_output" (%13) {output_name:"middle_5"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%15) {output_name:"middle_6"} : (tensor<2x4xf32>) -> 
+    () = "builtin.shadow_output" (%16) {output_name:"middle_7"} : (tensor<2x1xf32>) -> 
+    () = "builtin.shadow_output" (%17) {output_name:"middle_8"} : (tensor<0xi64>) -> 
+    () = "builtin.shadow_output" (%18) {output_name:"output_0"} : (tensor<f32>) -> 
+}
