@@ -11,8 +11,9 @@ from itertools import chain
 from pirc.errors import Location, PirError, Source
 from pirc.files import encode
 from pirc.ir import Program
+from pirc.ops.structure import is_lone_region
 from pirc.saved import find_saved_model, is_model_json
-from pirc.text.decoding import display_name, join_chunks, normalise_line_ends, read_chunks, take_chunks
+from pirc.text.decoding import CHUNK_BYTES, display_name, join_chunks, normalise_line_ends, read_chunks, take_chunks
 from pirc.text.dumps import Dump, choose
 from pirc.text.parser import parse_program
 
@@ -53,14 +54,16 @@ def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
     if start := re.match(_PLAIN_START, head):
         held, is_all = take_chunks(chunks, _PLAIN_BYTES)
         if is_all:
-            held = ["".join(held)]
+            text = "".join(held)
+            held.clear()
             try:
-                dump = _plain_dump(Source(path, held[0]), start.end())
+                dump = _plain_dump(Source(path, text), start.end())
             except PirError as error:
                 dump, fault = None, error.with_traceback(None)
             if dump is not None:
                 yield dump
                 return
+            chunks = (text[offset : offset + CHUNK_BYTES] for offset in range(0, len(text), CHUNK_BYTES))
         chunks = chain(held, chunks)
     from pirc.text.logs import find_dumps
 
@@ -73,9 +76,14 @@ def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
 
 
 def _plain_dump(source: Source, start: int) -> Dump | None:
-    """The text as one program; None if an elision in a comment may be what leaves values undefined."""
+    """The text as one program; None if it is coloured, or may be only a part of one."""
+    if "\x1b" in source.text:
+        from pirc.text.logs.lines import is_coloured
+
+        if is_coloured(source.text):
+            return None
     program = parse_program(source)
-    if program.free_values and ("..." in source.text or "…" in source.text):
+    if program.free_values and ("..." in source.text or "…" in source.text or is_lone_region(program)):
         return None
     # Counting lines on from the last op saves a pass over the text.
     last = program.block.last

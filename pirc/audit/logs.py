@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from pirc.analysis.interface import named_outputs
@@ -15,6 +14,7 @@ from pirc.ops.table import table_for
 from pirc.text.dumps import Dump
 
 _AFTER_INPLACE = re.compile(r"after inplace(_pass)?\b", re.IGNORECASE)
+_MOST_RANKS = 256  # of which a dump is held
 
 
 class Backward(NamedTuple):
@@ -36,21 +36,31 @@ class InplaceRun(NamedTuple):
 
 def inplace_runs(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[InplaceRun]:
     backwards: dict[object, Backward] = {}
-    previous: Dump | None = None
-    for dump in dumps:
+    for previous, dump in _with_previous(dumps):
         backwards |= _backward_by_exports(previous, dump, paddle_version)
         if _AFTER_INPLACE.search(dump.title):
             after = dump.parse()
             before = None if previous is None or _AFTER_INPLACE.search(previous.title) else previous.parse()
-            yield InplaceRun(dump, before, after, backwards.get(_exports(after)))
-        previous = dump
+            exports = _exports(after)
+            yield InplaceRun(dump, before, after, backwards.get((dump.writer, exports)) or backwards.get(exports))
+
+
+def _with_previous(dumps: Iterable[Dump]) -> Iterator[tuple[Dump | None, Dump]]:
+    """Each dump after the last one of its rank. A prefix that is new may be a counter, and no rank at all."""
+    latest: dict[str, Dump] = {}
+    last = None
+    for dump in dumps:
+        yield latest.pop(dump.writer, last), dump
+        last = latest[dump.writer] = dump
+        if len(latest) > _MOST_RANKS:
+            del latest[next(iter(latest))]
 
 
 def backward_of(program: Program, dumps: Iterable[Dump], paddle_version: str | None = None) -> Backward | None:
     """The backward program that goes with one of the log's dumps, at any stage of its lowering."""
     backwards: dict[object, Backward] = {}
-    for previous, dump in pairwise(dumps):
-        if previous.first_line > program.source.first_line:
+    for previous, dump in _with_previous(dumps):
+        if previous and previous.first_line > program.source.first_line:
             break
         backwards |= _backward_by_exports(previous, dump, paddle_version)
     return backwards.get(_exports(program))
@@ -62,7 +72,8 @@ def _backward_by_exports(previous: Dump | None, dump: Dump, paddle_version: str 
         return {}
     backward = dump.parse()
     names = no_need_buffer_names(backward, table_for(backward, paddle_version))
-    return {_exports(previous.parse()): Backward(dump.number, names)}
+    exports = _exports(previous.parse())
+    return dict.fromkeys([exports, (dump.writer, exports)], Backward(dump.number, names))
 
 
 def _exports(program: Program) -> object:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Aliases
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import Conflict, overwrite_conflict
+from pirc.audit.tables import AuditTable
 from pirc.errors import Location
 from pirc.ir import Operation, Program, Value
 from pirc.ops.kernel import set_inplace
@@ -37,9 +38,18 @@ class Finding(NamedTuple):
     read_line: int | None
 
 
+class Doubt(NamedTuple):
+    """Something that could not be audited, and is neither safe nor unsafe."""
+
+    location: Location
+    reason: str
+    rewrite_count: int  # 0 for a whole run of the pass, whose rewrites are unknown
+
+
 class Audit(NamedTuple):
     rewrite_count: int
     findings: list[Finding]
+    doubts: Sequence[Doubt] = ()
 
 
 def audit_rewrites(
@@ -48,39 +58,68 @@ def audit_rewrites(
     paddle_version: str | None = None,
     no_need_buffer: Iterable[str] = (),
     outputs: Iterable[str] = (),
+    perhaps_unread: Collection[str] = (),
 ) -> Audit:
-    """Names and lines are those of `after`. Inplace ops that `before` has too are the author's, and are not judged."""
+    """Names and lines are those of `after`. Inplace ops that `before` has too are the author's, and are not judged.
+
+    `perhaps_unread` are exports of which it is unknown whether they are in the no-need-buffer set.
+    """
     # With the rewrites undone, each can be put the very question that the inplace pass asks.
     undone = after.clone()
     # Only what is seen can be held against a fragment.
     undone.is_fragment = False
     table = table_for(after, paddle_version)
     variants: dict[Operation, OpFacts] = {}
-    for op, was_inplace in zip(undone.walk(), _were_inplace(before, after), strict=True):
+    unmatched = set()
+    for op, old_name in zip(undone.walk(), _old_names(before, after), strict=True):
         facts = table.facts(op)
         has_plain_form = op.name.endswith("_") and table.fitting(op.name[:-1], len(op.operands), len(op.results))
-        if facts is not None and has_plain_form and not was_inplace:
+        if facts is not None and has_plain_form and old_name != op.name:
             variants[op] = facts
             set_inplace(op, False)
-    liveness = Liveness.in_paddle(Assumptions(undone, paddle_version, no_need_buffer, outputs))
-    conflicts = {
-        op: conflict for op, variant in variants.items() if (conflict := overwrite_conflict(op, variant, liveness))
-    }
-    neighbours = _neighbours(liveness.aliases) if conflicts else {}
-    return Audit(
-        len(variants), [_finding(op, variants[op], found, liveness, neighbours) for op, found in conflicts.items()]
-    )
+            if old_name is None and before.is_fragment:
+                unmatched.add(op)
+
+    def judged(ops: Iterable[Operation], is_hopeful: bool) -> dict[Operation, Finding]:
+        assumptions = Assumptions(undone, paddle_version, no_need_buffer, outputs)
+        assumptions.table = AuditTable(table, is_hopeful)
+        if is_hopeful:
+            assumptions.no_need_buffer |= frozenset(perhaps_unread)
+            assumptions.implies_outputs = not after.is_fragment
+        liveness = Liveness.in_paddle(assumptions)
+        conflicts = {op: conflict for op in ops if (conflict := overwrite_conflict(op, variants[op], liveness))}
+        neighbours = _neighbours(liveness.aliases) if conflicts else {}
+        return {op: _finding(op, variants[op], found, liveness, neighbours) for op, found in conflicts.items()}
+
+    feared = judged(variants, is_hopeful=False)
+    certain = judged([op for op in feared if op not in unmatched], is_hopeful=True) if feared else {}
+    doubts = [_doubt(found, op in unmatched) for op, found in feared.items() if op not in certain]
+    if after.is_fragment:
+        reason = "this is a fragment, and ops that are not shown may be rewritten, or read what these overwrite"
+        place = after.warnings[0].location if after.warnings else None
+        doubts.append(Doubt(place or after.location, reason, len(variants) - len(feared)))
+    return Audit(len(variants), list(certain.values()), doubts)
 
 
-def _were_inplace(before: Program, after: Program) -> list[bool]:
-    """For each op of `after`, whether its counterpart had that same name already."""
+def _doubt(feared: Finding, is_unmatched: bool) -> Doubt:
+    links = "".join(f"{link.value} shares its buffer with {link.alias} by {link.op}, and " for link in feared.chain[:3])
+    reason = f"{feared.result} = {feared.op} is unsafe if {links}{feared.reason}"
+    if is_unmatched:
+        reason = f"{feared.result} = {feared.op} may be the author's: the program before the pass is a fragment"
+    elif not links:
+        reason += ", and is read there"
+    return Doubt(feared.location, reason, 1)
+
+
+def _old_names(before: Program, after: Program) -> list[str | None]:
+    """For each op of `after`, the name of its counterpart, if it has one."""
     old, new = before.walk(), after.walk()
     if len(old) == len(new) and all(b.name in (a.name, a.name + "_") for a, b in zip(old, new, strict=True)):
-        return [a.name == b.name for a, b in zip(old, new, strict=True)]
+        return [op.name for op in old]
     from pirc.diff import compare
 
     origins = compare(before, after).origins()
-    return [op in origins and origins[op].name == op.name for op in new]
+    return [origins[op].name if op in origins else None for op in new]
 
 
 _Neighbours = dict[Value, list[tuple[Value, Operation]]]

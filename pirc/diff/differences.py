@@ -97,8 +97,10 @@ class Differ:
                 texts = [canonical_type(type) if type else None for type in stated]
                 if texts[0] != texts[1]:
                     yield Difference("type", f"stated for operand {slot}", *texts)
-        if old.shape_note and new.shape_note and old.shape_note != new.shape_note:
-            yield Difference("type", "symbolic shape", old.shape_note, new.shape_note)
+        # The op's id may follow the shapes.
+        old_shapes, new_shapes = (op.shape_note[: op.shape_note.rfind("}") + 1] for op in (old, new))
+        if old_shapes and new_shapes and old_shapes != new_shapes:
+            yield Difference("type", "symbolic shape", old_shapes, new_shapes)
 
     def _differ_in_type(self, old: Value, new: Value) -> bool:
         if old.type is new.type or canonical_type(old.type) == canonical_type(new.type):

@@ -5,10 +5,12 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 
+from pirc.analysis.interface import named_outputs
 from pirc.analysis.verifier import require_valid
 from pirc.audit.logs import inplace_runs
-from pirc.audit.rewrites import Audit, audit_rewrites
-from pirc.errors import Diagnostic, Location, PirError
+from pirc.audit.rewrites import Audit, Doubt, audit_rewrites
+from pirc.audit.tables import AuditTable
+from pirc.errors import Location, PirError
 from pirc.ir import Program
 from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer
 from pirc.loading import find_programs
@@ -28,10 +30,11 @@ def audit_pair(sides: tuple[Origin, Origin], premises: Premises, listener: Liste
 def audit_log(path: str, premises: Premises, listener: Listener) -> Audits:
     is_empty = True
     for dump, before, after, backward in inplace_runs(find_programs(path), premises.paddle_version):
+        is_empty = False
         listener.warn(after.warnings)
         if before is None:
             place = Location(display_name(path), dump.first_line)
-            listener.warn([Diagnostic("warning", place, "not audited: the log lacks the program before this pass")])
+            yield "", Audit(0, [], [Doubt(place, "the log lacks the program before this pass", 0)])
             continue
         heading = f"program {dump.number}, lines {dump.first_line}-{dump.last_line}: "
         if backward is not None:
@@ -39,10 +42,9 @@ def audit_log(path: str, premises: Premises, listener: Listener) -> Audits:
         elif after.block.kwargs:
             heading += "a backward program"
         else:
-            heading += "no BackwardProgram goes with it, so every export counts as read"
-            heading += " unless --no-need-buffer names it" if premises.no_need_buffer else ""
-        is_empty = False
-        yield heading, _audit(before, after, premises, backward.no_need_buffer if backward else frozenset(), listener)
+            heading += "no BackwardProgram goes with it"
+            heading += ", so every export is read unless --no-need-buffer names it" if premises.no_need_buffer else ""
+        yield heading, _audit(before, after, premises, backward.no_need_buffer if backward else None, listener)
         gc.collect()
     if is_empty:
         remedy = (
@@ -52,7 +54,12 @@ def audit_log(path: str, premises: Premises, listener: Listener) -> Audits:
         raise PirError(Location(display_name(path)), "no dump follows Paddle's inplace pass here", remedy=remedy)
 
 
-def _audit(before: Program, after: Program, premises: Premises, names: frozenset[str], listener: Listener) -> Audit:
+def _audit(
+    before: Program, after: Program, premises: Premises, names: frozenset[str] | None, listener: Listener
+) -> Audit:
+    """`names` is None where a log lacks the backward program, which alone tells what it reads of the middles."""
     version = premises.paddle_version
-    listener.warn(require_valid(after, table_for(after, version)))
-    return audit_rewrites(before, after, version, premises.no_need_buffer | names, premises.outputs)
+    listener.warn(require_valid(after, AuditTable(table_for(after, version))))
+    is_unknown = names is None and not premises.no_need_buffer
+    middles = [output.name for output in named_outputs(after) if is_unknown and output.name.startswith("middle_")]
+    return audit_rewrites(before, after, version, premises.no_need_buffer.union(names or ()), premises.outputs, middles)

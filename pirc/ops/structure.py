@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pirc.ir import Block, Operation, Value
+from pirc.ir import Block, Operation, Program, Value
 
 DATA = "pd_op.data"
 PARAMETER = "builtin.parameter"
@@ -66,3 +66,8 @@ def is_persistable(value: Value) -> bool:
     if value.op is not None and "persis" not in value.op.attrs.text:
         return False
     return any(result_flag(value, key) for key in _PERSISTABLE_KEYS)
+
+
+def is_lone_region(program: Program) -> bool:
+    """The executor dumps a branch or a loop's body by itself, with the values from outside undefined."""
+    return bool(program.free_values) and program.block.last is not None and program.block.last.name == YIELD

@@ -18,6 +18,7 @@ class Dump(NamedTuple):
     first_line: int
     last_line: int
     parse: Callable[[], Program]  # a new graph each time, with the reader's warnings
+    writer: str = ""  # tells apart the ranks that share a log
 
     @property
     def short_title(self) -> str:

@@ -34,7 +34,7 @@ def read_signature(text: str) -> Signature | None:
     """Read `(T, T) -> T`, with any shape note after it."""
     operands, arrow, rest = text.partition(") ->")
     results, brace, note = rest.rstrip(_BLANKS).partition(" { ")
-    if not arrow or (brace and not re.fullmatch(r"[^{}]* \}", note)):
+    if not arrow or (brace and not re.fullmatch(r"[^{}]* \}(?:[ \t]+\(op_[0-9]+\))?", note)):
         return None
     operand_types, result_types = _types(operands[1:]), _types(results.strip(_BLANKS))
     if operand_types is None or result_types is None:

@@ -71,8 +71,8 @@ def test_the_audit_pairs_ops_when_the_programs_differ_in_more_than_variants(cli)
 def test_the_audit_of_a_log_works_out_the_no_need_buffer_set(cli):
     log = read(CORPUS / "audit/clean_reshape_training.log")
     assert "10 inplace rewrites, none unsafe" in cli("audit", "-", stdin=log.encode()).out
-    blind = cli("audit", "-", stdin=log.replace("BackwardProgram", "Other").encode(), status=1)
-    assert "every export counts as read" in blind.out
+    blind = cli("audit", "-", stdin=log.replace("BackwardProgram", "Other").encode(), status=2)
+    assert "9 safe, 0 unsafe; 1 not audited" in blind.out
 
 
 def test_the_audit_of_a_log_finds_an_overwritten_return_value(cli):

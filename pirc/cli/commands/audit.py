@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from pirc.audit.rewrites import Audit, Finding
+from pirc.audit.rewrites import Audit, Doubt, Finding
 from pirc.cli import common, console
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
@@ -29,7 +29,8 @@ _LONGEST_CHAIN = 8
 def audit(first: str, second: str | None, choices: common.Choices, premises: Premises, as_json: bool) -> int:
     """Find inplace rewrites that overwrite a needed buffer.
 
-    Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Nothing is run. Exits 1 if any is unsafe.
+    Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Nothing is run. Exits 1 if any is unsafe,
+    and else 2 if something could not be audited.
     """
     if second is None and not any(choices):
         audits = audit_log(first, premises, Terminal())
@@ -38,18 +39,37 @@ def audit(first: str, second: str | None, choices: common.Choices, premises: Pre
     rewrite_count = 0
     findings: list[dict[str, object]] = []
     notes: list[str] = []
+    doubts: list[Doubt] = []
     for heading, found in audits:
         rewrite_count += found.rewrite_count
         findings += [_finding_json(finding) for finding in found.findings]
+        doubts += found.doubts
         if heading:
             notes.append(heading)
         if not as_json:
             _show(heading, found)
     if as_json:
-        console.json_result({"rewrites": rewrite_count, "unsafe": findings, "notes": notes})
+        unaudited = [
+            {**console.location_json(doubt.location), "reason": doubt.reason, "rewrites": doubt.rewrite_count}
+            for doubt in doubts
+        ]
+        console.json_result({"rewrites": rewrite_count, "unsafe": findings, "unaudited": unaudited, "notes": notes})
     else:
-        console.result(f"{counted(rewrite_count, 'inplace rewrite')}, {len(findings) or 'none'} unsafe")
-    return console.FINDING if findings else 0
+        console.result(_verdict(rewrite_count, len(findings), doubts))
+    return console.FINDING if findings else console.BAD_INPUT if doubts else 0
+
+
+def _verdict(rewrite_count: int, unsafe_count: int, doubts: list[Doubt]) -> str:
+    total = counted(rewrite_count, "inplace rewrite")
+    if not doubts:
+        return f"{total}, {unsafe_count or 'none'} unsafe"
+    unknown_count = sum(doubt.rewrite_count for doubt in doubts)
+    run_count = sum(not doubt.rewrite_count for doubt in doubts)
+    unknown = [f"{unknown_count:,}"] * bool(unknown_count) + [f"{counted(run_count, 'run')} of the pass"] * bool(
+        run_count
+    )
+    safe_count = rewrite_count - unsafe_count - unknown_count
+    return f"{total}, {safe_count:,} safe, {unsafe_count:,} unsafe; {' and '.join(unknown)} not audited"
 
 
 def _show(heading: str, found: Audit) -> None:
@@ -62,6 +82,8 @@ def _show(heading: str, found: Audit) -> None:
         if len(steps) > _LONGEST_CHAIN:
             steps[_LONGEST_CHAIN - 2 : -1] = [f"… {len(steps) - _LONGEST_CHAIN + 1:,} more steps …"]
         console.result("\n".join(f"  {console.one_line(step)}" for step in [*steps, finding.reason]))
+    for doubt in found.doubts:
+        console.write(console.labelled(doubt.location, "not audited", doubt.reason, sys.stdout), sys.stdout)
 
 
 def _finding_json(finding: Finding) -> dict[str, object]:

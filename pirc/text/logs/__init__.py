@@ -21,7 +21,7 @@ from pirc.text.logs.scanner import Scanner
 
 def find_dumps(chunks: Iterable[str], path: str) -> Iterator[Dump]:
     """Each program in the text, in order. Only the one being read is in memory."""
-    for number, (title, draft) in enumerate(Scanner(chunks, path), 1):
+    for number, (title, writer, draft) in enumerate(Scanner(chunks, path), 1):
         if number > limits.MAX_PROGRAMS:
             raise PirError(Location(path, draft.first_line), f"a log may hold at most {limits.MAX_PROGRAMS:,} programs")
-        yield Dump(number, title, draft.first_line, draft.last_line, draft.parse)
+        yield Dump(number, title, draft.first_line, draft.last_line, draft.parse, writer)

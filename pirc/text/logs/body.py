@@ -14,7 +14,7 @@ from pirc.text.logs.prefixes import Prefix
 # How many lines of other output may stand between two of a program, with and without an opening brace.
 _MAX_INTRUSION, _MAX_INTRUSION_UNOPENED = 10_000, 30
 _AFTER_BRACE = rf"(?:\s*(?://|#|{forms.GLOG_RECORD.pattern}).*|{forms.CLOSING_QUOTES})?$"
-_BRACE = re.compile(r"(\{|\} ?else ?\{|\}(?: \{ [^{}]* \})?)" + _AFTER_BRACE)
+_BRACE = re.compile(r"(\{|\} ?else ?\{|\}(?: \{ [^{}]* \}(?:\s+\(op_\d+\))?)?)" + _AFTER_BRACE)
 
 
 class Body:

@@ -6,7 +6,7 @@ from array import array
 
 from pirc.errors import Diagnostic, Location, PirError, Source, counted
 from pirc.ir import UNKNOWN_TYPE, Program
-from pirc.ops.structure import OUTPUTS
+from pirc.ops.structure import OUTPUTS, is_lone_region
 from pirc.text.logs.mending import ELIDED_TYPE
 from pirc.text.parser import parse_program
 
@@ -99,6 +99,8 @@ class Draft:
             gaps.append(self._warning(self.first_line, f"these ops have no opening brace, and {doubt}"))
         elif not self.has_opening and not gaps:
             others.append(self._warning(self.first_line, "these ops have no opening brace, but seem a whole program"))
+        elif is_lone_region(program):
+            gaps.append(self._warning(self.last_line, "this is the body of an `if` or a loop, dumped by itself"))
         gaps.sort(key=lambda warning: warning.location.line if warning.location else 0)
         if gaps:
             program.is_fragment = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +15,7 @@ Line = tuple[int, str]
 LOOKBACK = 40  # how many lines above a program's first op may hold its brace and its title
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
+_GREP_COLOUR = re.compile(r"\x1b\[[\d;]*m\x1b\[K")
 _STAND_INS = {
     **dict.fromkeys("\0\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\xad", ""),
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " "),
@@ -56,12 +58,21 @@ class Lines:
         if is_dirty:
             text = "\n".join(map(_cleaned, text.split("\n")))
         is_long = self._next_number - first > 2 * LOOKBACK
-        if is_long and self.is_skimming and ") =" not in text and "^kw" not in text and not _OPEN_BRACE.search(text):
+        if is_long and self.is_skimming and not _may_start_program(text):
             self._ready += enumerate(text.split("\n", 1)[:1], first)
             self._ready += enumerate(text.rsplit("\n", LOOKBACK + 1)[1:-1], self._next_number - LOOKBACK)
         else:
             self._ready += enumerate(text.split("\n")[:-1], first)
         return True
+
+
+def _may_start_program(text: str) -> bool:
+    return ") =" in text or "^kw" in text or ("}" in text and _OPEN_BRACE.search(text) is not None)
+
+
+def is_coloured(text: str) -> bool:
+    """Whether it has escapes that are not the program's own."""
+    return any("\x1b" in line and _cleaned(line) != line for line in io.StringIO(text, "\n"))
 
 
 def _whole_lines(chunks: Iterable[str], path: str) -> Iterator[str]:
@@ -82,6 +93,7 @@ def _whole_lines(chunks: Iterable[str], path: str) -> Iterator[str]:
 
 
 def _cleaned(line: str) -> str:
+    line = _GREP_COLOUR.sub("", line) if "\x1b" in line else line
     # Where only an attribute's string has such characters, they are the program's own.
     if not _DIRT.search(line) or not _DIRT.search(_STRING.sub("", line)):
         return line

@@ -12,7 +12,7 @@ _HEAD = re.compile(r'\s*\(([^()]*)\) ?= ?(?:"[^"]+"|[A-Za-z_][\w.]*) ?(?:\[id:\d
 _STRING = re.compile(r'(?<!\\)"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])')
 _BRACKETS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 _TYPE = r"(?:[\w.]*¤|cf\.(?:stack|inlet|outlet)|[iufc]\d+|bf16|b|index)"
-_RESULT_TYPES = re.compile(rf"((?:{_TYPE}(?:, ?{_TYPE})*)?) *(\{{|\{{ ?\(.*\) ?\}}|\{{ *\}})?")
+_RESULT_TYPES = re.compile(rf"((?:{_TYPE}(?:, ?{_TYPE})*)?) *(\{{|\{{ ?\(.*\) ?\}}|\{{ *\}})?(?:\s+\(op_\d+\))?")
 _REMARK = re.compile(rf"\s(?://|#|/\*|<-|<=|←|--\s).*|{CLOSING_QUOTES}$")
 
 

@@ -11,6 +11,7 @@ from pirc.text.logs.lines import Line
 from pirc.text.logs.prefixes import Prefix
 
 _RULE = re.compile(r"(?:===-*===|[-=*#~_]{3,}|```.*|~~~.*)?")
+_PADDLE_TITLE = re.compile(r"\bIR After \w+ -{3}|\bIRPrinting on |\b(?:Forward|Backward)Program is")
 _MAX_UNKNOWN_LINES = 2  # between the opening brace and the first op
 _WORD = re.compile(r"[^\W\d_]")
 
@@ -74,4 +75,12 @@ def title_of(lines: Sequence[Line], prefix: Prefix) -> str:
 
 def _line_above(above: Sequence[Line], prefix: Prefix) -> str:
     texts = [prefix.strip(line).rstrip("\r") for _, line in above if not prefix.is_from_another_writer(line)]
+    # Paddle writes a title and its program apart, so other output may come between them.
+    patience = _MAX_UNKNOWN_LINES
+    for text in reversed(texts):
+        if _PADDLE_TITLE.search(text):
+            return text[:1000]
+        patience -= not (forms.may_interrupt(text.strip()) or _RULE.fullmatch(text.strip()))
+        if patience < 0 or forms.FENCE.match(text):
+            break
     return next((text[:1000] for text in reversed(texts[-4:]) if not _RULE.fullmatch(text.strip())), "")

@@ -8,6 +8,9 @@ from __future__ import annotations
 import re
 
 _CLOCK = r"\d+(?:[-/:.,]\d+)+|\d{9,}"
+# Like a clock, but these name a writer: mpirun's `[1,0]`, an IP address, and a host such as `node-1-2`.
+_ADDRESS = r"(?<=\[)\d+,\d{1,4}(?=\]<)|\d{1,3}(?:\.\d{1,3}){3}(?![\d.])|(?<=[a-z]-)\d{1,3}(?:-\d{1,3})+(?![\d-])"
+_HOST = r"\s*[\w.@-]+(?::| +\|)(?!\S)"  # as pdsh and docker compose write it
 _MAX_LENGTH = 300
 
 
@@ -18,8 +21,15 @@ class Prefix:
         With `has_fixed_numbers`, its numbers other than times tell one writer from another, as a rank does.
         """
         self.sample = sample.strip()[:_MAX_LENGTH]
-        self._any = re.compile(_pattern(self.sample, False))
+        is_host = has_fixed_numbers and re.fullmatch(_HOST, self.sample)
+        self._any = re.compile(_HOST if is_host else _pattern(self.sample, False))
+        self.has_fixed_numbers = has_fixed_numbers
         self._own = re.compile(rf"{_pattern(self.sample, has_fixed_numbers)}[ \t]{{0,{padding}}}")
+
+    @property
+    def writer(self) -> str:
+        """The same for all programs of one rank."""
+        return _pattern(self.sample, self.has_fixed_numbers)
 
     def width(self, line: str) -> int | None:
         """How much of the line is prefix; None if it lacks it."""
@@ -43,5 +53,5 @@ def _pattern(sample: str, has_fixed_numbers: bool) -> str:
             return r"\d+(?!\d)".join(map(re.escape, re.split(r"\d+", match[0])))
         return re.escape(match[0]) + (r"(?!\d)" if match["number"] else "")
 
-    parts = rf"(?P<blank>\s+)|(?P<level>^[IWEF]\d{{4,8}})|(?P<clock>{_CLOCK})|(?P<number>\d+)|."
+    parts = rf"(?P<blank>\s+)|(?P<level>^[IWEF]\d{{4,8}})|(?P<number>{_ADDRESS}|(?!{_CLOCK})\d+)|(?P<clock>{_CLOCK})|."
     return r"\s*" + re.sub(parts, generalise, sample) if sample else ""

@@ -13,7 +13,7 @@ from pirc.text.logs.lines import LOOKBACK, Line, Lines
 from pirc.text.logs.opening import Opening, find_opening, title_of
 from pirc.text.logs.prefixes import Prefix
 
-Found = tuple[str, Draft]
+Found = tuple[str, str, Draft]  # after its title and its writer
 
 _MAX_QUOTED_OPS = 100
 _LONE_CLOSING = re.compile(rf"\}}(?:{forms.CLOSING_QUOTES})?\s*$")
@@ -74,9 +74,9 @@ class Scanner:
         is_below_record = bool(above) and above[-1][0] == number - 1 and forms.GLOG_RECORD.search(above[-1][1])
         is_quoted = is_logged_alone or (opening.is_in_sentence and body.op_count == 1) or is_below_record
         if draft.has_opening or draft.has_closing or not is_quoted:
-            return opening.title, draft
-        if (len(draft.rows) > 1 or not is_logged_alone) and len(self.quoted_ops) < _MAX_QUOTED_OPS:
-            self.quoted_ops.append((opening.title, draft))
+            return opening.title, prefix.writer, draft
+        if len(self.quoted_ops) < _MAX_QUOTED_OPS:
+            self.quoted_ops.append((opening.title, prefix.writer, draft))
         return None
 
     def _open(self, draft: Draft, opening: Opening, prefix: Prefix, above: list[Line]) -> None:
@@ -111,15 +111,20 @@ class Scanner:
     def _empty_program(self, line: Line, column: int) -> Found | None:
         """A backward program often has no ops at all."""
         number, text = line
-        above = [*self.above]
+        earlier = [*self.above]
         self.above.append(line)
-        while above and not above[-1][1].strip():
+        lead = text[:column]
+        for has_fixed_numbers in (True, False):
+            prefix = Prefix(lead, 1 if lead.strip() else 0, has_fixed_numbers=has_fixed_numbers)
+            above = [each for each in earlier if not prefix.is_from_another_writer(each[1])]
+            if any(prefix.width(each[1]) is not None for each in above):
+                break
+        while above and _is_blank_or_record(prefix.strip(above[-1][1]).strip()):
             above.pop()
         brace = forms.opening_brace(above[-1][1]) if above else None
         if brace is None:
             return None
         first_line, before = above[-1][0], above[-1][1][:brace]
-        prefix = Prefix(text[:column], 1 if text[:column].strip() else 0)
         # `f() {` opens a function, and `} else {` a branch.
         if prefix.width(before) is None or before.rstrip().endswith((")", "else")):
             return None
@@ -128,4 +133,9 @@ class Scanner:
         draft.put(number, "}", column)
         draft.has_opening = draft.has_closing = True
         self.above.clear()
-        return title_of(above, prefix), draft
+        self.above += [each for each in earlier if prefix.is_from_another_writer(each[1])]
+        return title_of(above, prefix), prefix.writer, draft
+
+
+def _is_blank_or_record(text: str) -> bool:
+    return not text or (forms.GLOG_RECORD.match(text) is not None and forms.opening_brace(text) is None)
