@@ -161,6 +161,9 @@ class Legality:
         a, b = types.tensor(old), types.tensor(new)
         if a is None or b is None or type(old.type) is not type(new.type) or (a.dtype, a.rank) != (b.dtype, b.rank):
             return False
+        # Paddle picks a user's kernel by the declared dtype, even where that is wrong.
+        if getattr(new.type, "dtype", None) not in (a.dtype, getattr(old.type, "dtype", None)):
+            return False
         if new in self.old_values:
             return all(x == y or -1 in (x, y) for x, y in zip(a.shape, b.shape, strict=True))
         return a.dims == b.dims and not any(user.regions or user.name in (COMBINE, PUSH, YIELD) for user in old.users)

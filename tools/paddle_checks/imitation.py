@@ -19,7 +19,7 @@ from tools.paddle_checks.running import make_random_programs
 
 
 def main() -> int:
-    folder = make_random_programs("inplace", *sys.argv[1:])
+    folder = make_random_programs(*sys.argv[1:])
     paths = sorted(folder.glob("*.json"))
     rewrites = differing = 0
     for path in paths:

@@ -1,9 +1,8 @@
 """Builds seeded random programs in Paddle, and records what Paddle makes of each. Needs g++.
 
-usage: PADDLE_PYTHON tools/paddle_checks/random_programs.py inplace|models FOLDER FIRST_SEED COUNT
+usage: PADDLE_PYTHON tools/paddle_checks/random_programs.py FOLDER FIRST_SEED COUNT
 
-`inplace` writes SEED_N.json, with a program on either side of Paddle's inplace pass and its no-need-buffer names.
-`models` writes SEED/model.json with its weights, and SEED/model.pir, as Paddle prints that file.
+It writes SEED_N.json, with a program on either side of Paddle's inplace pass and its no-need-buffer names.
 """
 
 from __future__ import annotations
@@ -41,9 +40,9 @@ Report = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_
 class Net(paddle.nn.Layer):  # type: ignore[misc]
     """Every value of the pool has the shape [batch, WIDTH]."""
 
-    def __init__(self, seed: int, is_exported: bool) -> None:
+    def __init__(self, seed: int) -> None:
         super().__init__()
-        self.seed, self.is_exported = seed, is_exported
+        self.seed = seed
         self.linear, self.layer_norm = paddle.nn.Linear(WIDTH, WIDTH), paddle.nn.LayerNorm(WIDTH)
         self.batch_norm = paddle.nn.BatchNorm1D(WIDTH)
         self.row = self.create_parameter([1, WIDTH])
@@ -53,8 +52,7 @@ class Net(paddle.nn.Layer):  # type: ignore[misc]
         self.random.seed(self.seed)
         self.writes, self.branches = self.random.random() < 0.5, self.random.random() < 0.5
         pool = self.grow([x, y], self.random.randint(3, 16), 0)
-        outputs = [pool[-1] * 1.5, *self.random.sample(pool[2:], self.random.randint(0, 2))]
-        return [*outputs, x + y] if self.is_exported else outputs  # an export must use every input
+        return [pool[-1] * 1.5, *self.random.sample(pool[2:], self.random.randint(0, 2))]
 
     def pick(self, pool: list[Any]) -> Any:
         return self.random.choice(pool[-2:] if self.random.random() < 0.6 else pool)
@@ -65,11 +63,10 @@ class Net(paddle.nn.Layer):  # type: ignore[misc]
             a, b, chance = self.pick(pool), self.pick(pool), self.random.random()
             if chance < 0.15 and self.branches and depth < 2:
                 pool += self.random.choice([self.branch, self.loop])(pool, depth + 1)
-            # Paddle's executor does not order a write inside a region against the reads outside it.
-            elif chance > 0.85 and self.writes and not (self.is_exported and depth):
+            elif chance > 0.85 and self.writes:
                 write, operands = self.random.choice([(ops.relu_, [a]), (ops.tanh_, [a]), (ops.add_, [a, b])])
                 pool.append(write(*operands))
-                if self.is_exported or self.random.random() < 0.7:
+                if self.random.random() < 0.7:
                     pool = [pool[-1] if value is a else value for value in pool]
             else:
                 pool.append(self.random.choice(self.steps(a, b))())
@@ -98,7 +95,7 @@ class Net(paddle.nn.Layer):  # type: ignore[misc]
             lambda: a.unsqueeze(0).sin().squeeze(0),
             lambda: a.transpose([1, 0]).tanh().transpose([1, 0]),
             lambda: paddle.concat([part.tanh() for part in paddle.split(a, 2, 1)], 1),
-            lambda: functional.dropout(a, 0.25, training=not self.is_exported),
+            lambda: functional.dropout(a, 0.25),
             lambda: ops.batch_norm(a, *statistics, None, None, True, 0.9, 1e-5, "NCHW", True, False)[0],
         ]
 
@@ -138,14 +135,14 @@ def run_traced(seed: int) -> None:
     inputs = [paddle.randn([3, WIDTH]) for _ in "xy"]
     for tensor in inputs:
         tensor.stop_gradient = False
-    outputs = _traced(Net(seed, False), seed)(*(tensor * 1 for tensor in inputs))
+    outputs = _traced(Net(seed), seed)(*(tensor * 1 for tensor in inputs))
     paddle.add_n([output.sum() for output in outputs]).backward()
 
 
 def run_static(seed: int) -> None:
     """One program, with its gradients and an optimiser half of the time."""
     paddle.enable_static()
-    outputs = Net(seed, False).build(*(paddle.static.data(spec.name, spec.shape) for spec in _specs(seed)))
+    outputs = Net(seed).build(*(paddle.static.data(spec.name, spec.shape) for spec in _specs(seed)))
     if seed % 4 == 1:
         optimiser = random.Random(seed).choice(["SGD", "Momentum", "Adam", "AdamW"])
         getattr(paddle.optimizer, optimiser)(0.1).minimize(outputs[0].mean())
@@ -167,19 +164,8 @@ def record_inplace(folder: Path, seed: int) -> None:
     (run_static if seed % 2 else run_traced)(seed)
 
 
-def export(folder: Path, seed: int) -> None:
-    paddle.set_flags({"FLAGS_pir_apply_inplace_pass": False})
-    tap.start(LIBRARY, None)
-    net, prefix = Net(seed, True), folder / str(seed) / "model"
-    net.eval()
-    paddle.jit.save(_traced(net, seed), str(prefix))
-    program = paddle.static.Program()
-    paddle.base.core.deserialize_pir_program(f"{prefix}.json", program)
-    prefix.with_suffix(".pir").write_text(str(program))
-
-
 def main() -> None:
-    task, folder, first, seed_count = sys.argv[1:]
+    folder, first, seed_count = sys.argv[1:]
     os.environ["stride_in_no_check_dy2st_diff"] = "1"  # noqa: SIM112  (how eager mode would differ is of no concern)
     for seed in range(int(first), int(first) + int(seed_count)):
         # Paddle cannot build or run every program, and crashes on some.
@@ -187,7 +173,7 @@ def main() -> None:
             signal.alarm(60)
             paddle.seed(seed)
             try:
-                {"inplace": record_inplace, "models": export}[task](Path(folder), seed)
+                record_inplace(Path(folder), seed)
             except Exception as error:
                 print(f"seed {seed}: {' '.join(str(error).split())[-200:]}", file=sys.stderr)
             os._exit(0)

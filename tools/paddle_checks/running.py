@@ -48,10 +48,10 @@ def difference(want: list[Any], got: Outcome) -> str | None:
     return None
 
 
-def make_random_programs(task: str, folder: str, count: str = "200") -> Path:
+def make_random_programs(folder: str, count: str = "200") -> Path:
     """Fill the folder as random_programs.py does, unless an earlier run has."""
     os.makedirs(folder, exist_ok=True)
     if not os.listdir(folder):
         script = Path(__file__).with_name("random_programs.py")
-        subprocess.run([paddle_python(), script, task, folder, "0", count], check=True, capture_output=True)
+        subprocess.run([paddle_python(), script, folder, "0", count], check=True, capture_output=True)
     return Path(folder)
