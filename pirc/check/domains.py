@@ -31,7 +31,10 @@ class Domain(NamedTuple):
 _POSITIVE = Domain(0.5, 1.5)
 _FRACTION = Domain(0.1, 0.9)
 _DIVISOR = Domain(1, 5)
+# For floats that become sizes, as a detector's `im_shape` does. A quotient of two still rounds to 1.
+_SIZE = Domain(8, 12)
 _BY_OPERAND_NAME = {
+    **dict.fromkeys(["out_size", "size_tensor", "ends", "shape"], _SIZE),
     **dict.fromkeys(["variance", "variance_out", "saved_variance", "moment2", "moment2_max"], _POSITIVE),
     **dict.fromkeys(["inv_var", "invvar", "total_weight", "prev_loss_scaling"], _POSITIVE),
     **dict.fromkeys(["beta1", "beta2", "beta1_pow", "beta2_pow", "p"], _FRACTION),
@@ -60,6 +63,7 @@ _KEEP_NUMBERS = frozenset({
     "transpose", "unbind", "unsqueeze", "view_shape",
 })  # fmt: skip
 _MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, SLICE, SPLIT})
+_KEEP_SIZES = frozenset({"ceil", "divide", "floor", "multiply", "round"})
 
 
 def _stem(op: Operation) -> str:
@@ -117,6 +121,8 @@ def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[st
             call = interpreter.calls.get(op)
             demands = _demands(op, call.facts.operands, dynamic_size) if call else []
             demands += [(source, domains.get(result)) for result in op.results for source in _sources(op)]
+            if _stem(op) in _KEEP_SIZES and domains.get(op.result) == _SIZE:
+                demands += [(operand, _SIZE) for operand in op.operands]
             for value, domain in demands:
                 if domain:
                     domains[value] = domain.narrowed(domains.get(value))
@@ -125,6 +131,7 @@ def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[st
                     if argument in domains:
                         domains[operand] = domains[argument].narrowed(domains.get(operand))
         for port in interpreter.ports:
-            if port.value in domains:
+            is_float = isinstance(port.value.type, ShapedType) and port.value.type.dtype.is_float
+            if port.value in domains and (is_float or domains[port.value] != _SIZE):
                 by_name[port.name] = domains[port.value].narrowed(by_name.get(port.name))
     return by_name

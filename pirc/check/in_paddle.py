@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.check.equivalence import LEAST_TRIALS, CheckOptions, Comparison, Difference, Inconclusive
-from pirc.check.seeding import Seeder
+from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.interfaces import interface_notes, order_differences, require_own_weights
+from pirc.check.results import Comparison, Difference, Inconclusive
+from pirc.check.seeding import ORDINARY_TRIALS, Seeder
 from pirc.check.tolerance import Tolerance
 from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
@@ -44,8 +48,14 @@ def trial_inputs(subjects: Sequence[Assumptions], options: CheckOptions) -> Iter
     if all(port.name in known or not is_needed(port, each) for each in subjects for port in input_ports(each.program)):
         yield given
         return
-    seeder = Seeder(list(map(Interpreter, subjects)), given, options.limits, options.seed, options.dynamic_size)
-    for trial in range(options.trials or LEAST_TRIALS):
+    interpreters = list(map(Interpreter, subjects))
+    seeder = Seeder(interpreters, given, options.limits, options.seed, options.dynamic_size)
+    if seeder.chooses_sizes:
+        with suppress(PirError):
+            seeder.first_run(
+                lambda made: interpreters[0].run(made | given, limits=options.limits, tolerates_types=True)
+            )
+    for trial in range(options.trials or ORDINARY_TRIALS):
         yield seeder.inputs(trial) | given
 
 
@@ -130,8 +140,12 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
 
     Where a predictor is wrong on the first program, the second is held against what the executor makes of that.
     """
-    result = Comparison()
-    for inputs in trial_inputs([first, second], options):
+    require_own_weights(first.program, second.program, options.inputs)
+    result = Comparison(list(order_differences(first.program, second.program)))
+    result.warnings += interface_notes(first.program, second.program)
+    if result.differences:
+        return result
+    for inputs in chain(trial_inputs([first, second], options), _telling_inputs(first, second, options)):
         result.trials += 1
         before = packed(first, _with_borrowed_weights(first, second, inputs))
         after = packed(second, _with_borrowed_weights(second, first, inputs))
@@ -156,6 +170,14 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
         note_agreement(result, after, Expectation(expected.runs[0]), got)
     require_informative(result, second.program)
     return result
+
+
+def _telling_inputs(first: Assumptions, second: Assumptions, options: CheckOptions) -> Iterator[dict[str, Any]]:
+    """The interpreter tries ties, wide numbers and other sizes, and can tell noise. Paddle judges what it finds."""
+    with suppress(PirError):
+        found = compare(first, second, options)
+        if found.differences and found.inputs and found.trials >= ORDINARY_TRIALS - 1:
+            yield found.inputs
 
 
 def note_agreement(result: Comparison, model: Program, expected: Expectation, outcome: Outcome) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.check.equivalence import CheckOptions, Comparison, compare, snapshot
+from pirc.check.equivalence import CheckOptions, compare, snapshot
 from pirc.check.in_paddle import compare_in_paddle
+from pirc.check.results import Comparison
 from pirc.engines.client import Engine
 from pirc.errors import Diagnostic, PirError
 from pirc.interp.observer import Observer

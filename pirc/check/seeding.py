@@ -1,23 +1,28 @@
-"""Making up valid inputs. Each is seeded by its name, so it does not depend on the other inputs or on the program."""
+"""Generating valid inputs. Each is seeded by its name, so it does not depend on the other inputs or on the program."""
 
 import math
 import zlib
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pirc.analysis.interface import Input
+from pirc.analysis.types.input_sizes import spell_shape
 from pirc.check.domains import Domain, input_domains
 from pirc.check.settings import fitting_settings
-from pirc.errors import PirError
+from pirc.check.sizes import InputSizes, Sizes, Variation, fewer_samples, more_samples, one_sample
+from pirc.check.thresholds import thresholds
+from pirc.errors import Diagnostic, PirError, listed
 from pirc.interp.inputs import is_needed
-from pirc.interp.interpreter import Interpreter
+from pirc.interp.interpreter import Interpreter, RunError
 from pirc.interp.kernels.registry import Array, Shape
 from pirc.interp.limits import DEFAULT_DYNAMIC_SIZE, Limits
-from pirc.interp.storage import converted, sized
+from pirc.interp.storage import converted
 from pirc.ir import UNKNOWN_TYPE, DType, ShapedType, Type, VectorType, tensor_type
 from pirc.ops.structure import IF, WHILE
+
+_Result = TypeVar("_Result")
 
 
 class _Spread(NamedTuple):
@@ -27,20 +32,33 @@ class _Spread(NamedTuple):
     deviation: float = 1
     is_mirrored: bool = False
     is_tame: bool = False  # everything positive and under 1, where few functions give NaN
+    has_ties: bool = False
+    has_tied_weights: bool = False
+    variation: Variation | None = None  # of the sizes
 
 
 _SPREADS = (
     _Spread(),
     _Spread(is_mirrored=True),
-    _Spread(is_tame=True),
-    _Spread(2),
-    _Spread(2, is_mirrored=True),
-    _Spread(0, 10),
-    _Spread(0, 10, is_mirrored=True),
-    _Spread(0, 0.1),
-    _Spread(50, 30),
+    _Spread(is_tame=True, variation=fewer_samples),
+    _Spread(0, 30),
+    _Spread(has_ties=True),
+    _Spread(2, variation=more_samples),
+    _Spread(2, is_mirrored=True, variation=more_samples),
+    _Spread(has_ties=True, has_tied_weights=True),
+    _Spread(0, 0.01),
+    _Spread(50, 30, variation=one_sample),
     _Spread(50, 30, is_mirrored=True),
+    _Spread(0, 4, has_ties=True, variation=more_samples),
 )
+SPREAD_COUNT = len(_SPREADS)
+ORDINARY_TRIALS = 3  # the first ones
+_ROUND_NUMBERS = (-3, -2, -1, -0.5, 0, 0, 0.5, 1, 1, 2, 3, 6)
+
+
+def is_extreme(trial: int) -> bool:
+    """Whether its numbers may overflow, divide by zero, or fall either side of a tie by rounding alone."""
+    return trial % SPREAD_COUNT >= ORDINARY_TRIALS
 
 
 def _seeded_type(port: Input) -> Type:
@@ -51,15 +69,6 @@ def _seeded_type(port: Input) -> Type:
         if user.name in (IF, WHILE):
             return user.blocks[0].args[slot - 1].type if slot else tensor_type([1], DType.BOOL)
     return UNKNOWN_TYPE
-
-
-def _given_dynamic_size(ports: list[Input], given: Mapping[str, Any]) -> int | None:
-    for port in ports:
-        if port.name in given and isinstance(port.value.type, ShapedType):
-            for declared, size in zip(port.value.type.shape, np.shape(given[port.name]), strict=False):
-                if declared < 0:
-                    return int(size)
-    return None
 
 
 def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread) -> Array:
@@ -95,23 +104,28 @@ class Seeder:
         limits: Limits,
         seed: int = 0,
         dynamic_size: int | None = None,
+        least_size: int = DEFAULT_DYNAMIC_SIZE,
     ) -> None:
         needed = [(each, port) for each in interpreters for port in each.ports if is_needed(port, each.assumptions)]
         weights = {name for each in interpreters for name in each.program.weights or ()}
         self.seed = seed
-        size = dynamic_size or _given_dynamic_size([port for _, port in needed], given) or DEFAULT_DYNAMIC_SIZE
-        self.dynamic_size = size
         self.ports: dict[str, Input] = {}
         for interpreter, port in needed:
             if port.name not in given and not (port.kind == "parameter" and port.name in weights):
                 self._add(interpreter, port)
+        self._sizes = InputSizes(interpreters[0], self.ports, given, dynamic_size, least_size)
+        self.chooses_sizes = self._sizes.are_chosen
+        size = self._sizes.start
+        self._thresholds = sorted({number for each in interpreters for number in thresholds(each.program)})
         self._settings: dict[str, Array] = {}
         for interpreter in interpreters:
             interpreter.require_room(limits)
             generated = [port.value for port in interpreter.ports if port.name in self.ports]
             interpreter.require_room(limits, generated, size)
             self._settings |= fitting_settings(interpreter, self.ports.keys() - self._settings.keys(), size)
-        self._domains = input_domains(interpreters, size) if self.ports else {}
+        # An index must be in range at the smaller size of a resized trial too.
+        smallest = fewer_samples(0, size) if self._sizes.can_vary else size
+        self._domains = input_domains(interpreters, smallest) if self.ports else {}
 
     def _add(self, interpreter: Interpreter, port: Input) -> None:
         declared = _seeded_type(port)
@@ -125,23 +139,70 @@ class Seeder:
         if known is None or declared.text.count("-1") < _seeded_type(known).text.count("-1"):
             self.ports[port.name] = port
 
-    def inputs(self, trial: int) -> dict[str, Any]:
-        spread = _SPREADS[trial % len(_SPREADS)]
+    def first_run(self, run: Callable[[dict[str, Any]], _Result]) -> _Result:
+        """Run on the first trial's inputs. Inference cannot foresee every size that is too small, so those grow."""
+        failures = []
+        for _ in self._sizes.attempts():
+            try:
+                return run(self.inputs(0))
+            except RunError as error:
+                failures.append(error.with_traceback(None))
+        raise failures[0]
+
+    def is_resized(self, trial: int) -> bool:
+        return self._sizes.can_vary and not self._settings and _SPREADS[trial % SPREAD_COUNT].variation is not None
+
+    def inputs(self, trial: int, resizes: bool = False) -> dict[str, Any]:
+        """With `resizes`, open axes get this trial's own sizes."""
+        spread = _SPREADS[trial % SPREAD_COUNT]
+        sizes = self._sizes.chosen(spread.variation if resizes else None)
         made = dict(self._settings)
         for name in self.ports.keys() - made.keys():
             key = zlib.crc32(name.encode(errors="backslashreplace"))
             random = np.random.default_rng([self.seed, trial - spread.is_mirrored, key])
-            made[name] = self._generated(self.ports[name], _seeded_type(self.ports[name]), random, spread)
+            made[name] = self._generated(self.ports[name], _seeded_type(self.ports[name]), random, spread, sizes)
         return made
 
-    def _generated(self, port: Input, declared: Any, random: np.random.Generator, spread: _Spread) -> Any:
+    def blame(self) -> list[Diagnostic]:
+        """What to add to the error of a run that failed."""
+        if not self.ports:
+            return []
+        sizes = self.in_words(self.inputs(0))
+        remedy = "give real ones with --inputs" + (", or try --shape or --dynamic-size" if sizes else "")
+        return [Diagnostic("note", None, f"the inputs were generated{sizes}", remedy)]
+
+    def in_words(self, inputs: Mapping[str, Any]) -> str:
+        """` with 'x' 4x8`, for the inputs whose sizes were chosen."""
+        chosen = [name for name, port in self.ports.items() if -1 in getattr(port.value.type, "shape", ())]
+        return f" with {listed([f'{name!r} {spell_shape(inputs[name].shape)}' for name in chosen])}" if chosen else ""
+
+    def _generated(self, port: Input, declared: Any, random: np.random.Generator, spread: _Spread, sizes: Sizes) -> Any:
         if isinstance(declared, VectorType):
-            return [self._generated(port, item, random, spread) for item in declared.items]
-        shape, dtype, is_parameter = sized(declared, self.dynamic_size), declared.dtype, port.kind == "parameter"
+            return [self._generated(port, item, random, spread, sizes) for item in declared.items]
+        shape, dtype = self._sizes.shape(port.name, declared, sizes), declared.dtype
+        is_parameter = port.kind == "parameter"
         domain: Domain | None = self._domains.get(port.name)
         if domain and (domain.is_required or is_parameter or spread.is_tame):
             numbers = random.uniform(domain.low, domain.high, shape)
             return converted(numbers if dtype.is_float else np.maximum(np.floor(numbers), math.ceil(domain.low)), dtype)
         if is_parameter and dtype.is_float:
-            return converted(_weights(random, shape, spread), dtype)
-        return converted(_data(random, shape, dtype, spread), dtype)
+            weights = _weights(random, shape, spread)
+            return converted(np.round(weights * 2) / 2 if spread.has_tied_weights else weights, dtype)
+        numbers = _data(random, shape, dtype, spread)
+        if spread.has_ties and dtype is not DType.BOOL:
+            numbers = self._with_ties(numbers, random, spread, dtype, is_positive=domain is not None)
+        return converted(numbers, dtype)
+
+    def _with_ties(
+        self, numbers: Array, random: np.random.Generator, spread: _Spread, dtype: DType, is_positive: bool
+    ) -> Array:
+        """Round numbers, which often equal each other, and the program's thresholds with a number either side."""
+        tied = random.choice(_ROUND_NUMBERS, numbers.shape)
+        if self._thresholds:
+            offsets = (0, 0, 0, 1, -1) if dtype.is_integer else (0, 0, 0, 0, 0.5, -0.5, 1e-3, -1e-3)
+            near = random.choice(self._thresholds, numbers.shape)
+            near = near + random.choice(offsets, numbers.shape) * (1 if dtype.is_integer else np.maximum(abs(near), 1))
+            tied = np.where(random.random(numbers.shape) < 0.6, near, tied)
+        if spread.deviation > 1:
+            tied = np.where(random.random(numbers.shape) < 0.5, tied, numbers)
+        return abs(tied) if is_positive or "uint" in dtype else tied

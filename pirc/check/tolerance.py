@@ -41,7 +41,8 @@ class Tolerance(NamedTuple):
     rtol: float | None = None
     atol: float | None = None
 
-    def gap(self, expected: Array, got: Array, dtype: DType) -> Gap:
+    def gap(self, expected: Array, got: Array, dtype: DType, on_own_scale: bool = False) -> Gap:
+        """`on_own_scale` holds even a tiny tensor to its size, so a difference may be no more than rounding noise."""
         if not expected.size:
             return Gap(0)
         shape, expected, got = expected.shape, expected.ravel(), got.ravel()
@@ -51,7 +52,7 @@ class Tolerance(NamedTuple):
             finite, differs, is_negligible = np.isfinite(errors), expected != got, False
             if dtype in DEFAULT_RTOL:
                 magnitudes = np.abs(expected.astype(wide, copy=False))
-                atol = self._atol(magnitudes[finite], dtype)
+                atol = self._atol(magnitudes[finite], dtype, on_own_scale)
                 rtol = DEFAULT_RTOL[dtype] if self.rtol is None else self.rtol
                 differs &= ~(finite & (errors <= atol + rtol * magnitudes)) & ~(np.isnan(expected) & np.isnan(got))
                 is_negligible = bool(0 < magnitudes[finite].max(initial=0) <= atol)
@@ -61,11 +62,19 @@ class Tolerance(NamedTuple):
         index = tuple(map(int, np.unravel_index(worst, shape)))
         return Gap(int(finite.sum()), int(differs.sum()), float(errors[worst]), index)
 
-    def _atol(self, magnitudes: Array, dtype: DType) -> float:
+    def _atol(self, magnitudes: Array, dtype: DType, on_own_scale: bool) -> float:
         if self.atol is not None:
             return self.atol
         sample = magnitudes[:: magnitudes.size // _SAMPLE_SIZE | 1]
-        # The lower of two middles, so that a tensor half filled with a huge mask value is judged by its other half.
-        median = float(np.sort(sample)[(sample.size - 1) // 2]) if sample.size else 0
+        scale = max(_median(sample), _LEAST_MAGNITUDE)
+        if on_own_scale:
+            scale = min(scale, _median(sample[sample > 0]))
         rtol = DEFAULT_RTOL[dtype] if self.rtol is None else min(self.rtol, DEFAULT_RTOL[dtype])
-        return rtol * max(median, _LEAST_MAGNITUDE)
+        # Below the least normal number, floats lose their digits.
+        least = float(np.finfo(np.float16 if dtype is DType.FLOAT16 else magnitudes.dtype).tiny)
+        return rtol * max(scale, least)
+
+
+def _median(sample: Array) -> float:
+    """The lower of two middles, so that a tensor half filled with a huge mask value is judged by its other half."""
+    return float(np.sort(sample)[(sample.size - 1) // 2]) if sample.size else 0

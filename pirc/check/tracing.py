@@ -1,4 +1,4 @@
-"""Finding the op at which two runs part.
+"""Finding the op at which two runs diverge.
 
 Ops cannot be paired by name or position after a pass, so values are paired by their contents: a tensor of the second
 run is right if the first run made one like it. From a wrong result the trail leads back through wrong operands, to an
@@ -99,7 +99,7 @@ class Trace(Observer):
                     self._writers.pop(buffer_id(array), None)
 
 
-class Parting:
+class DivergenceFinder:
     """Explains the wrong tensors of the second of two traced runs."""
 
     def __init__(self, expected: Trace, got: Trace) -> None:

@@ -2,44 +2,53 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
 from pirc.cli import common
 from pirc.cli.reports.tables import format_bytes
 from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
-from pirc.interp.limits import DEFAULT_DYNAMIC_SIZE, Limits
+from pirc.interp.limits import Limits
 from pirc.jobs.options import PaddleOptions, RunOptions
 
 _POSITIVE = click.IntRange(min=1)
-options = common.bundled(
-    "options",
-    RunOptions,
-    click.option("--inputs", metavar="X.npz", type=common.FILE, help="Inputs and parameters, by name."),
-    click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="For all that is random."),
-    click.option(
-        "--dynamic-size",
-        metavar="N",
-        type=_POSITIVE,
-        help=f"The size of each -1 in a generated input: by default as in the given ones, or {DEFAULT_DYNAMIC_SIZE}.",
-    ),
-    click.option(
-        "--max-iterations",
-        "--max-trips",
-        metavar="N",
-        type=_POSITIVE,
-        default=Limits.max_iterations,
-        show_default=True,
-        help="The most iterations of one loop.",
-    ),
-    click.option(
-        "--max-tensor-bytes",
-        metavar="SIZE",
-        type=common.byte_size,
-        default=format_bytes(Limits.max_tensor_bytes),
-        show_default=True,
-        help="The most that one tensor may take.",
-    ),
-)
+
+
+def options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return common.bundled(
+        name,
+        RunOptions,
+        click.option("--inputs", metavar="X.npz", type=common.FILE, help=inputs_help),
+        click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="For all that is random."),
+        click.option(
+            "--dynamic-size",
+            metavar="N",
+            type=_POSITIVE,
+            help="The size of each -1 in a generated input. By default, small ones that the program takes.",
+        ),
+        click.option(
+            "--max-iterations",
+            "--max-trips",
+            metavar="N",
+            type=_POSITIVE,
+            default=Limits.max_iterations,
+            show_default=True,
+            help="The most iterations of one loop.",
+        ),
+        click.option(
+            "--max-tensor-bytes",
+            metavar="SIZE",
+            type=common.byte_size,
+            default=format_bytes(Limits.max_tensor_bytes),
+            show_default=True,
+            help="The most that one tensor may take.",
+        ),
+    )
+
+
+options = options_as("options", "Inputs and parameters, by name.")
 
 
 def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None) -> str:

@@ -17,7 +17,7 @@ from pirc.interp.limits import Limits
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
 from pirc.ir import NULL_TYPE, DType, Operation, ShapedType, Type, Value, VectorType
-from pirc.ops import traits
+from pirc.ops import structure, traits
 from pirc.ops.attributes import NEWER_NAMES, missing_defaults
 from pirc.ops.table import OpFacts, OpTable
 
@@ -143,6 +143,7 @@ class Call:
         self._array_slots = {slot for slot, value in enumerate(op.operands) if value and _is_tensor_array(value.type)}
         dtypes = {tensor.dtype for value in op.inputs for tensor in tensor_types(value.type)}
         self._may_grow = not (self._array_slots or self.views or op.name in traits.UNARY)
+        self._stated_dtype = _contradicting_dtype(op)
         self._widens = DType.FLOAT16 in dtypes and 0 not in self.views
 
     def __call__(self, operands: Sequence[Any], machine: Machine) -> list[Any]:
@@ -175,6 +176,9 @@ class Call:
         results, actual = [], self._actual_dtypes(operands) if machine.mistyped else {}
         for index, result in enumerate(self.op.results):
             content = computed[index]
+            if self._stated_dtype and not isinstance(content, Retyped):
+                machine.require_room(np.shape(content), self._stated_dtype.byte_count)
+                content = Retyped(converted(content, self._stated_dtype))
             if (
                 isinstance(result.type, ShapedType)
                 and result.type.dtype in actual
@@ -224,6 +228,15 @@ class Call:
                     how = "another operand" if other_name == name else other_name
                     return f"overwrites {name} while it reads the same buffer as {how}"
         return None
+
+
+def _contradicting_dtype(op: Operation) -> DType | None:
+    """A kernel goes by its attribute, whatever type the result is declared with."""
+    stated = op.attrs.get("dtype") or op.attrs.get("out_dtype")
+    if not isinstance(stated, DType) or stated not in NUMPY_DTYPES or op.name == structure.FULL_INT_ARRAY:
+        return None
+    declared = op.result.type if len(op.results) == 1 else None
+    return stated if isinstance(declared, ShapedType) and declared.dtype is not stated else None
 
 
 def _settled(content: Any, declared: Type, machine: Machine, taken: set[int] | None) -> Any:

@@ -14,6 +14,7 @@ from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.files import blaming
 from pirc.ir import Program
 from pirc.jobs.reading import Listener, Origin
+from pirc.saved import weights_path
 
 Comparer = Callable[[Program, Program], Comparison]
 Found = Comparison | PirError | Literal["files_added", "files_removed"]
@@ -45,7 +46,9 @@ def compare_trees(
         old, new = (side._replace(path=os.path.join(side.path, name)) for side in sides)
         present = [origin for origin, tree in ((old, olds), (new, news)) if name in tree]
         if len(present) == 2 and old.choice == new.choice and _are_identical(old.path, new.path):
-            continue
+            weights = weights_path(old.path), weights_path(new.path)
+            if not any(map(os.path.exists, weights)) or _are_identical(*weights):
+                continue
         programs, errors = _read_all(present, listener)
         paths = old.path, new.path
         if errors and (programs or _PROGRAM_NAME.search(name)):

@@ -10,6 +10,7 @@ from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
 from pirc.files import write_chunks
 from pirc.ir import Program
+from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
 from pirc.ops.table import table_for
 from pirc.passes.manager import Observer, PassManager, PassStatistics
@@ -27,7 +28,7 @@ class OptOptions(NamedTuple):
     renumbers: bool = False
     remarks: bool = False
     check: bool = False
-    inputs: str | None = None  # the path of an .npz file, for the check or the weights
+    run: RunOptions = RunOptions()  # for the check; its inputs may also be the weights
     expect: str | None = None  # the path of a golden program
     peak: bool = False
     backward: str | None = None  # the path of the backward program
@@ -72,14 +73,14 @@ def optimize(
     program = origin.read(listener)
     golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
     assumptions = _prepare(program, premises, options, listener)
-    inputs = _given_inputs(options, assumptions, listener) if options.inputs else {}
-    if saves_model and options.inputs:
+    inputs = _given_inputs(options, assumptions, listener) if options.run.inputs else {}
+    if saves_model and options.run.inputs:
         assumptions = _with_weights(assumptions, inputs, is_optional=options.check)
         program = assumptions.program
     if options.no_verify and (steps or options.peak or options.check):
         require_analysable(program)
     peaks = [_peak_bytes(assumptions)] if options.peak else []
-    checker = _checker(assumptions, inputs, listener, engine) if options.check else None
+    checker = _checker(assumptions, inputs, options.run, listener, engine) if options.check else None
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
     manager = PassManager(assumptions, options.remarks, not options.no_verify, observers)
     if checker is None:
@@ -126,10 +127,9 @@ def _prepare(program: Program, premises: Premises, options: OptOptions, listener
 
 
 def _given_inputs(options: OptOptions, assumptions: Assumptions, listener: Listener) -> dict[str, Any]:
-    from pirc.jobs.options import RunOptions
     from pirc.jobs.running import read_inputs
 
-    return read_inputs(RunOptions(options.inputs), listener, assumptions)
+    return read_inputs(options.run, listener, assumptions)
 
 
 def _with_weights(assumptions: Assumptions, arrays: dict[str, Any], is_optional: bool) -> Assumptions:
@@ -143,13 +143,14 @@ def _with_weights(assumptions: Assumptions, arrays: dict[str, Any], is_optional:
 
 
 def _checker(
-    assumptions: Assumptions, inputs: dict[str, Any], listener: Listener, engine: Engine | None
+    assumptions: Assumptions, inputs: dict[str, Any], run: RunOptions, listener: Listener, engine: Engine | None
 ) -> PassChecker:
     from pirc.check.equivalence import CheckOptions
     from pirc.check.passes import PassChecker
 
     mention_implied_outputs(assumptions, listener)
-    return PassChecker(assumptions, CheckOptions(inputs), listener.watch, engine)
+    checks = CheckOptions(inputs, limits=run.limits, seed=run.seed, dynamic_size=run.dynamic_size)
+    return PassChecker(assumptions, checks, listener.watch, engine)
 
 
 def _peak_bytes(assumptions: Assumptions) -> int:

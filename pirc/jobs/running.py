@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import io
 import sys
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid
-from pirc.check.equivalence import CheckOptions, Comparison, compare
+from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import compare_in_paddle, trial_inputs
+from pirc.check.interfaces import rename_ports
+from pirc.check.results import Comparison
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
 from pirc.engines.packing import output_names, packed
@@ -22,12 +25,14 @@ from pirc.interp.call import Allocator
 from pirc.interp.finite import NonFiniteFinder
 from pirc.interp.inputs import input_ports
 from pirc.interp.interpreter import Interpreter, Run, RunError
+from pirc.interp.limits import DEFAULT_DYNAMIC_SIZE
 from pirc.interp.observer import Observer
 from pirc.interp.random_streams import RandomStreams
 from pirc.ir import Program
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer, mention_implied_outputs
 from pirc.memory.arena import run_in_plan
+from pirc.memory.attributes import has_plan
 from pirc.memory.plan import Plan
 from pirc.surgery.closure import ops_computing
 from pirc.text.decoding import display_name
@@ -93,24 +98,36 @@ def _interpret(
     generates: bool,
     in_plan: bool,
 ) -> Outcome:
-    interpreter, limits, finder = Interpreter(subject), options.limits, NonFiniteFinder()
-    inputs = dict(given)
-    if generates:
-        inputs |= Seeder([interpreter], inputs, limits, options.seed, options.dynamic_size).inputs(0)
+    interpreter, limits = Interpreter(subject), options.limits
 
-    def run_once(allocate: Allocator | None = None) -> Run:
-        streams = RandomStreams(options.seed)
-        with listener.watch(subject) as progress:
-            finder.inner = progress or Observer()
-            return interpreter.run(inputs, limits=limits, streams=streams, allocate=allocate, observer=finder)
+    def attempt(generated: dict[str, Any]) -> Outcome:
+        inputs, finder = given | generated, NonFiniteFinder()
 
+        def run_once(allocate: Allocator | None = None) -> Run:
+            streams = RandomStreams(options.seed)
+            with listener.watch(subject) as progress:
+                finder.inner = progress or Observer()
+                return interpreter.run(inputs, limits=limits, streams=streams, allocate=allocate, observer=finder)
+
+        try:
+            run, plan, is_from_ops = run_in_plan(subject, inputs, run_once) if in_plan else (run_once(), None, False)
+        except RunError as error:
+            # An index or a size that was made from a NaN fails far from its cause.
+            error.diagnostics += filter(None, [finder.diagnostic(subject.program, "note")])
+            raise
+        outputs = flattened({name: held for name, held in run.outputs.items() if name not in subject.no_need_buffer})
+        return Outcome(subject.program, run, outputs, plan, is_from_ops, finder.diagnostic(subject.program, "warning"))
+
+    if not generates:
+        return attempt({})
+    # A plan on the ops holds for the least sizes, unless it was made for others.
+    least = 1 if in_plan and has_plan(subject.program) else DEFAULT_DYNAMIC_SIZE
+    seeder = Seeder([interpreter], given, limits, options.seed, options.dynamic_size, least)
     try:
-        run, plan, is_from_ops = run_in_plan(subject, inputs, run_once) if in_plan else (run_once(), None, False)
+        return seeder.first_run(attempt)
     except RunError as error:
-        # An index or a size that was made from a NaN fails far from its cause.
-        raise PirError.of([*error.diagnostics, *filter(None, [finder.diagnostic(subject.program, "note")])]) from None
-    outputs = flattened({name: held for name, held in run.outputs.items() if name not in subject.no_need_buffer})
-    return Outcome(subject.program, run, outputs, plan, is_from_ops, finder.diagnostic(subject.program, "warning"))
+        error.diagnostics += seeder.blame()
+        raise
 
 
 class PaddleFailure(PirError):
@@ -150,9 +167,13 @@ def check_files(
     *,
     tolerance: Tolerance,
     trials: int | None,
+    renames: Mapping[str, str] | None = None,
 ) -> Comparison:
+    """`renames` gives, for names of the first program, those of the second."""
     with paddle.started() as engine:
         first, second = (read_runnable(side, premises, listener) for side in sides)
+        if renames:
+            rename_ports(first.program, renames)
         if any(side.choice for side in sides) and not premises.no_need_buffer:
             names = logged_no_need_buffer(sides, second.program, premises.paddle_version, listener)
             first.no_need_buffer = second.no_need_buffer = names

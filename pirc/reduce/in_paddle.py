@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.check.equivalence import CheckOptions, Comparison
+from pirc.check.equivalence import CheckOptions
 from pirc.check.in_paddle import (
     Expectation,
     failure_of,
@@ -20,6 +20,7 @@ from pirc.check.in_paddle import (
     require_informative,
     trial_inputs,
 )
+from pirc.check.results import Comparison
 from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
 from pirc.errors import Diagnostic, PirError

@@ -7,7 +7,8 @@ import pytest
 
 import pirc
 from pirc.analysis.assumptions import Assumptions
-from pirc.check.equivalence import CheckOptions, Inconclusive, compare, snapshot
+from pirc.check.equivalence import CheckOptions, compare, snapshot
+from pirc.check.results import Inconclusive
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
 from pirc.interp.interpreter import Interpreter
@@ -137,7 +138,7 @@ def test_output_that_is_only_nan_is_reported():
 
 def test_results_that_zeros_would_pass_for_are_reported():
     listing = f"{X}\n{full('%1', 1e-12)}\n%2 = multiply(%0, %1)"
-    assert "within the tolerance of zero" in messages(compared(listing, listing))
+    assert "within the tolerance of zero" in messages(compared(listing, listing, tolerance=Tolerance(atol=1e-6)))
 
 
 def test_function_with_a_narrow_domain_is_compared_on_some_trial():

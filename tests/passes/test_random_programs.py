@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import pirc
 from pirc.analysis.interface import program_inputs
 from pirc.audit.rewrites import audit_rewrites
-from pirc.check.equivalence import CheckOptions, Inconclusive, compare
+from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.results import Inconclusive
 from tests import random_programs
 from tests.random_programs import IDIOMS, random_program
 

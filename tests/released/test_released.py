@@ -29,7 +29,7 @@ def test_a_stored_model_is_saved_back_whole_and_computes_the_same(cli, tmp_path)
     cli("opt", STORED / "model", "-o", tmp_path / "model.json")
     for name in ("model.json", "model.pdiparams"):
         assert (tmp_path / name).read_bytes() == (STORED / "model" / name).read_bytes()
-    cli("run", STORED / "model", "--plan", "--random-inputs", "--dynamic-size", 1)
+    cli("run", STORED / "model", "--plan", "--random-inputs")
     cli("check", SAMPLES / "convnet", STORED / "model")
 
 

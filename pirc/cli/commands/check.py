@@ -18,6 +18,13 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     return number
 
 
+def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(old and new for old, _, new in pairs):
+        raise click.BadParameter("expected two names, as in x=image")
+    return {old: new for old, _, new in pairs}
+
+
 @common.command(
     "pirc check before.pir after.pir",
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
@@ -29,7 +36,15 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
 @click.option("--rtol", metavar="X", type=float, callback=_finite, help="Relative tolerance. By default by dtype.")
 @click.option("--atol", metavar="X", type=float, callback=_finite, help="Absolute tolerance. By default by magnitude.")
 @click.option(
-    "--trials", metavar="N", type=click.IntRange(min=1), help="By default 3, or up to 12 to reach each branch."
+    "--trials", metavar="N", type=click.IntRange(min=1), help="By default 5, or 12 if small or to reach each branch."
+)
+@click.option(
+    "--rename",
+    "renames",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_pairs,
+    help="An input or output of A has another name in B. May be repeated.",
 )
 @running.paddle_options
 @running.options
@@ -46,6 +61,7 @@ def check(
     rtol: float | None,
     atol: float | None,
     trials: int | None,
+    renames: dict[str, str],
     as_json: bool,
 ) -> int:
     """Run two programs on the same inputs, and compare the results.
@@ -71,7 +87,9 @@ def check(
         console.json_result(diagnosis_json(found)) if as_json else show_diagnosis(found)
         return console.FINDING if found.failure else 0
     sides = common.two_sides(first, second, choices)
-    comparison = check_files(sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
+    comparison = check_files(
+        sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
+    )
     console.warn(comparison.warnings)
     if as_json:
         console.json_result(comparison_json(comparison))

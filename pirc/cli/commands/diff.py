@@ -65,6 +65,7 @@ def diff(
     if all(os.path.isdir(side.path) for side in sides):
         return _diff_trees(sides, comparer, report)
     comparison = compare_files(sides, comparer, Terminal())
+    report.add_storage(comparison)
     report.add(comparison, (_title(comparison.before, choices[0]), _title(comparison.after, choices[1])))
     return report.finish()
 
@@ -110,6 +111,7 @@ def _diff_trees(sides: tuple[Origin, Origin], comparer: Comparer, report: DiffRe
             console.fail(found.diagnostics)
             report.entries["unreadable"].append(name)
         elif isinstance(found, Comparison):
+            report.add_storage(found, name)
             report.add(found, paths, name)
         else:
             report.add_lone_file(sides[found == "files_added"].path, name, found)

@@ -29,7 +29,7 @@ from pirc.jobs.reading import Origin, Premises
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
 @click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
-@click.option("--inputs", metavar="X.npz", type=common.FILE, help="Inputs for --check; weights for a printed program.")
+@running.options_as("run", "Inputs for --check; weights for a printed program.")
 @running.paddle_options
 @click.option(
     "--expect", metavar="GOLDEN", type=common.FILE, help="Compare the result with this; exit 1 with the diff."
@@ -64,13 +64,13 @@ def opt(
     saves_model = form == "json"
     require_apart(file, stats_json)
     require_apart(path, stats_json)
-    if options.inputs and not (options.check or saves_model):
+    if options.run.inputs and not (options.check or saves_model):
         raise click.UsageError("--inputs goes with --check, or with -o model.json")
     if premises.only_outputs and not premises.outputs:
         raise click.UsageError("--only-outputs goes with --output %N")
     if paddle.python and not options.check:
         raise click.UsageError("--paddle goes with --check")
-    common.require_one_stdin(file, options.expect, options.backward, options.inputs)
+    common.require_one_stdin(file, options.expect, options.backward, options.run.inputs)
     with paddle.started() as engine:
         done = optimize(Origin(file, choice, path), premises, options, Terminal(print_after_all), engine, saves_model)
     if done.changed_result:

@@ -6,7 +6,7 @@ import math
 import sys
 from collections import Counter
 
-from pirc.check.equivalence import Comparison, Difference
+from pirc.check.results import Comparison, Difference
 from pirc.cli import console
 from pirc.errors import counted
 

@@ -11,6 +11,7 @@ from pirc.cli import console
 from pirc.cli.reports.tables import show_table
 from pirc.cli.reports.unified import unified_diff
 from pirc.diff import Comparison
+from pirc.diff.storage import storage_differences
 from pirc.errors import counted, listed
 from pirc.ir import Operation
 from pirc.text.printer import print_op
@@ -38,6 +39,13 @@ class DiffReport:
     totals: Counter[str] = field(default_factory=Counter)
     entries: defaultdict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     file_rows: list[list[object]] = field(default_factory=list)
+
+    def add_storage(self, comparison: Comparison, file: str = "") -> None:
+        """These are told, and leave the exit status to the structure."""
+        for kind, message in storage_differences(comparison):
+            self.entries["storage"].append({"kind": kind, "message": message} | ({"file": file} if file else {}))
+            if self.form != "json":
+                console.result(console.one_line(f"{file or comparison.after.source.path}: {message}"))
 
     def add(self, comparison: Comparison, titles: tuple[str, str], file: str = "") -> None:
         if not comparison.differs:
@@ -67,12 +75,13 @@ class DiffReport:
             files = self.totals["files"]
             summary = f"{counted(files, 'file')} {'differs' if files == 1 else 'differ'}: {summary}"
         if not self.totals:
-            summary = "no differences"
+            summary = "no differences in structure" if self.entries["storage"] else "no differences"
         if unreadable := self.entries["unreadable"]:
             summary += f"; {counted(len(unreadable), 'file')} could not be read"
         if self.form == "json":
             keys = (*_KINDS, "files_added", "files_removed", "unreadable") if self.is_of_trees else _KINDS
-            console.json_result({key: self.entries[key] for key in keys})
+            storage = ["storage"] if self.entries["storage"] else []
+            console.json_result({key: self.entries[key] for key in (*keys, *storage)})
         elif self.form == "stat":
             show_table(["file", ">added", ">removed", ">changed"], self.file_rows)
             console.result(summary)

@@ -1,0 +1,45 @@
+"""What a comparison of two runs found."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pirc.errors import Diagnostic, Location, PirError, listed
+
+
+class Inconclusive(PirError):
+    """The runs show neither that the programs agree nor that they differ."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`undefined` and `failure` are named `first` or `second`, for the program that holds the op."""
+
+    kind: Literal["output", "input", "print", "undefined", "failure"]
+    name: str
+    location: Location | None
+    message: str
+    largest_error: float | None = None
+    cause: Diagnostic | None = None
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.message}" + (f"\n{self.cause}" if self.cause else "")
+
+
+@dataclass
+class Comparison:
+    """The differences are those of the last trial, since the first trial with any ends the comparison."""
+
+    differences: list[Difference] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    trials: int = 0
+    compared: set[tuple[str, str]] = field(default_factory=set)  # kind and name of all that had finite numbers
+    largest_error: float = 0.0
+    inputs: dict[str, Any] = field(default_factory=dict, repr=False)  # of the last trial
+
+    @property
+    def is_equal(self) -> bool:
+        return not self.differences
+
+
+def quoted(names: list[str]) -> str:
+    return listed([f"'{name}'" for name in names])

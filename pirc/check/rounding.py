@@ -1,0 +1,64 @@
+"""How far rounding alone can move a result, found by running again with every inexact number nudged.
+
+This tells noise from a fault where no fixed tolerance can: in a tensor that is zero on paper, or past a tie.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from pirc.interp.interpreter import Interpreter
+from pirc.interp.observer import Observer
+from pirc.interp.storage import arrays_in, converted, tensor_types
+from pirc.ir import DType, Operation
+
+# A nudge, relative to the number; and a scale at which a number that was computed exactly is likely to be whole.
+_GRAINS = {
+    DType.FLOAT16: (1e-3, 2**5),
+    DType.BFLOAT16: (8e-3, 2**4),
+    DType.FLOAT32: (1e-6, 2**12),
+    DType.FLOAT64: (1e-7, 2**12),  # as much as is lost of a constant that is printed with six digits
+}
+_COMPLEX_NUDGES = {DType.COMPLEX64: 1e-6, DType.COMPLEX128: 1e-7}
+NUDGED_RUNS = 4
+MARGIN = 4  # an error up to this many times the largest movement is noise
+
+
+class Nudger(Observer):
+    """An odd run nudges each number the other way from the run before it, so one of the two breaks any tie."""
+
+    def __init__(self, interpreter: Interpreter, run: int) -> None:
+        self._calls = interpreter.calls
+        self._random = np.random.default_rng(run // 2)
+        self._sign = -1 if run % 2 else 1
+
+    def after(self, op: Operation, results: Sequence[Any]) -> None:
+        call = self._calls.get(op)
+        if call is None or not op.operands:
+            return
+        for value, content in zip(op.results, results, strict=True):
+            for declared, array in zip(tensor_types(value.type), arrays_in(content), strict=False):
+                if value.index not in call.views and array.dtype.kind in "fc" and array.flags.writeable:
+                    self._nudge(array, declared.dtype)
+
+    def _nudge(self, array: Any, dtype: DType) -> None:
+        directions = self._sign * (self._random.integers(0, 2, array.shape, np.int8) * 2 - 1)
+        if array.dtype.kind == "c":
+            array *= 1 + _COMPLEX_NUDGES.get(dtype, 0) * directions
+        elif dtype in _GRAINS:
+            size, scale = _GRAINS[dtype]
+            digits = np.frexp(array)[0] * scale
+            array[...] = converted(array * (1 + size * directions * (digits != np.floor(digits))), dtype)
+
+
+def movement(plain: Any, nudged: Any) -> float:
+    """The largest change of an element; infinite where a shape changed, or a number became a NaN."""
+    largest = 0.0
+    for old, new in zip_longest(arrays_in(plain), arrays_in(nudged)):
+        if old is None or new is None or old.shape != new.shape or (np.isfinite(old) != np.isfinite(new)).any():
+            return np.inf
+        finite, wide = np.isfinite(old), complex if old.dtype.kind == "c" else float
+        largest = max(largest, float(np.abs(old[finite].astype(wide) - new[finite]).max(initial=0)))
+    return largest
