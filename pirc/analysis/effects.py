@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pirc.ir import Operation, Value
 from pirc.ops import traits
-from pirc.ops.structure import FED_INPUTS, HAS_ELEMENTS, RUN_ONCE, STACK_CREATE, WHILE, YIELD
+from pirc.ops.structure import FED_INPUTS, HAS_ELEMENTS, KEEP_KEY, RUN_ONCE, STACK_CREATE, WHILE, YIELD
 from pirc.ops.table import OpFacts, OpTable
 
 
@@ -50,6 +50,8 @@ def effect_of(op: Operation, table: OpTable) -> str | None:
         return "is not known to pirc"
     if op.name in FED_INPUTS:
         return "is an input"
+    if KEEP_KEY in op.attrs:
+        return "keeps Paddle from a fault"
     if facts.has_side_effect:
         return "has a side effect"
     if written := written_operands(op, facts):

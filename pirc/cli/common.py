@@ -18,6 +18,7 @@ from pirc.ir import Program
 from pirc.jobs.outputs import require_no_model
 from pirc.jobs.reading import Origin, Premises
 from pirc.ops.table import VERSIONS
+from pirc.passes.targets import TARGETS
 
 # Existence is checked on reading, so that every failure is worded alike.
 FILE = click.Path(allow_dash=True, readable=False)
@@ -162,6 +163,12 @@ shapes_option = click.option(
     multiple=True,
     callback=_parse_shapes,
     help="The shape of an input, and so of all that follows from it; -1 frees an axis. May be repeated.",
+)
+target_option = click.option(
+    "--target",
+    type=click.Choice(TARGETS),
+    metavar="3.0…3.3[+onednn]",
+    help="The Paddle that will run the model. paddle.inference of 3.3 is 3.3+onednn unless told otherwise.",
 )
 no_need_buffer_option = click.option(
     "--no-need-buffer",

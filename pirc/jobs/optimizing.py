@@ -34,6 +34,7 @@ class OptOptions(NamedTuple):
     backward: str | None = None  # the path of the backward program
     partial: bool = False
     no_verify: bool = False
+    target: str | None = None
 
 
 class Optimized(NamedTuple):
@@ -70,6 +71,8 @@ def optimize(
 ) -> Optimized:
     """An engine is the judge of the check. A program that is to be saved takes its weights from the inputs."""
     steps = parse_pipeline(options.pipeline)
+    if options.target:
+        steps += parse_pipeline(f"retarget{{to={options.target}}}")
     program = origin.read(listener)
     golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
     assumptions = _prepare(program, premises, options, listener)

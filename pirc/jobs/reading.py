@@ -14,6 +14,7 @@ from pirc.ir import Program
 from pirc.jobs.outputs import release_weights
 from pirc.loading import find_programs, load
 from pirc.ops.table import table_for
+from pirc.ops.versions import release_conflict
 
 if TYPE_CHECKING:
     from pirc.interp.observer import Observer
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
 
 class Listener:
     """Hears of a job while it goes on. This one ignores it all."""
+
+    @property
+    def stated_version(self) -> str | None:
+        """The release of Paddle that the user says every program is of."""
+        return None
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         pass
@@ -48,7 +54,7 @@ class Origin(NamedTuple):
         program = load(self.path, program=self.choice)
         if self.out and program.weights:
             release_weights(program, self.out)
-        listener.warn(program.warnings)
+        listener.warn([*program.warnings, *release_conflict(program, listener.stated_version)])
         return program
 
     def read_valid(self, paddle_version: str | None, listener: Listener) -> Program:

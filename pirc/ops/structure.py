@@ -31,6 +31,9 @@ OUTPUTS = {FETCH: "name", "pd.fetch": "name", SHADOW_OUTPUT: "output_name", "bui
 # Ops that run one of their blocks once, and return what it yields.
 RUN_ONCE = frozenset({IF, "pd_op.pylayer", "builtin.group", "cinn_op.group", "cinn_op.fusion"})
 
+# An attribute of pirc's own, on an op that looks useless and that no pass may drop: it keeps Paddle from a fault.
+KEEP_KEY = "pirc_keep"
+
 # The key has been spelt three ways.
 _PERSISTABLE_KEYS = ("persistable", "is_persistable", "is_persisable")
 

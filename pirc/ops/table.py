@@ -12,7 +12,7 @@ from pirc.ir import Operation, Program
 from pirc.ops import traits
 from pirc.ops.registry import definition
 
-VERSIONS = ("3.3", "3.0", "2.6")  # newest first
+VERSIONS = ("3.3", "3.2", "3.1", "3.0", "2.6")  # newest first
 
 
 class OpFacts:

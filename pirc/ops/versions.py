@@ -9,12 +9,12 @@ from __future__ import annotations
 from functools import cache
 from typing import Any, cast
 
+from pirc.errors import Diagnostic
 from pirc.ir import Program
-from pirc.ops.registry import base_name
 from pirc.ops.table import OpFacts, registered
 
-FORMATS = {"3.0": 1, "3.3": 4}  # the format version that each Paddle writes
-_OLD, _NEW = FORMATS
+FORMATS = {"3.0": 1, "3.1": 2, "3.2": 3, "3.3": 4}  # the format version that each Paddle writes
+*_, _NEW = FORMATS
 NEWEST_FORMAT = FORMATS[_NEW]
 
 # The ops in each of Paddle's patch files, by the format version that the file upgrades to.
@@ -33,14 +33,30 @@ def format_version(program: Program) -> int | None:
 
 
 def table_version(version: int) -> str:
-    """The op table for a format. Those between two tables take the older; 0 is a development build's."""
-    return _NEW if version in (0, NEWEST_FORMAT) else _OLD
+    """The release that writes a format. 0 is a development build's."""
+    return next((release for release, written in FORMATS.items() if written == version), _NEW)
+
+
+def set_release(program: Program, release: str) -> None:
+    """Its attributes must be as that release has them."""
+    program.paddle_version = release
+    if program.stored is not None:
+        document = cast(Any, program.stored)
+        program.stored = {**document, "base_code": {**document["base_code"], "version": FORMATS[release]}}
+
+
+def release_conflict(program: Program, stated: str | None) -> list[Diagnostic]:
+    """A warning if the user names one release, and the model another."""
+    if not format_version(program) or stated in (None, program.paddle_version):
+        return []
+    message = f"Paddle {program.paddle_version} wrote this model, and --paddle-version {stated} does not change that"
+    remedy = f"--target {stated} checks or converts it for that release" if stated in FORMATS else None
+    return [Diagnostic("warning", program.location, message, remedy)]
 
 
 def attribute_kinds(op_name: str, version: int) -> dict[str, str]:
     """The kind of each attribute of an op in a file of that version."""
-    is_upgraded = PATCHED_IN.get(base_name(op_name), NEWEST_FORMAT) <= version
-    facts = registered(op_name, _NEW if is_upgraded else table_version(version))
+    facts = registered(op_name, table_version(version))
     return facts.attributes if facts else {}
 
 
@@ -52,12 +68,12 @@ def creation_obstacle(program: Program, op_name: str) -> str | None:
 
 @cache
 def format_obstacle(op_name: str, version: int) -> str | None:
-    old, new = registered(op_name, _OLD), registered(op_name, _NEW)
+    old, new = registered(op_name, table_version(version)), registered(op_name, _NEW)
     if table_version(version) == _NEW or old is None or op_name in PATCHED_IN:
         return None
     if new is None:
         return f"Paddle {_NEW} no longer has {op_name}, so it could not load this older model"
-    if _signature(old) == _signature(new) or PATCHED_IN.get(base_name(op_name), NEWEST_FORMAT) <= version:
+    if _signature(old) == _signature(new):
         return None
     return f"{op_name} has changed since this model's format, and Paddle {_NEW} has no patch to upgrade it"
 

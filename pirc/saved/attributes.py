@@ -12,6 +12,7 @@ from pirc.ir.dtypes import DTYPES_BY_NAME
 from pirc.saved.schema import Malformed, Node, Unwritable, compact, deeper, field, integers, stand_in
 from pirc.saved.types import decode_type
 
+_WIDTHS = ("i32", "i64", "f32", "f64")
 _INTEGER_BITS = {"i32": 32, "i64": 64}
 # Paddle writes "NaN", and can read only "NAN".
 _NOT_FINITE = {"INF": math.inf, "-INF": -math.inf, "NaN": math.nan, "NAN": math.nan}
@@ -83,6 +84,15 @@ def evident_kind(value: object) -> str | None:
         kinds = set(map(evident_kind, value))
         return None if len(kinds) != 1 or None in kinds else f"{kinds.pop()}[]"
     return {bool: "bool", str: "str", DType: "dtype", Place: "place"}.get(type(value))
+
+
+def has_other_width(entry: Attribute, kind: str, own_kind: str | None = None) -> bool:
+    """Whether a number in it is not of that kind. One that was not read from a model is taken to be of `own_kind`."""
+    if kind.removesuffix("[]") not in _WIDTHS or entry.value == ():
+        return False
+    if not isinstance(entry.stored, str):
+        return own_kind not in (None, kind)
+    return any(f'"0.a_{width}"' in entry.stored for width in _WIDTHS if width != kind.removesuffix("[]"))
 
 
 def encode_attribute(value: Any, kind: str) -> Node:

@@ -13,6 +13,8 @@ from pirc.ops.attributes import OLDER_NAMES, attribute_value, misfit
 from pirc.ops.rules import rule_defaults
 from pirc.ops.structure import FED_INPUTS
 from pirc.ops.table import VERSIONS, OpFacts, OpTable, registered
+from pirc.ops.versions import attribute_kinds, format_version, table_version
+from pirc.saved.attributes import has_other_width
 
 _CHOICES = {
     "padding_algorithm": ("EXPLICIT", "SAME", "VALID"),
@@ -37,6 +39,8 @@ _Finding = tuple[str | None, str, str | None]  # the attribute, the message, a r
 
 def check_attributes(program: Program, table: OpTable) -> Iterator[Diagnostic]:
     """Paddle's passes add attributes of their own, so an unknown name is a fault only where it looks misspelt."""
+    if version := format_version(program):  # text shows no width, and a development build's format 0 fixes none
+        yield from _other_widths(program, version)
     valid: set[tuple[str, str]] = set()
     for op in program.walk():
         if (op.name, op.attrs.text) in valid:
@@ -48,6 +52,15 @@ def check_attributes(program: Program, table: OpTable) -> Iterator[Diagnostic]:
             valid.update((outline, (op.name, op.attrs.text)))
         else:
             yield Diagnostic("error", program.locate(op, found[0]), *found[1:])
+
+
+def _other_widths(program: Program, version: int) -> Iterator[Diagnostic]:
+    release = table_version(version)
+    for op in program.walk():
+        for key, kind in attribute_kinds(op.name, version).items():
+            if key in op.attrs and has_other_width(op.attrs.entries[key], kind):
+                message = f"{key} of {op.name} must be stored as {kind} in a model of Paddle {release}"
+                yield Diagnostic("error", program.locate(op, key), message, f"`pirc opt --target {release}` mends it")
 
 
 def _findings(op: Operation, facts: OpFacts, may_be_elided: bool) -> Iterator[_Finding]:

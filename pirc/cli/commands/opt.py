@@ -20,10 +20,12 @@ from pirc.jobs.reading import Origin, Premises
     "pirc opt model.pir -p 'simplify,fuse,inplace{mode=max}' --check --remarks -o out.pir",
     "pirc opt forward.pir -p inplace --backward backward.pir",
     "pirc opt model.json -p simplify,inplace -o out/model.json",
+    "pirc opt model.json --target 3.3+onednn -o out/model.json",
     "pirc opt model.pir -p inplace --expect golden.pir",
 )
 @click.argument("file", type=common.FILE)
 @common.passes_option
+@common.target_option
 @click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the result here; it may be FILE.")
 @click.option("--emit", type=click.Choice(["text", "json"]), help="By default text, or JSON if OUT ends in .json.")
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")

@@ -24,6 +24,7 @@ from pirc.errors import PirError, counted
 from pirc.ir import Program, ShapedType, Value
 from pirc.jobs.reading import Premises
 from pirc.ops.table import OpTable
+from pirc.ops.versions import format_version, table_version
 
 _MOST_PORTS = 20
 
@@ -60,6 +61,7 @@ def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, p
             {
                 **report,
                 "paddle_version": table.version,
+                "format_version": format_version(program),
                 "ops_by_name": dict(ranked),
                 "interface": _interface_json(interface),
                 **distribution,
@@ -69,6 +71,8 @@ def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, p
     unknown = f", and {sizes.count(None)} of unknown size" if None in sizes else ""
     counts = ", ".join(counted(report[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
     console.result(f"{counts} ({format_bytes(report['parameter_bytes'])}{unknown})")
+    if version := format_version(program):
+        console.result(f"saved by Paddle {table_version(version)}, in format {version}")
     _show_interface(interface)
     if ranked:
         console.result()

@@ -9,22 +9,33 @@ import click
 
 from pirc.analysis import verifier
 from pirc.cli import common, console
+from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, PirError, counted
+from pirc.jobs.reading import Premises
 from pirc.ops.table import table_for
 from pirc.text.decoding import display_name
 
 
 @common.command(
-    "pirc verify model.pir", "pirc verify det.json --shape x=1x3x70x102", "pirc verify dumps/*.pir --paddle-version 3.3"
+    "pirc verify model.pir",
+    "pirc verify det.json --shape x=1x3x70x102",
+    "pirc verify model.json --target 3.0",
+    "pirc verify dumps/*.pir --paddle-version 3.3",
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
 @common.shapes_option
+@common.target_option
 @common.program_option
 @common.json_option
 def verify(
-    files: tuple[str, ...], shapes: common.Shapes, choice: str | None, as_json: bool, paddle_version: str | None
+    files: tuple[str, ...],
+    shapes: common.Shapes,
+    target: str | None,
+    choice: str | None,
+    as_json: bool,
+    paddle_version: str | None,
 ) -> int:
-    """Check that programs are well formed and well typed.
+    """Check that programs are well formed and well typed, and that a --target would run them right.
 
     Exits 1 if any has a violation, and 2 if any cannot be read. Every file is looked at either way.
     """
@@ -36,7 +47,7 @@ def verify(
         if index:
             gc.collect(0)  # only what the last file made, so that many small files stay quick
         try:
-            found = _violations(path, shapes, choice, paddle_version)
+            found = _violations(path, shapes, target, choice, paddle_version)
         except PirError as error:
             console.fail(error.diagnostics)
             unreadable.append(console.diagnostic_json(error.diagnostics[0]))
@@ -53,8 +64,15 @@ def verify(
     return status
 
 
-def _violations(path: str, shapes: common.Shapes, choice: str | None, paddle_version: str | None) -> list[Diagnostic]:
+def _violations(
+    path: str, shapes: common.Shapes, target: str | None, choice: str | None, paddle_version: str | None
+) -> list[Diagnostic]:
     program = common.read_program(path, choice)
     found = verifier.verify_fully(program, table_for(program, paddle_version), shapes)
     console.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
-    return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
+    violations = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
+    if violations or target is None:
+        return violations
+    from pirc.passes.targets.retarget import target_violations
+
+    return target_violations(Premises(paddle_version, shapes=shapes).assume(program, Terminal()), target)

@@ -1,0 +1,167 @@
+"""What one release makes of another's model, and conversion between them. The op tables say what differs.
+
+A newer Paddle patches an older file as it loads it. An older one ignores the format number, and fails on an op that it
+lacks or on the width of an attribute.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.errors import Diagnostic, PirError
+from pirc.ir import Attribute, Operation, Program
+from pirc.ops.attributes import default_value, misfit
+from pirc.ops.builder import Builder
+from pirc.ops.table import OpFacts, OpTable, registered
+from pirc.ops.versions import FORMATS, PATCHED_IN, format_version, set_release
+from pirc.passes.options import option
+from pirc.passes.registry import register_pass
+from pirc.passes.targets import TARGETS, Target
+from pirc.passes.targets.fault import Fault
+from pirc.passes.targets.lowering import Lowering
+from pirc.passes.targets.replacement import Replacement
+from pirc.passes.targets.spellings import spell_in_older_ops
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import Refusal
+from pirc.saved.attributes import has_other_width
+
+# Older kernels work these out for themselves.
+_HINTS = ("output_size",)
+
+
+def _in_version(op: Operation, version: str) -> OpFacts | None:
+    facts = registered(op.name, version)
+    return facts if facts and facts.fits(len(op.operands), len(op.results)) else None
+
+
+def _is_patched(op: Operation, program: Program, version: str) -> bool:
+    written = format_version(program)
+    return written is not None and written < PATCHED_IN.get(op.name, 0) <= FORMATS[version]
+
+
+def _missing_ops(lowering: Lowering) -> Iterator[Operation]:
+    """Only ops that some release has: another may be the user's own."""
+    version, table = lowering.target.version, lowering.assumptions.table
+    for op in lowering.ops:
+        is_known = table.fitting(op.name, len(op.operands), len(op.results))
+        if is_known and not _in_version(op, version) and not _is_patched(op, lowering.assumptions.program, version):
+            yield op
+
+
+def _missing_op_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
+    if registered(op.name, lowering.target.version):
+        return "an op whose operands have changed", 'throws "The size of inputs must be equal to"'
+    return MISSING_OP.pattern, f'throws "Ctx should have corresponding OpInfo {op.name}"'
+
+
+def _refused_attribute(op: Operation, assumptions: Assumptions, version: str) -> str | None:
+    facts = _in_version(op, version)
+    if facts is None or _is_patched(op, assumptions.program, version):
+        return None
+    own = assumptions.table.facts(op)
+    for key, kind in facts.attributes.items():
+        own_kind, entry = own.attributes.get(key) if own else kind, op.attrs.entries.get(key)
+        if own_kind is None if entry is None else has_other_width(entry, kind, own_kind):
+            return key
+    return None
+
+
+def _attribute_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
+    key = _refused_attribute(op, lowering.assumptions, lowering.target.version)
+    if key in op.attrs:
+        return "an attribute of another release's width", f'throws "Type of attribute: {key} is not right"'
+    return "an op from before it had this attribute", f'throws "{key} does not exist"'
+
+
+def _convert(new: Replacement) -> None:
+    """The first call converts the whole model, since a file has one format."""
+    if _refused_attribute(new.op, new.rewriter.assumptions, new.target.version) is not None:
+        convert(new.rewriter, new.target.version)
+
+
+def convert(rewriter: Rewriter, version: str) -> None:
+    """Give each op the attributes that it has in that release. Ops that the release lacks must be gone."""
+    program, old_table = rewriter.program, rewriter.table
+    build = Builder(program, OpTable(version))
+    refusals = []
+    for op in program.walk():
+        own, facts = old_table.facts(op), _in_version(op, version)
+        try:
+            if own and facts:
+                _convert_attributes(op, own, facts, build, rewriter)
+        except Refusal as refusal:
+            message = f"{op.name} cannot be converted for Paddle {version}: {refusal}"
+            refusals.append(Diagnostic("error", program.locate(op), message))
+    if refusals:
+        raise PirError.of(refusals)
+    set_release(program, version)
+    rewriter.table = rewriter.assumptions.table = rewriter.build.table = OpTable(version, old_table.is_exact)
+    rewriter.modification_count += 1
+
+
+def _convert_attributes(op: Operation, own: OpFacts, facts: OpFacts, build: Builder, rewriter: Rewriter) -> None:
+    dropped = [key for key in own.attributes if key not in facts.attributes and key in op.attrs]
+    for key in dropped:
+        if key not in _HINTS and op.attrs[key] != default_value(own, key):
+            raise Refusal(f"there it has no {key}")
+    changes: dict[str, Attribute] = {}
+    for key, kind in facts.attributes.items():
+        entry = op.attrs.entries.get(key)
+        if entry is None and key not in own.attributes:
+            if (default := default_value(facts, key)) is None:
+                raise Refusal(f"there it needs {key}")
+            changes[key] = build.attribute(op.name, key, default)
+        elif entry is not None and has_other_width(entry, kind, own.attributes.get(key)):
+            if wanted := misfit(entry.value, kind):
+                raise Refusal(f"there its {key} must be {wanted}")
+            changes[key] = build.attribute(op.name, key, entry.value)
+    if dropped or changes:
+        rewriter.set_attrs(op, op.attrs.without(*dropped).updated(changes))
+
+
+@dataclass(frozen=True)
+class ConvertOptions:
+    to: Literal["3.0", "3.1", "3.2", "3.3"] = option("3.3", help="the release whose format is written")
+
+
+@register_pass("convert-format", options=ConvertOptions)
+def convert_format(program: Program, rewriter: Rewriter, options: ConvertOptions) -> None:
+    """Write the model as another release would have, even if that one loads it as it is."""
+    target = Target.named(options.to)
+    for op in list(_missing_ops(Lowering(rewriter.assumptions, target))):
+        try:
+            spell_in_older_ops(Replacement(op, rewriter, target))
+        except Refusal as refusal:
+            raise PirError(program.locate(op), f"{target.title} lacks {op.name}: {refusal}") from None
+        rewriter.report.applied(op, MISSING_OP.name, f"{op.name}: {MISSING_OP.remedy}")
+    convert(rewriter, options.to)
+
+
+MISSING_OP = Fault(
+    "missing-op",
+    TARGETS,
+    pattern="an op that it lacks",
+    symptom='throws "Ctx should have corresponding OpInfo"',
+    remedy="spells it in ops that the release has",
+    find=_missing_ops,
+    cure=spell_in_older_ops,
+    particulars=_missing_op_words,
+)
+FAULTS = [
+    MISSING_OP,
+    Fault(
+        "attribute-width",
+        TARGETS,
+        pattern="an attribute of another release's width",
+        symptom='throws "Type of attribute: strides is not right"',
+        remedy="converts the model to that release's format",
+        find=lambda lowering: [
+            op for op in lowering.ops if _refused_attribute(op, lowering.assumptions, lowering.target.version)
+        ],
+        cure=_convert,
+        particulars=_attribute_words,
+    ),
+]

@@ -1,0 +1,138 @@
+"""What a predictor makes of a model: which ops it folds, which it fuses, and which it gives to oneDNN.
+
+All of it was read off the programs that Paddle prints with FLAGS_print_ir=1.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from enum import IntEnum
+from functools import cached_property
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.ir import NULL_TYPE, DType, Operation, TensorType, Value, VectorType
+from pirc.ops import traits
+from pirc.ops.registry import base_name
+from pirc.ops.structure import COMBINE, FED_INPUTS, OUTPUTS, PARAMETERS, SLICE, SPLIT, WHILE
+from pirc.ops.tensors import Tensor
+from pirc.passes.targets import Target
+
+
+def names(text: str) -> frozenset[str]:
+    return frozenset(f"pd_op.{name}" for name in text.split())
+
+
+CONVOLUTIONS = names("conv2d depthwise_conv2d conv3d conv2d_transpose")
+_KEEP_LAYOUT = names(
+    "abs add add_n batch_norm cast clip concat elu exp gelu hardswish layer_norm leaky_relu log_softmax lrn mish "
+    "multiply pool2d prelu relu relu6 round scale sigmoid softmax softplus split split_with_num sqrt subtract swish "
+    "tanh bilinear_interp nearest_interp"
+)
+_ONEDNN_OPS = (
+    CONVOLUTIONS
+    | _KEEP_LAYOUT
+    | names("fc flatten matmul max mean min pad pad3d prior_box reshape slice squeeze stack sum transpose")
+)
+_ONEDNN_DTYPES = (DType.FLOAT32, DType.BFLOAT16)
+_NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
+
+
+class Layout(IntEnum):
+    """How a tensor lies in memory. Of two, oneDNN gives a result the later."""
+
+    PADDLE = 0  # it does not come from oneDNN
+    PLAIN = 1  # as Paddle would have it
+    CHANNELS_LAST = 2
+    BLOCKED = 3  # such as nChw8c
+
+
+def dtype_of(value: Value | None) -> DType | None:
+    """Of a list, that of its first item."""
+    type = value.type if value else None
+    type = type.items[0] if isinstance(type, VectorType) and type.items else type
+    return type.dtype if isinstance(type, TensorType) else None
+
+
+def only_for(value: Value | None, *op_names: str) -> Operation | None:
+    """The op that makes the value, if it is one of these and the value has one use: what a fusion may swallow."""
+    if value is None or value.op is None or len(value.uses) != 1 or value.users[0].block is not value.block:
+        return None
+    return value.op if base_name(value.op.name) in op_names else None
+
+
+class Lowering:
+    """Holds of the program as it was when this was made."""
+
+    def __init__(self, assumptions: Assumptions, target: Target) -> None:
+        self.assumptions = assumptions
+        self.target = target
+        self.ops = assumptions.program.walk()
+        self._by_name: dict[str, list[Operation]] = defaultdict(list)
+        for op in self.ops:
+            self._by_name[base_name(op.name)].append(op)
+
+    def find(self, *op_names: str) -> list[Operation]:
+        """With their inplace variants."""
+        return [op for name in op_names for op in self._by_name[base_name(name)]]
+
+    def in_onednn(self, *op_names: str) -> list[Operation]:
+        return [op for op in self.find(*op_names) if self.runs_in_onednn(op)]
+
+    def tensor(self, value: Value | None) -> Tensor | None:
+        return self.assumptions.types.tensor(value)
+
+    def runs_in_onednn(self, op: Operation) -> bool:
+        is_candidate = self.target.has_onednn and base_name(op.name) in _ONEDNN_OPS and bool(op.operands)
+        return is_candidate and dtype_of(op.operands[0]) in _ONEDNN_DTYPES
+
+    @cached_property
+    def constants(self) -> set[Value]:
+        """The weights, and what the predictor folds into more of them."""
+        constants: set[Value] = set()
+        for op in self.ops:
+            if op.name in PARAMETERS or self.would_fold(op, constants):
+                constants.update(op.results)
+        return constants
+
+    def would_fold(self, op: Operation, constants: set[Value]) -> bool:
+        facts = self.assumptions.table.facts(op)
+        if op.name in _NEVER_FOLDED or facts is None or facts.has_side_effect or op.name in traits.RANDOM:
+            return False
+        for value in op.inputs:
+            combine = only_for(value, COMBINE)
+            if not constants.issuperset(combine.inputs if combine else [value]):
+                return False
+        is_dense = all(isinstance(result.type, TensorType) or result.type is NULL_TYPE for result in op.results)
+        return is_dense and all(user.name != WHILE for result in op.results for user in result.users)
+
+    def layout(self, value: Value | None) -> Layout:
+        return self._layouts.get(value, Layout.PADDLE)
+
+    @cached_property
+    def _layouts(self) -> dict[Value | None, Layout]:
+        layouts: dict[Value | None, Layout] = {}
+        for op in self.ops if self.target.has_onednn else ():
+            inherited = max((layouts.get(operand, Layout.PADDLE) for operand in op.operands), default=Layout.PADDLE)
+            if op.name in (COMBINE, SPLIT, SLICE):
+                layouts.update(dict.fromkeys(op.results, inherited))
+            elif self.runs_in_onednn(op) and op.result not in self.constants:
+                layouts[op.result] = self._result_layout(op, inherited)
+        return layouts
+
+    def _result_layout(self, op: Operation, inherited: Layout) -> Layout:
+        name = base_name(op.name)
+        layout = (
+            self._convolution_layout(op)
+            if name in CONVOLUTIONS
+            else inherited
+            if name in _KEEP_LAYOUT
+            else Layout.PLAIN
+        )
+        result = self.tensor(op.result)
+        is_flat = result is not None and (result.dims[1:2] == (1,) or set(result.dims[2:]) <= {1})
+        return Layout.PLAIN if layout < Layout.CHANNELS_LAST or (is_flat and layout is Layout.CHANNELS_LAST) else layout
+
+    def _convolution_layout(self, op: Operation) -> Layout:
+        weight = self.tensor(op.operands[1])
+        is_depthwise = weight is not None and weight.dims[1] == 1 and weight.dims[0] == op.attrs.get("groups")
+        return Layout.BLOCKED if op.attrs.get("groups", 1) > 1 and not is_depthwise else Layout.CHANNELS_LAST

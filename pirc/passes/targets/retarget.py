@@ -1,0 +1,88 @@
+"""Finds the faults that a model would meet in one Paddle, and cures them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.errors import Diagnostic, PirError
+from pirc.ir import Operation, Program
+from pirc.passes.options import option
+from pirc.passes.registry import register_pass
+from pirc.passes.targets import Target, TargetName, alias_faults, formats, fusion_faults, interpolation, kernel_faults
+from pirc.passes.targets.fault import Fault
+from pirc.passes.targets.lowering import Lowering
+from pirc.passes.targets.replacement import Replacement
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import Refusal
+
+# In the order of their cures, each of which may bring in a later fault.
+FAULTS = [*formats.FAULTS, interpolation.FAULT, *kernel_faults.FAULTS, *fusion_faults.FAULTS, *alias_faults.FAULTS]
+_MOST_ROUNDS = 8
+
+
+class Finding(NamedTuple):
+    op: Operation
+    fault: Fault
+    message: str
+
+    def diagnostic(self, program: Program, remedy: str) -> Diagnostic:
+        return Diagnostic("error", program.locate(self.op), self.message, remedy)
+
+
+def findings(assumptions: Assumptions, target: Target) -> list[Finding]:
+    lowering = Lowering(assumptions, target)
+    found = [finding for fault in FAULTS for finding in _findings_of(fault, lowering)]
+    return sorted(found, key=lambda finding: finding.op.line)
+
+
+def target_violations(assumptions: Assumptions, target: str) -> list[Diagnostic]:
+    return [
+        finding.diagnostic(assumptions.program, f"`pirc opt --target {target}` {finding.fault.remedy}")
+        for finding in findings(assumptions, Target.named(target))
+    ]
+
+
+def _findings_of(fault: Fault, lowering: Lowering) -> Iterator[Finding]:
+    for op in dict.fromkeys(fault.find(lowering)) if str(lowering.target) in fault.targets else ():
+        pattern, symptom = fault.particulars(op, lowering) if fault.particulars else (fault.pattern, fault.symptom)
+        yield Finding(op, fault, f"{op.name}: on {pattern}, {lowering.target.title} {symptom} [{fault.name}]")
+
+
+@dataclass(frozen=True)
+class RetargetOptions:
+    to: TargetName = option("3.3+onednn", help="the Paddle that will run the model")  # noqa: RUF009
+
+
+@register_pass("retarget", options=RetargetOptions)
+def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> None:
+    """Cure what one Paddle would refuse, crash on or get wrong, as --target does."""
+    target = Target.named(options.to)
+    lowering = Lowering(rewriter.assumptions, target)
+    for _ in range(_MOST_ROUNDS):
+        before = lowering
+        for fault in FAULTS:
+            if found := list(_findings_of(fault, lowering)):
+                _cure(found, rewriter, target)
+                lowering = Lowering(rewriter.assumptions, target)
+        if lowering is before:
+            return
+    left = findings(rewriter.assumptions, target)
+    if left:
+        raise PirError.of([finding.diagnostic(program, "its cure brings the fault back") for finding in left])
+
+
+def _cure(found: list[Finding], rewriter: Rewriter, target: Target) -> None:
+    refusals = []
+    for finding in found:
+        rewriter.report.applied(finding.op, finding.fault.name, f"{finding.op.name}: {finding.fault.remedy}")
+        try:
+            # An earlier cure may have dropped the branch that held it.
+            if finding.op.block is not None:
+                finding.fault.cure(Replacement(finding.op, rewriter, target))
+        except Refusal as refusal:
+            refusals.append(finding.diagnostic(rewriter.program, f"there is no cure: {refusal}"))
+    if refusals:
+        raise PirError.of(refusals)
