@@ -176,3 +176,8 @@ def _has_box_outside(op: Operation, operands: Sequence[Any], results: Sequence[A
 @_rule("dequantize_linear", "is run by Paddle's executor as if it were quantize_linear")
 def _has_wrong_kernel(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
     return True
+
+
+@_rule("quantize_linear", "has a negative scale")
+def _has_negative_scale(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return bool((operands[1] < 0).any())

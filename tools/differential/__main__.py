@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from pirc.engines import ENGINES
 from pirc.engines.client import started_paddle
 from pirc.passes.registry import Pass, all_passes
 from tools.differential.judge import Judge, read_feeds
@@ -69,6 +70,7 @@ def _arguments() -> argparse.Namespace:
         "-p", dest="pipelines", action="append", metavar="PIPELINE",
         help=f"may be repeated; `random` draws passes, and at times fixes the sizes (default: {' '.join(PIPELINES)})",
     )  # fmt: skip
+    parser.add_argument("--engine", dest="engines", action="append", choices=ENGINES, help="by default all")
     parser.add_argument("--target", metavar="T", help="for `pirc opt`; T's engine must then be right on every model")
     parser.add_argument("--target-paddle", metavar="PYTHON", help="the Paddle of T, if PADDLE_PYTHON has another")
     return parser.parse_args()
@@ -77,7 +79,7 @@ def _arguments() -> argparse.Namespace:
 def main() -> int:
     arguments, faulty = _arguments(), []
     with ExitStack() as stack:
-        judge = Judge(stack.enter_context(started_in_order()), arguments.target)
+        judge = Judge(stack.enter_context(started_in_order()), arguments.engines or ENGINES, arguments.target)
         judge.paddle.timeout_seconds = _HANG_SECONDS
         if arguments.target_paddle:
             judge.target_paddle = stack.enter_context(started_paddle(arguments.target_paddle, _HANG_SECONDS))

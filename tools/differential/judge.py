@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -63,6 +64,7 @@ def read_feeds(folder: Path) -> list[Feed]:
 @dataclass
 class Judge:
     paddle: Paddle
+    engines: Sequence[str] = ENGINES
     target: str | None = None
     target_paddle: Paddle | None = None  # runs what the pipelines write, where that is another Paddle
     counts: Counter[str] = field(default_factory=Counter)
@@ -73,11 +75,13 @@ class Judge:
         model = pirc.load(path)
         if pirc.print_program(model) != (folder / "model.pir").read_text():
             yield "it does not print as Paddle prints it"
-        if model_json(model, table_for(model))[0] != path.read_text():
+        # Paddle spells a few doubles with another last digit, which reads back the same.
+        if json.loads(model_json(model, table_for(model))[0]) != json.loads(path.read_text()):
             yield "it is not saved as Paddle saved it"
         want = _runs(self.paddle, model, feeds, "executor", flags=_NO_INPLACE)
         if isinstance(want, str):
             self.counts["models that Paddle cannot run"] += 1
+            (folder / "error.txt").write_text(want)
             return
         self.counts["models"] += 1
         if fault := difference(want, _interpreted(model, feeds[:2])):
@@ -98,7 +102,7 @@ class Judge:
     def _differences(self, model: pirc.Program, original: _Original, has_one_size: bool) -> Iterator[str]:
         promised = self.target and ("onednn" if self.target.endswith("+onednn") else "predictor")
         feeds, want = original.feeds[:: 1 + has_one_size], original.want[:: 1 + has_one_size]
-        for engine in [promised] if promised and self.target_paddle else ENGINES:
+        for engine in [promised] if promised and self.target_paddle else self.engines:
             if engine in original.wrong_engines:
                 continue
             fault = difference(want, _runs(self.target_paddle or self.paddle, model, feeds, engine))

@@ -126,3 +126,5 @@ forward(
 forward("lu_solve", lambda x, b: paddle.linalg.lu_solve(b, *paddle.linalg.lu(x), "T"), real(3, 3), real(3, 2))
 forward("eig", lambda x: [part.abs().sort() for part in (*paddle.linalg.eig(x), paddle.linalg.eigvals(x))], real(3, 3))
 forward("nansum", lambda x: ops.nansum(x.log(), [1], paddle.float32, True), real(3, 4))
+for padding in (0, [1, 0, 0, 0]):
+    forward("overhanging_conv", partial(F.conv2d, stride=3, padding=padding), real(1, 2, 2, 7), real(2, 2, 4, 3))

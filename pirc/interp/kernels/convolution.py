@@ -42,6 +42,15 @@ class Geometry:
         padding = padding_pairs(image[2:], window, strides, attributes["paddings"], algorithm)
         return cls(image, window, strides, dilations, padding, attributes["groups"])
 
+    def with_overhang(self) -> "Geometry":
+        """Paddle's division rounds towards zero, so a window that overhangs by less than a stride still counts."""
+        padding = []
+        axes = zip(self.image[2:], self.window, self.strides, self.dilations, self.padding, strict=True)
+        for size, extent, stride, dilation, (before, after) in axes:
+            overhang = (extent - 1) * dilation + 1 - (before + size + after)
+            padding.append((before, after + overhang if 0 < overhang < stride else after))
+        return replace(self, padding=padding)
+
     def _windows(self, padded: Array) -> Array:
         """A view indexed by batch, channel, place in the window and place in the result."""
         rank = len(self.window)
@@ -101,14 +110,15 @@ class Geometry:
 def conv(x: Array, weights: Array, *, data_format: str, **attributes: Any) -> Array:
     channels = channel_axis(data_format)
     x = np.moveaxis(x, channels, 1)
-    return np.moveaxis(Geometry.of(x.shape, weights, attributes).convolve(x, weights), 1, channels)
+    geometry = Geometry.of(x.shape, weights, attributes).with_overhang()
+    return np.moveaxis(geometry.convolve(x, weights), 1, channels)
 
 
 @kernel("pd_op.conv2d_grad", "pd_op.depthwise_conv2d_grad", "pd_op.conv3d_grad")
 def conv_grad(x: Array, weights: Array, out_grad: Array, *, data_format: str, **attributes: Any) -> tuple[Array, Array]:
     channels = channel_axis(data_format)
     x, out_grad = np.moveaxis(x, channels, 1), np.moveaxis(out_grad, channels, 1)
-    geometry = Geometry.of(x.shape, weights, attributes)
+    geometry = Geometry.of(x.shape, weights, attributes).with_overhang()
     return np.moveaxis(geometry.image_grad(weights, out_grad), 1, channels), geometry.weights_grad(x, out_grad)
 
 
