@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ("headline", "scaling", "fusion", "diff", "big_log", "training", "memory", "interpreter", "saved_models")
+NAMES = (
+    "headline",
+    "scaling",
+    "fusion",
+    "diff",
+    "big_log",
+    "training",
+    "memory",
+    "interpreter",
+    "saved_models",
+    "mutants",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is named {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")

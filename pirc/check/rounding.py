@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pirc.check.tolerance import DEFAULT_RTOL
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.observer import Observer
 from pirc.interp.storage import arrays_in, converted, tensor_types
@@ -23,6 +24,7 @@ _GRAINS = {
 }
 _COMPLEX_NUDGES = {DType.COMPLEX64: 1e-6, DType.COMPLEX128: 1e-7}
 NUDGED_RUNS = 4
+MOST_AMPLIFICATION = 30  # of the tolerance, that a deep or recurrent network may make of rounding
 MARGIN = 4  # an error up to this many times the largest movement is noise
 
 
@@ -60,5 +62,8 @@ def movement(plain: Any, nudged: Any) -> float:
         if old is None or new is None or old.shape != new.shape or (np.isfinite(old) != np.isfinite(new)).any():
             return np.inf
         finite, wide = np.isfinite(old), complex if old.dtype.kind == "c" else float
-        largest = max(largest, float(np.abs(old[finite].astype(wide) - new[finite]).max(initial=0)))
+        changes = np.abs(old[finite].astype(wide) - new[finite])
+        # The last digits of a huge element, such as a mask, excuse nothing in the small ones.
+        slight = DEFAULT_RTOL.get(DType(old.dtype.name), 0) / (2 * MARGIN) * np.abs(old[finite].astype(wide))
+        largest = max(largest, float(changes[changes > slight].max(initial=0)))
     return largest

@@ -41,8 +41,8 @@ class Tolerance(NamedTuple):
     rtol: float | None = None
     atol: float | None = None
 
-    def gap(self, expected: Array, got: Array, dtype: DType, on_own_scale: bool = False) -> Gap:
-        """`on_own_scale` holds even a tiny tensor to its size, so a difference may be no more than rounding noise."""
+    def gap(self, expected: Array, got: Array, dtype: DType, on_own_scale: bool = False, slack: float = 1) -> Gap:
+        """`on_own_scale` holds even a tiny tensor to its size. `slack` multiplies the tolerance."""
         if not expected.size:
             return Gap(0)
         shape, expected, got = expected.shape, expected.ravel(), got.ravel()
@@ -54,7 +54,9 @@ class Tolerance(NamedTuple):
                 magnitudes = np.abs(expected.astype(wide, copy=False))
                 atol = self._atol(magnitudes[finite], dtype, on_own_scale)
                 rtol = DEFAULT_RTOL[dtype] if self.rtol is None else self.rtol
-                differs &= ~(finite & (errors <= atol + rtol * magnitudes)) & ~(np.isnan(expected) & np.isnan(got))
+                differs &= ~(finite & (errors <= slack * (atol + rtol * magnitudes))) & ~(
+                    np.isnan(expected) & np.isnan(got)
+                )
                 is_negligible = bool(0 < magnitudes[finite].max(initial=0) <= atol)
         if not differs.any():
             return Gap(int(finite.sum()), 0, float(errors[finite].max(initial=0)), (), is_negligible)

@@ -27,6 +27,17 @@ CHANGES = {
         "less_equal",
     ),
     "a tiny output": (f"{X}\n{full('c', 1e-9)}\n(%a) = HOLE (%x) {{}}\n(%y) = multiply (%a, %c) {{}}", "sin", "cos"),
+    "a threshold on a sum": (
+        f"{X}\n{ints('all')}\n(%s) = sum (%x, %all) {{}}\n{full('c', 'HOLE')}\n(%y) = greater_than (%s, %c) {{}}",
+        "0.3",
+        "0.4",
+    ),
+    "a small error beside a mask": (
+        f"{X}\n{full('m', -1.234567e9, '1x8xf32')}\n{full('c', 'HOLE')}\n(%a) = multiply (%x, %c) {{}}\n"
+        f"{full('axis', 0, '1xi32')}\n(%v) = builtin.combine (%a, %m) {{}}\n(%y) = concat (%v, %axis) {{}}",
+        "1",
+        "1.001",
+    ),
     "a dtype": (f"{X}\n(%y) = cast (%x) {{dtype:HOLE}} -> tensor<4x8xf64>", "float64", "int32"),
     "a batch size": (f"{data('x', '-1x2xf32')}\n{ints('s', 'HOLE')}\n(%y) = reshape (%x, %s) {{}}", "-1", "8"),
     "a lost update": (
