@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid, verify
@@ -15,6 +16,9 @@ from pirc.passes.pipeline import Loop, Step, parse_pipeline
 from pirc.passes.registry import Pass, user_code_error
 from pirc.rewrite.report import Remark, Report
 from pirc.rewrite.rewriter import Rewriter
+
+if TYPE_CHECKING:
+    from pirc.passes.targets.upkeep import Upkeep
 
 MAX_ROUNDS = 50
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
@@ -60,6 +64,16 @@ def run_passes(
     return PassManager(assumptions, wants_remarks=remarks).run(steps)
 
 
+def upkeep_for(assumptions: Assumptions, steps: Sequence[Step | Loop]) -> Upkeep | None:
+    """None for text, and where the steps say themselves which Paddle is to run the model."""
+    names_target = any(isinstance(step, Step) and step.pass_.name in ("retarget", "convert-format") for step in steps)
+    if assumptions.program.stored is None or names_target:
+        return None
+    from pirc.passes.targets.upkeep import Upkeep
+
+    return Upkeep(assumptions)
+
+
 class PassManager:
     def __init__(
         self,
@@ -77,12 +91,16 @@ class PassManager:
         self._op_count = 0
         self._rewriter: Rewriter | None = None  # kept, with its analyses, for as long as passes change nothing
 
-    def run(self, steps: Sequence[Step | Loop]) -> list[PassStatistics]:
-        if not steps:
+    def run(self, steps: Sequence[Step | Loop], upkeep: Upkeep | None = None) -> list[PassStatistics]:
+        """A caller that edits the program first gives what `upkeep_for` returned before that."""
+        if not steps and upkeep is None:
             return []
+        is_edited, upkeep = upkeep is not None, upkeep or upkeep_for(self.assumptions, steps)
         self.assumptions.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
         self._op_count = ops_before = len(self.program.walk())
-        self._run_steps(steps)
+        is_edited |= self._run_steps(steps)
+        if upkeep and is_edited and upkeep.is_due(self.assumptions):
+            self._run_pass(Step(Pass("retarget", (), "", upkeep.cure, None), None))
         statistics = list(self._statistics.values())
         # Rounds interleave, so chain each pass's total change to make the columns add up.
         for entry in statistics:

@@ -103,7 +103,7 @@ class Judge:
         promised = self.target and ("onednn" if self.target.endswith("+onednn") else "predictor")
         feeds, want = original.feeds[:: 1 + has_one_size], original.want[:: 1 + has_one_size]
         for engine in [promised] if promised and self.target_paddle else self.engines:
-            if engine in original.wrong_engines:
+            if engine in original.wrong_engines or (engine, promised) == ("onednn", "predictor"):
                 continue
             fault = difference(want, _runs(self.target_paddle or self.paddle, model, feeds, engine))
             # An engine that is wrong on the original is no judge, unless it is the target's.

@@ -2,6 +2,7 @@
 
 fault.py          what a rule is: a pattern, its symptom and its cure
 retarget.py       finds every fault for `verify --target`, and cures them for `opt --target`
+upkeep.py         cures the faults that a pipeline brought into a saved model
 lowering.py       what the predictor makes of a model: which ops it folds, fuses and gives to oneDNN
 replacement.py    builds the ops of a cure
 formats.py        faults of versions, and conversion between them

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -59,19 +60,23 @@ class RetargetOptions:
 @register_pass("retarget", options=RetargetOptions)
 def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> None:
     """Cure what one Paddle would refuse, crash on or get wrong, as --target does."""
-    target = Target.named(options.to)
+    cure_faults(rewriter, Target.named(options.to), Counter())
+
+
+def cure_faults(rewriter: Rewriter, target: Target, tolerated: Counter[str]) -> None:
+    """A fault is left alone if it strikes no more ops than are tolerated for its name."""
     lowering = Lowering(rewriter.assumptions, target)
     for _ in range(_MOST_ROUNDS):
         before = lowering
         for fault in FAULTS:
-            if found := list(_findings_of(fault, lowering)):
+            found = list(_findings_of(fault, lowering))
+            if len(found) > tolerated[fault.name]:
                 _cure(found, rewriter, target)
                 lowering = Lowering(rewriter.assumptions, target)
         if lowering is before:
             return
-    left = findings(rewriter.assumptions, target)
-    if left:
-        raise PirError.of([finding.diagnostic(program, "its cure brings the fault back") for finding in left])
+    if left := [finding for finding in findings(rewriter.assumptions, target) if not tolerated[finding.fault.name]]:
+        raise PirError.of([finding.diagnostic(rewriter.program, "its cure brings the fault back") for finding in left])
 
 
 def _cure(found: list[Finding], rewriter: Rewriter, target: Target) -> None:

@@ -1,0 +1,42 @@
+"""Editing a saved model must not make it meet more of Paddle's faults than it did.
+
+Any rewrite can complete a fault's pattern: merging two ops gives a value a second reader, and dropping a copy lets two
+ops fuse. So no pass looks out for the patterns. Those that a pipeline brought in are cured once, after it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.errors import PirError
+from pirc.ir import Program
+from pirc.ops.versions import FORMATS, format_version, table_version
+from pirc.passes.targets import Target
+from pirc.passes.targets.retarget import cure_faults, findings
+from pirc.rewrite.rewriter import Rewriter
+
+
+class Upkeep:
+    """Made before the edits. It serves the default predictor of the release that wrote the model, and the newest's."""
+
+    def __init__(self, assumptions: Assumptions) -> None:
+        versions = dict.fromkeys([table_version(format_version(assumptions.program) or 0), max(FORMATS)])
+        targets = [Target(version, has_onednn=True) for version in versions]
+        self._tolerated = {target: _counts(assumptions, target) for target in targets}
+
+    def is_due(self, assumptions: Assumptions) -> bool:
+        return any(_counts(assumptions, target) - before for target, before in self._tolerated.items())
+
+    def cure(self, program: Program, rewriter: Rewriter) -> None:
+        """Cure the faults that the pipeline brought in."""
+        for target, before in self._tolerated.items():
+            try:
+                cure_faults(rewriter, target, before)
+            except PirError as error:
+                # Nobody asked for this target, and the model is right in any other.
+                rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
+
+
+def _counts(assumptions: Assumptions, target: Target) -> Counter[str]:
+    return Counter(finding.fault.name for finding in findings(assumptions, target))
