@@ -6,7 +6,7 @@ Equal under pirc's interpreter is not enough, since Paddle's own passes have fau
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 from pirc.analysis.aliases import Aliases, Buffer
@@ -15,6 +15,15 @@ from pirc.ir import Operation, Program, TensorType, Value
 from pirc.ops.structure import FED_INPUTS, port_name
 
 _PROVENANCE = re.compile(r'(struct_name|origin_id|op_callstack):("[^"]*"|\d+|\[[^]]*\]),?')
+
+
+def constant_values(program: Program, given: Iterable[Value] = ()) -> set[Value]:
+    """What follows from constants, weights and those values alone, and so what the predictor folds."""
+    constants = set(given)
+    for op in program.walk():
+        if op.name not in FED_INPUTS and not op.regions and constants.issuperset(op.inputs):
+            constants.update(op.results)
+    return constants
 
 
 class Recompilation:
@@ -48,20 +57,15 @@ class Recompilation:
         return None
 
     def _why_shared(self, value: Value) -> str | None:
-        if value in self._constants:
+        if value in self.constants:
             return f"the predictor folds {value} into a weight, which every later run reads"
         if value.op is not None and (repeat := self._repeats.get(value.op)):
             return f"Paddle would merge {value} with the result of the {repeat.citation}"
         return None
 
     @cached_property
-    def _constants(self) -> set[Value]:
-        """What follows from constants and weights alone."""
-        constants: set[Value] = set()
-        for op in self.program.walk():
-            if op.name not in FED_INPUTS and not op.regions and constants.issuperset(op.inputs):
-                constants.update(op.results)
-        return constants
+    def constants(self) -> set[Value]:
+        return constant_values(self.program)
 
     @cached_property
     def _repeats(self) -> dict[Operation, Operation]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.costs import Gauge, Size
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
 from pirc.files import write_chunks
@@ -34,13 +35,22 @@ class OptOptions(NamedTuple):
     backward: str | None = None  # the path of the backward program
     partial: bool = False
     no_verify: bool = False
+    measures: bool = False  # the program, before and after
     target: str | None = None
+
+
+class Totals(NamedTuple):
+    """Each pair is before and after the pipeline, or is empty if nobody asked for it."""
+
+    sizes: Sequence[Size] = ()
+    input_sizes: Mapping[tuple[str, int], int] | None = None  # what the FLOPs take for each -1, by input and axis
+    peaks: Sequence[int] = ()  # in bytes
 
 
 class Optimized(NamedTuple):
     assumptions: Assumptions
     statistics: Sequence[PassStatistics] = ()
-    peaks: Sequence[int] = ()  # bytes before and after, if asked for
+    totals: Totals = Totals()
     checker: PassChecker | None = None
     changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
     against_golden: Comparison | None = None
@@ -84,6 +94,8 @@ def optimize(
         require_analysable(program)
     peaks = [_peak_bytes(assumptions)] if options.peak else []
     checker = _checker(assumptions, inputs, options.run, listener, engine) if options.check else None
+    gauge = Gauge(assumptions)
+    sizes = [gauge.measure()] if steps and options.measures else []
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
     manager = PassManager(assumptions, options.remarks, not options.no_verify, observers)
     if checker is None:
@@ -97,6 +109,8 @@ def optimize(
         except ChangedResult as change:
             return Optimized(assumptions, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
+    if sizes:
+        sizes.append(gauge.measure())
     if options.peak:
         peaks.append(_peak_bytes(assumptions))
     if options.renumbers:
@@ -104,7 +118,7 @@ def optimize(
 
         renumber(program)
     comparison = None if golden is None else _compare_with_golden(program, golden, premises.paddle_version)
-    return Optimized(assumptions, statistics, peaks, checker, against_golden=comparison)
+    return Optimized(assumptions, statistics, Totals(sizes, gauge.input_sizes, peaks), checker, None, comparison)
 
 
 def _prepare(program: Program, premises: Premises, options: OptOptions, listener: Listener) -> Assumptions:

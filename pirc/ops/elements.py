@@ -62,8 +62,10 @@ def _apply(function: Callable[..., Any], row: tuple[Element, ...]) -> Any:
 
 
 def floor_divide(x: Any, y: Any) -> Any:
-    """Versions of Paddle differ on negative operands."""
-    return x // y if min(least(x), least(y)) >= 0 and float not in (type(x), type(y)) else UNKNOWN
+    """Versions of Paddle differ on negative operands, where there is a remainder."""
+    if float in (type(x), type(y)):
+        return UNKNOWN
+    return x // y if min(least(x), least(y)) >= 0 or x % y == 0 else UNKNOWN
 
 
 def remainder(x: Any, y: Any) -> Any:

@@ -67,6 +67,8 @@ class _Driver:
             raise PirError(self.rewriter.program.locate(op), message, remedy="one must be undoing another, or itself")
 
     def _try(self, rule: Rule, root: Operation) -> bool:
+        if rule.root.takes_any_operands and len(rule.ops) == 1:
+            return not root.regions and self._rewrite(rule, {rule.root: root}, root)
         matcher = Matcher(rule, root)
         if any(self._rewrite(rule, bindings, root) for bindings in matcher.solutions()):
             return True
@@ -87,13 +89,15 @@ class _Driver:
             passed += 1
             match.check_constants_stay()
             built = rule.build(match)
+            if built is None:
+                self._discard(match)
+                return False
             built = built.result if isinstance(built, Operation) else built
             pairs = [(rule.root, built)] if isinstance(built, Value) else built.items()
             legality = Legality(rule, match, {match[node]: value for node, value in pairs})
             anchors = legality.placements()
         except Refusal as refusal:
-            for op in match.new_ops:
-                op.set_operands(())
+            self._discard(match)
             # A lone op with other attributes or types is no near miss: it is just another op.
             if passed == 3 or len(rule.ops) > 1:
                 self._miss(root, _Miss((passed, len(rule.ops)), rule, str(refusal)))
@@ -102,6 +106,12 @@ class _Driver:
         self.history.append(rule.name)
         self._commit(legality, anchors)
         return True
+
+    def _discard(self, match: Match) -> None:
+        if match.new_ops:
+            for op in match.new_ops:
+                op.set_operands(())
+            self.rewriter.parameters.drop_unused(match.new_ops)
 
     def _commit(self, legality: Legality, anchors: dict[Operation, Operation | None]) -> None:
         rewriter = self.rewriter

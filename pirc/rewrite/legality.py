@@ -12,11 +12,11 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple
 
-from pirc.analysis.effects import is_random, written_operands
+from pirc.analysis.effects import effect_of, is_random, written_operands
 from pirc.analysis.liveness import enclosing_loop, is_foreign
 from pirc.ir import Block, Operation, Value
 from pirc.ops.kernel import is_kernel
-from pirc.ops.structure import COMBINE, PUSH, YIELD, is_persistable
+from pirc.ops.structure import COMBINE, KEEP_KEY, PUSH, YIELD, is_persistable
 from pirc.ops.versions import creation_obstacle
 from pirc.rewrite.match import Match
 from pirc.rewrite.rule import Refusal, Rule
@@ -64,9 +64,10 @@ class Legality:
         self.replacements = replacements
         self.rewriter = match.rewriter
         self.table = match.rewriter.table
-        self.block = match.op(rule.root).block
-        self.matched = sorted(map(match.op, rule.ops), key=_order)
-        self.erased = [match.op(pattern) for pattern in rule.ops if pattern not in rule.keep]
+        self.block = match.root.block
+        stays = {match.op(pattern): pattern in rule.keep for pattern in rule.ops} | match.absorbed
+        self.matched = sorted(stays, key=_order)
+        self.erased = [op for op in stays if not stays[op]]
         self.facts = {op: self.table.facts(op) for op in (*self.matched, *match.new_ops)}
         self.written = {op: written_operands(op, facts) for op, facts in self.facts.items()}
         self.new_writes = [value for op in match.new_ops for value in self.written[op] if value.op not in match.new_ops]
@@ -90,6 +91,8 @@ class Legality:
             raise Refusal(
                 f"{op.citation} {'is not known to pirc' if facts is None else 'has effects beyond its results'}"
             )
+        if KEEP_KEY in op.attrs:
+            raise Refusal(f"{op.citation} {effect_of(op, self.table)}")
         if is_kernel(op):
             raise Refusal(f"{op.citation} is already lowered to a kernel")
         if op not in self.erased:

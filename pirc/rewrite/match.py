@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pirc.ir import Attribute, DType, Operation, TensorType, Type, Value
@@ -31,15 +32,26 @@ class Match:
     def __init__(self, rule: Rule, bindings: Bindings, rewriter: Rewriter) -> None:
         self._rule = rule
         self._bindings = bindings
-        self._builder = Builder(rewriter.program, rewriter.table, False, rewriter.build.type_of)
-        self._types: dict[Node, TensorType] = {}
+        self._types: dict[Node | Value, TensorType] = {}
         self._captured: dict[Attr, Attribute] = {}
         self._numbers: dict[Value, float] = {}  # constants that take their dtype from the op that they are given to
         self.rewriter = rewriter
+        self.root: Operation = bindings[rule.root]
+        self.absorbed: dict[Operation, bool] = {}  # ops beyond the pattern's, and whether each may stay
         self.new_ops: dict[Operation, Operation] = {}  # each with the matched op that it should stand near
 
-    def __getitem__(self, node: Node) -> Value:
-        value = self._bindings.get(node) if type(node) is Var else self.get(node)
+    @cached_property
+    def _builder(self) -> Builder:
+        return Builder(self.rewriter.program, self.rewriter.table, False, self.rewriter.build.type_of)
+
+    def absorb(self, op: Operation, keep: bool = False) -> None:
+        """Count one more op as matched. With `keep`, it stays for as long as something else uses it."""
+        if op.block is not self.root.block:
+            raise Refusal(f"{op.citation} is in another block")
+        self.absorbed[op] = keep
+
+    def __getitem__(self, node: Node | Value) -> Value:
+        value = node if isinstance(node, Value) else self._bindings.get(node) if type(node) is Var else self.get(node)
         if value is None:
             raise Refusal(f"{node} is absent")
         return value
@@ -52,7 +64,7 @@ class Match:
         op: Operation = self._bindings[node]
         return op
 
-    def type(self, node: Node) -> TensorType:
+    def type(self, node: Node | Value) -> TensorType:
         """The match is refused unless it is a dense tensor. A type that Paddle declares wrongly is corrected."""
         if node not in self._types:
             type = self.rewriter.types.trusted_type(self[node])
@@ -61,15 +73,15 @@ class Match:
             self._types[node] = type
         return self._types[node]
 
-    def shape(self, node: Node) -> tuple[int, ...]:
+    def shape(self, node: Node | Value) -> tuple[int, ...]:
         return (self._types.get(node) or self.type(node)).shape
 
-    def dims(self, node: Node) -> tuple[Dim, ...]:
+    def dims(self, node: Node | Value) -> tuple[Dim, ...]:
         """The shape, with an expression for each -1: two that are `==` are equal in every run."""
         self.type(node)
         dims = self.rewriter.types.shape(self[node])
         if dims is None:
-            raise Refusal(f"an inplace op changes the shape of {self[node]}")
+            raise Refusal(f"the shape of {self[node]} may change at run time")
         return dims
 
     def attr(self, capture: Attr) -> Any:
@@ -87,7 +99,7 @@ class Match:
         result_types: Sequence[Type] | None = None,
         attrs: Mapping[str, object] | None = None,
         *,
-        near: Op | None = None,
+        near: Op | Operation | None = None,
         inherits: bool = True,
     ) -> Operation:
         """A new op. It goes as close to the matched op `near`, by default the root, as is legal.
@@ -95,7 +107,7 @@ class Match:
         Result types are inferred and attributes default, unless given. A list as an operand becomes a `vec`.
         If it `inherits`, it takes that op's `struct_name`, `op_role` and `chunk_id`.
         """
-        model = self.op(near or self._rule.root)
+        model = self.op(near) if isinstance(near, Op) else near or self.root
         inherited = [key for key in _INHERITED if inherits and key in model.attrs]
         entries: dict[str, object] = {key: model.attrs.entries[key] for key in inherited}
         entries |= {key: self.attr(given) if isinstance(given, Attr) else given for key, given in (attrs or {}).items()}
@@ -110,7 +122,7 @@ class Match:
                 raise Refusal(str(error)) from None
             raise
 
-    def _operand(self, given: Operand | Sequence[Operand], near: Op | None) -> Value | None:
+    def _operand(self, given: Operand | Sequence[Operand], near: Op | Operation | None) -> Value | None:
         if isinstance(given, Sequence):
             return self.make(COMBINE, given, near=near).result
         return (
@@ -135,7 +147,7 @@ class Match:
         dtype = next((dtype for dtype in dtypes if dtype is not DType.BOOL), DType.FLOAT32)
         if not dtype.is_float and number != int(number):
             raise Refusal(f"{number} is no {dtype}")
-        return self._record(self._builder.full(number, dtype, ()), self.op(self._rule.root)).result
+        return self._record(self._builder.full(number, dtype, ()), self.root).result
 
     def make_constant(self, content: float | Sequence[int], dtype: DType | str | None = None) -> Value:
         """A `full_int_array` for a list, or a `full` for a number: by default, of the dtype that its user needs."""
@@ -147,7 +159,17 @@ class Match:
         )
         if dtype is None and not isinstance(content, Sequence):
             self._numbers[op.result] = content
-        return self._record(op, self.op(self._rule.root)).result
+        return self._record(op, self.root).result
+
+    def make_weight(self, array: Any, like: Node | Value) -> Value:
+        """A new parameter of a saved model, with the dtype of `like`."""
+        type = self.type(like).like(array.shape)
+        return self._record(self.rewriter.parameters.make(array.astype(str(type.dtype), "C"), type), self.root).result
+
+    def remake(self, op: Operation, *operands: Operand, **attrs: object) -> Operation:
+        """An op like that one, with other operands in front and some other attributes."""
+        entries = {key: entry for key, entry in op.attrs.entries.items() if key != "persistable"} | attrs
+        return self.make(op.name, [*operands, *op.operands[len(operands) :]], None, entries, near=op)
 
     def _record(self, op: Operation, model: Operation) -> Operation:
         op.line = model.line

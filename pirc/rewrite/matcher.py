@@ -52,6 +52,8 @@ class Matcher:
     def _op(self, pattern: Op, op: Operation, bindings: Bindings) -> Iterator[Bindings]:
         if op.block is not self.root.block:
             self._stop(bindings, lambda: f"{op.citation} is in another block")
+        elif pattern.takes_any_operands and not op.regions:
+            yield {**bindings, pattern: op}
         elif len(op.operands) != len(pattern.operands) or op.regions or op in bindings.values():
             self._stop(bindings, lambda: f"{op.citation} does not take the operands of the pattern")
         else:

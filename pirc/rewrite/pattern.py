@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import EllipsisType
 
 
 class Var:
@@ -43,12 +44,13 @@ class Op:
     """An op of this name, or of one of these. As an operand it stands for its first result; `op[1]` is its second.
 
     An operand of None must be absent. An attribute must equal the value given, or is captured by an Attr. The operands
-    of a commutative op match in either order.
+    of a commutative op match in either order. `...` in place of them all matches any.
     """
 
-    def __init__(self, name: str | tuple[str, ...], /, *operands: Operand, **attrs: object) -> None:
+    def __init__(self, name: str | tuple[str, ...], /, *operands: Operand | EllipsisType, **attrs: object) -> None:
         self.names = (name,) if isinstance(name, str) else name
-        self.operands = operands
+        self.takes_any_operands = ... in operands
+        self.operands = tuple(operand for operand in operands if operand is not ...)
         self.attrs = attrs
         self.first = Result(self, 0)
 

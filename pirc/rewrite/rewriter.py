@@ -13,12 +13,13 @@ from pirc.analysis.recompilation import Recompilation
 from pirc.ir import Attributes, Block, Operation, Type, Value
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import set_inplace
-from pirc.ops.structure import OUTPUTS, WHILE, YIELD, is_persistable
+from pirc.ops.structure import OUTPUTS, PARAMETER, WHILE, YIELD, is_persistable
 from pirc.rewrite.report import Report
 
 if TYPE_CHECKING:
     from pirc.analysis.types import Types
     from pirc.rewrite.ordering import EditedOrdering
+    from pirc.rewrite.parameters import Parameters
 
 
 class Rewriter:
@@ -51,6 +52,12 @@ class Rewriter:
     def recompilation(self) -> Recompilation:
         return Recompilation(self.program)
 
+    @cached_property
+    def parameters(self) -> Parameters:
+        from pirc.rewrite.parameters import Parameters
+
+        return Parameters(self)
+
     def is_needed(self, value: Value) -> bool:
         return bool(value.uses) or self.assumptions.is_kept(value)
 
@@ -68,7 +75,10 @@ class Rewriter:
         its users and what is known of it; the op that made it is left with an unused result.
         """
         for op, anchor in anchors.items():
-            block.insert_before(anchor, op)
+            if op.name == PARAMETER:  # Paddle looks for weights among the top-level ops alone
+                self.program.block.insert_before(self.program.block.first, op)
+            else:
+                block.insert_before(anchor, op)
         for old, new in taken.items():
             assert new.op is not None
             new.op.adopt_result(new.index, old)
@@ -96,6 +106,19 @@ class Rewriter:
         if type is not value.type:
             value.type = type
             self._drop_analyses()
+
+    def refine_type(self, value: Value, type: Type) -> None:
+        """Declare what inference already knows, which changes no analysis."""
+        self.modification_count += 1
+        value.type = type
+        self.types.note_declared(value)
+
+    def move_before(self, anchor: Operation, ops: Iterable[Operation]) -> None:
+        for op in ops:
+            assert op.block is not None and anchor.block is not None
+            op.block.remove(op)
+            anchor.block.insert_before(anchor, op)
+        self._drop_analyses()
 
     def make_inplace(self, op: Operation) -> None:
         set_inplace(op)
@@ -141,6 +164,8 @@ class Rewriter:
                 op.set_operands(())
             for op in pending:
                 op.erase()
+            if "parameters" in vars(self):
+                self.parameters.drop_unused(pending)
             pending = self.dead_among(orphans) if with_operands else []
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:

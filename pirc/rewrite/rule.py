@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from pirc.errors import suggestion
 from pirc.ir import Operation, Value
+from pirc.ops.registry import full_name
 from pirc.ops.table import VERSIONS, registered, registered_names
 from pirc.rewrite.pattern import Node, Op
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from pirc.rewrite.match import Match
 
 # What takes the place of each matched result. A lone value, or an op's first result, takes that of the root's first.
-Replacement = Value | Operation | Mapping[Node, Value]
+Replacement = Value | Operation | Mapping[Node, Value] | Mapping[Value, Value]
 
 
 class Refusal(Exception):
@@ -42,7 +44,7 @@ class Rule:
         name: str,
         *,
         match: Op | Sequence[Op],
-        build: Callable[[Match], Replacement],
+        build: Callable[[Match], Replacement | None],
         where: Sequence[Constraint] = (),
         keep: Sequence[Op] = (),
         overwrites_inputs: bool = False,
@@ -60,6 +62,18 @@ class Rule:
                 _check_can_match(op_name, op)
 
 
+def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Replacement | None]], Rule]:
+    """For a source graph of no fixed form. The function gets each op of these names, follows its operands itself, and
+    tells the match of each op that it means to replace with `absorb`. None is a miss that needs no remark.
+    """
+
+    def define(function: Callable[[Match, Operation], Replacement | None]) -> Rule:
+        root = Op(tuple(map(full_name, op_names)), ...)
+        return Rule(name, match=root, build=wraps(function)(lambda match: function(match, match.root)))
+
+    return define
+
+
 def _check_can_match(name: str, pattern: Op) -> None:
     """A misspelt pattern would match nothing, and say nothing. Other dialects than `pd_op` are the author's affair."""
     if "." in name and not name.startswith("pd_op."):
@@ -69,5 +83,7 @@ def _check_can_match(name: str, pattern: Op) -> None:
     if newest is None:
         hint = suggestion(name if "." in name else f"pd_op.{name}", registered_names(VERSIONS[0]))
         raise ValueError(f"Paddle has no op named '{name}'" + (f"; {hint}" if hint else ""))
+    if pattern.takes_any_operands:
+        return
     if not any(facts.is_variadic or len(facts.operands) == len(pattern.operands) for facts in chain([newest], known)):
         raise ValueError(f"{name} takes the operands ({', '.join(newest.operands)}), not {len(pattern.operands)}")

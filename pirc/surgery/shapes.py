@@ -8,6 +8,7 @@ from math import prod
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.types import Types
 from pirc.analysis.types.input_sizes import Shape, accepted_shapes, named_shapes
+from pirc.analysis.types.retyping import retypings
 from pirc.analysis.verifier.types import check_types
 from pirc.errors import PirError
 from pirc.ir import Operation, Program
@@ -39,9 +40,8 @@ def set_input_shapes(program: Program, shapes: Mapping[str, Shape], table: OpTab
     if refusals:
         raise PirError.of(refusals)
     follower.require_free(types)
-    for value in program.values():
-        if (exact := types.exact_type(value)) is not value.type:
-            value.type = exact
+    for value, exact in retypings(types).items():
+        value.type = exact
     for value, shape in given.items():
         if value.op is not None and value.op.name == DATA and "shape" in value.op.attrs:
             value.op.attrs = value.op.attrs.updated({"shape": follower.builder.attribute(DATA, "shape", shape)})

@@ -108,7 +108,7 @@ def test_an_installed_pass_is_found_by_its_entry_point(cli, with_pass, tmp_path,
     (info / "entry_points.txt").write_text("[pirc.passes]\ntheirs = their_pass\n")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "their_pass", raising=False)
-    assert "theirs" in cli("opt", MLP, "-p", "theirs").err
+    assert '"theirs"' in cli("opt", MLP, "-p", "theirs", "--stats-json", "-").out
 
 
 def test_passes_lists_aliases_options_and_presets(cli):

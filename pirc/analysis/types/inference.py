@@ -7,6 +7,7 @@ that what follows from it can still be compared. Equalities hold in every run th
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -14,15 +15,16 @@ from pirc.analysis.types.declared import Agreement, as_type, settle
 from pirc.analysis.types.mutation import Mutation
 from pirc.ir import Block, DType, Operation, Program, Type, Value
 from pirc.ops import dims
-from pirc.ops.checks import Condition
+from pirc.ops.checks import Condition, Mismatch, Undecided, axes_in
 from pirc.ops.dims import UNKNOWN, Dim
 from pirc.ops.registry import definition
 from pirc.ops.rules import UNTYPED, Outcome, apply_rule, attribute_names
-from pirc.ops.structure import FULL, IF, INPUTS, PARAMETERS, POP, RUN_ONCE, WHILE, port_name, push_of, terminator
+from pirc.ops.structure import FULL, IF, INPUTS, PARAMETERS, POP, RUN_ONCE, WHILE, YIELD, port_name, push_of, terminator
 from pirc.ops.table import OpTable
-from pirc.ops.tensors import MAX_VALUES, Inferred, Tensor, TensorArray, Vector, declared, joined
+from pirc.ops.tensors import MAX_VALUES, Element, Inferred, Tensor, TensorArray, Vector, declared, joined
 
 Reach = Literal["always", "perhaps", "never"]  # whether a block runs
+_SQUEEZES = ("pd_op.squeeze", "pd_op.squeeze_")
 
 
 class Fault(NamedTuple):
@@ -98,7 +100,42 @@ class Types:
 
     def shape(self, value: Value | None) -> tuple[Dim, ...] | None:
         tensor = self.tensor(value)
-        return None if tensor is None or value in self._mutation.resized else tensor.dims
+        return None if tensor is None or value in self._mutation.resized or value in self._unranked else tensor.dims
+
+    @cached_property
+    def _unranked(self) -> set[Value]:
+        """What follows from a squeeze of an axis that is 1 in some runs only. Its declared rank is a guess."""
+        pending = [op.result for op in self.program.find(*_SQUEEZES) if self._squeezes_open_axis(op)]
+        found = set(pending)
+        while pending:
+            for user in pending.pop().users:
+                holder = user.parent if user.name == YIELD and user.parent else user
+                reached = {*holder.results, *(value for block in holder.blocks for value in block.args)} - found
+                found |= reached
+                pending += reached
+        return found
+
+    def _squeezes_open_axis(self, op: Operation) -> bool:
+        x, axes = self.tensor(op.operands[0]), self.of(op.operands[-1])
+        try:
+            listed = axes_in(axes, x.rank) or range(x.rank) if x and x.rank else ()
+        except (Mismatch, Undecided):
+            return True
+        return any(x and x.dims[axis] != 1 and dims.least(x.dims[axis]) <= 1 and x.dims[axis] != 0 for axis in listed)
+
+    def note_declared(self, value: Value) -> None:
+        """It is now declared as `exact_type` has it."""
+        self.doubted.pop(value, None)
+
+    def elements(self, value: Value | None) -> tuple[Element, ...] | None:
+        """Those of a small tensor, such as a shape."""
+        tensor = self.tensor(value)
+        return None if tensor is None or tensor.values is None or self.shape(value) is None else tensor.values
+
+    def is_known(self, value: Value) -> bool:
+        """Whether it holds the same integers in every run."""
+        elements = self.elements(value) if getattr(value.type, "dtype", DType.UNDEFINED).is_integer else None
+        return elements is not None and all(isinstance(element, int) for element in elements)
 
     def are_equal(self, first: Value, second: Value) -> bool:
         """Whether the two tensors have the same shape in every run, sizes of 1 in front aside."""
@@ -106,8 +143,8 @@ class Types:
         return a is not None and b is not None and all(x == y for x, y in zip_longest(a[::-1], b[::-1], fillvalue=1))
 
     def exact_type(self, value: Value) -> Type:
-        """The most exact type that the value could be declared with."""
-        return as_type(self.of(value), value.type)
+        """The most exact type that the value could be declared with. A placeholder's is that of its variable."""
+        return value.type if self._is_placeholder(value) else as_type(self.of(value), value.type)
 
     def trusted_type(self, value: Value) -> Type:
         """The declared type, unless that is wrong."""

@@ -73,6 +73,7 @@ def opt(
     if paddle.python and not options.check:
         raise click.UsageError("--paddle goes with --check")
     common.require_one_stdin(file, options.expect, options.backward, options.run.inputs)
+    options = options._replace(measures=bool(stats_json) or not console.is_quiet())
     with paddle.started() as engine:
         done = optimize(Origin(file, choice, path), premises, options, Terminal(print_after_all), engine, saves_model)
     if done.changed_result:
@@ -85,10 +86,10 @@ def opt(
     if done.checker:
         show_checks(done.checker)
     if stats_json:
-        common.write_document(stats_json, statistics_json(done.statistics, done.peaks))
+        common.write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:
         console.warn(done.write(path, form, partial(common.write_document, None)))
-    show_statistics(done.statistics, done.peaks)
+    show_statistics(done.statistics, done.totals)
     if done.against_golden is None:
         return 0
     from pirc.cli.reports.diff import show_against_golden

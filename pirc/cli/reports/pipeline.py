@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pirc.cli import console
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.errors import counted
+from pirc.jobs.optimizing import Totals
 from pirc.passes.manager import PassStatistics
 
 if TYPE_CHECKING:
@@ -31,14 +32,34 @@ def show_remarks(statistics: Sequence[PassStatistics]) -> None:
         console.write("".join(lines), sys.stderr)
 
 
-def show_statistics(statistics: Sequence[PassStatistics], peaks: Sequence[int] = ()) -> None:
-    """`peaks` is empty, or holds the peak bytes before and after."""
+def show_statistics(statistics: Sequence[PassStatistics], totals: Totals) -> None:
     if statistics and not console.is_quiet():
-        _show_passes(statistics)
-    if peaks:
-        before, after = peaks
+        _show_passes([entry for entry in statistics if entry.rewrites or entry.ops_before != entry.ops_after])
+    if totals.sizes:
+        _show_total(totals)
+    if totals.peaks:
+        before, after = totals.peaks
         change = f" ({(after - before) / before:+.1%})" if before else ""
         console.note(f"peak memory: {format_bytes(before)} -> {format_bytes(after)}{change}, with 1 for each -1")
+
+
+def _show_total(totals: Totals) -> None:
+    def change(before: str, after: str) -> str:
+        return before if before == after else f"{before} -> {after}"
+
+    ops, weights, flops = zip(*totals.sizes, strict=True)
+    parts = [f"{change(*(f'{count:,}' for count in ops))} ops"]
+    if any(weights):
+        parts.append(f"{change(*map(format_bytes, weights))} of weights")
+    if any(flops):
+        least = " at the least input sizes" if totals.input_sizes else ""
+        parts.append(f"{change(*map(_format_count, flops))} FLOPs{least}")
+    console.note(f"total: {', '.join(parts)}")
+
+
+def _format_count(count: int) -> str:
+    power = min((len(str(count)) - 1) // 3, 5) if count < 10**30 else 6
+    return "over 1e30" if power > 5 else f"{count / 1000**power:.4g}{' kMGTP'[power]}".strip()
 
 
 def _show_passes(statistics: Sequence[PassStatistics]) -> None:
@@ -50,7 +71,7 @@ def _show_passes(statistics: Sequence[PassStatistics]) -> None:
     show_table(["pass", ">rewrites", ">ops before", ">ops after", ">seconds"], rows, sys.stderr)
 
 
-def statistics_json(statistics: Sequence[PassStatistics], peaks: Sequence[int] = ()) -> str:
+def statistics_json(statistics: Sequence[PassStatistics], totals: Totals) -> str:
     passes = [
         {
             "name": entry.name,
@@ -62,5 +83,6 @@ def statistics_json(statistics: Sequence[PassStatistics], peaks: Sequence[int] =
         }
         for entry in statistics
     ]
-    memory = dict(zip(("peak_bytes_before", "peak_bytes_after"), peaks, strict=False))
-    return json.dumps({"passes": passes, **memory}, indent=2) + "\n"
+    memory = dict(zip(("peak_bytes_before", "peak_bytes_after"), totals.peaks, strict=False))
+    sizes = {side: size._asdict() for side, size in zip(("before", "after"), totals.sizes, strict=False)}
+    return json.dumps({"passes": passes, **sizes, **memory}, indent=2) + "\n"

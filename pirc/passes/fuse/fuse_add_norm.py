@@ -87,6 +87,7 @@ def _add_layer_norm(match: Match) -> dict[Node, Value]:
 RULES = [
     *(_rms_rule(normed, Op("pd_op.pow", normed, y=2)) for normed in (x, widened)),
     *(_rms_rule(normed, Op("pd_op.square", normed)) for normed in (x, widened)),
+    *(_rms_rule(normed, Op("pd_op.multiply", normed, normed)) for normed in (x, widened)),
     Rule(
         "add-rms-norm",
         match=rms_of_total,

@@ -18,9 +18,8 @@ from pirc.errors import PirError
 from pirc.ir import NULL_TYPE, DType, Operation, Place, Program, TensorType, Type, Value, VectorType
 from pirc.ops.constants import FULL, FULL_INT_ARRAY
 from pirc.ops.kernel import is_kernel
-from pirc.ops.structure import COMBINE, INPUTS, OUTPUTS, PARAMETER, SPLIT, is_persistable, port_name
+from pirc.ops.structure import COMBINE, FED_INPUTS, INPUTS, OUTPUTS, PARAMETER, SPLIT, is_persistable, port_name
 from pirc.passes.options import option
-from pirc.passes.parameters import NewParameters
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter
 
@@ -48,6 +47,25 @@ def fold_constants(program: Program, rewriter: Rewriter, options: FoldOptions) -
             folder.fold(op)
 
 
+def contents_of(value: Value, rewriter: Rewriter) -> Any:
+    """The array of a value that follows from constants and weights; None if it cannot be told."""
+    ops: set[Operation] = set()
+    pending = [value]
+    while pending:
+        if (op := pending.pop().op) is None or op.name in FED_INPUTS:
+            return None
+        if op not in ops:
+            ops.add(op)
+            pending += op.inputs
+    folder = _Folder(rewriter, FoldOptions.max_bytes)
+    contents: dict[Value | None, Any] = {None: None}
+    for op in sorted(ops, key=Operation.position):
+        if not folder.admits(op):
+            return None
+        contents.update(zip(op.results, folder.run(op, [contents[operand] for operand in op.operands]), strict=True))
+    return None if isinstance(contents[value], str) else contents[value]
+
+
 def _byte_count(type: Type) -> int | None:
     if isinstance(type, VectorType):
         counts = list(map(_byte_count, type.items))
@@ -65,7 +83,6 @@ class _Folder:
         self.numbers: dict[Value, float] = {}  # the results that become a `full`
         self.arrays: dict[Value, Any] = {}  # the results that may become a parameter
         self.folded_uses = Counter[Value]()
-        self.parameters = NewParameters(rewriter)
         self.rebound = set(map(port_name, self.program.find(*OUTPUTS))) if self.program.weights is not None else set()
 
     def admits(self, op: Operation) -> bool:
@@ -120,7 +137,7 @@ class _Folder:
                 schedule.append(op)
         contents: dict[Value | None, Any] = {None: None}
         for op in reversed(schedule):
-            results = self._run(op, [contents[value] for value in op.operands])
+            results = self.run(op, [contents[value] for value in op.operands])
             contents.update((result, each) for result, each in zip(op.results, results, strict=True) if readers[result])
             if self._is_folded(op):
                 self.refusals[op] = next(
@@ -145,7 +162,7 @@ class _Folder:
                 if value.op and value.op.name == COMBINE and not self.rewriter.assumptions.is_kept(value):
                     self._release_operands(value.op)
 
-    def _run(self, op: Operation, operands: list[Any]) -> list[Any]:
+    def run(self, op: Operation, operands: list[Any]) -> list[Any]:
         """The op's results; or for each of them the reason why they are unknown."""
         from pirc.interp.accidents import accident
         from pirc.interp.interpreter import evaluate
@@ -202,7 +219,7 @@ class _Folder:
         type = result.type
         assert isinstance(type, TensorType)
         if result in self.arrays:
-            return self.parameters.make(self.arrays.pop(result), type)
+            return self.rewriter.parameters.make(self.arrays.pop(result), type)
         attrs = {
             "dtype": type.dtype,
             "place": Place("undefined", 0),

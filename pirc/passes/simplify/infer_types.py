@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from pirc.analysis.types import Types
+from pirc.analysis.types.retyping import retypings
 from pirc.ir import Program
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter
@@ -14,12 +14,11 @@ from pirc.rewrite.rewriter import Rewriter
 @register_pass("infer-types")
 def infer_types(program: Program, rewriter: Rewriter) -> None:
     """Make each result's type as exact as its operands allow, and correct those that are wrong."""
-    types, report = Types(program, rewriter.table), rewriter.report
+    types, report = rewriter.types, rewriter.report
     for op, fault in types.faults.items():
         if fault.reach == "always":
             report.warn(op, f"{op.name}: {fault.message}", "what follows from it is left unknown")
-    for op in program.walk():
-        for value in (*op.results, *(argument for block in op.blocks for argument in block.args)):
-            if (exact := types.exact_type(value)) is not value.type:
-                report.applied(op, "infer-types", f"{value} is {exact}, and was declared {value.type}")
-                rewriter.set_type(value, exact)
+    for value, exact in retypings(types).items():
+        if owner := value.op or (value.block.parent if value.block else None):
+            report.applied(owner, "infer-types", f"{value} is {exact}, and was declared {value.type}")
+            rewriter.refine_type(value, exact)

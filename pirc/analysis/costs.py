@@ -1,0 +1,79 @@
+"""How large a program is: its ops, its weights, and the arithmetic in its convolutions and matrix products."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from pirc.analysis.assumptions import Assumptions
+from pirc.ir import Operation, Value
+from pirc.ops.structure import PARAMETERS, port_name
+
+_CONVOLUTIONS = ("conv2d", "depthwise_conv2d", "conv3d", "fused_conv2d_add_act")
+_TRANSPOSED = ("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose")
+_PRODUCTS = ("matmul", "bmm", "fc", "fused_gemm_epilogue")
+_KINDS = {
+    f"pd_op.{name}{suffix}": kind
+    for kind in (_CONVOLUTIONS, _TRANSPOSED, _PRODUCTS)
+    for name in kind
+    for suffix in ("", "_grad")
+}
+_COUNTED = {*_KINDS, *PARAMETERS}
+
+
+class Size(NamedTuple):
+    ops: int
+    weight_bytes: int
+    flops: int  # two for each multiply-add; a loop's body counts once
+
+
+class Gauge:
+    """Measures a program before and after a pipeline, at the least input sizes that it takes."""
+
+    def __init__(self, assumptions: Assumptions) -> None:
+        self._assumptions = assumptions
+        self._flops: dict[Operation, int] = {}
+        self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
+
+    def measure(self) -> Size:
+        ops = self._assumptions.program.walk()
+        counted = [op for op in ops if op.name in _COUNTED and op.results]
+        weights = {port_name(op): op.result.type for op in counted if op.name in PARAMETERS}
+        known = self._flops
+        self._flops = {op: known.get(op) or self._count(op) for op in counted if op.name in _KINDS}
+        weight_bytes = sum(getattr(type, "byte_count", 0) or 0 for type in weights.values())
+        return Size(len(ops), weight_bytes, sum(self._flops.values()))
+
+    def _count(self, op: Operation) -> int:
+        if len(op.operands) < 2:
+            return 0
+        kind, is_gradient = _KINDS[op.name], op.name.endswith("_grad")
+        # A gradient is given the result's own, last of all tensors, and does the work again for each operand.
+        result = op.operands[2 if kind is not _PRODUCTS else -1] if is_gradient and op.operands[2:] else op.result
+        x, weight, out = self._shape(op.operands[0]), self._shape(op.operands[1]), self._shape(result)
+        if not (x and weight):
+            return 0
+        if kind is _PRODUCTS:
+            count = prod(out) * weight[-1 if op.attrs.get("transpose_y") or op.attrs.get("trans_y") else -2 :][0]
+        else:
+            count = prod(x if kind is _TRANSPOSED else out) * prod(weight[1:])
+        return 2 * count * (sum(hasattr(each.type, "shape") for each in op.results[:2]) if is_gradient else 1)
+
+    def _shape(self, value: Value | None) -> tuple[int, ...]:
+        shape: tuple[int, ...] = getattr(value and value.type, "shape", ())
+        if -1 not in shape and 0 not in shape:
+            return shape
+        from pirc.analysis.types.input_sizes import accepted_shapes
+        from pirc.ops.dims import UNKNOWN, evaluate, symbols_of
+
+        types = self._assumptions.types
+        if self.input_sizes is None:
+            self.input_sizes = accepted_shapes(types, {})
+        tensor = types.tensor(value)
+        sizes = [1 if size is UNKNOWN else size for size in tensor.dims] if tensor else []
+        places = {key: types.input_symbols.get(key, ("", 0)) for size in sizes for key in symbols_of(size)}
+        numbers = {key: self.input_sizes.get(place, 1) for key, place in places.items()}
+        try:
+            return tuple(max(evaluate(size, numbers), 0) for size in sizes)
+        except ZeroDivisionError:
+            return ()

@@ -1,0 +1,117 @@
+"""Fold a constant scale and shift, by scalar or by channel, into the weights of a convolution or matmul.
+
+(conv(x, w) + c)·k + b    →   conv(x, w·k) + (c·k + b)
+conv(x·k + b, w)          →   conv(x, w·k) + Σ w·b          unless it pads, and b is not 0
+x·k, x + b                →   scale(x)                      for scalars that no layer takes, so that they can merge
+
+A batch norm with running statistics is such an op. Reshapes, transposes and slices may stand between the two.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pirc.ir import DType, Operation, Program, Value
+from pirc.passes.registry import register_pass
+from pirc.passes.simplify.layers import AFFINES, CONVOLUTIONS, LAYERS, MATMUL, Layer, affine_of, layer_of, paddings_of
+from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, maker
+from pirc.patterns import Match, Refusal, apply_rules
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import rule
+
+# A larger shift is there to cancel most of its operand, whose lost digits a sum of products would then magnify.
+_LARGEST_SHIFT = 16
+_MOST_MOVERS = 8
+
+
+def _movers(value: Value) -> Iterator[Operation]:
+    """The ops that only move elements on the way to the value, the last first."""
+    for _ in range(_MOST_MOVERS):
+        if (op := maker(value, *MOVERS)) is None:
+            return
+        yield op
+        value = op.operand(0)
+
+
+def _traced(match: Match, movers: list[Operation], axis: int | None) -> int | None:
+    for mover in movers:
+        axis = None if axis is None else axis_before(match, mover, axis)
+    return axis
+
+
+def _moved(match: Match, movers: list[Operation], value: Value) -> Value:
+    for mover in reversed(movers):
+        value = match.remake(mover, value).result
+    return value
+
+
+@rule("affine-after-layer", *AFFINES)
+def _fold_after(match: Match, op: Operation) -> Value | None:
+    chains = [(operand, list(_movers(operand))) for operand in op.inputs[:2]]
+    layers = {x: (movers, layer_of(match, movers[-1].operand(0) if movers else x)) for x, movers in chains}
+    affine = affine_of(match, op) if any(layer for _, layer in layers.values()) else None
+    movers, layer = layers[affine.x] if affine else ([], None)
+    if affine is None or layer is None:
+        return None
+    if affine.axis is not None and _traced(match, movers, affine.axis) != layer.axis:
+        return None
+    if op.short_name == "add" and not (movers or layer.biasing):
+        return None  # it is the layer's bias
+    for mover in movers:
+        absorb_private(match, mover)
+    layer.absorb()
+    weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 1)
+    return _moved(match, movers, layer.rebuilt(layer.x, weight, layer.bias * affine.factor + affine.shift))
+
+
+@rule("affine-before-layer", *LAYERS)
+def _fold_before(match: Match, op: Operation) -> Value | None:
+    movers = list(_movers(op.operand(0)))
+    source = movers[-1].operand(0) if movers else op.operand(0)
+    affine = affine_of(match, source.op) if source.index == 0 else None
+    layer = layer_of(match, op.result) if affine else None
+    if affine is None or layer is None or (source.op and (before := layer_of(match, source)) and before.biasing):
+        return None
+    if affine.axis is not None and _traced(match, movers, layer.axis) != affine.axis:
+        return None
+    for each in (*movers, affine.op):
+        absorb_private(match, each)
+    layer.absorb()
+    bias = 0
+    if affine.shift.any():
+        _require_shiftable(layer, float(abs(affine.shift).max()))
+        shifted = layer.weight * layer.spread(affine.shift, 2)
+        bias = shifted.sum(tuple(range(2, shifted.ndim))).ravel()
+    weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 2)
+    return layer.rebuilt(_moved(match, movers, affine.x), weight, bias)
+
+
+def _require_shiftable(layer: Layer, largest: float) -> None:
+    op = layer.op
+    if op.name not in (MATMUL, *CONVOLUTIONS) or any(map(any, paddings_of(op, layer.weight.shape[3:]))):
+        raise Refusal(f"{op.citation} pads with zeros, which the shift does not reach")
+    if largest > _LARGEST_SHIFT or layer.match.type(layer.x).dtype is DType.FLOAT16:
+        raise Refusal(f"a shift of {largest:g} may cancel digits that the layer would then lose")
+    sizes = [size for axis, size in enumerate(layer.match.shape(layer.x)) if axis not in (0, layer.axis)]
+    for size, extent, dilation in zip(sizes, layer.weight.shape[3:], op.attrs.get("dilations", ()), strict=False):
+        if 0 <= size <= (extent - 1) * dilation:
+            raise Refusal(f"the window of {op.citation} overhangs its operand")
+
+
+@rule("scalar-to-scale", "add", "subtract", "multiply")
+def _to_scale(match: Match, op: Operation) -> Value | None:
+    """Paddle runs one `scale` faster than it broadcasts one number."""
+    affine = affine_of(match, op) if any(getattr(x.type, "element_count", 0) == 1 for x in op.inputs) else None
+    if affine is None or affine.axis is not None or match.type(affine.x).dtype is not DType.FLOAT32:
+        return None
+    if op.short_name == "add" and maker(affine.x, *LAYERS):
+        return None
+    factor, attrs = match.make_constant(float(affine.factor[0])), {"bias": float(affine.shift[0])}
+    return match.make("pd_op.scale", [affine.x, factor], None, attrs).result
+
+
+@register_pass("fold-affine")
+def fold_affine(program: Program, rewriter: Rewriter) -> None:
+    """Fold constant scales, shifts and batch norms into the saved weights of convolutions and matmuls."""
+    if program.weights:
+        apply_rules(rewriter, [_fold_after, _fold_before, _to_scale])

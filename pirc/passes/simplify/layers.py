@@ -1,0 +1,196 @@
+"""Convolutions and matmuls with constant weights, and constant scales and shifts, each in one form."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from pirc.analysis.effects import uses_running_statistics
+from pirc.ir import DType, Operation, Value
+from pirc.ops.constants import FULL, constant_scalar
+from pirc.passes.simplify.regrouping import absorb_private, maker
+from pirc.passes.simplify.weight_range import require_in_range
+from pirc.patterns import Match, Refusal
+
+ADD, MATMUL = "pd_op.add", "pd_op.matmul"
+CONVOLUTIONS = ("pd_op.conv2d", "pd_op.depthwise_conv2d", "pd_op.conv3d")
+TRANSPOSED = ("pd_op.conv2d_transpose", "pd_op.depthwise_conv2d_transpose", "pd_op.conv3d_transpose")
+LAYERS = (*CONVOLUTIONS, *TRANSPOSED, MATMUL)
+_BATCH_NORMS = ("pd_op.batch_norm_", "pd_op.batch_norm")
+_ARITHMETIC = (ADD, "pd_op.subtract", "pd_op.multiply", "pd_op.divide")
+AFFINES = (*_ARITHMETIC, "pd_op.scale", *_BATCH_NORMS)
+_DTYPES = (DType.FLOAT16, DType.FLOAT32, DType.FLOAT64)
+_MOST_COPIED_BYTES = 1 << 18
+
+
+class Affine(NamedTuple):
+    """x·factor + shift. Each is an array of float64, with one number, or one for each index of `axis`."""
+
+    op: Operation
+    x: Value
+    factor: Any
+    shift: Any
+    axis: int | None
+
+
+def constant_array(match: Match, value: Value | None) -> Any:
+    """A parameter's or a one-element `full`'s, if nothing overwrites it; else None."""
+    if value is None or value.op is None or value.op.name != FULL:
+        return match.rewriter.parameters.array(value)
+    import numpy as np
+
+    number = None if match.rewriter.ordering.writes(value).ops else constant_scalar(value)
+    is_float = number is not None and match.type(value).dtype in _DTYPES
+    return np.full(match.shape(value), number, str(match.type(value).dtype)) if is_float else None
+
+
+def affine_of(match: Match, op: Operation | None) -> Affine | None:
+    if op is None or op.name not in AFFINES or getattr(op.result.type, "dtype", None) not in _DTYPES:
+        return None
+    import numpy as np
+
+    with np.errstate(all="ignore"):
+        found = (_arithmetic if op.name in _ARITHMETIC else _norm if op.name in _BATCH_NORMS else _scale)(match, op)
+    if found is None or match.type(found.x).dtype is not match.type(op.result).dtype:
+        return None
+    factor, shift = (np.asarray(numbers, np.float64).ravel() for numbers in (found.factor, found.shift))
+    return found._replace(factor=factor, shift=shift) if np.isfinite([*factor, *shift]).all() else None
+
+
+def _arithmetic(match: Match, op: Operation) -> Affine | None:
+    first, second = (constant_array(match, operand) for operand in op.operands)
+    if (first is None) == (second is None) or (second is None and op.short_name == "divide"):
+        return None
+    x, array = (op.operand(0), second) if first is None else (op.operand(1), first)
+    shape = match.shape(x)
+    axes = [axis for axis, size in enumerate(array.shape, len(shape) - array.ndim) if size != 1]
+    if array.ndim > len(shape) or len(axes) > 1 or (axes and shape[axes[0]] != array.size) or not array.size:
+        return None
+    numbers = array.astype("float64")
+    factor, shift = {
+        "add": (1, numbers),
+        "subtract": (1, -numbers) if first is None else (-1, numbers),
+        "multiply": (numbers, 0),
+        "divide": (1 / numbers, 0),
+    }[op.short_name]
+    return Affine(op, x, factor, shift, axes[0] if axes else None)
+
+
+def _scale(match: Match, op: Operation) -> Affine | None:
+    factor, bias = constant_array(match, op.operands[1]), op.attrs.get("bias", 0)
+    if factor is None or factor.size != 1 or not isinstance(bias, (int, float)):
+        return None
+    shift = bias if op.attrs.get("bias_after_scale", True) else bias * float(factor.flat[0])
+    return Affine(op, op.operand(0), factor, shift, None)
+
+
+def _norm(match: Match, op: Operation) -> Affine | None:
+    x, arrays = op.operand(0), [constant_array(match, operand) for operand in op.operands[1:]]
+    layout, shape = op.attrs.get("data_format") or op.attrs.get("data_layout", "NCHW"), match.shape(x)
+    axis = len(shape) - 1 if layout.endswith("C") else 1
+    is_given = [operand is not None for operand in op.operands[1:]]
+    if not uses_running_statistics(op) or len(shape) < 2 or is_given[:2] != [True, True]:
+        return None
+    if [array is not None and array.shape == (shape[axis],) for array in arrays] != is_given:
+        return None
+    mean, variance, gain, bias = (None if array is None else array.astype("float64") for array in arrays)
+    factor = (1 if gain is None else gain) / (variance + op.attrs.get("epsilon", 1e-5)) ** 0.5
+    return Affine(op, x, factor, (0 if bias is None else bias) - mean * factor, axis)
+
+
+class Layer:
+    """A convolution or a matmul with constant weights, and the bias after it if there is one."""
+
+    def __init__(self, match: Match, op: Operation, stored: Any, biasing: Affine | None = None) -> None:
+        self.match, self.op, self.x = match, op, op.operand(0)
+        self._stored = stored
+        self.biasing = biasing
+        self.bias = 0.0 if biasing is None else biasing.shift
+        self.groups: int = op.attrs.get("groups", 1)
+        self.rank = match.type(op.result).rank
+        is_last = op.name == MATMUL or op.attrs.get("data_format", "NCHW").endswith("C")
+        self.axis = self.rank - 1 if is_last else 1  # of the channels, in the operand and in the result
+        # Whether the stored weight has the input channels first.
+        self._is_swapped = op.name in TRANSPOSED or (op.name == MATMUL and not op.attrs.get("transpose_y"))
+
+    @cached_property
+    def weight(self) -> Any:
+        """In float64, as [groups, outputs of a group, inputs of a group, *window]."""
+        grouped = self._stored.astype("float64").reshape(self.groups, -1, *self._stored.shape[1:])
+        return grouped.swapaxes(1, 2) if self._is_swapped else grouped
+
+    def spread(self, numbers: Any, axis: int) -> Any:
+        """One number, or one for each output (axis 1) or input (axis 2), in a shape that broadcasts with `weight`."""
+        shape = [self.groups if numbers.size > 1 else 1, *[1] * (self.weight.ndim - 1)]
+        shape[axis] = -1
+        return numbers.reshape(shape)
+
+    def absorb(self) -> None:
+        weight = self.op.operand(1)
+        if len(weight.uses) > 1 and self._stored.nbytes > _MOST_COPIED_BYTES:
+            raise Refusal(f"other ops use {weight} too, so it would be stored twice")
+        for op in (self.biasing and self.biasing.op, self.op):
+            if op is not None and op is not self.match.root:
+                absorb_private(self.match, op)
+
+    def rebuilt(self, x: Value, weight: Any, bias: Any, **attrs: object) -> Value:
+        """The layer on another operand, with another weight and bias, and some other attributes."""
+        import numpy as np
+
+        match, old = self.match, self.op.operand(1)
+        new = old
+        if weight is not self.weight:
+            require_in_range(old, match.type(old).dtype, *(float(abs(each).max()) for each in (self.weight, weight)))
+            grouped = weight.swapaxes(1, 2) if self._is_swapped else weight
+            new = match.make_weight(grouped.reshape(-1, *grouped.shape[2:]), old)
+        result = match.remake(self.op, x, new, **attrs).result
+        if not np.any(bias):
+            return result
+        require_in_range(old, match.type(old).dtype, 0, float(np.abs(bias).max()))
+        biases = np.broadcast_to(bias, weight.shape[0] * weight.shape[1])
+        shape = [-1 if axis == self.axis else 1 for axis in range(self.rank)]
+        biases = biases if self.op.name == MATMUL else biases.reshape(shape)
+        return match.make(ADD, [result, match.make_weight(biases, old)], near=self.op).result
+
+
+def layer_of(match: Match, value: Value | None) -> Layer | None:
+    """The layer whose result the value is, with its bias or without."""
+    biasing = maker(value, ADD)
+    inner = next((op for each in (biasing.operands if biasing else [value]) if (op := maker(each, *LAYERS))), None)
+    stored = inner and match.rewriter.parameters.array(inner.operands[1])
+    if inner is None or stored is None or not _is_plain(match, inner, stored):
+        return None
+    bias = affine_of(match, biasing)
+    layer = Layer(match, inner, stored, bias)
+    return layer if biasing is None or (bias is not None and bias.axis in (None, layer.axis)) else None
+
+
+def _is_plain(match: Match, op: Operation, stored: Any) -> bool:
+    x, dtype = match.type(op.operand(0)), match.type(op.operand(1)).dtype
+    if dtype not in _DTYPES or x.dtype is not dtype or not stored.size:
+        return False
+    if op.name == MATMUL:
+        return bool(stored.ndim == 2 and x.rank > 0 and not op.attrs.get("transpose_x"))
+    # Paddle's layout pass may have put the filter's channels last too.
+    channels = x.shape[-1 if op.attrs.get("data_format", "NCHW").endswith("C") else 1]
+    return channels in (-1, stored.shape[0] if op.name in TRANSPOSED else stored.shape[1] * op.attrs.get("groups", 1))
+
+
+def paddings_of(op: Operation, window: tuple[int, ...]) -> list[tuple[int, int]]:
+    """A convolution's, before and after each axis."""
+    algorithm, given = op.attrs.get("padding_algorithm", "EXPLICIT"), list(op.attrs.get("paddings", ()))
+    if algorithm == "SAME":
+        if {*op.attrs["strides"], *op.attrs["dilations"]} != {1}:
+            raise Refusal(f"the padding of {op.citation} depends on the size of its operand")
+        return [((size - 1) // 2, size // 2) for size in window]
+    if algorithm == "VALID" or op.name == MATMUL:
+        return [(0, 0)] * len(window)
+    return list(
+        zip(given, given, strict=True) if len(given) == len(window) else zip(given[::2], given[1::2], strict=True)
+    )
+
+
+def padding_attributes(paddings: list[tuple[int, int]]) -> dict[str, object]:
+    is_even = all(before == after for before, after in paddings)
+    widths = [width for pair in paddings for width in pair[: 1 if is_even else 2]]
+    return {"padding_algorithm": "EXPLICIT", "paddings": widths}

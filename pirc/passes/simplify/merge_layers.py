@@ -1,0 +1,160 @@
+"""Make one layer of several that read the same operand.
+
+conv3x3(x) + conv1x1(x) + batch_norm(x) + x    →   conv3x3(x)
+x·Wq, x·Wk, x·Wv                               →   split(x·[Wq Wk Wv])       where that is faster
+"""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, NamedTuple
+
+from pirc.ir import Operation, Program, Value
+from pirc.ops.structure import SPLIT
+from pirc.passes.registry import register_pass
+from pirc.passes.simplify.layers import (
+    ADD,
+    MATMUL,
+    TRANSPOSED,
+    Affine,
+    Layer,
+    affine_of,
+    layer_of,
+    padding_attributes,
+    paddings_of,
+)
+from pirc.passes.simplify.regrouping import absorb_private
+from pirc.patterns import Match, Refusal, apply_rules
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import rule
+
+# Beyond these, the split costs oneDNN more than the calls that are saved.
+_WIDEST_OPERAND = 128
+_MOST_ROWS = 8
+
+
+class _Branch(NamedTuple):
+    weight: Any  # as a Layer has it
+    bias: Any
+    paddings: list[tuple[int, int]]
+
+
+def _branch_of(layer: Layer) -> _Branch:
+    return _Branch(layer.weight, layer.bias, paddings_of(layer.op, layer.weight.shape[3:]))
+
+
+def _diagonal(layer: Layer, affine: Affine | None) -> _Branch:
+    """The operand itself, or a scale and shift of it, as a window of 1."""
+    import numpy as np
+
+    groups, outputs, inputs, *window = layer.weight.shape
+    if outputs != inputs or set(layer.op.attrs.get("strides", ())) - {1}:
+        raise Refusal(f"{layer.op.citation} does not keep the shape of its operand")
+    identity = np.broadcast_to(
+        np.eye(inputs).reshape(inputs, inputs, *[1] * len(window)), (groups, inputs, inputs, *[1] * len(window))
+    )
+    if affine is None:
+        return _Branch(identity, 0, [(0, 0)] * len(window))
+    return _Branch(identity * layer.spread(affine.factor, 1), affine.shift, [(0, 0)] * len(window))
+
+
+def _sum(first: _Branch, second: _Branch, dilations: tuple[int, ...]) -> _Branch:
+    import numpy as np
+
+    paddings = [(max(a[0], b[0]), max(a[1], b[1])) for a, b in zip(first.paddings, second.paddings, strict=True)]
+    weights = []
+    for branch in (first, second):
+        # A branch that pads less has as many more zeros around its window.
+        margins = np.array(paddings, int).reshape(-1, 2) - np.array(branch.paddings, int).reshape(-1, 2)
+        steps, rest = np.divmod(margins, np.array(dilations, int).reshape(-1, 1))
+        weights.append(np.pad(branch.weight, [(0, 0)] * 3 + steps.tolist()))
+        if rest.any() or weights[0].shape != weights[-1].shape:
+            raise Refusal("the two windows are not centred alike")
+    if 2 * weights[0].size > 3 * (first.weight.size + second.weight.size):
+        raise Refusal("a window that covers both would take more work than the two")
+    return _Branch(weights[0] + weights[1], first.bias + second.bias, paddings)
+
+
+def _dilations(layer: Layer, other: Layer) -> tuple[int, ...]:
+    """A window of 1 goes with any."""
+    sides = [zip(each.op.attrs.get("dilations", ()), each.weight.shape[3:], strict=True) for each in (layer, other)]
+    choices = [{dilation for dilation, extent in pair if extent > 1} or {1} for pair in zip(*sides, strict=True)]
+    if any(len(choice) > 1 for choice in choices):
+        raise Refusal("the two have different dilations")
+    return tuple(map(min, choices))
+
+
+@rule("merge-branches", ADD)
+def _merge_branches(match: Match, op: Operation) -> Value | None:
+    for value, beside in (op.inputs, op.inputs[::-1]):
+        layer = layer_of(match, value)
+        if layer is None or layer.op.name in TRANSPOSED or value is beside:
+            continue
+        other = None if beside is layer.x else layer_of(match, beside)
+        affine = None if beside is layer.x or beside.index else affine_of(match, beside.op)
+        if other and other.x is layer.x and other.op.name not in TRANSPOSED:
+            return _merge_pair(layer, other)
+        if beside is layer.x or (affine and affine.x is layer.x and affine.axis in (None, layer.axis)):
+            layer.absorb()
+            if affine is not None:
+                absorb_private(match, affine.op)
+            return _rebuilt(layer, _diagonal(layer, affine), _dilations(layer, layer))
+    return None
+
+
+def _merge_pair(layer: Layer, other: Layer) -> Value:
+    def outline(each: Layer) -> object:
+        return each.op.name == MATMUL, each.axis, each.op.attrs.get("strides"), each.weight.shape[:3]
+
+    layer.absorb()
+    other.absorb()
+    if outline(layer) != outline(other):
+        raise Refusal("the two differ in their strides, groups or channels")
+    return _rebuilt(layer, _branch_of(other), _dilations(layer, other))
+
+
+def _rebuilt(layer: Layer, beside: _Branch, dilations: tuple[int, ...]) -> Value:
+    weight, bias, paddings = _sum(_branch_of(layer), beside, dilations)
+    attrs = {} if layer.op.name == MATMUL else {**padding_attributes(paddings), "dilations": dilations}
+    return layer.rebuilt(layer.x, weight, bias, **attrs)
+
+
+def _whole_layer(match: Match, product: Operation) -> Layer | None:
+    """With its bias, if it has one."""
+    users = product.result.users
+    biased = layer_of(match, users[0].result) if len(users) == 1 and users[0].name == ADD else None
+    return biased if biased and biased.op is product else layer_of(match, product.result)
+
+
+@rule("merge-matmuls", MATMUL)
+def _merge_matmuls(match: Match, op: Operation) -> dict[Value, Value] | None:
+    x = op.operand(0)
+    siblings = [user for user in x.users if user.name == MATMUL and user.block is op.block and user.operands[0] is x]
+    if len(siblings) < 3 or op is not min(siblings, key=Operation.position):
+        return None
+    layers = [layer for each in sorted(siblings, key=Operation.position) if (layer := _whole_layer(match, each))]
+    if len(layers) < 3 or layers[0].op is not op:
+        return None
+    *rows, width = match.shape(x)
+    if not (0 <= width <= _WIDEST_OPERAND or (-1 not in rows and prod(rows) <= _MOST_ROWS)):
+        raise Refusal(f"with rows of {width}, the split would cost more than one matmul saves")
+    import numpy as np
+
+    for layer in layers:
+        if len(layer.op.operand(1).uses) > 1:
+            raise Refusal(f"other ops use {layer.op.operand(1)} too, so it would be stored twice")
+        for each in filter(None, (layer.op, layer.biasing and layer.biasing.op)):
+            match.absorb(each)
+    sizes = [layer.weight.shape[1] for layer in layers]
+    biases = [np.broadcast_to(layer.bias, size) for layer, size in zip(layers, sizes, strict=True)]
+    whole = layers[0].rebuilt(x, np.concatenate([layer.weight for layer in layers], 1), np.concatenate(biases))
+    parts = match.make("pd_op.split", [whole, match.make_constant(sizes), match.make_constant(layers[0].axis)])
+    results = [(layer.biasing.op if layer.biasing else layer.op).result for layer in layers]
+    return dict(zip(results, match.make(SPLIT, [parts]).results, strict=True))
+
+
+@register_pass("merge-layers")
+def merge_layers(program: Program, rewriter: Rewriter) -> None:
+    """Merge parallel convolutions that are summed, and small matmuls of one operand, in a model with weights."""
+    if program.weights:
+        apply_rules(rewriter, [_merge_branches, _merge_matmuls])

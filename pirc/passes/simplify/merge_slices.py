@@ -1,0 +1,140 @@
+"""Take a slice from where its elements come from.
+
+x[a:b][c:d]               →   x[a+c : min(b, a+d)]
+concat([x, y])[0:n]       →   x[0:n]               if that lies within x
+stack([x, y])[1]          →   y
+concat([concat([x, y]), z])   →   concat([x, y, z])
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pirc.ir import Operation, Program, Value
+from pirc.ops.constants import constant_scalar
+from pirc.ops.defs.slicing import NO_END
+from pirc.ops.dims import Dim
+from pirc.ops.structure import COMBINE
+from pirc.passes.registry import register_pass
+from pirc.passes.simplify.regrouping import SLICE, absorb_private, maker, settled_ints
+from pirc.patterns import Match, Refusal, apply_rules
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import rule
+
+CONCAT, STACK = "pd_op.concat", "pd_op.stack"
+
+
+class Cut(NamedTuple):
+    """Of one axis. Where the axis has a known size, both bounds lie within it."""
+
+    start: int
+    end: int
+    is_dropped: bool
+
+
+def cuts_of(match: Match, op: Operation) -> dict[int, Cut] | None:
+    """By axis; None unless the slice's bounds are constants."""
+    starts, ends = (settled_ints(match, operand) for operand in op.operands[1:])
+    if starts is None or ends is None:
+        return None
+    dims = match.dims(op.operand(0))
+    dropped = {axis % len(dims) for axis in op.attrs.get("decrease_axis", ())}
+    axes = [axis % len(dims) for axis in op.attrs["axes"]]
+    if len(set(axes)) < len(axes) or not dropped <= set(axes) or not len(axes) == len(starts) == len(ends):
+        return None
+    return {
+        axis: _cut(start, end, axis in dropped, dims[axis]) for axis, start, end in zip(axes, starts, ends, strict=True)
+    }
+
+
+def _cut(start: int, end: int, is_dropped: bool, size: Dim) -> Cut:
+    end = NO_END if is_dropped and (start, end) == (-1, 0) else min(end, NO_END)
+    if isinstance(size, int):
+        start, end, _ = slice(start, end).indices(size)
+    return Cut(start, end, is_dropped)
+
+
+def _sliced(match: Match, x: Value, cuts: dict[int, Cut]) -> Value:
+    dims = match.dims(x)
+    axes = [axis for axis, cut in sorted(cuts.items()) if cut not in ((0, dims[axis], False), (0, NO_END, False))]
+    if not axes:
+        return x
+    if any(0 <= cuts[axis].end <= cuts[axis].start for axis in axes):
+        raise Refusal("the slice is empty")
+    bounds = [match.make_constant([cuts[axis][side] for axis in axes]) for side in (0, 1)]
+    dropped = [axis for axis in axes if cuts[axis].is_dropped]
+    attrs = {"axes": axes, "decrease_axis": dropped, "infer_flags": [1] * len(axes)}
+    return match.make(SLICE, [x, *bounds], None, attrs).result
+
+
+@rule("slice-of-slice", SLICE)
+def _slice_of_slice(match: Match, op: Operation) -> Value | None:
+    inner = maker(op.operands[0], SLICE)
+    if inner is None or (cuts := cuts_of(match, inner)) is None or (outer := cuts_of(match, op)) is None:
+        return None
+    kept = [axis for axis in range(match.type(inner.operand(0)).rank) if axis not in cuts or not cuts[axis].is_dropped]
+    for axis, cut in outer.items():
+        if first := cuts.get(kept[axis]):
+            if min(first.start, first.end, cut.start, cut.end) < 0:
+                raise Refusal(f"a bound counts from the end of axis {axis}, whose size is known only at run time")
+            cut = Cut(first.start + cut.start, min(first.end, first.start + cut.end), cut.is_dropped)
+        cuts[kept[axis]] = cut
+    match.absorb(inner, keep=True)
+    return _sliced(match, inner.operand(0), cuts)
+
+
+def _joined_axis(match: Match, op: Operation) -> int | None:
+    is_settled = op.name == STACK or not match.rewriter.ordering.writes(op.operand(1)).ops
+    axis = op.attrs.get("axis") if op.name == STACK else constant_scalar(op.operands[1])
+    return int(axis) % match.type(op.result).rank if is_settled and axis is not None else None
+
+
+@rule("slice-of-concat", SLICE)
+def _slice_of_concat(match: Match, op: Operation) -> Value | None:
+    joining = maker(op.operands[0], CONCAT, STACK)
+    parts = maker(joining.operands[0], COMBINE) if joining else None
+    if joining is None or parts is None or (cuts := cuts_of(match, op)) is None:
+        return None
+    axis = _joined_axis(match, joining)
+    if axis is None or axis not in cuts or min(cuts[axis][:2]) < 0:
+        return None
+    start, end, is_dropped = cuts[axis]
+    for part in parts.inputs:
+        size = 1 if joining.name == STACK else match.dims(part)[axis : axis + 1][0]
+        if not isinstance(size, int) or match.type(part).dtype is not match.type(op.result).dtype:
+            return None
+        if 0 <= start < end <= size:
+            break
+        start, end = start - size, end - size
+    else:
+        return None
+    if joining.name == CONCAT:
+        cuts[axis] = Cut(start, end, is_dropped)
+    elif is_dropped:
+        cuts = {other - (other > axis): cut for other, cut in cuts.items() if other != axis}
+    else:
+        return None
+    match.absorb(joining, keep=True)
+    match.absorb(parts, keep=True)
+    return _sliced(match, part, cuts)
+
+
+@rule("concat-of-concat", CONCAT)
+def _concat_of_concat(match: Match, op: Operation) -> Value | None:
+    parts = maker(op.operands[0], COMBINE)
+    for index, part in enumerate(parts.inputs if parts else ()):
+        inner = maker(part, CONCAT) if len(part.uses) == 1 else None
+        nested = maker(inner.operands[0], COMBINE) if inner else None
+        if parts and inner and nested and _joined_axis(match, op) == _joined_axis(match, inner) is not None:
+            absorb_private(match, parts)
+            match.absorb(inner)
+            match.absorb(nested, keep=True)
+            items = [*parts.inputs[:index], *nested.inputs, *parts.inputs[index + 1 :]]
+            return match.remake(op, match.make(COMBINE, items)).result
+    return None
+
+
+@register_pass("merge-slices")
+def merge_slices(program: Program, rewriter: Rewriter) -> None:
+    """Merge slices of slices and of concats, and concats of concats."""
+    apply_rules(rewriter, [_slice_of_slice, _slice_of_concat, _concat_of_concat])

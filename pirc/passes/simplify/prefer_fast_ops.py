@@ -1,0 +1,44 @@
+"""Spell an op as the one that Paddle's default predictor runs faster.
+
+prelu(x, a) with one slope   →   prelu(x, [a, a, …]) by channel      oneDNN has only a reference kernel for the first
+silu(x)                      →   swish(x)                            which oneDNN fuses into the layer before it
+pow(x, 2)                    →   multiply(x, x)                      25 times as fast there
+"""
+
+from __future__ import annotations
+
+from pirc.ir import DType, Operation, Program, Value
+from pirc.passes.registry import register_pass
+from pirc.patterns import Match, Refusal, apply_rules
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import rule
+
+
+@rule("prelu-by-channel", "prelu")
+def _prelu_by_channel(match: Match, op: Operation) -> Value | None:
+    slope = match.rewriter.parameters.array(op.operands[1])
+    if op.attrs.get("mode") != "all" or slope is None or slope.size != 1 or match.type(op.result).rank != 4:
+        return None
+    channels = match.shape(op.result)[1]
+    if op.attrs.get("data_format") != "NCHW" or channels < 0:
+        raise Refusal("the channels are not a known number on axis 1")
+    slopes = match.make_weight(slope.ravel().repeat(channels), op.operand(1))
+    return match.remake(op, op.operand(0), slopes, mode="channel").result if channels > 1 else None
+
+
+@rule("silu-to-swish", "silu")
+def _silu_to_swish(match: Match, op: Operation) -> Value | None:
+    return match.make("pd_op.swish", op.operands).result if match.type(op.result).dtype is DType.FLOAT32 else None
+
+
+@rule("square-by-product", "pow")
+def _square_by_product(match: Match, op: Operation) -> Value | None:
+    is_square = op.attrs.get("y") == 2 and match.type(op.result).dtype is DType.FLOAT32
+    return match.make("pd_op.multiply", [op.operand(0)] * 2).result if is_square else None
+
+
+@register_pass("prefer-fast-ops")
+def prefer_fast_ops(program: Program, rewriter: Rewriter) -> None:
+    """In a model with weights, spell ops as those that oneDNN runs faster."""
+    if program.weights:
+        apply_rules(rewriter, [_prelu_by_channel, _silu_to_swish, _square_by_product])

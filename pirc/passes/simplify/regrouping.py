@@ -1,0 +1,85 @@
+"""Ops that only regroup or move their operand's elements, and the way of an axis through them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pirc.ir import Operation, Value
+from pirc.ops.constants import constant_ints
+from pirc.ops.dims import Dim, least, product
+from pirc.patterns import Match, Refusal
+
+RESHAPE, SQUEEZE, UNSQUEEZE, TRANSPOSE, SLICE = (
+    f"pd_op.{name}" for name in ("reshape", "squeeze", "unsqueeze", "transpose", "slice")
+)
+REGROUPINGS = (RESHAPE, SQUEEZE, UNSQUEEZE, "pd_op.flatten")
+MOVERS = (*REGROUPINGS, TRANSPOSE, SLICE)  # each element of the result is one of the operand's
+
+
+def maker(value: Value | None, *names: str) -> Operation | None:
+    """The op whose only result the value is, if it has one of these names."""
+    op = value.op if value else None
+    return op if op and op.name in names and len(op.results) == 1 and op.operands and op.operands[0] else None
+
+
+def absorb_private(match: Match, op: Operation) -> None:
+    """Before any work is spent on a match, refuse it if something else needs the op."""
+    others = [user for user in op.result.users if user is not match.root and user not in match.absorbed]
+    if others:
+        raise Refusal(f"{op.result} is also used at line {others[0].line}, by {others[0].name}")
+    match.absorb(op)
+
+
+def constant_shape(before: Sequence[Dim], after: Sequence[Dim]) -> list[int] | None:
+    """A shape for `reshape` that is right in every run: 0 copies a size, and one -1 takes what is left."""
+    shape = [
+        size if isinstance(size, int) else 0 if tuple(before[axis : axis + 1]) == (size,) else -1
+        for axis, size in enumerate(after)
+    ]
+    may_be_zero = [axis for axis, size in enumerate(after) if least(size) < 1]
+    if not may_be_zero:
+        return shape if shape.count(-1) < 2 else None
+    # With no elements a 0 means 0, and a -1 means nothing.
+    is_sure = -1 not in shape and [axis for axis, size in enumerate(shape) if not size] == may_be_zero[:1]
+    return shape if is_sure and len(may_be_zero) == 1 and after[may_be_zero[0]] != 0 else None
+
+
+def _added_ones(shorter: Sequence[Dim], longer: Sequence[Dim]) -> list[int] | None:
+    """The axes of size 1 that make the one shape the other."""
+    axes: list[int] = []
+    for axis, size in enumerate(longer):
+        if tuple(shorter[axis - len(axes) :][:1]) != (size,):
+            axes.append(axis)
+    return axes if len(axes) == len(longer) - len(shorter) and all(longer[axis] == 1 for axis in axes) else None
+
+
+def regrouped(match: Match, x: Value, dims: Sequence[Dim]) -> Value:
+    """`x` in that shape, by one op at most, and with no size read at run time."""
+    before = match.dims(x)
+    if tuple(dims) == before:
+        return x
+    if (shape := constant_shape(before, dims)) is not None:
+        return match.make(RESHAPE, [x, match.make_constant(shape)]).result
+    if axes := _added_ones(before, dims):
+        return match.make(UNSQUEEZE, [x, match.make_constant(axes)]).result
+    if axes := _added_ones(dims, before):
+        return match.make(SQUEEZE, [x, match.make_constant(axes)]).result
+    raise Refusal("more than one size of the new shape is known only at run time")
+
+
+def axis_before(match: Match, mover: Operation, axis: int) -> int | None:
+    """The operand's axis that this axis of the result is, whole; None if there is none."""
+    before, after = match.dims(mover.operand(0)), match.dims(mover.result)
+    if mover.name == TRANSPOSE:
+        return int(mover.attrs["perm"][axis]) % len(before)
+    if mover.name == SLICE:
+        dropped, cut = ({each % len(before) for each in mover.attrs.get(key, ())} for key in ("decrease_axis", "axes"))
+        kept = [each for each in range(len(before)) if each not in dropped]
+        return kept[axis] if len(kept) == len(after) and kept[axis] not in cut else None
+    wanted = after[axis], product(after[axis + 1 :])
+    return next((each for each, size in enumerate(before) if (size, product(before[each + 1 :])) == wanted), None)
+
+
+def settled_ints(match: Match, value: Value | None) -> tuple[int, ...] | None:
+    """A list operand, if it is a constant that nothing overwrites."""
+    return None if value is None or match.rewriter.ordering.writes(value).ops else constant_ints(value)
