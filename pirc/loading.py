@@ -100,4 +100,6 @@ def _starting_with(program: Program, parse_again: Callable[[], Program]) -> Call
 def _what_to_bring(head: str) -> str:
     if not head.strip():
         return "the file is empty"
+    if '"base_code"' in head[:1000]:
+        return "if this is a model.json, remove the text before its first `{`"
     return "Paddle prints programs on stdout under FLAGS_print_ir=1, and with `print(program)`"

@@ -74,6 +74,10 @@ def _names_in_file(path: str) -> list[str]:
         data = file.read(64 << 20)
     try:
         names = json.loads(data)["no_need_buffers"]
+    except json.JSONDecodeError as fault:
+        raise PirError(
+            Location(path, fault.lineno, fault.colno), f"this is not valid JSON: {fault.msg.lower()}"
+        ) from None
     except (ValueError, TypeError, KeyError, RecursionError):
         names = None
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):

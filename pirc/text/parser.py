@@ -25,6 +25,8 @@ _ORDINARY_OP = re.compile(
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
 # A line runs on while a string in it is open.
 _LOGICAL_LINE = r'(?:[^"\n/]+|(?<!\S)//[^\n]*|(?<!\\)"[^"]*(?:(?<=\\)"[^"]*)*"(?=[,\]}])|"[^"\n]*"|["/])*'
+# Bounded, since the matcher keeps a record for each repeat.
+_BLANK_LINES = re.compile(r"(?:[ \t\r\n]*(?://[^\n]*)?\n){1,1000}")
 _NULL_VALUE = "<<NULL VALUE>>"
 
 
@@ -146,6 +148,10 @@ class _Parser:
 
     def _read_other_line(self) -> None:
         text, start = self.source.text, self.offset
+        if blank := _BLANK_LINES.match(text, start):
+            self.line += text.count("\n", start, blank.end())
+            self.offset = blank.end()
+            return
         end = text.find("\n", start)
         end = len(text) if end < 0 else end
         if text.find('"', start, end) >= 0 and (match := re.compile(_LOGICAL_LINE).match(text, start)):

@@ -116,3 +116,25 @@ def test_an_unclear_choice_lists_the_programs(cli, options, message, listed):
     error = cli("stats", LOG, *options, status=2).err
     assert (message in error, error.count("  line ")) == (True, listed)
     assert "10  line 352  IR After inplace" in error
+
+
+def test_a_model_with_text_before_it_is_recognised(cli):
+    fenced = b"```json\n" + (SAMPLES / "convnet/model.json").read_bytes()
+    assert "remove the text before" in cli("stats", "-", stdin=fenced, status=2).err
+
+
+def test_blanks_after_a_title_are_no_part_of_it(cli):
+    log = (SAMPLES / "detach.log").read_bytes()
+    assert cli("log", "-", "--json", stdin=log.replace(b"\n", b" \n")).out == cli("log", "-", "--json", stdin=log).out
+
+
+@pytest.mark.parametrize("line", [b"{\n", b"x\n"])
+def test_a_small_archive_of_short_lines_takes_little_memory(cli, line):
+    text = b"{\n" + line * 1_000_000
+    packed = gzip.compress(text)
+    tracemalloc.start()
+    try:
+        cli("stats", "-", stdin=packed, status=2)
+        assert tracemalloc.get_traced_memory()[1] < 8 * len(text) + (4 << 20)
+    finally:
+        tracemalloc.stop()

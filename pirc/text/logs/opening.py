@@ -74,7 +74,7 @@ def title_of(lines: Sequence[Line], prefix: Prefix) -> str:
 
 
 def _line_above(above: Sequence[Line], prefix: Prefix) -> str:
-    texts = [prefix.strip(line).rstrip("\r") for _, line in above if not prefix.is_from_another_writer(line)]
+    texts = [prefix.strip(line).rstrip() for _, line in above if not prefix.is_from_another_writer(line)]
     # Paddle writes a title and its program apart, so other output may come between them.
     patience = _MAX_UNKNOWN_LINES
     for text in reversed(texts):
