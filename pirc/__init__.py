@@ -17,21 +17,31 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from pirc.errors import PirError
     from pirc.ir import Block, DType, Operation, Program, Region, TensorType, Type, Value, VectorType
+    from pirc.jobs.outputs import save
     from pirc.loading import load, parse
     from pirc.passes.manager import run_passes
     from pirc.passes.options import option
     from pirc.passes.registry import register_pass
     from pirc.rewrite.rewriter import Rewriter
+    from pirc.surgery.extraction import extract
+    from pirc.surgery.ports import add_outputs, rename_ports
+    from pirc.surgery.shapes import set_input_shapes
     from pirc.text.printer import print_program
 
 __all__ = [
     "Block", "DType", "Operation", "PirError", "Program", "Region", "Rewriter", "TensorType", "Type", "Value",
-    "VectorType", "load", "option", "parse", "print_program", "register_pass", "run_passes",
+    "VectorType", "add_outputs", "extract", "load", "option", "parse", "print_program", "register_pass",
+    "rename_ports", "run_passes", "save", "set_input_shapes",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that the command line pays only for what it runs.
 _HOMES = {
     "PirError": "errors",
+    "add_outputs": "surgery.ports",
+    "rename_ports": "surgery.ports",
+    "extract": "surgery.extraction",
+    "set_input_shapes": "surgery.shapes",
+    "save": "jobs.outputs",
     "load": "loading",
     "parse": "loading",
     "print_program": "text.printer",

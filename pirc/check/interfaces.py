@@ -1,32 +1,17 @@
 """What can be told of two programs before they run: whether a caller could use one in place of the other."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from pirc.analysis.interface import named_outputs, program_inputs
 from pirc.check.results import Difference, Inconclusive, quoted
-from pirc.errors import Diagnostic, PirError, suggestion
+from pirc.errors import Diagnostic
 from pirc.interp.inputs import input_ports
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.storage import has_shape
 from pirc.ir import Operation, Program, ShapedType
-from pirc.ops.structure import FED_INPUTS, FETCH, OUTPUTS, port_name
+from pirc.ops.structure import FED_INPUTS, FETCH, port_name
 
 _PAIRING = "; `pirc check --rename OLD=NEW` pairs two names"
-
-
-def rename_ports(program: Program, names: Mapping[str, str]) -> None:
-    """Give fed inputs and outputs other names, all at once, so that two may be swapped."""
-    ports = program.find(*FED_INPUTS, *OUTPUTS)
-    known = {port_name(op) for op in ports}
-    for old in names.keys() - known:
-        raise PirError(program.location, f"no input or output is named '{old}'", remedy=suggestion(old, known))
-    for group in (FED_INPUTS, OUTPUTS):
-        before = {port_name(op) for op in ports if op.name in group}
-        if len({names.get(name, name) for name in before}) < len(before):
-            raise PirError(program.location, "the new names would give two inputs, or two outputs, one name")
-    for op in ports:
-        if port_name(op) in names:
-            op.attrs = op.attrs.updated({FED_INPUTS.get(op.name) or OUTPUTS[op.name]: names[port_name(op)]})
 
 
 def require_own_weights(first: Program, second: Program, given: Collection[str]) -> None:

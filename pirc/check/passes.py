@@ -14,7 +14,7 @@ from pirc.errors import Diagnostic, PirError
 from pirc.interp.observer import Observer
 from pirc.text.printer import print_program
 
-_UNCHECKABLE = {"dist2dense": "it changes shapes on purpose"}
+_UNCHECKABLE = {"dist2dense": "it changes shapes on purpose", "store-weights": "it rounds on purpose"}
 
 Watch = Callable[[Assumptions, Assumptions], AbstractContextManager[Observer | None]]
 

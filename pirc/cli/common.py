@@ -112,6 +112,18 @@ def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: t
     return shapes
 
 
+def _parse_renames(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(old and new for old, _, new in pairs):
+        raise click.BadParameter("expected two names, as in x=image")
+    return {old: new for old, _, new in pairs}
+
+
+def rename_option(meaning: str) -> _Decorator:
+    words = f"{meaning} May be repeated."
+    return click.option("--rename", "renames", metavar="OLD=NEW", multiple=True, callback=_parse_renames, help=words)
+
+
 def _load_passes(context: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:
     # Completing a command line must not run the user's code.
     if paths and not context.resilient_parsing:

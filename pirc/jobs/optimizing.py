@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.costs import Gauge, Size
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
-from pirc.files import write_chunks
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
 from pirc.ops.table import table_for
-from pirc.passes.manager import Observer, PassManager, PassStatistics
+from pirc.passes.manager import Observer, PassManager, PassStatistics, upkeep_for
 from pirc.passes.pipeline import parse_pipeline
-from pirc.text.printer import program_chunks
 
 if TYPE_CHECKING:
     from pirc.check.passes import ChangedResult, PassChecker
@@ -35,6 +33,7 @@ class OptOptions(NamedTuple):
     backward: str | None = None  # the path of the backward program
     partial: bool = False
     no_verify: bool = False
+    renames: Mapping[str, str] = {}  # of inputs and outputs, once all else is done
     measures: bool = False  # the program, before and after
     target: str | None = None
 
@@ -55,21 +54,6 @@ class Optimized(NamedTuple):
     changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
     against_golden: Comparison | None = None
 
-    def write(self, out: str | None, form: str, show: Callable[[Iterable[str]], None]) -> list[Diagnostic]:
-        """As `text` or `json`. With no `out`, the text is given to `show`."""
-        program, table = self.assumptions.program, self.assumptions.table
-        if form == "text":
-            chunks = program_chunks(program)
-            show(chunks) if out is None else write_chunks(out, chunks)
-            return []
-        from pirc.saved.writer import model_json, save_model
-
-        if out is not None:
-            return save_model(program, table, out)
-        text, warnings = model_json(program, table)
-        show([text])
-        return warnings
-
 
 def optimize(
     origin: Origin,
@@ -85,6 +69,15 @@ def optimize(
         steps += parse_pipeline(f"retarget{{to={options.target}}}")
     program = origin.read(listener)
     golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
+    upkeep = None
+    if program.stored is not None and (premises.outputs or premises.shapes):
+        require_analysable(program)
+        upkeep = upkeep_for(Assumptions(program), steps)
+    if program.stored is not None and premises.outputs:
+        from pirc.surgery.ports import add_outputs
+
+        add_outputs(program, premises.outputs)
+        premises = premises._replace(outputs=(), only_outputs=False)
     assumptions = _prepare(program, premises, options, listener)
     inputs = _given_inputs(options, assumptions, listener) if options.run.inputs else {}
     if saves_model and options.run.inputs:
@@ -99,13 +92,13 @@ def optimize(
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
     manager = PassManager(assumptions, options.remarks, not options.no_verify, observers)
     if checker is None:
-        statistics = manager.run(steps)
+        statistics = manager.run(steps, upkeep)
     else:
         from pirc.check.passes import ChangedResult
 
         observers.append(checker)
         try:
-            statistics = manager.run(steps)
+            statistics = manager.run(steps, upkeep)
         except ChangedResult as change:
             return Optimized(assumptions, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
@@ -113,6 +106,10 @@ def optimize(
         sizes.append(gauge.measure())
     if options.peak:
         peaks.append(_peak_bytes(assumptions))
+    if options.renames:
+        from pirc.surgery.ports import rename_ports
+
+        rename_ports(program, options.renames)
     if options.renumbers:
         from pirc.text.numbering import renumber
 

@@ -1,13 +1,16 @@
-"""Which files an output's name stands for. A saved model is one output, however it is named."""
+"""Writing a program to the files that an output's name stands for. A saved model is one output, however it is named."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable
 
-from pirc.errors import Location, PirError
-from pirc.files import is_stream
+from pirc.errors import Diagnostic, Location, PirError
+from pirc.files import is_stream, write_chunks
 from pirc.ir import Program
+from pirc.ops.table import OpTable, table_for
 from pirc.saved import model_named_by, weights_path
+from pirc.text.printer import program_chunks
 
 
 def destination(out: str | None, form: str | None, source: str) -> tuple[str | None, str]:
@@ -22,6 +25,33 @@ def destination(out: str | None, form: str | None, source: str) -> tuple[str | N
     if (os.path.isdir(out) or out.endswith(("/", os.sep))) and (form == "json" or model_named_by(source)):
         return os.path.join(out, "model.json"), "json"
     return out, form or ("json" if out.lower().endswith(".json") else "text")
+
+
+def write_program(
+    program: Program, table: OpTable, out: str | None, form: str, show: Callable[[Iterable[str]], None]
+) -> list[Diagnostic]:
+    """As `text` or `json`. With no `out`, the text is given to `show`."""
+    if form == "text":
+        chunks = program_chunks(program)
+        show(chunks) if out is None else write_chunks(out, chunks)
+        return []
+    from pirc.saved.writer import model_json, save_model
+
+    if out is not None:
+        return save_model(program, table, out)
+    text, warnings = model_json(program, table)
+    show([text])
+    return warnings
+
+
+def save(program: Program, path: str | os.PathLike[str]) -> None:
+    """Write a program as text or, to a path that ends in `.json`, as a saved model with its weights beside it."""
+    out, form = destination(os.fspath(path), None, program.source.path)
+    if out is None:
+        raise PirError(None, "name a file to save the program in")
+    if program.weights:
+        release_weights(program, out)
+    write_program(program, table_for(program), out, form, lambda _: None)
 
 
 def release_weights(program: Program, out: str) -> None:

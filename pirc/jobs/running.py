@@ -13,7 +13,6 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import compare_in_paddle, trial_inputs
-from pirc.check.interfaces import rename_ports
 from pirc.check.results import Comparison
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
@@ -35,6 +34,7 @@ from pirc.memory.arena import run_in_plan
 from pirc.memory.attributes import has_plan
 from pirc.memory.plan import Plan
 from pirc.surgery.closure import ops_computing
+from pirc.surgery.ports import rename_ports
 from pirc.text.decoding import display_name
 
 if TYPE_CHECKING:

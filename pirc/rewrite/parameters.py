@@ -9,12 +9,11 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from pirc.ir import Operation, TensorType, Value
+from pirc.ops.ports import parameter_op
 from pirc.ops.structure import INPUTS, OUTPUTS, PARAMETER, port_name
 
 if TYPE_CHECKING:
     from pirc.rewrite.rewriter import Rewriter
-
-_FLAGS = {"is_distributed": False, "is_parameter": True, "need_clip": True, "persistable": True, "trainable": False}
 
 
 class Parameters:
@@ -52,8 +51,7 @@ class Parameters:
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         weights[name] = array
-        attrs = {key: (flag,) for key, flag in _FLAGS.items()}
-        op = self._rewriter.build.op(PARAMETER, [], [type], {**attrs, "parameter_name": name})
+        op = parameter_op(self._rewriter.build, name, type)
         self._made.add(op)
         return op
 

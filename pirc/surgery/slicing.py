@@ -15,23 +15,23 @@ from pirc.ir import (
     UNKNOWN_TYPE,
     BlockArgument,
     DType,
-    KernelKey,
-    Place,
     Program,
     TensorType,
     Value,
     clone_ops,
 )
 from pirc.ops.builder import Builder
-from pirc.ops.structure import DATA, SHADOW_OUTPUT
+from pirc.ops.ports import data_op, unused_name
+from pirc.ops.structure import SHADOW_OUTPUT
 from pirc.ops.table import OpTable
 from pirc.surgery.closure import ops_computing, ops_using, outside_operands
+from pirc.surgery.ports import port_name_for
 
 
 def slice_program(
     program: Program, table: OpTable, values: list[Value], depth: int | None = None, forward: bool = False
-) -> Program:
-    """Values keep their names. Each that is used and not computed becomes an input."""
+) -> tuple[Program, dict[Value, Value]]:
+    """The slice, without outputs, and its copy of each value. Each that is used and not computed becomes an input."""
     ops = (ops_using if forward else ops_computing)(program, table, values, depth)
     defined = {result for op in ops for result in op.results}
     shown = [value for value in values if not forward or value.block in (program.block, None)]
@@ -41,9 +41,13 @@ def slice_program(
         if value not in defined:
             part.add_input(value)
     clone_ops(ops, part.program.block, part.copies)
-    for value in [] if forward else values:
-        part.add_output(value)
-    return part.program
+    return part.program, part.copies
+
+
+def export(part: Program, table: OpTable, outputs: list[tuple[str, Value]]) -> None:
+    for name, value in outputs:
+        if value.type not in (NULL_TYPE, UNKNOWN_TYPE):
+            part.block.append(Builder(part, table).op(SHADOW_OUTPUT, [value], [], {"output_name": name}))
 
 
 class _Part:
@@ -58,36 +62,20 @@ class _Part:
         if isinstance(value, BlockArgument) and value.keyword is not None:
             self._add_keyword(value, BlockArgument(value.name, value.type, value.attrs))
             return
-        name = _port_name(value)
-        while name in self.input_names:
-            name += "_"
+        name = unused_name(port_name_for(value), self.input_names)
         if isinstance(value.type, TensorType) and value.type.dtype is not DType.UNDEFINED:
             self._add_data(value, value.type, name)
         else:
             attrs = None if self.whole.style.kwargs_on_one_line else NO_ATTRIBUTES
             self._add_keyword(value, BlockArgument(KWARG_PREFIX + name, value.type, attrs))
 
-    def add_output(self, value: Value) -> None:
-        if value.type not in (NULL_TYPE, UNKNOWN_TYPE):
-            output = self.builder.op(SHADOW_OUTPUT, [self.copies[value]], [], {"output_name": _port_name(value)})
-            self.program.block.append(output)
-
     def _add_keyword(self, value: Value, argument: BlockArgument) -> None:
         self.copies[value] = self.program.block.add_argument(argument)
 
     def _add_data(self, value: Value, type: TensorType, name: str) -> None:
-        attrs = {"dtype": type.dtype, "name": name, "place": Place("undefined", 0), "shape": type.shape}
-        op = self.builder.op(DATA, [], [type], attrs)
-        if type.kind.endswith("_tensor"):
-            key = KernelKey("Undefined", "Undefined(AnyLayout)", str(type.dtype))
-            op.rename(DATA, '"data(phi_kernel)"')
-            op.attrs = op.attrs.updated({"kernel_key": key, "kernel_name": "data", "op_name": DATA})
+        op = data_op(self.builder, name, type)
         # A result cannot be called `%arg_0`.
         if value.name[1:].isdecimal():
             op.result.name = value.name
         self.program.block.append(op)
         self.copies[value] = op.result
-
-
-def _port_name(value: Value) -> str:
-    return f"value_{value.name[1:]}"

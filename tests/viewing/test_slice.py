@@ -8,7 +8,7 @@ from pirc.analysis.interface import program_inputs
 from pirc.analysis.verifier import require_valid
 from pirc.interp.interpreter import run
 from pirc.ops.table import table_for
-from pirc.surgery.slicing import slice_program
+from pirc.surgery.extraction import extract_part
 from tests.diff.programs import text_of
 from tests.support import CORPUS, SAMPLES, case_id, cases
 
@@ -85,7 +85,7 @@ def test_every_slice_is_a_valid_program(path):
     table, values = table_for(program), program.values()
     for value in Random(0).sample(values, min(2, len(values))):
         for depth, forward in ((None, False), (1, False), (2, True)):
-            part = pirc.parse(pirc.print_program(slice_program(program, table, [value], depth, forward)))
+            part = pirc.parse(pirc.print_program(extract_part(program, table, [], [value.name], depth, forward)))
             require_valid(part, table)
             assert not part.is_fragment
 
@@ -101,7 +101,7 @@ def test_a_slice_computes_what_the_whole_program_does(name):
         op.result for op in program.block if op.operands and op.results and isinstance(op.result.type, pirc.TensorType)
     ]
     for value in values[-12:]:
-        part = slice_program(program, table_for(program), [value])
+        part = extract_part(program, table_for(program), [], [value.name])
         # The program up to that value, with nothing left out.
         prefix = program.clone()
         for op in reversed(prefix.block.ops[program.block.ops.index(value.op) + 1 :]):

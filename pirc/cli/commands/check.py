@@ -18,13 +18,6 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     return number
 
 
-def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given]
-    if not all(old and new for old, _, new in pairs):
-        raise click.BadParameter("expected two names, as in x=image")
-    return {old: new for old, _, new in pairs}
-
-
 @common.command(
     "pirc check before.pir after.pir",
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
@@ -38,14 +31,7 @@ def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[st
 @click.option(
     "--trials", metavar="N", type=click.IntRange(min=1), help="By default 5, or 12 if small or to reach each branch."
 )
-@click.option(
-    "--rename",
-    "renames",
-    metavar="OLD=NEW",
-    multiple=True,
-    callback=_pairs,
-    help="An input or output of A has another name in B. May be repeated.",
-)
+@common.rename_option("An input or output of A has another name in B.")
 @running.paddle_options
 @running.options
 @common.premises_options

@@ -11,7 +11,7 @@ from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics
 from pirc.cli.terminal import Terminal
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
-from pirc.jobs.outputs import destination, require_apart
+from pirc.jobs.outputs import destination, require_apart, write_program
 from pirc.jobs.reading import Origin, Premises
 
 
@@ -21,6 +21,7 @@ from pirc.jobs.reading import Origin, Premises
     "pirc opt forward.pir -p inplace --backward backward.pir",
     "pirc opt model.json -p simplify,inplace -o out/model.json",
     "pirc opt model.json --target 3.3+onednn -o out/model.json",
+    "pirc opt model.json --shape x=1x3x224x224 --rename x=image --output %812 -o out/model.json",
     "pirc opt model.pir -p inplace --expect golden.pir",
 )
 @click.argument("file", type=common.FILE)
@@ -42,6 +43,7 @@ from pirc.jobs.reading import Origin, Premises
 @common.load_option
 @click.option("--backward", metavar="FILE", type=common.FILE, help="Work out the no-need-buffer set from this program.")
 @common.premises_options
+@common.rename_option("Rename an input or output.")
 @click.option("--only-outputs", is_flag=True, help="If the program names no outputs, --output lists them all.")
 @click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
 @click.option("--no-verify", is_flag=True, help="Take a program that does not verify as it is.")
@@ -88,7 +90,8 @@ def opt(
     if stats_json:
         common.write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:
-        console.warn(done.write(path, form, partial(common.write_document, None)))
+        show = partial(common.write_document, None)
+        console.warn(write_program(done.assumptions.program, done.assumptions.table, path, form, show))
     show_statistics(done.statistics, done.totals)
     if done.against_golden is None:
         return 0

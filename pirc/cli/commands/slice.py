@@ -2,46 +2,60 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import click
 
-from pirc.analysis.interface import find_values
+from pirc.analysis.interface import find_values, is_model
 from pirc.cli import common, console
+from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, counted
+from pirc.jobs.outputs import destination, write_program
+from pirc.jobs.reading import Origin
 from pirc.ops.table import table_for
-from pirc.surgery.slicing import slice_program
-from pirc.text.printer import print_program
+from pirc.surgery.extraction import extract_part
 
 
 @common.command(
     "pirc slice model.pir --value %812 --depth 3",
-    "pirc slice model.pir --value %4 --forward -o part.pir",
+    "pirc slice detector.json --value %1354 --value %1379 -o no_nms/model.json",
+    "pirc slice model.json --from %812 -o tail/model.json",
     "pirc slice train.log --program 2 --value %90 | pirc graph - | dot -Tsvg > part.svg",
 )
 @click.argument("file", type=common.FILE)
-@click.option("--value", "names", metavar="%N", multiple=True, required=True, help="May be repeated.")
+@click.option("--value", "ends", metavar="%N", multiple=True, help="End at this value. May be repeated.")
+@click.option("--from", "starts", metavar="%N", multiple=True, help="Make this value an input. May be repeated.")
 @click.option("--depth", metavar="K", type=click.IntRange(1), help="Go at most K ops from the value.")
 @click.option("--forward", is_flag=True, help="The ops that use the value, rather than those that compute it.")
-@click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the slice here.")
+@click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the slice here; to a .json, as a whole model.")
 @common.program_option
 def slice(
     file: str,
-    names: tuple[str, ...],
+    ends: tuple[str, ...],
+    starts: tuple[str, ...],
     depth: int | None,
     forward: bool,
     out: str | None,
     choice: str | None,
     paddle_version: str | None,
 ) -> None:
-    """Print the part of a program that computes or uses a value.
+    """Cut out the part of a program that computes or uses a value.
 
-    The part is a valid program. Values keep their names, and each cut edge becomes an input.
+    The part is a valid program. Values keep their names, and each cut edge becomes an input. With --from alone, it
+    has the outputs that follow from that value.
     """
-    program = common.read_valid_program(file, choice, paddle_version)
-    values = find_values(program, names)
-    part = slice_program(program, table_for(program, paddle_version), values, depth, forward)
-    for value in values:
+    if not (ends or starts):
+        raise click.UsageError("give --value or --from")
+    if starts and (forward or depth):
+        raise click.UsageError("--from goes with neither --forward nor --depth")
+    path, form = destination(out, None, file)
+    program = Origin(file, choice, path).read_valid(paddle_version, Terminal())
+    table = table_for(program, paddle_version)
+    as_model = form == "json" or (bool(starts) and is_model(program))
+    part = extract_part(program, table, starts, ends, depth, forward, as_model)
+    for value in find_values(program, ends):
         if not forward and value.block and (owner := value.block.parent):
             message = f"{value.name} is inside {owner.name}, so the slice shows one run of that region"
             console.warn([Diagnostic("note", program.locate(value), message)])
-    common.write_document(out, print_program(part))
+    console.warn(write_program(part, table, path, form, partial(common.write_document, None)))
     console.note(f"the slice has {counted(len(part.walk()), 'op')}; the program has {len(program.walk()):,}")
