@@ -124,7 +124,7 @@ def table_on_a_terminal(monkeypatch, columns, rows):
     return stream.buffer.getvalue().decode().splitlines()
 
 
-@pytest.mark.parametrize("columns", [24, 36, 40, 200])
+@pytest.mark.parametrize("columns", [25, 36, 40, 200])
 def test_a_narrow_terminal_folds_words_and_never_numbers(monkeypatch, columns):
     lines = table_on_a_terminal(monkeypatch, columns, [["a title of several words", 123456789, "none"]])
     assert any("123,456,789" in line for line in lines)

@@ -38,7 +38,7 @@ def test_a_seed_gives_one_mutant():
 )
 def test_a_planted_fault_is_found(monkeypatch, target, stand_in, kind):
     monkeypatch.setattr(target, stand_in)
-    text = program(data(), "%1 = relu(%0)").replace("relu", "re\x07lu")
+    text = program(data(), "%1 = relu(%0)").replace("relu", "re\x01lu")
     assert kind in [failure.kind for failure in try_mutant(0, from_file(SAMPLES / "mlp.pir"), text, Counter())]
 
 

@@ -47,7 +47,7 @@ def _statistics(array: Any) -> dict[str, Any]:
     finite = numbers[np.isfinite(numbers)]
     statistics: dict[str, Any] = {"min": None, "mean": None, "max": None, "not_finite": array.size - finite.size}
     if finite.size:
-        mean = (finite / np.float64(finite.size)).sum(dtype=np.float64)
+        mean = np.divide(finite, finite.size, dtype=np.float64).sum()
         statistics |= {"min": finite.min().item(), "mean": float(mean), "max": finite.max().item()}
     return statistics
 

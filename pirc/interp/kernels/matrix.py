@@ -107,7 +107,12 @@ kernel("pd_op.eigvalsh")(lambda x, *, uplo: tuple(np.linalg.eigh(x, uplo)))
 @kernel("pd_op.solve")
 def solve(x: Array, y: Array) -> Array:
     is_vector = y.ndim == 1 or y.shape == x.shape[:-1]
-    return np.linalg.solve(x, y[..., None])[..., 0] if is_vector else np.linalg.solve(x, y)
+    return _solved(x, y[..., None])[..., 0] if is_vector else _solved(x, y)
+
+
+def _solved(matrices: Array, columns: Array) -> Array:
+    # NumPy 1 takes a right side that has one axis fewer for a batch of vectors.
+    return np.linalg.solve(matrices, columns[(None,) * (matrices.ndim - columns.ndim)])
 
 
 @kernel("pd_op.triangular_solve")
@@ -186,7 +191,7 @@ def lu_unpack(x: Array, pivots: Array) -> tuple[Array, Array, Array]:
 @kernel("pd_op.lu_solve")
 def lu_solve(b: Array, factors: Array, pivots: Array, *, trans: str) -> Array:
     matrix = multi_dot(list(lu_unpack(factors, pivots)))
-    return np.linalg.solve({"N": matrix, "T": matrix.swapaxes(-1, -2), "C": _adjoint(matrix)}[trans], b)
+    return _solved({"N": matrix, "T": matrix.swapaxes(-1, -2), "C": _adjoint(matrix)}[trans], b)
 
 
 kernel("pd_op.eig")(lambda x: tuple(np.linalg.eig(x)))
