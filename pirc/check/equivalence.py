@@ -19,6 +19,7 @@ from pirc.check.seeding import SPREAD_COUNT, Seeder, is_extreme
 from pirc.check.tolerance import DEFAULT_RTOL, Tolerance
 from pirc.check.tracing import DivergenceFinder, Trace
 from pirc.errors import Diagnostic, Location, counted
+from pirc.interp.finite import NonFiniteFinder
 from pirc.interp.inputs import is_needed
 from pirc.interp.interpreter import Interpreter, Run, RunError
 from pirc.interp.limits import Limits
@@ -173,11 +174,20 @@ class _Comparer:
         ]
         judged = (self.evidence.suspect(pair, is_lenient) for pair in self._pairs(expected, got))
         suspects = [suspect for suspect in judged if suspect]
+        if suspects and is_lenient and self._overflows_float16(attempt):
+            suspects = []
         found = self._beyond_rounding(suspects, inputs, streams) + list(self._lost_writes(expected, got))
         if len(expected.printed) != len(got.printed):
             message = f"prints {counted(len(got.printed), 'time')}, and the first program {len(expected.printed):,}"
             found.append(Difference("print", "", self.second.program.location, message))
         return undefined + (self._explained(found, inputs, streams.seed) if found else [])
+
+    def _overflows_float16(self, attempt: _Attempt) -> bool:
+        """A fused op computes in float32, and so is right where the ops that it replaces overflow."""
+        finder = NonFiniteFinder()
+        self._run(self.first, attempt.inputs, RandomStreams(attempt.streams.seed), finder)
+        results = finder.found[0].results if finder.found else []
+        return any(tensor.dtype is DType.FLOAT16 for result in results for tensor in tensor_types(result.type))
 
     def _lost_writes(self, expected: Run, got: Run) -> Iterator[Difference]:
         sides = (self.first, expected, self.second, "first"), (self.second, got, self.first, "second")

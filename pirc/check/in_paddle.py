@@ -145,7 +145,9 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
     result.warnings += interface_notes(first.program, second.program)
     if result.differences:
         return result
-    for inputs in chain(trial_inputs([first, second], options), _telling_inputs(first, second, options)):
+    scouted = _scouted(first, second, options)
+    telling = [scouted.inputs] if scouted.differences and scouted.inputs else []
+    for inputs in chain(trial_inputs([first, second], options), telling):
         result.trials += 1
         before = packed(first, _with_borrowed_weights(first, second, inputs))
         after = packed(second, _with_borrowed_weights(second, first, inputs))
@@ -168,16 +170,23 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
         if differing := _run_differences(after, expected, got, options.tolerance):
             return replace(result, differences=differing)
         note_agreement(result, after, Expectation(expected.runs[0]), got)
-    require_informative(result, second.program)
+    # Paddle hands back only the outputs, so what a program leaves in its inputs is for the interpreter to say.
+    result.differences = [
+        replace(each, message=f"in pirc's interpreter, {each.message}")
+        for each in scouted.differences
+        if each.kind == "input"
+    ]
+    if not result.differences:
+        require_informative(result, second.program)
     return result
 
 
-def _telling_inputs(first: Assumptions, second: Assumptions, options: CheckOptions) -> Iterator[dict[str, Any]]:
+def _scouted(first: Assumptions, second: Assumptions, options: CheckOptions) -> Comparison:
     """The interpreter tries ties, wide numbers and other sizes, and can tell noise. Paddle judges what it finds."""
-    with suppress(PirError):
-        found = compare(first, second, options)
-        if found.differences and found.inputs and found.trials >= ORDINARY_TRIALS - 1:
-            yield found.inputs
+    try:
+        return compare(first, second, options)
+    except PirError:
+        return Comparison()
 
 
 def note_agreement(result: Comparison, model: Program, expected: Expectation, outcome: Outcome) -> None:

@@ -32,6 +32,7 @@ class _Spread(NamedTuple):
     deviation: float = 1
     is_mirrored: bool = False
     is_tame: bool = False  # everything positive and under 1, where few functions give NaN
+    sample_scales: tuple[float, ...] = ()  # along the first axis: a deep network damps its input
     has_ties: bool = False
     has_tied_weights: bool = False
     variation: Variation | None = None  # of the sizes
@@ -41,7 +42,7 @@ _SPREADS = (
     _Spread(),
     _Spread(is_mirrored=True),
     _Spread(is_tame=True, variation=fewer_samples),
-    _Spread(0, 30),
+    _Spread(0, 30, sample_scales=(1, 100, 10, 0.1)),
     _Spread(has_ties=True),
     _Spread(2, variation=more_samples),
     _Spread(2, is_mirrored=True, variation=more_samples),
@@ -83,6 +84,8 @@ def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spre
         return 0.1 + 0.8 * random.random(shape, np.float32)
     precision = np.float64 if dtype is DType.FLOAT64 else np.float32
     numbers = sign * (spread.mean + spread.deviation * random.standard_normal(shape, precision))
+    if spread.sample_scales and len(shape) > 1 and dtype in (DType.FLOAT32, DType.FLOAT64):
+        numbers *= np.resize(spread.sample_scales, shape[0]).reshape(-1, *[1] * (len(shape) - 1))
     return numbers if dtype.is_float else numbers + 1j * random.standard_normal(shape)
 
 

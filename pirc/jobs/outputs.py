@@ -34,7 +34,7 @@ def write_program(
     if form == "text":
         chunks = program_chunks(program)
         show(chunks) if out is None else write_chunks(out, chunks)
-        return []
+        return [] if out is None or not program.weights else _dropped_weights(program, out)
     from pirc.saved.writer import model_json, save_model
 
     if out is not None:
@@ -42,6 +42,15 @@ def write_program(
     text, warnings = model_json(program, table)
     show([text])
     return warnings
+
+
+def _dropped_weights(program: Program, out: str) -> list[Diagnostic]:
+    from pirc.saved.weights import Weights
+
+    if not (isinstance(program.weights, Weights) and program.weights.are_edited):
+        return []
+    message = "this is text, which does not hold the weights that the passes worked out"
+    return [Diagnostic("warning", Location(out), message, "a name that ends in .json saves a whole model")]
 
 
 def save(program: Program, path: str | os.PathLike[str]) -> None:

@@ -88,6 +88,10 @@ class Weights(MutableMapping[str, Any]):
     def __copy__(self) -> Weights:
         return Weights(self.entries)
 
+    @property
+    def are_edited(self) -> bool:
+        return not all(isinstance(entry, _Record) for entry in self.entries.values())
+
     def unmap(self) -> None:
         """Hold the tensors in memory. Windows refuses to replace a file that is mapped."""
         for name, entry in self.entries.items():

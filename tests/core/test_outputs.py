@@ -62,6 +62,11 @@ def test_an_output_that_would_destroy_another_file_is_refused(cli, model, argume
     assert (contents(model), os.listdir()) == (contents(SAMPLES / "convnet"), ["m"])
 
 
+def test_text_that_drops_folded_weights_says_so(cli, model):
+    assert "does not hold the weights" in cli("opt", "m", "-p", "simplify", "-o", "folded").err
+    assert "does not hold the weights" not in cli("opt", "m", "-p", "inplace", "-o", "plain").err
+
+
 def test_a_read_only_file_is_not_replaced(cli, model):
     (model / "model.pdiparams").chmod(0o444)
     assert "read-only" in cli("opt", "m", "-p", "simplify", "-o", "m", status=2).err

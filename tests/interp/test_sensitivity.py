@@ -67,6 +67,16 @@ def test_rounding_that_decides_a_tie_is_no_difference():
     assert compared(listing, there_and_back, "(%b) = assign (%x) {}").is_equal
 
 
+def test_an_overflow_of_float16_on_wide_data_is_no_difference():
+    listing = f"{data('x', '4x8xf16')}\n{full('c', 900, '1xf16')}\nHOLE\n(%y) = tanh (%b) {{}}"
+    there_and_back = "(%a) = multiply (%x, %c) {}\n(%b) = divide (%x, %a) {}"
+    widened = (
+        "(%w) = cast (%x) {dtype:float32}\n(%k) = cast (%c) {dtype:float32}\n(%a) = multiply (%w, %k) {}\n"
+        "(%q) = divide (%w, %a) {}\n(%b) = cast (%q) {dtype:float16}"
+    )
+    assert compared(listing, there_and_back, widened).is_equal
+
+
 def test_an_output_that_never_varied_gets_a_warning():
     listing = f"{data('x', '-1x8xf32')}\n(%a) = abs (%x) {{}}\n(%b) = subtract (%x, %a) {{}}\n(%y) = HOLE (%b) {{}}"
     assert "the same in every trial" in compared(listing, "relu", "relu6").warnings[0].message
