@@ -35,8 +35,9 @@ def spelt_out_activation(net: Net, x: Tensor) -> Tensor:
         lambda: paddle.sqrt(x * x + 1),
         lambda: paddle.exp(-paddle.abs(x)),
         lambda: paddle.log(1 - F.sigmoid(x) * 0.9 + 1e-8),
-        lambda: paddle.tanh(x) ** net.pick(1, 2, 3),
-        lambda: F.prelu(x, net.weight(1)),
+        lambda: paddle.tanh(x) ** net.pick(2, 3),
+        lambda: paddle._C_ops.pow(x, 1.0),
+        lambda: F.prelu(x, net.weight(net.pick(1, max(x.shape[1], 1)))),
     )
 
 

@@ -45,7 +45,8 @@ def _built(net: Net) -> tuple[list[Tensor], list[Tensor], dict[str, Tensor]]:
             [1 if size < 0 and net.chance(0.5) else real for size, real in zip(declared, second, strict=True)],
         )
         inputs.append(paddle.static.data("y", declared))
-        x = net.joined(net.branch(x), net.branch(inputs[1]))
+
+        x = net.pick(paddle.add, paddle.multiply, paddle.subtract, paddle.maximum)(net.branch(x), net.branch(inputs[1]))
     last = net.chain(x, net.random.randint(3, 10))
     drawn = [last, *net.random.choices(net.values, k=net.pick(0, 0, 1, 2, 3))]
     # The predictor refuses a value that is fetched twice, and would then be no judge.

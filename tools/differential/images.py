@@ -59,6 +59,35 @@ def summed_convolutions(net: Net, x: Tensor) -> Tensor:
     return finished(net, sum(branches[1:], net.pick(branches[0], 0 + branches[0])))
 
 
+@step(IMAGES, keeps_shape=False, weight=2)
+def uneven_convolutions(net: Net, x: Tensor) -> Tensor:
+    """Any window and padding. Those that are summed agree in the size of their result, and maybe in nothing else."""
+    width, stride, growth = net.pick(channels(x), net.width()), [net.pick(1, 1, 2, 3), net.pick(1, 2)], net.pick(0, 2)
+
+    def branch() -> Tensor:
+        window, dilations = ([net.pick(*choices) for _ in range(2)] for choices in [(1, 2, 3, 3), (1, 1, 1, 2)])
+        padding = []
+        for size, dilation in zip(window, dilations, strict=True):
+            total = (size - 1) * dilation + growth
+            before = net.pick(total // 2, net.random.randint(0, total))
+            padding += [before, total - before]
+        weight = net.weight(width, channels(x), *window, fan_in=4 * channels(x))
+        return F.conv2d(x, weight, net.pick(None, None, net.weight(width)), stride, padding, dilations)
+
+    result = net.one_of(branch, lambda: branch() + branch())
+    if growth and stride == [1, 1]:
+        crops = slice(1, None), slice(None, -1), slice(1, -1), slice(None)
+        result = result[:, :, net.pick(*crops), net.pick(*crops)]
+    return finished(net, result)
+
+
+@step(IMAGES, keeps_shape=False)
+def cropped_convolution(net: Net, x: Tensor) -> Tensor:
+    weight = net.weight(net.width(), channels(x), 3, 3, fan_in=9 * channels(x))
+    crops = slice(1, None), slice(None, -1), slice(0, 3), slice(None)
+    return F.conv2d(x, weight, None, net.pick(1, 1, 2), 2)[:, :, net.pick(*crops), net.pick(*crops)]
+
+
 @step(IMAGES, keeps_shape=False)
 def transposed_convolution(net: Net, x: Tensor) -> Tensor:
     width, (size, stride, padding) = net.width(), net.pick((2, 2, 0), (4, 2, 1), (3, 1, 1))
@@ -86,8 +115,13 @@ def channels_last(net: Net, x: Tensor) -> Tensor:
 def convolution_in_time(net: Net, x: Tensor) -> Tensor:
     width, size = channels(x), net.pick(1, 3)
     weight, bias = net.weight(width, width, size, fan_in=width * size), net.pick(None, net.weight(width))
-    result = F.conv1d(x.transpose([0, 2, 1]), weight, bias, padding=size // 2)
-    return (batch_normalized(net, result, "NCL") if net.chance(0.5) else result).transpose([0, 2, 1])
+    moved = x.transpose([0, 2, 1])
+    result = net.one_of(
+        lambda: F.conv1d(moved, weight, bias, padding=size // 2),
+        lambda: F.conv1d(F.pad(moved, [size - 1, 0], data_format="NCL"), weight, bias),
+    )
+    result = batch_normalized(net, result, "NCL") if net.chance(0.4) else result
+    return (activation(net, result) if net.chance(0.6) else result).transpose([0, 2, 1])
 
 
 @step(IMAGES)

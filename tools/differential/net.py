@@ -123,9 +123,10 @@ class Net:
         return mask
 
     def broadcast_shape(self, x: Tensor) -> Sequence[int]:
-        """That of a scalar, or of a number for each channel."""
-        full = [channels(x) if axis == channel_axis(x) else 1 for axis in range(x.ndim)]
-        return self.pick([], [1], [1] * x.ndim, full, full, full[channel_axis(x) :])
+        """That of a scalar, or of a number for each channel, or now and then along another axis."""
+        along = self.random.randrange(x.ndim) if self.chance(0.25) else channel_axis(x)
+        full = [max(size, 1) if axis == along else 1 for axis, size in enumerate(x.shape)]
+        return self.pick([], [1], [1] * x.ndim, full, full, full[along:])
 
     def joined(self, a: Tensor, b: Tensor) -> Tensor:
         a, b = self.pick((a, b), (b, a))

@@ -48,6 +48,16 @@ def gated(net: Net, x: Tensor) -> Tensor:
     return projected(net, net.pick(F.sigmoid, paddle.tanh)(gate) * value, channels(x))
 
 
+@step(ROWS, SEQUENCES, nests=True)
+def equal_layers(net: Net, x: Tensor) -> Tensor:
+    """With weights that are large enough to be worth storing once."""
+    array = net.numbers.standard_normal((16, 16)).astype("float32") / 4
+    wide = projected(net, x, 16)
+    first = F.linear(wide, net.stored(array), net.weight(16))
+    second = F.linear(net.pick(wide, net.branch(first), wide.tanh()), net.stored(array), net.weight(16))
+    return projected(net, net.joined(first, second), channels(x))
+
+
 @step(ROWS, SEQUENCES, nests=True, weight=3)
 def normalized(net: Net, x: Tensor) -> Tensor:
     # A large epsilon, or a row of equal numbers would magnify its rounding errors.

@@ -112,6 +112,31 @@ def concatenated(net: Net, x: Tensor) -> Tensor:
     )
 
 
+def _some_of(net: Net, x: Tensor, axis: int) -> Tensor:
+    """A slice of an axis of known size, with its bounds spelt in any way."""
+    size = x.shape[axis]
+    start = net.random.randrange(size)
+    end = net.random.randint(start + 1, net.pick(size, min(start + 2, size)))
+    return _sliced(x, axis, net.pick(start, start - size), net.pick(end, end - size or None))
+
+
+@step(nests=True, keeps_shape=False, weight=2)
+def regrouped_channels(net: Net, x: Tensor) -> Tensor:
+    axis = channel_axis(x)
+    parts = [x, net.branch(x), x.tanh()]
+    net.random.shuffle(parts)
+    whole = net.one_of(
+        lambda: paddle.concat(parts, axis),
+        lambda: paddle.concat([parts[0], paddle.concat(parts[1:], axis - x.ndim)], axis),
+        lambda: paddle.concat([paddle.concat(parts[:2], 0), paddle.concat(parts[1:], 0)], net.pick(0, axis)),
+        lambda: paddle.stack(parts, axis)[(slice(None),) * axis + (net.pick(0, 1, -1),)],
+        lambda: paddle.stack(parts)[net.pick(1, 2), :1],
+    )
+    for _ in range(net.pick(0, 1, 1, 2)):
+        whole = _some_of(net, net.seen(whole), axis)
+    return whole
+
+
 @step(nests=True, weight=1.5)
 def split_and_joined(net: Net, x: Tensor) -> Tensor:
     width, axis = channels(x), channel_axis(x)
