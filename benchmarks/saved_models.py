@@ -1,83 +1,72 @@
-"""Real models from Paddle, before and after a pipeline: their size, and their results and cost in Paddle.
+"""Models exported from Paddle, before and after `simplify`: their time in the default predictor, and their ops.
 
-usage: PADDLE_PYTHON=… python -m benchmarks.saved_models [PIPELINE…]
+usage: PADDLE_PYTHON=… [ONNX_PYTHON=…] python -m benchmarks.saved_models
 
-EXPORT_PYTHON may name an older Paddle to export the models with. It is an error if any result changes.
+ONNX_PYTHON also has paddle2onnx and onnxslim. It is an error if any result changes.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import pirc
 from benchmarks.measure import PADDLE_PYTHON, PIRC, measure, print_table
 
-MODELS = ("ResNet-50", "MobileNetV3", "encoder")
-ENGINES = ("executor", "predictor", "jit")
-PIPELINES = ("simplify", "simplify,inplace")
+MODELS = ("ResNet-50", "MobileNetV3", "branched", "keywords", "encoder")
 TOLERANCE = 1e-3  # of the largest output: folding reorders float32 arithmetic through fifty layers
-HEADERS = (
-    "model", "pipeline", "pirc s", "ops", "batch norms", "executor peak MB",
-    *(f"{engine} ms" for engine in ENGINES), "largest error",
-)  # fmt: skip
+HEADERS = ("model", "run ms", "times as fast", "load ms", "ops", "pirc removes", "onnxslim removes")
+_FREE = ("builtin.parameter", "pd_op.full", "pd_op.full_int_array", "pd_op.data", "pd_op.fetch")
 
 
-def in_paddle(python: str, *arguments: object) -> None:
-    command = [python, "-m", "benchmarks.saved_models_paddle", *map(str, arguments)]
+def in_paddle(python: str, *arguments: object) -> Any:
+    command = [python, "-m", "benchmarks.peers.paddle_predictor", *map(str, arguments)]
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
     done = subprocess.run(command, cwd=Path(__file__).parent.parent, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} exited {done.returncode}:\n{done.stderr[-2000:]}")
+    return None if arguments[0] == "export" else json.loads(done.stdout.splitlines()[-1])
 
 
-def run_engines(python: str, prefix: Path, feed: Path) -> dict[str, Any]:
-    runs = {}
-    for engine in ENGINES:
-        in_paddle(python, "run", engine, prefix, feed, prefix.with_name("run.npz"))
-        runs[engine] = dict(np.load(prefix.with_name("run.npz")))
-    return runs
+def row(python: str, name: str, scratch: Path) -> list[object]:
+    def change(pair: list[float], digits: int) -> str:
+        return " → ".join(f"{seconds * 1e3:.{digits}f}" for seconds in pair)
+
+    def share(counts: list[int]) -> str:
+        return f"{1 - counts[1] / counts[0]:.0%}"
+
+    before, after = scratch / "before" / "model", scratch / "after" / "model"
+    in_paddle(python, "export", name, before)
+    measure([*PIRC, "opt", f"{before}.json", "-p", "simplify", "-o", f"{after}.json"], statuses=[0])
+    timed = in_paddle(python, "time", f"{before}.npz", before, after)
+    if not timed["error"] <= TOLERANCE:
+        raise RuntimeError(f"{name} has an error of {timed['error']:.1e} after simplify")
+    ops = [sum(op.name not in _FREE for op in pirc.load(prefix).walk()) for prefix in (before, after)]
+    peer = share(in_paddle(os.environ["ONNX_PYTHON"], "slim", before)) if "ONNX_PYTHON" in os.environ else ""
+    runs = timed["runs"]
+    return [
+        name,
+        change(runs, 1),
+        runs[0] / runs[1],
+        change(timed["loads"], 0),
+        f"{ops[0]} → {ops[1]}",
+        share(ops),
+        peer,
+    ]
 
 
-def rows(python: str, name: str, pipelines: Sequence[str], scratch: Path) -> Iterator[list[object]]:
-    original, optimised = scratch / "before" / "model", scratch / "after" / "model"
-    in_paddle(os.environ.get("EXPORT_PYTHON", python), "export", name, original)
-    want = None
-    for pipeline in ("", *pipelines):
-        cost = measure([*PIRC, "opt", f"{original}.json", "-p", pipeline, "-o", f"{optimised}.json"], statuses=[0])
-        prefix = optimised if pipeline else original
-        runs = run_engines(python, prefix, original.with_suffix(".npz"))
-        want = runs["executor"]["output"] if want is None else want
-        error = np.max([np.abs(run["output"] - want) for run in runs.values()]) / np.abs(want).max()
-        program = pirc.load(f"{prefix}.json")
-        norms = program.find("pd_op.batch_norm", "pd_op.batch_norm_")
-        if not error <= TOLERANCE or (norms and "simplify" in pipeline):
-            raise RuntimeError(f"{name} after '{pipeline}': an error of {error:.1e}, and {len(norms)} batch norms")
-        sizes = [cost.seconds, len(program.walk()), len(norms), float(runs["executor"]["peak"] / 2**20)]
-        yield [
-            name,
-            pipeline or "none",
-            *sizes,
-            *(float(run["seconds"] * 1e3) for run in runs.values()),
-            f"{error:.0e}",
-        ]
-
-
-def main(pipelines: Sequence[str] = PIPELINES) -> None:
+def main() -> None:
     if PADDLE_PYTHON is None:
         print("\nSaved models are left out: set PADDLE_PYTHON to a Python that has paddlepaddle.")
         return
     with tempfile.TemporaryDirectory() as scratch:
-        table = (row for name in MODELS for row in rows(PADDLE_PYTHON, name, pipelines, Path(scratch)))
-        print_table("Saved models in Paddle (batch 1, one thread, CPU time)", HEADERS, table)
+        rows = (row(PADDLE_PYTHON, name, Path(scratch)) for name in MODELS)
+        print_table("simplify, in Paddle's default predictor (batch 1, one thread, CPU time)", HEADERS, rows)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or PIPELINES)
+    main()

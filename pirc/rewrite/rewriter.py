@@ -14,6 +14,7 @@ from pirc.ir import Attributes, Block, Operation, Type, Value
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import set_inplace
 from pirc.ops.structure import OUTPUTS, PARAMETER, WHILE, YIELD, is_persistable
+from pirc.ops.table import OpTable
 from pirc.rewrite.report import Report
 
 if TYPE_CHECKING:
@@ -118,6 +119,11 @@ class Rewriter:
             assert op.block is not None and anchor.block is not None
             op.block.remove(op)
             anchor.block.insert_before(anchor, op)
+        self._drop_analyses()
+
+    def use_table(self, table: OpTable) -> None:
+        """Once every op is as another release has it."""
+        self.table = self.assumptions.table = self.build.table = table
         self._drop_analyses()
 
     def make_inplace(self, op: Operation) -> None:

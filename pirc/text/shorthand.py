@@ -41,6 +41,7 @@ def spelt_out(item: OpLine, operands: Sequence[Value | None], program: Program) 
         op = builder.op(name, operands, types, attrs)
     except IllTyped as error:
         raise Mismatch(0, str(error)) from None
+    op.set_operands(())  # only its types and attributes are wanted, so it must not count as a use
     if len(op.results) != len(item.results):
         raise Mismatch(0, f"{name} has {counted(len(op.results), 'result')}, not {len(item.results)}")
     return item._replace(form=Form(f'"{name}"'), attrs=op.attrs, result_types=[result.type for result in op.results])

@@ -61,3 +61,9 @@ def test_in_a_log_such_an_op_was_cut_off(cli):
     whole = pirc.print_program(program_of(f"{X}\n(%1) = softmax (%x) {{axis:0}}\n(%2) = relu (%x)"))
     log = "I0101 start\n" + whole.replace(whole.split("\n")[2], '    (%1) = "pd_op.softmax" (%x)') + "I0101 end\n"
     assert "cut off before its types" in cli("stats", "-", stdin=log.encode()).err
+
+
+def test_a_short_op_uses_each_operand_once():
+    program = pirc.parse('{\n(%x) = data () {name:"x"} -> tensor<2xf32>\n(%y) = relu (%x)\n}')
+    source, relu = program.walk()
+    assert source.result.users == [relu]

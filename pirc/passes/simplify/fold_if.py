@@ -27,6 +27,15 @@ def fold_if(program: Program, rewriter: Rewriter) -> None:
             _inline(op, choices[op], copied, rewriter)
 
 
+def inline_if_known(op: Operation, rewriter: Rewriter) -> bool:
+    """The same for one `if`. False if it stays."""
+    choice = _choice(op, rewriter)
+    if choice is None or isinstance(copied := _plan(op, choice, rewriter), str):
+        return False
+    _inline(op, choice, copied, rewriter)
+    return True
+
+
 def _choice(op: Operation, rewriter: Rewriter) -> bool | None:
     condition = op.operands[0]
     if condition is None or is_kernel(op) or rewriter.ordering.writes(condition).ops:

@@ -3,12 +3,14 @@
 fault.py          what a rule is: a pattern, its symptom and its cure
 retarget.py       finds every fault for `verify --target`, and cures them for `opt --target`
 upkeep.py         cures the faults that a pipeline brought into a saved model
-lowering.py       what the predictor makes of a model: which ops it folds, fuses and gives to oneDNN
+lowering.py       what the predictor makes of a model: what it folds, what it gives to oneDNN, in which layout
 replacement.py    builds the ops of a cure
 formats.py        faults of versions, and conversion between them
 spellings.py      newer ops, in terms of older ones
+fusions.py        which ops the predictor fuses
 fusion_faults.py  faults of the predictor's passes
 kernel_faults.py  faults of oneDNN's kernels
+layout_faults.py  faults of kernels that misread a layout
 interpolation.py  the best known of those, with its several cures
 alias_faults.py   faults of the inplace pass
 """

@@ -66,10 +66,9 @@ class _Overwrites:
             operand, result = op.operands[slot], op.results[index]
             if operand is None:
                 continue
-            layout = self.lowering.layout(operand)
-            if layout is Layout.PLAIN and fits(op, operand, result) and is_freeable(result):
+            if self.lowering.lies_plainly(operand) and fits(op, operand, result) and is_freeable(result):
                 yield result, [_Loan(op, operand, True)]
-            elif layout is Layout.PADDLE and is_chosen:
+            elif is_chosen and self.lowering.layout(operand) is Layout.PADDLE:
                 buffer = self.aliases.shared_buffer(operand)
                 hidden = buffer.values if buffer and buffer.hidden_by else []
                 earlier = [value for value in hidden if value is not operand and _is_made_before(value, op)]

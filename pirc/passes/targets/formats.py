@@ -78,8 +78,8 @@ def _attribute_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
 
 def _convert(new: Replacement) -> None:
     """The first call converts the whole model, since a file has one format."""
-    if _refused_attribute(new.op, new.rewriter.assumptions, new.target.version) is not None:
-        convert(new.rewriter, new.target.version)
+    if _refused_attribute(new.op, new.rewriter.assumptions, new.lowering.target.version) is not None:
+        convert(new.rewriter, new.lowering.target.version)
 
 
 def convert(rewriter: Rewriter, version: str) -> None:
@@ -98,8 +98,7 @@ def convert(rewriter: Rewriter, version: str) -> None:
     if refusals:
         raise PirError.of(refusals)
     set_release(program, version)
-    rewriter.table = rewriter.assumptions.table = rewriter.build.table = OpTable(version, old_table.is_exact)
-    rewriter.modification_count += 1
+    rewriter.use_table(OpTable(version, old_table.is_exact))
 
 
 def _convert_attributes(op: Operation, own: OpFacts, facts: OpFacts, build: Builder, rewriter: Rewriter) -> None:
@@ -131,9 +130,10 @@ class ConvertOptions:
 def convert_format(program: Program, rewriter: Rewriter, options: ConvertOptions) -> None:
     """Write the model as another release would have, even if that one loads it as it is."""
     target = Target.named(options.to)
-    for op in list(_missing_ops(Lowering(rewriter.assumptions, target))):
+    lowering = Lowering(rewriter.assumptions, target)
+    for op in list(_missing_ops(lowering)):
         try:
-            spell_in_older_ops(Replacement(op, rewriter, target))
+            spell_in_older_ops(Replacement(op, rewriter, lowering))
         except Refusal as refusal:
             raise PirError(program.locate(op), f"{target.title} lacks {op.name}: {refusal}") from None
         rewriter.report.applied(op, MISSING_OP.name, f"{op.name}: {MISSING_OP.remedy}")

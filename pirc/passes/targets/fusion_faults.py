@@ -3,124 +3,147 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
-from pirc.ir import DType, Operation, TensorType, Value
-from pirc.ops.constants import constant_ints
-from pirc.ops.structure import COMBINE, IF, YIELD, is_persistable
-from pirc.passes.targets import TARGETS
+from pirc.ir import DType, Operation, Value
+from pirc.ops.constants import constant_type
+from pirc.ops.rules import UNTYPED, apply_rule
+from pirc.ops.structure import COMBINE, IF, YIELD
+from pirc.ops.tensors import Inferred, Tensor, declared
+from pirc.passes.simplify.fold_if import inline_if_known
+from pirc.passes.targets import TARGETS, fusions
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.lowering import Lowering, dtype_of, names, only_for
+from pirc.passes.targets.fusions import (
+    ACTIVATIONS,
+    ADD,
+    BATCH_NORM,
+    DECONVOLUTION,
+    MATMUL,
+    RESHAPE,
+    TRANSPOSE,
+    UNSQUEEZE,
+    concatenated,
+    convolution_steps,
+    fused_operands,
+    shape_of,
+)
+from pirc.passes.targets.lowering import Lowering, dtype_of, only_for
 from pirc.passes.targets.replacement import KEPT, Replacement
 
-ADD, MATMUL, RESHAPE, TRANSPOSE = "pd_op.add", "pd_op.matmul", "pd_op.reshape", "pd_op.transpose"
-_CONV2D = names("conv2d depthwise_conv2d")
-_ACTIVATIONS = names("abs clip gelu hardsigmoid hardswish leaky_relu mish relu relu6 sigmoid sqrt swish tanh")
-_ARITHMETIC = names("add subtract multiply divide")
-_MOST_CONCATENATED = 6
-
-
-def _convolution_steps(value: Value | None) -> int | None:
-    """How many biases, batch norms and residuals lie between a convolution and the value, if they all fuse into it."""
-    if only_for(value, *_CONV2D):
-        return 0
-    step = only_for(value, ADD, "pd_op.batch_norm")
-    counts = map(_convolution_steps, step.operands[:2] if step else ())
-    return next((count + 1 for count in counts if count is not None and count < 3), None)
-
-
-def _is_fused_matmul(value: Value | None) -> bool:
-    """As against a bare matmul, or one that became an `fc`."""
-    if reshape := only_for(value, RESHAPE):
-        transpose = only_for(reshape.operands[0], TRANSPOSE)
-        return bool(transpose and only_for(transpose.operands[0], MATMUL))
-    if add := only_for(value, ADD):
-        for product, other in (add.inputs, add.inputs[::-1]):
-            if matmul := only_for(product, MATMUL):
-                if _takes_in_operand(matmul) or not _becomes_fc(matmul, other):
-                    return True
-            elif only_for(product, RESHAPE) and _is_fused_matmul(product):
-                return True
-    matmul = only_for(value, MATMUL)
-    return matmul is not None and _takes_in_operand(matmul)
-
-
-def _takes_in_operand(matmul: Operation) -> bool:
-    for operand in matmul.inputs:
-        scale, transpose = only_for(operand, "pd_op.scale"), only_for(operand, TRANSPOSE)
-        if (scale and not scale.attrs.get("bias")) or (transpose and only_for(transpose.operands[0], RESHAPE)):
-            return True
-    return False
-
-
-def _becomes_fc(matmul: Operation, bias: Value) -> bool:
-    weight = matmul.operand(1).type
-    if not (isinstance(weight, TensorType) and isinstance(bias.type, TensorType) and weight.rank == 2):
-        return False
-    is_plain = not (matmul.attrs.get("transpose_x") or matmul.attrs.get("transpose_y"))
-    return (
-        is_plain and is_persistable(matmul.operand(1)) and bias.type.shape in (weight.shape[1:], (1, weight.shape[1]))
-    )
-
-
-def _concatenated(value: Value | None) -> list[Value]:
-    concat = only_for(value, "pd_op.concat")
-    combine = only_for(concat.operands[0], COMBINE) if concat else None
-    return combine.inputs if combine and len(combine.inputs) <= _MOST_CONCATENATED else []
+_FUSED_DTYPES = (DType.FLOAT32, DType.BFLOAT16, DType.INT8, DType.UINT8)
 
 
 def _fused_leaky_relus(lowering: Lowering) -> Iterator[Operation]:
     for op in lowering.find("pd_op.leaky_relu"):
         x = op.operands[0]
-        is_of_convolutions = {_convolution_steps(item) for item in _concatenated(x)} == {0}
-        if _convolution_steps(x) is not None or is_of_convolutions or _is_fused_matmul(x):
+        is_of_convolutions = {convolution_steps(item) for item in concatenated(x)} == {0}
+        if convolution_steps(x) is not None or is_of_convolutions or fusions.is_fused_matmul(x):
             yield op
 
 
 def _is_fused_convolution(value: Value) -> bool:
-    activation = only_for(value, *_ACTIVATIONS)
-    return _convolution_steps(activation.operands[0]) is not None if activation else bool(_convolution_steps(value))
+    activation = only_for(value, *ACTIVATIONS)
+    return convolution_steps(activation.operands[0]) is not None if activation else bool(convolution_steps(value))
 
 
 def _activated_concats(lowering: Lowering) -> Iterator[Operation]:
-    for op in lowering.find(*_ACTIVATIONS):
-        if (items := _concatenated(op.operands[0])) and all(map(_is_fused_convolution, items)):
+    for op in lowering.find(*ACTIVATIONS):
+        if (items := concatenated(op.operands[0])) and all(map(_is_fused_convolution, items)):
             yield op
 
 
 def _fused_in_other_dtypes(lowering: Lowering) -> Iterator[Operation]:
-    for op in lowering.find(*_ACTIVATIONS):
-        if dtype_of(op.operands[0]) is not DType.FLOAT32 and only_for(op.operands[0], *_ARITHMETIC):
+    for op in lowering.ops:
+        if any(dtype_of(value) not in _FUSED_DTYPES for value in fused_operands(op)):
             yield op
 
 
-def _mistyped_transposes(lowering: Lowering) -> Iterator[Operation]:
-    """The fused op is declared with the type of its operand, which only a list and a yield check."""
-    for op in lowering.find(RESHAPE, "pd_op.unsqueeze", TRANSPOSE):
-        first = only_for(op.operands[0], "pd_op.squeeze" if op.name == TRANSPOSE else TRANSPOSE)
-        if first is None or not any(user.name in (COMBINE, YIELD) for user in op.result.users):
-            continue
-        numbers = constant_ints((first if op.name == TRANSPOSE else op).operands[1])
-        if numbers is not None and not (op.name == RESHAPE and 0 in numbers):
-            declared = first.operand(0) if op.name == TRANSPOSE else first.result
-            if not _may_be_alike(declared, op.result):
+def _misfused_adds(lowering: Lowering) -> Iterator[Operation]:
+    """A list of numbers is taken for one bias a channel, and a residual is taken to have the shape of the sum."""
+    for op in lowering.find(ADD):
+        for value in fused_operands(op):
+            other = op.operand(1) if value is op.operands[0] else op.operand(0)
+            own, added = lowering.tensor(value), lowering.tensor(other)
+            if own is None or added is None:
+                continue
+            pairs = list(zip_longest(own.dims[::-1], added.dims[::-1], fillvalue=1))
+            if only_for(value, MATMUL):
+                is_wrong = any(size == 1 and wanted != 1 for size, wanted in pairs) or added.rank > own.rank
+            elif shape_of(value) == shape_of(other):
+                is_wrong = any((size == 1) != (wanted == 1) for size, wanted in pairs)
+            else:
+                is_wrong = added.rank == 1 and not own.dims[1] == added.dims[0] == 1
+            if is_wrong:
                 yield op
 
 
-def _may_be_alike(first: Value, second: Value) -> bool:
-    a, b = first.type, second.type
-    if not (isinstance(a, TensorType) and isinstance(b, TensorType) and a.rank == b.rank):
+def _grouped_deconvolutions(lowering: Lowering) -> Iterator[Operation]:
+    for op in lowering.find(BATCH_NORM):
+        if deconvolution := only_for(op.operands[0], DECONVOLUTION):
+            groups = deconvolution.attrs.get("groups", 1)
+            if groups > 1 and shape_of(deconvolution.operand(1))[:2] != (groups, 1):
+                yield op
+
+
+def _mistyped_transposes(lowering: Lowering) -> Iterator[Operation]:
+    """A `fused_transpose` is declared as if it only transposed, which later fusions and every list trip over."""
+    for op in lowering.find(RESHAPE, UNSQUEEZE):
+        if fusions.fuses_into_transpose(op):
+            stated = declared(op.operand(0).type)
+            if isinstance(stated, Tensor) and _trips(op.result, stated, lowering, is_late=True):
+                yield op
+    for op in lowering.find(TRANSPOSE):
+        for squeezed in fused_operands(op):
+            source, perm = declared(squeezed.op.operand(0).type if squeezed.op else squeezed.type), op.attrs["perm"]
+            if isinstance(source, Tensor):
+                stated = source.like([*(source.dims[axis] for axis in perm), *source.dims[len(perm) :]])
+                if _trips(op.result, stated, lowering, is_late=False):
+                    yield op
+
+
+def _trips(start: Value, stated: Tensor, lowering: Lowering, is_late: bool) -> bool:
+    """Whether Paddle throws if the value is declared so. After a late fusion, only those of reshapes follow."""
+    pending = [(start, stated)]
+    while pending:
+        value, stated = pending.pop()
+        for user in [] if _may_be_alike(stated.shape, shape_of(value)) else value.users:
+            if user.name in (COMBINE, YIELD):
+                return True
+            facts = lowering.assumptions.table.facts(user)
+            if facts and user.results and (_is_rebuilt_late(user) if is_late else fusions.is_rebuilt(user)):
+                operands = [stated if each is value else _as_declared(each) for each in user.operands]
+                outcome = apply_rule(facts, operands, user.attrs, (None,) * len(user.results))
+                if outcome.fault is not None:
+                    return True
+                pending += [(user.result, each) for each in outcome.results[:1] if isinstance(each, Tensor)]
+    return False
+
+
+def _as_declared(operand: Value | None) -> Inferred:
+    return None if operand is None else constant_type(operand) or UNTYPED
+
+
+def _is_rebuilt_late(op: Operation) -> bool:
+    last = op.result.users[0] if op.name == MATMUL and fusions.becomes_fc(op) else op
+    if len(last.result.uses) != 1 or (last is op and op.name != TRANSPOSE):
         return False
-    return all(-1 in sizes or sizes[0] == sizes[1] for sizes in zip(a.shape, b.shape, strict=True))
+    return last.result.users[0].name in (RESHAPE, UNSQUEEZE)
+
+
+def _may_be_alike(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
+    return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in zip(first, second, strict=True))
 
 
 def _keep_apart(new: Replacement) -> None:
-    new.keep_from_fusing(new.op.operand(0))
+    for value in fused_operands(new.op) or new.op.inputs[:1]:
+        new.keep_from_fusing(value)
 
 
-def _hide_condition(new: Replacement) -> None:
-    condition = new.op.operand(0)
-    true = new.make("assign_value", shape=(), dtype=DType.BOOL, values=(True,), **KEPT)
-    new.feed(0, new.make("logical_and", condition, true, **KEPT))
+def _inline(new: Replacement) -> None:
+    """Where the weights are missing, the condition is tied to an op that Paddle never folds."""
+    if not inline_if_known(new.op, new.rewriter):
+        true = new.make("assign_value", shape=(), dtype=DType.BOOL, values=(True,), **KEPT)
+        new.feed(0, new.make("logical_and", new.op.operand(0), true, **KEPT))
 
 
 FAULTS = [
@@ -131,7 +154,7 @@ FAULTS = [
         symptom='throws "The size 0 of regions must be equal to 2"',
         remedy="puts the branch in its place",
         find=lambda lowering: [op for op in lowering.find(IF) if lowering.would_fold(op, lowering.constants)],
-        cure=_hide_condition,
+        cure=_inline,
     ),
     Fault(
         "leaky-relu-fusion",
@@ -154,17 +177,35 @@ FAULTS = [
     Fault(
         "dtype-fusion",
         WITH_ONEDNN,
-        pattern="an activation after arithmetic that is not in float32",
-        symptom="fuses them into a float32 kernel, and gives garbage",
+        pattern="ops that it fuses, in a dtype that oneDNN lacks",
+        symptom='gives garbage, or throws "Ctx should have corresponding OpInfo pd_op.fused_transpose"',
         remedy="keeps them from being fused",
         find=_fused_in_other_dtypes,
         cure=_keep_apart,
     ),
     Fault(
+        "add-fusion",
+        WITH_ONEDNN,
+        pattern="an add that broadcasts, after a convolution or a matmul",
+        symptom='gives wrong numbers, or throws "std::exception"',
+        remedy="keeps them from being fused",
+        find=_misfused_adds,
+        cure=_keep_apart,
+    ),
+    Fault(
+        "deconvolution-fusion",
+        WITH_ONEDNN,
+        pattern="a batch norm after a grouped transposed convolution",
+        symptom='gives wrong numbers, or throws "Broadcast dimension mismatch"',
+        remedy="keeps them from being fused",
+        find=_grouped_deconvolutions,
+        cure=_keep_apart,
+    ),
+    Fault(
         "transpose-fusion",
         WITH_ONEDNN,
-        pattern="a transpose and a reshape before a concat",
-        symptom='throws "The type … of outputs[0][0] must be equal to type … of inputs[0]"',
+        pattern="a transpose beside a reshape, before a concat or another fusion",
+        symptom='throws "The type … of outputs[0][0] must be equal to type … of inputs[0]", or on a size',
         remedy="keeps them from being fused",
         find=_mistyped_transposes,
         cure=_keep_apart,

@@ -8,29 +8,16 @@ from pirc.ir import Operation, Value
 from pirc.ops import traits
 from pirc.ops.constants import constant_scalar
 from pirc.ops.registry import base_name
+from pirc.ops.tensors import Tensor, Vector
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.lowering import Layout, Lowering, names
+from pirc.passes.targets.lowering import Lowering, names
 from pirc.passes.targets.replacement import KEPT, Replacement
+from pirc.rewrite.rule import Refusal
 
 _SAFE_THRESHOLD = 12  # from here on, softplus and the identity agree to the last digits of a float32
-_CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
+_FAR = 1 << 30  # a bound beyond any size
 # These give the same for a number as for a list of one.
 _RANK_BLIND = names("reshape flatten if expand tile full_with_tensor arange")
-
-
-def _channels_last(lowering: Lowering) -> Iterator[Operation]:
-    for op in lowering.ops:
-        if op.attrs.get("data_format") in _CHANNELS_FIRST and lowering.runs_in_onednn(op):
-            yield op
-
-
-def _put_channels_first(new: Replacement) -> None:
-    x = new.op.operand(0)
-    rank = new.tensor(x).rank
-    first = new.make("transpose", x, perm=(0, rank - 1, *range(1, rank - 1)))
-    result = new.again(first, data_format=_CHANNELS_FIRST[new.op.attrs["data_format"]])
-    assert result.op is not None
-    new.replace(new.make("transpose", result, perm=(0, *range(2, rank), 1)), *result.op.results[1:])
 
 
 def _as_pad3d(new: Replacement) -> None:
@@ -57,26 +44,109 @@ def _select_by_threshold(new: Replacement) -> None:
 def _thin_matmuls(lowering: Lowering) -> Iterator[Operation]:
     for op in lowering.in_onednn("pd_op.matmul"):
         x, y = map(lowering.tensor, op.operands)
-        if op.attrs.get("transpose_y") and x and y and y.rank >= 2 and max(x.rank, y.rank) > 2 and y.dims[-1] == 1:
+        if (x and x.rank == 1 and op.attrs.get("transpose_x")) or (
+            y and op.attrs.get("transpose_y") and (y.rank == 1 or (y.dims[-1] == 1 and y.dims[-2] != 1))
+        ):
             yield op
 
 
 def _transpose_apart(new: Replacement) -> None:
-    x, y = new.op.inputs
+    """The flags mean nothing for a vector."""
+    (x, y), attrs = new.op.inputs, new.op.attrs
     rank = new.tensor(y).rank
-    new.replace_itself(x, new.make("transpose", y, perm=(*range(rank - 2), rank - 1, rank - 2)), transpose_y=False)
+    if rank > 1 and attrs["transpose_y"]:
+        y = new.make("transpose", y, perm=(*range(rank - 2), rank - 1, rank - 2), **KEPT)
+    new.replace_itself(x, y, transpose_x=attrs["transpose_x"] and new.tensor(x).rank > 1, transpose_y=False)
 
 
-def _blocked_splits(lowering: Lowering) -> Iterator[Operation]:
+def _numbers(value: Value | None, lowering: Lowering) -> list[int | None]:
+    """None for each that is not known before the run."""
+    inferred = lowering.assumptions.types.of(value)
+    items = inferred if isinstance(inferred, Vector) else [inferred]
+    elements = [each for item in items for each in (isinstance(item, Tensor) and item.values) or [None]]
+    return [each if isinstance(each, int) else None for each in elements]
+
+
+def _negative_axes(lowering: Lowering) -> Iterator[Operation]:
+    for op in lowering.in_onednn("pd_op.transpose", "pd_op.slice"):
+        if min(op.attrs.get("perm") or op.attrs.get("axes") or [0]) < 0:
+            yield op
     for op in lowering.in_onednn("pd_op.split", "pd_op.split_with_num"):
-        x = lowering.tensor(op.operands[0])
-        if lowering.layout(op.operands[0]) is Layout.BLOCKED and x and x.dims[0] != 1:
+        sections = _numbers(op.operands[1], lowering)[:-1] if op.name == "pd_op.split" else []
+        if any(number is not None and number < 0 for number in [*sections, *_numbers(op.operands[-1], lowering)]):
             yield op
 
 
-def _make_plain(new: Replacement) -> None:
-    x = new.op.operand(0)
-    new.replace_itself(new.make("reshape", x, [0] * new.tensor(x).rank, **KEPT))
+def _count_from_the_front(new: Replacement) -> None:
+    op, x = new.op, new.op.operand(0)
+    tensor = new.tensor(x)
+    if "split" not in op.name:
+        keys = [key for key in ("perm", "axes", "decrease_axis") if key in op.attrs]
+        new.replace_itself(**{key: tuple(axis % tensor.rank for axis in op.attrs[key]) for key in keys})
+        return
+    (axis,) = _numbers(op.operands[-1], new.lowering)
+    sections = _numbers(op.operands[1], new.lowering) if op.name == "pd_op.split" else []
+    if axis is None or (-1 in sections[:-1] and (None in sections or tensor.shape[axis] < 0)):
+        raise Refusal("the size of its section of -1 is not known; --shape can fix the sizes of the inputs")
+    known = [size for size in sections if size is not None]
+    rest = tensor.shape[axis] - sum(known) - 1
+    spelt = [[rest if size == -1 else size for size in known]] if -1 in sections[:-1] else op.inputs[1:-1]
+    new.replace_itself(x, *spelt, axis % tensor.rank)
+
+
+def _slices_out_of_range(lowering: Lowering) -> Iterator[Operation]:
+    for op in lowering.in_onednn("pd_op.slice"):
+        x, starts, ends = lowering.tensor(op.operands[0]), *(_numbers(each, lowering) for each in op.operands[1:])
+        for axis, start, end in zip(op.attrs["axes"], starts, ends, strict=False):
+            size = x.shape[axis] if x and x.shape[axis] >= 0 else _FAR
+            if (start is not None and start < -size) or (
+                start is not None and end is not None and _position(end, size) <= _position(start, size)
+            ):
+                yield op
+
+
+def _position(bound: int, size: int) -> int:
+    return bound + size if bound < 0 else min(bound, size)
+
+
+def _wide_layer_norms(lowering: Lowering) -> Iterator[Operation]:
+    for op in lowering.in_onednn("pd_op.layer_norm"):
+        x = lowering.tensor(op.operands[0])
+        if x and not (op.attrs["begin_norm_axis"] == x.rank - 1 and 2 <= x.rank <= 5):
+            yield op
+
+
+def _normalise_rows(new: Replacement) -> None:
+    if any(map(new.rewriter.is_needed, new.op.results[1:])):
+        raise Refusal("its mean or variance is used")
+    x, axis = new.op.operand(0), new.op.attrs["begin_norm_axis"]
+    rows = new.make("flatten", x, start_axis=axis, stop_axis=new.tensor(x).rank - 1, **KEPT)
+    rows = new.make("flatten", rows, start_axis=0, stop_axis=axis - 1) if axis else new.make("unsqueeze", rows, [0])
+    new.replace(new.make("reshape", new.again(rows, begin_norm_axis=1), new.make("shape64", x)))
+
+
+def _half_affine_norms(lowering: Lowering) -> Iterator[Operation]:
+    yield from (op for op in lowering.in_onednn("pd_op.layer_norm") if list(op.operands[1:]).count(None) == 1)
+    yield from (op for op in lowering.in_onednn("pd_op.batch_norm") if None in op.operands[3:])
+
+
+def _complete_affine(new: Replacement) -> None:
+    *others, scale, bias = new.op.operands
+    model = scale or bias or new.op.operand(1)
+    dtype = new.tensor(model).dtype
+    scale = scale or new.make("full_like", model, 1.0, dtype=dtype, **KEPT)
+    new.replace_itself(*others, scale, bias or new.make("full_like", model, 0.0, dtype=dtype, **KEPT))
+
+
+def _overhanging_averages(lowering: Lowering) -> Iterator[Operation]:
+    for op in lowering.in_onednn("pd_op.pool2d"):
+        attrs, x = op.attrs, lowering.tensor(op.operands[0])
+        is_inclusive = attrs["pooling_type"] == "avg" and not (attrs["exclusive"] or attrs["adaptive"])
+        if x is None or not is_inclusive or not attrs["ceil_mode"] or attrs["global_pooling"]:
+            continue
+        axes = zip(x.dims[2:], _numbers(op.operands[1], lowering), attrs["strides"], attrs["paddings"], strict=False)
+        if any((size + 2 * padding - (window or 1)) % stride != 0 for size, window, stride, padding in axes):
+            yield op
 
 
 def _slices_to_numbers(lowering: Lowering) -> Iterator[Operation]:
@@ -111,21 +181,12 @@ def _reshape_apart(new: Replacement) -> None:
 
 FAULTS = [
     Fault(
-        "channels-last",
-        WITH_ONEDNN,
-        pattern="an NHWC op, as in a conv1d with NLC",
-        symptom='takes later tensors for NHWC too, and throws "std::exception" or on a size',
-        remedy="runs it in NCHW",
-        find=_channels_last,
-        cure=_put_channels_first,
-    ),
-    Fault(
         "pad",
         WITH_ONEDNN,
         pattern="a pad",
         symptom="corrupts the heap or hangs",
         remedy="makes it a pad3d, or runs it in float64",
-        find=lambda lowering: [op for op in lowering.in_onednn("pd_op.pad") if any(op.attrs["paddings"])],
+        find=lambda lowering: lowering.in_onednn("pd_op.pad"),
         cure=_as_pad3d,
     ),
     Fault(
@@ -142,20 +203,56 @@ FAULTS = [
     Fault(
         "thin-matmul",
         WITH_ONEDNN,
-        pattern="a batched matmul with transpose_y and an inner size of 1",
-        symptom="gives garbage",
+        pattern="a matmul that transposes a vector, or a y whose inner size is 1",
+        symptom='gives garbage, or throws "std::exception"',
         remedy="transposes y beforehand",
         find=_thin_matmuls,
         cure=_transpose_apart,
     ),
     Fault(
-        "blocked-split",
+        "negative-axis",
         WITH_ONEDNN,
-        pattern="a split after a grouped convolution, with a batch over 1",
+        pattern="a transpose, slice or split with a negative axis, or a section of -1 before the last",
+        symptom="gives wrong numbers, or corrupts the heap",
+        remedy="counts from the front",
+        find=_negative_axes,
+        cure=_count_from_the_front,
+    ),
+    Fault(
+        "slice-bounds",
+        WITH_ONEDNN,
+        pattern="a slice that is empty, or starts before its axis does",
         symptom='throws "std::exception"',
-        remedy="copies its operand into the plain layout",
-        find=_blocked_splits,
-        cure=_make_plain,
+        remedy="runs it in float64",
+        find=_slices_out_of_range,
+        cure=Replacement.in_float64,
+    ),
+    Fault(
+        "layer-norm-axes",
+        WITH_ONEDNN,
+        pattern="a layer norm over several axes",
+        symptom='throws "Layer Norm supports only last logical axis"',
+        remedy="flattens them",
+        find=_wide_layer_norms,
+        cure=_normalise_rows,
+    ),
+    Fault(
+        "norm-without-affine",
+        WITH_ONEDNN,
+        pattern="a layer or batch norm that lacks a scale or a bias",
+        symptom="ignores the other, or crashes",
+        remedy="gives it ones or zeros",
+        find=_half_affine_norms,
+        cure=_complete_affine,
+    ),
+    Fault(
+        "average-pool-ceil",
+        WITH_ONEDNN,
+        pattern="an average pool with ceil_mode that is not exclusive",
+        symptom="counts the overhang too, and gives wrong numbers",
+        remedy="runs it in float64",
+        find=_overhanging_averages,
+        cure=Replacement.in_float64,
     ),
     Fault(
         "slice-to-number",

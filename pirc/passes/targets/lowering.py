@@ -33,7 +33,7 @@ _ONEDNN_OPS = (
     | _KEEP_LAYOUT
     | names("fc flatten matmul max mean min pad pad3d prior_box reshape slice squeeze stack sum transpose")
 )
-_ONEDNN_DTYPES = (DType.FLOAT32, DType.BFLOAT16)
+ONEDNN_DTYPES = (DType.FLOAT32, DType.BFLOAT16)
 _NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
 
 
@@ -83,7 +83,7 @@ class Lowering:
 
     def runs_in_onednn(self, op: Operation) -> bool:
         is_candidate = self.target.has_onednn and base_name(op.name) in _ONEDNN_OPS and bool(op.operands)
-        return is_candidate and dtype_of(op.operands[0]) in _ONEDNN_DTYPES
+        return is_candidate and dtype_of(op.operands[0]) in ONEDNN_DTYPES
 
     @cached_property
     def constants(self) -> set[Value]:
@@ -120,19 +120,24 @@ class Lowering:
         return layouts
 
     def _result_layout(self, op: Operation, inherited: Layout) -> Layout:
-        name = base_name(op.name)
-        layout = (
-            self._convolution_layout(op)
-            if name in CONVOLUTIONS
-            else inherited
-            if name in _KEEP_LAYOUT
-            else Layout.PLAIN
-        )
-        result = self.tensor(op.result)
-        is_flat = result is not None and (result.dims[1:2] == (1,) or set(result.dims[2:]) <= {1})
-        return Layout.PLAIN if layout < Layout.CHANNELS_LAST or (is_flat and layout is Layout.CHANNELS_LAST) else layout
+        if op.name in CONVOLUTIONS:
+            return self._convolution_layout(op)
+        return max(inherited, Layout.PLAIN) if base_name(op.name) in _KEEP_LAYOUT else Layout.PLAIN
 
     def _convolution_layout(self, op: Operation) -> Layout:
-        weight = self.tensor(op.operands[1])
-        is_depthwise = weight is not None and weight.dims[1] == 1 and weight.dims[0] == op.attrs.get("groups")
-        return Layout.BLOCKED if op.attrs.get("groups", 1) > 1 and not is_depthwise else Layout.CHANNELS_LAST
+        """As oneDNN 3.6 chooses with AVX-512. With AVX2, it blocks fewer."""
+        weight, groups = self.tensor(op.operands[1]), op.attrs.get("groups", 1)
+        if groups <= 1 or weight is None or weight.rank < 2:
+            return Layout.CHANNELS_LAST
+        sizes = (weight.shape[0] // groups, weight.shape[1])  # the channels of one group, on either side
+        if all(size % 4 == 0 for size in sizes) and min(sizes) <= 16:
+            return Layout.BLOCKED
+        if op.name != "pd_op.conv2d_transpose" or min(sizes) > 16:
+            return Layout.CHANNELS_LAST
+        return Layout.BLOCKED if sizes == (1, 1) else Layout.PLAIN
+
+    def lies_plainly(self, value: Value) -> bool:
+        """Whether it comes from oneDNN, and yet lies as Paddle would have it."""
+        if self.layout(value) is Layout.CHANNELS_LAST and (tensor := self.tensor(value)):
+            return tensor.dims[1:2] == (1,) or set(tensor.dims[2:]) <= {1}
+        return self.layout(value) is Layout.PLAIN

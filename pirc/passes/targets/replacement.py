@@ -9,7 +9,7 @@ from pirc.ir import DType, Operation, Place, Value
 from pirc.ops.builder import IllTyped
 from pirc.ops.structure import COMBINE, KEEP_KEY
 from pirc.ops.tensors import Tensor
-from pirc.passes.targets import Target
+from pirc.passes.targets.lowering import Lowering
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 
@@ -21,10 +21,10 @@ KEPT = {KEEP_KEY: True}  # the attribute of an op that looks useless, and that n
 class Replacement:
     """Nothing changes until a method that says so is called, so a cure may refuse at any step before."""
 
-    def __init__(self, op: Operation, rewriter: Rewriter, target: Target) -> None:
+    def __init__(self, op: Operation, rewriter: Rewriter, lowering: Lowering) -> None:
         self.op = op
         self.rewriter = rewriter
-        self.target = target
+        self.lowering = lowering  # as it was when the fault was found
         self._new_ops: list[Operation] = []
 
     def tensor(self, value: Value) -> Tensor:
@@ -101,5 +101,6 @@ class Replacement:
     def in_float64(self) -> None:
         """Put in the old op at a width for which oneDNN has no kernel, so that Paddle's own runs."""
         x = self.op.operand(0)
-        wide = self.again(self.make("cast", x, dtype=DType.FLOAT64))
-        self.replace(self.make("cast", wide, dtype=self.tensor(x).dtype))
+        self.replace(
+            self.make("cast", self.again(self.make("cast", x, dtype=DType.FLOAT64)), dtype=self.tensor(x).dtype)
+        )

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.verifier import verify_fully
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Operation, Program
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
-from pirc.passes.targets import Target, TargetName, alias_faults, formats, fusion_faults, interpolation, kernel_faults
+from pirc.passes.targets import (
+    Target,
+    TargetName,
+    alias_faults,
+    formats,
+    fusion_faults,
+    interpolation,
+    kernel_faults,
+    layout_faults,
+)
 from pirc.passes.targets.fault import Fault
 from pirc.passes.targets.lowering import Lowering
 from pirc.passes.targets.replacement import Replacement
@@ -20,7 +31,14 @@ from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 
 # In the order of their cures, each of which may bring in a later fault.
-FAULTS = [*formats.FAULTS, interpolation.FAULT, *kernel_faults.FAULTS, *fusion_faults.FAULTS, *alias_faults.FAULTS]
+FAULTS = [
+    *formats.FAULTS,
+    interpolation.FAULT,
+    *kernel_faults.FAULTS,
+    *layout_faults.FAULTS,
+    *fusion_faults.FAULTS,
+    *alias_faults.FAULTS,
+]
 _MOST_ROUNDS = 8
 
 
@@ -47,9 +65,28 @@ def target_violations(assumptions: Assumptions, target: str) -> list[Diagnostic]
 
 
 def _findings_of(fault: Fault, lowering: Lowering) -> Iterator[Finding]:
-    for op in dict.fromkeys(fault.find(lowering)) if str(lowering.target) in fault.targets else ():
+    with _blaming_bad_ops(lowering):
+        ops = dict.fromkeys(fault.find(lowering) if str(lowering.target) in fault.targets else ())
+    for op in ops:
         pattern, symptom = fault.particulars(op, lowering) if fault.particulars else (fault.pattern, fault.symptom)
         yield Finding(op, fault, f"{op.name}: on {pattern}, {lowering.target.title} {symptom} [{fault.name}]")
+
+
+@contextmanager
+def _blaming_bad_ops(lowering: Lowering) -> Iterator[None]:
+    """Rules take every op to be well typed. Checking that is slow, so it waits until one of them stumbles."""
+    try:
+        yield
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        program, table = lowering.assumptions.program, lowering.assumptions.table
+        errors = [found for found in verify_fully(program, table) if found.severity == "error"]
+        for op in lowering.ops:
+            facts = table.facts(op)
+            lacking = [key for key in facts.attributes if key not in op.attrs] if facts else []
+            errors += [Diagnostic("error", program.locate(op), f"{op.name} lacks {key}") for key in lacking]
+        if errors:
+            raise PirError.of(errors) from None
+        raise
 
 
 @dataclass(frozen=True)
@@ -71,7 +108,7 @@ def cure_faults(rewriter: Rewriter, target: Target, tolerated: Counter[str]) -> 
         for fault in FAULTS:
             found = list(_findings_of(fault, lowering))
             if len(found) > tolerated[fault.name]:
-                _cure(found, rewriter, target)
+                _cure(found, rewriter, lowering)
                 lowering = Lowering(rewriter.assumptions, target)
         if lowering is before:
             return
@@ -79,14 +116,15 @@ def cure_faults(rewriter: Rewriter, target: Target, tolerated: Counter[str]) -> 
         raise PirError.of([finding.diagnostic(rewriter.program, "its cure brings the fault back") for finding in left])
 
 
-def _cure(found: list[Finding], rewriter: Rewriter, target: Target) -> None:
+def _cure(found: list[Finding], rewriter: Rewriter, lowering: Lowering) -> None:
     refusals = []
     for finding in found:
         rewriter.report.applied(finding.op, finding.fault.name, f"{finding.op.name}: {finding.fault.remedy}")
         try:
             # An earlier cure may have dropped the branch that held it.
             if finding.op.block is not None:
-                finding.fault.cure(Replacement(finding.op, rewriter, target))
+                with _blaming_bad_ops(lowering):
+                    finding.fault.cure(Replacement(finding.op, rewriter, lowering))
         except Refusal as refusal:
             refusals.append(finding.diagnostic(rewriter.program, f"there is no cure: {refusal}"))
     if refusals:

@@ -39,4 +39,7 @@ class Upkeep:
 
 
 def _counts(assumptions: Assumptions, target: Target) -> Counter[str]:
-    return Counter(finding.fault.name for finding in findings(assumptions, target))
+    try:
+        return Counter(finding.fault.name for finding in findings(assumptions, target))
+    except PirError:  # Paddle would refuse the model anyway
+        return Counter()

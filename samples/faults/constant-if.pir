@@ -1,0 +1,12 @@
+{
+    (%x) = data () {name:"x"} -> tensor<2x3xf32>
+    (%c) = full () {value:1} -> tensor<1xb>
+    (%y) = "pd_op.if" (%c) {} -> tensor<2x3xf32> {
+        (%a) = relu (%x) {}
+        () = cf.yield (%a) {}
+    } else {
+        (%b) = exp (%x) {}
+        () = cf.yield (%b) {}
+    }
+    (%out) = fetch (%y) {name:"y"}
+}

@@ -1,0 +1,6 @@
+{
+    (%x) = data () {name:"x"} -> tensor<2x4xf32>
+    (%w) = builtin.parameter () {parameter_name:"w",persistable:[true]} -> tensor<4xf32>
+    (%y, %mean, %var) = layer_norm (%x, %w, <<NULL VALUE>>) {begin_norm_axis:1}
+    (%out) = fetch (%y) {name:"y"}
+}

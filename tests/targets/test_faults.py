@@ -1,0 +1,91 @@
+"""Each rule, on its small model in samples/faults/."""
+
+import os
+
+import pytest
+
+import pirc
+from pirc.engines.client import started_paddle
+from pirc.passes.targets.retarget import FAULTS
+from tests.engines.support import REAL_PADDLE, needs_paddle
+from tests.support import ROOT, SAMPLES, read
+from tests.targets.support import cure, faults_of, feed_for, outputs_of, sample, saved
+from tools.differential.judge import difference
+from tools.fault_table import with_current_table
+
+OF_VERSIONS = ("missing-op", "attribute-width")
+every_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+
+
+def target_of(fault):
+    return "3.0" if fault.name in OF_VERSIONS else "3.3+onednn"
+
+
+def test_samples_and_rules_are_one_to_one():
+    assert sorted(path.stem for path in (SAMPLES / "faults").iterdir()) == sorted(fault.name for fault in FAULTS)
+
+
+def test_manual_has_the_current_table():
+    page = read(ROOT / "docs" / "deploying.md")
+    assert page == with_current_table(page), "run `python -m tools.fault_table`"
+
+
+@every_fault
+def test_verify_names_the_op_and_the_cure(cli, fault):
+    printed = cli("verify", SAMPLES / "faults" / f"{fault.name}.pir", "--target", target_of(fault), status=1).out
+    assert "error: pd_op." in printed
+    assert f"[{fault.name}]" in printed
+    assert fault.remedy in printed
+
+
+@every_fault
+def test_cure_keeps_the_numbers_and_survives_simplify(cli, fault, tmp_path):
+    model, target = saved(sample(fault.name), tmp_path), target_of(fault)
+    assert set(faults_of(model, target)) == {fault.name}
+    cure(model, target)
+    pirc.save(model, tmp_path / "model.json")
+    # With a target named, nothing is cured a second time behind the scenes.
+    reply = cli("opt", tmp_path / "model.json", "-p", "simplify", "--target", target, "-o", tmp_path / "b.json")
+    assert fault.name not in reply.err.split()
+
+
+@every_fault
+def test_model_that_needs_no_change_gets_none(cli, fault, tmp_path):
+    saved(sample(fault.name), tmp_path)
+    cli("opt", tmp_path / "model.json", "--target", target_of(fault), "-o", tmp_path / "a.json")
+    cli("opt", tmp_path / "a.json", "--target", target_of(fault), "-o", tmp_path / "b.json")
+    assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    if "3.3" not in fault.targets or fault.name in OF_VERSIONS:
+        cli("opt", tmp_path / "model.json", "--target", "3.3", "-o", tmp_path / "c.json")
+        assert (tmp_path / "model.json").read_bytes() == (tmp_path / "c.json").read_bytes()
+
+
+def assert_fails_until_cured(paddle, engine, fault, folder):
+    model = saved(sample(fault.name), folder)
+    feeds, want = [feed_for(model)] * 2, [outputs_of(model)] * 2
+    before = paddle.run(model, feeds, engine)
+    # A damaged heap need not show.
+    assert before.failure or difference(want, before.runs) or "heap" in fault.symptom
+    cure(model, target_of(fault))
+    after = paddle.run(model, feeds, engine)
+    assert (after.failure, difference(want, after.runs)) == (None, None)
+
+
+@pytest.fixture(scope="module")
+def paddle():
+    with started_paddle(REAL_PADDLE, 10) as started:
+        yield started
+
+
+@needs_paddle
+@pytest.mark.parametrize("fault", [each for each in FAULTS if each.name not in OF_VERSIONS], ids=lambda each: each.name)
+def test_paddle_fails_until_cured(paddle, fault, tmp_path):
+    assert_fails_until_cured(paddle, "onednn", fault, tmp_path)
+
+
+@pytest.mark.skipif("OLD_PADDLE_PYTHON" not in os.environ, reason="set OLD_PADDLE_PYTHON to one with paddlepaddle 3.0")
+def test_old_paddle_fails_until_cured(tmp_path):
+    with started_paddle(os.environ["OLD_PADDLE_PYTHON"]) as old:
+        for fault in FAULTS:
+            if fault.name in OF_VERSIONS:
+                assert_fails_until_cured(old, "executor", fault, tmp_path)
