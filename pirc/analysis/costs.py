@@ -12,9 +12,10 @@ from pirc.ops.structure import PARAMETERS, port_name
 _CONVOLUTIONS = ("conv2d", "depthwise_conv2d", "conv3d", "fused_conv2d_add_act")
 _TRANSPOSED = ("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose")
 _PRODUCTS = ("matmul", "bmm", "fc", "fused_gemm_epilogue")
+_WEIGHT_GRADIENT, _FLASH, _MULTIHEAD = ("fused_linear_param_grad_add",), ("flash_attn",), ("multihead_matmul",)
 _KINDS = {
     f"pd_op.{name}{suffix}": kind
-    for kind in (_CONVOLUTIONS, _TRANSPOSED, _PRODUCTS)
+    for kind in (_CONVOLUTIONS, _TRANSPOSED, _PRODUCTS, _WEIGHT_GRADIENT, _FLASH, _MULTIHEAD)
     for name in kind
     for suffix in ("", "_grad")
 }
@@ -53,7 +54,13 @@ class Gauge:
         x, weight, out = self._shape(op.operands[0]), self._shape(op.operands[1]), self._shape(result)
         if not (x and weight):
             return 0
-        if kind is _PRODUCTS:
+        if kind is _WEIGHT_GRADIENT:
+            count = prod(x) * weight[-1]
+        elif kind is _FLASH:
+            count = 2 * prod(x) * prod(weight[1:2])
+        elif kind is _MULTIHEAD:
+            count = prod(x) * (3 * x[-1] + 2 * prod(x[1:2]))
+        elif kind is _PRODUCTS:
             count = prod(out) * weight[-1 if op.attrs.get("transpose_y") or op.attrs.get("trans_y") else -2 :][0]
         else:
             count = prod(x if kind is _TRANSPOSED else out) * prod(weight[1:])

@@ -25,8 +25,9 @@ def constant_scalar(value: Value | None) -> float | None:
     if value.type.dtype in (DType.FLOAT16, DType.BFLOAT16):
         fraction, exponent = frexp(number)
         return number if (fraction * 256).is_integer() and abs(exponent) < 14 else None  # both types hold these
-    is_exact = value.type.dtype.is_float or (value.type.dtype.is_integer and isinstance(number, int))
-    return number if is_exact else None
+    if value.type.dtype.is_integer:  # a saved model holds it as a double
+        return int(number) if isinstance(number, int) or (number.is_integer() and abs(number) < 2**31) else None
+    return number if value.type.dtype.is_float else None
 
 
 def constant_ints(value: Value | None) -> tuple[int, ...] | None:

@@ -58,6 +58,7 @@ def _expand(name: str, given: dict[str, str]) -> list[Step | Loop]:
     known = _option_names(name)
     if unknown := next((key for key in given if key not in known), None):
         raise PirError(None, f"no pass of {name} has the option '{unknown}'", remedy=suggestion(unknown, known))
+    given = {**entry.defaults, **given}
     steps = [
         step
         for member in entry.passes

@@ -29,9 +29,20 @@ register_preset(
     ],
     repeats=True,
 )
-register_preset("fuse-linear", "Fuse linear layers of any float type.", ["fuse-fc", "fuse-gemm-epilogue"])
+register_preset("fuse-linear", "Fuse linear layers of any float type.", ["fuse-gemm-epilogue", "fuse-fc"])
 register_preset(
     "fuse",
-    "Passes that emit fused ops, most of which need a GPU.",
-    ["fuse-linear-grad", "fuse-silu", "fuse-linear", "fuse-add-norm", "fuse-dropout-add"],
+    "Passes that emit fused ops. Without {gpu}, a float32 model still runs on a CPU.",
+    [
+        "fuse-linear-grad",
+        "fuse-silu",
+        "fuse-rope",
+        "fuse-flash-attn",
+        "fuse-multihead",
+        "fuse-conv",
+        "fuse-linear",
+        "fuse-add-norm",
+        "fuse-dropout-add",
+    ],
+    defaults={"gpu": "false"},
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -30,6 +30,7 @@ class Preset(NamedTuple):
     summary: str
     passes: tuple[str, ...]
     repeats: bool  # until a round changes nothing
+    defaults: Mapping[str, str]  # options that it gives its passes unless the user gives others
 
 
 _registered: dict[str, Pass | Preset] = {}
@@ -47,8 +48,10 @@ def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | Non
     return register
 
 
-def register_preset(name: str, summary: str, passes: Sequence[str], *, repeats: bool = False) -> None:
-    _add(Preset(name, (), summary, tuple(passes), repeats))
+def register_preset(
+    name: str, summary: str, passes: Sequence[str], *, repeats: bool = False, defaults: Mapping[str, str] | None = None
+) -> None:
+    _add(Preset(name, (), summary, tuple(passes), repeats, defaults or {}))
 
 
 def _add(entry: Pass | Preset) -> None:
@@ -64,6 +67,10 @@ def find_pass(name: str) -> Pass | Preset:
     if name not in _registered:
         _import_installed()
     if name not in _registered:
+        from pirc.passes.lacking import is_lacking
+
+        if is_lacking(name):
+            raise PirError(None, f"pirc does not have Paddle's {name}", remedy="`pirc passes` lists those that it has")
         remedy = suggestion(name, _registered) or "`pirc passes` lists them"
         raise PirError(None, f"there is no pass named '{name}'", remedy=remedy)
     return _registered[name]

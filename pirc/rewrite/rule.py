@@ -69,7 +69,8 @@ def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Re
 
     def define(function: Callable[[Match, Operation], Replacement | None]) -> Rule:
         root = Op(tuple(map(full_name, op_names)), ...)
-        return Rule(name, match=root, build=wraps(function)(lambda match: function(match, match.root)))
+        author = wraps(getattr(function, "func", function))
+        return Rule(name, match=root, build=author(lambda match: function(match, match.root)))
 
     return define
 

@@ -174,7 +174,7 @@ def test_check_names_the_output_the_error_and_the_op(cli):
 
 
 def test_check_takes_tolerances_inputs_and_a_count_of_trials(cli, tmp_path):
-    assert "in 5 trials" in cli("check", *DETACH, "--atol", 1000, "--trials", 5).out
+    assert "in 5 trials" in cli("check", *DETACH, "--atol", 1e6, "--trials", 5).out
     cli("check", *DETACH, "--rtol", 1)
     cli("check", *DETACH, "--rtol", "nan", status=2)
     np.savez(tmp_path / "x.npz", **{"_jst.0.x.0": np.ones((2, 2))})

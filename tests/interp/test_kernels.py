@@ -63,6 +63,7 @@ def test_fused_op_rounds_as_the_sequence_that_it_replaces(case):
 # No recording can hold these: Paddle has no CPU kernel for them, or makes them only while it lowers a program.
 # It runs dequantize_linear with the kernel of quantize_linear.
 UNRECORDABLE = op_names(
+    "add_group_norm_silu flash_attn fused_conv2d_add_act fused_rotary_position_embedding multihead_matmul "
     "add_n_with_kernel dequantize_linear dist_op.reshard dist_op.shard_tensor embedding_sparse_grad fused_dropout_add "
     "fused_dropout_add_grad fused_gemm_epilogue fused_gemm_epilogue_grad fused_linear_param_grad_add "
     "fused_rms_norm_quant_grad memcpy_h2d rms_norm rms_norm_grad seed sgd_dense_param_sparse_grad_ shadow_feed "

@@ -2,6 +2,7 @@
 
 from pirc.interp.kernels import (  # noqa: F401
     activation,
+    attention,
     binary,
     boxes,
     convolution,

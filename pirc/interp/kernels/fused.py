@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.activation import gelu, gelu_grad, relu
+from pirc.interp.kernels.activation import gelu, gelu_grad, relu, silu
+from pirc.interp.kernels.convolution import conv
 from pirc.interp.kernels.linear import as_rows, matmul, matmul_grad
-from pirc.interp.kernels.normalization import layer_norm, statistic_shape
-from pirc.interp.kernels.registry import Array, Context, kernel, older_layout
+from pirc.interp.kernels.normalization import group_norm, layer_norm, statistic_shape
+from pirc.interp.kernels.registry import Array, Context, along, channel_axis, kernel, older_layout
 
-_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"": np.asarray, "none": np.asarray, "relu": relu, "gelu": gelu}
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": relu, "gelu": gelu, "silu": silu}
+_ACTIVATIONS |= dict.fromkeys(("", "none", "identity"), np.asarray)
 
 
 @kernel("pd_op.fc")
@@ -115,3 +118,41 @@ def fused_bias_residual_layernorm(
     # Without both weights the op only adds.
     out = total if norm_weight is None and norm_bias is None else out
     return out, None if residual is None else total, mean.ravel(), variance.ravel()
+
+
+@kernel("pd_op.fused_conv2d_add_act")
+def fused_conv2d_add_act(
+    x: Array,
+    weights: Array,
+    bias: Array | None,
+    residual: Array | None,
+    *,
+    data_format: str,
+    activation: str,
+    split_channels: Array,
+    context: Context,
+    **attributes: Any,
+) -> tuple[Array, list[Array]]:
+    if len(split_channels):
+        raise ValueError("split_channels is not implemented")
+    out = context.rounded(conv(x, weights, data_format=data_format, **attributes))
+    out = out if bias is None else context.rounded(out + along(bias, channel_axis(data_format), 4))
+    return _ACTIVATIONS[activation](out if residual is None else context.rounded(out + residual)), []
+
+
+@kernel("pd_op.add_group_norm_silu")
+def add_group_norm_silu(
+    x: Array,
+    residual: Array | None,
+    scale: Array | None,
+    bias: Array | None,
+    *,
+    epsilon: float,
+    groups: int,
+    data_format: str,
+    activation: str,
+    context: Context,
+) -> tuple[Array, Array | None, Array, Array]:
+    total = x if residual is None else context.rounded(x + residual)
+    out, mean, variance = group_norm(total, scale, bias, epsilon=epsilon, groups=groups, data_format=data_format)
+    return _ACTIVATIONS[activation](context.rounded(out)), None if residual is None else total, mean, variance

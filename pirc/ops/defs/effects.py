@@ -63,7 +63,7 @@ def rrelu(x: Tensor) -> tuple[Tensor, Tensor]:
 
 define("gumbel_softmax", like_first, traits=RANDOM | KEEPS_SHAPE)
 define(
-    "class_center_sample cudnn_lstm dirichlet dpsgd flash_attn flash_attn_qkvpacked flash_attn_unpadded "
+    "class_center_sample cudnn_lstm dirichlet dpsgd flash_attn_qkvpacked flash_attn_unpadded "
     "flash_attn_varlen_qkvpacked flashmask_attention fused_attention fused_bias_dropout_residual_layer_norm "
     "fused_dot_product_attention fused_feedforward graph_khop_sampler graph_sample_neighbors "
     "memory_efficient_attention pyramid_hash random shuffle_batch tdm_sampler top_p_sampling "

@@ -10,6 +10,7 @@ from __future__ import annotations
 from math import prod
 
 from pirc.ir import DType, Program, Value
+from pirc.passes.fuse.group_norm import add_group_norm
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
     Attr,
@@ -100,10 +101,11 @@ RULES = [
         where=[*RESIDUAL, holds("begin_norm_axis is in range", lambda m: 0 < m.attr(first_axis) < m.type(x).rank, x)],
         build=_add_layer_norm,
     ),
+    add_group_norm,
 ]
 
 
-@register_pass("fuse-add-norm", aliases=["add_norm_fuse_pass"])
+@register_pass("fuse-add-norm", aliases=["add_norm_fuse_pass", "group_norm_silu_fuse_pass"])
 def fuse_add_norm(program: Program, rewriter: Rewriter) -> None:
-    """Fuse RMS norm, and a residual add with the RMS or layer norm after it."""
+    """Fuse RMS norm, and a residual add with the RMS, layer or group norm after it."""
     apply_rules(rewriter, RULES)

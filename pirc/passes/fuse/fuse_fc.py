@@ -1,4 +1,4 @@
-"""Fuse a float32 or float64 linear layer into `fc`.
+"""Fuse a linear layer into `fc`.
 
 add(matmul(x, w), b)                      →   fc(x, w, b)
 relu(fc(x, w, b))                         →   fc(x, w, b) {activation_type:"relu"}
@@ -66,7 +66,7 @@ def _rows_are_proved_equal(match: Match, restored: Op) -> bool:
 
 
 LINEAR = [
-    has_dtype(x, DType.FLOAT32, DType.FLOAT64),
+    has_dtype(x, DType.FLOAT16, DType.FLOAT32, DType.FLOAT64),
     same_dtype(x, w, b),
     has_min_rank(x, 2),
     has_rank(w, 2),

@@ -1,0 +1,62 @@
+"""Fuse half-precision attention into `flash_attn`, which never holds the scores.
+
+softmax(q · kᵀ · factor + mask) · v   →   flash_attn(q · factor · √width, k, v, mask)
+"""
+
+from __future__ import annotations
+
+from math import isclose, sqrt
+
+from pirc.ir import Operation, Program, Value
+from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before, dims_of
+from pirc.passes.fuse.devices import HALVES, DeviceOptions, require_dtype
+from pirc.passes.fuse.operands import Permuted, sole_user
+from pirc.passes.registry import register_pass
+from pirc.passes.simplify.regrouping import TRANSPOSE, regrouped
+from pirc.patterns import Match, Refusal, apply_rules
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import rule
+
+_WIDEST_HEAD = 256
+_ATTRIBUTES = {"causal": False, "dropout": 0.0, "is_test": True, "return_softmax": False, "rng_name": ""}
+
+
+@rule("flash-attn", MATMUL)
+def _flash(match: Match, product: Operation) -> dict[Value, Value] | None:
+    if (found := attention_before(match, product)) is None:
+        return None
+    operands = [found.q.value, found.k.value, found.v.value, *filter(None, [found.mask])]
+    require_dtype(match, operands, HALVES, DeviceOptions())
+    width = dims_of(match, found.q)[3]
+    if not isinstance(width, int) or width % 8 or not 0 < width <= _WIDEST_HEAD:
+        raise Refusal(f"the width of a head must be a known multiple of 8, up to {_WIDEST_HEAD}")
+    q, k, v = (operand.then(*HEADS_SWAP).made(match) for operand in found[:3])
+    # The kernel always divides by √width. Printed text keeps six digits of the factor.
+    if not isclose(rest := found.factor * sqrt(width), 1, rel_tol=1e-5):
+        q = match.make("pd_op.scale", [q, match.make_constant(rest)], None, {"bias": 0.0}).result
+    fused = match.make("pd_op.flash_attn", [q, k, v, None, _mask(match, found)], None, _ATTRIBUTES)
+    old, new = product.result, Permuted(fused.result, HEADS_SWAP)
+    if transpose := sole_user(old, TRANSPOSE):
+        match.absorb(transpose)
+        old, new = transpose.result, new.then(*transpose.attrs["perm"])
+    return {old: new.made(match)}
+
+
+def _mask(match: Match, found: Attention) -> Value | None:
+    """The kernel broadcasts it over heads and queries, but not over the batch or the keys."""
+    if found.mask is None:
+        return None
+    dims = (1, 1, 1, 1, *match.dims(found.mask))[-4:]
+    mask, wanted = regrouped(match, found.mask, dims), (found.scores[0], *dims[1:3], found.scores[3])
+    if dims == wanted:
+        return mask
+    if any(not isinstance(size, int) for size, own in zip(wanted, dims, strict=True) if size != own):
+        raise Refusal("the mask may be broadcast over a batch or a sequence whose size is not known")
+    shape = [size if isinstance(size, int) else -1 for size in wanted]
+    return match.make("pd_op.expand", [mask, match.make_constant(shape)]).result
+
+
+@register_pass("fuse-flash-attn", aliases=["fused_flash_attn_pass"])
+def fuse_flash_attn(program: Program, rewriter: Rewriter) -> None:
+    """Fuse float16 or bfloat16 attention into flash_attn."""
+    apply_rules(rewriter, [_flash])

@@ -1,0 +1,37 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"mask",place:Place(undefined:0),shape:[2,1,1,16],stop_gradient:[true]} : () -> tensor<2x1x1x16xf32>
+    (%1) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"bv",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32xf32>
+    (%2) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"wv",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x32xf32>
+    (%3) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"bk",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32xf32>
+    (%4) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"wk",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x32xf32>
+    (%5) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"bq",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32xf32>
+    (%6) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"wq",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x32xf32>
+    (%7) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,16,32],stop_gradient:[true]} : () -> tensor<2x16x32xf32>
+    (%8) = "pd_op.matmul" (%7, %6) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x16x32xf32>, tensor<32x32xf32>) -> tensor<2x16x32xf32>
+    (%9) = "pd_op.add" (%8, %5) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<32xf32>) -> tensor<2x16x32xf32>
+    (%10) = "pd_op.matmul" (%7, %4) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x16x32xf32>, tensor<32x32xf32>) -> tensor<2x16x32xf32>
+    (%11) = "pd_op.add" (%10, %3) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<32xf32>) -> tensor<2x16x32xf32>
+    (%12) = "pd_op.matmul" (%7, %2) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x16x32xf32>, tensor<32x32xf32>) -> tensor<2x16x32xf32>
+    (%13) = "pd_op.add" (%12, %1) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<32xf32>) -> tensor<2x16x32xf32>
+    (%14) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,4,8]} : () -> tensor<4xi64>
+    (%15) = "pd_op.reshape" (%9, %14) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<4xi64>) -> tensor<2x16x4x8xf32>
+    (%16) = "pd_op.transpose" (%15) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x16x4x8xf32>) -> tensor<2x4x16x8xf32>
+    (%17) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,4,8]} : () -> tensor<4xi64>
+    (%18) = "pd_op.reshape" (%11, %17) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<4xi64>) -> tensor<2x16x4x8xf32>
+    (%19) = "pd_op.transpose" (%18) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x16x4x8xf32>) -> tensor<2x4x16x8xf32>
+    (%20) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,4,8]} : () -> tensor<4xi64>
+    (%21) = "pd_op.reshape" (%13, %20) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<4xi64>) -> tensor<2x16x4x8xf32>
+    (%22) = "pd_op.transpose" (%21) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x16x4x8xf32>) -> tensor<2x4x16x8xf32>
+    (%23) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0.353553} : () -> tensor<1xf32>
+    (%24) = "pd_op.scale" (%16, %23) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4x16x8xf32>, tensor<1xf32>) -> tensor<2x4x16x8xf32>
+    (%25) = "pd_op.transpose" (%19) {perm:[0,1,3,2],stop_gradient:[false]} : (tensor<2x4x16x8xf32>) -> tensor<2x4x8x16xf32>
+    (%26) = "pd_op.matmul" (%24, %25) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x4x16x8xf32>, tensor<2x4x8x16xf32>) -> tensor<2x4x16x16xf32>
+    (%27) = "pd_op.add" (%26, %0) {stop_gradient:[false]} : (tensor<2x4x16x16xf32>, tensor<2x1x1x16xf32>) -> tensor<2x4x16x16xf32>
+    (%28) = "pd_op.softmax" (%27) {axis:-1,stop_gradient:[false]} : (tensor<2x4x16x16xf32>) -> tensor<2x4x16x16xf32>
+    (%29) = "pd_op.matmul" (%28, %22) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x4x16x16xf32>, tensor<2x4x16x8xf32>) -> tensor<2x4x16x8xf32>
+    (%30) = "pd_op.transpose" (%29) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x4x16x8xf32>) -> tensor<2x16x4x8xf32>
+    (%31) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,32]} : () -> tensor<3xi64>
+    (%32) = "pd_op.reshape" (%30, %31) {stop_gradient:[false]} : (tensor<2x16x4x8xf32>, tensor<3xi64>) -> tensor<2x16x32xf32>
+    (%33) = "pd_op.assign" (%32) {stop_gradient:[false]} : (tensor<2x16x32xf32>) -> tensor<2x16x32xf32>
+    (%34) = "pd_op.fetch" (%33) {col:0,name:"out0",stop_gradient:[false]} : (tensor<2x16x32xf32>) -> tensor<2x16x32xf32>
+}

@@ -1,0 +1,35 @@
+{
+    (%0) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"bv",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32xf32>
+    (%1) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"wv",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x32xf32>
+    (%2) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"bk",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32xf32>
+    (%3) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"wk",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x32xf32>
+    (%4) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"bq",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32xf32>
+    (%5) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"wq",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x32xf32>
+    (%6) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,16,32],stop_gradient:[true]} : () -> tensor<2x16x32xf32>
+    (%7) = "pd_op.matmul" (%6, %5) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x16x32xf32>, tensor<32x32xf32>) -> tensor<2x16x32xf32>
+    (%8) = "pd_op.add" (%7, %4) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<32xf32>) -> tensor<2x16x32xf32>
+    (%9) = "pd_op.matmul" (%6, %3) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x16x32xf32>, tensor<32x32xf32>) -> tensor<2x16x32xf32>
+    (%10) = "pd_op.add" (%9, %2) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<32xf32>) -> tensor<2x16x32xf32>
+    (%11) = "pd_op.matmul" (%6, %1) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x16x32xf32>, tensor<32x32xf32>) -> tensor<2x16x32xf32>
+    (%12) = "pd_op.add" (%11, %0) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<32xf32>) -> tensor<2x16x32xf32>
+    (%13) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,4,8]} : () -> tensor<4xi64>
+    (%14) = "pd_op.reshape" (%8, %13) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<4xi64>) -> tensor<2x16x4x8xf32>
+    (%15) = "pd_op.transpose" (%14) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x16x4x8xf32>) -> tensor<2x4x16x8xf32>
+    (%16) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,4,8]} : () -> tensor<4xi64>
+    (%17) = "pd_op.reshape" (%10, %16) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<4xi64>) -> tensor<2x16x4x8xf32>
+    (%18) = "pd_op.transpose" (%17) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x16x4x8xf32>) -> tensor<2x4x16x8xf32>
+    (%19) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,4,8]} : () -> tensor<4xi64>
+    (%20) = "pd_op.reshape" (%12, %19) {stop_gradient:[false]} : (tensor<2x16x32xf32>, tensor<4xi64>) -> tensor<2x16x4x8xf32>
+    (%21) = "pd_op.transpose" (%20) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x16x4x8xf32>) -> tensor<2x4x16x8xf32>
+    (%22) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0.353553} : () -> tensor<1xf32>
+    (%23) = "pd_op.scale" (%15, %22) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<2x4x16x8xf32>, tensor<1xf32>) -> tensor<2x4x16x8xf32>
+    (%24) = "pd_op.transpose" (%18) {perm:[0,1,3,2],stop_gradient:[false]} : (tensor<2x4x16x8xf32>) -> tensor<2x4x8x16xf32>
+    (%25) = "pd_op.matmul" (%23, %24) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x4x16x8xf32>, tensor<2x4x8x16xf32>) -> tensor<2x4x16x16xf32>
+    (%26) = "pd_op.softmax" (%25) {axis:-1,stop_gradient:[false]} : (tensor<2x4x16x16xf32>) -> tensor<2x4x16x16xf32>
+    (%27) = "pd_op.matmul" (%26, %21) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<2x4x16x16xf32>, tensor<2x4x16x8xf32>) -> tensor<2x4x16x8xf32>
+    (%28) = "pd_op.transpose" (%27) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<2x4x16x8xf32>) -> tensor<2x16x4x8xf32>
+    (%29) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0,0,32]} : () -> tensor<3xi64>
+    (%30) = "pd_op.reshape" (%28, %29) {stop_gradient:[false]} : (tensor<2x16x4x8xf32>, tensor<3xi64>) -> tensor<2x16x32xf32>
+    (%31) = "pd_op.assign" (%30) {stop_gradient:[false]} : (tensor<2x16x32xf32>) -> tensor<2x16x32xf32>
+    (%32) = "pd_op.fetch" (%31) {col:0,name:"out0",stop_gradient:[false]} : (tensor<2x16x32xf32>) -> tensor<2x16x32xf32>
+}

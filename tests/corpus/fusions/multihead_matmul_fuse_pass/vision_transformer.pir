@@ -1,0 +1,30 @@
+{
+    (%0) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"w",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<32x96xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[1,16,32],stop_gradient:[true]} : () -> tensor<1x16x32xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"bias",place:Place(undefined:0),shape:[96],stop_gradient:[true]} : () -> tensor<96xf32>
+    (%3) = "pd_op.matmul" (%1, %0) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<1x16x32xf32>, tensor<32x96xf32>) -> tensor<1x16x96xf32>
+    (%4) = "pd_op.add" (%3, %2) {stop_gradient:[false]} : (tensor<1x16x96xf32>, tensor<96xf32>) -> tensor<1x16x96xf32>
+    (%5) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[1,16,3,4,8]} : () -> tensor<5xi64>
+    (%6) = "pd_op.reshape" (%4, %5) {stop_gradient:[false]} : (tensor<1x16x96xf32>, tensor<5xi64>) -> tensor<1x16x3x4x8xf32>
+    (%7) = "pd_op.transpose" (%6) {perm:[2,0,3,1,4],stop_gradient:[false]} : (tensor<1x16x3x4x8xf32>) -> tensor<3x1x4x16x8xf32>
+    (%8) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[0]} : () -> tensor<1xi64>
+    (%9) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[1]} : () -> tensor<1xi64>
+    (%10) = "pd_op.slice" (%7, %8, %9) {axes:[0],decrease_axis:[0],infer_flags:[1],stop_gradient:[false]} : (tensor<3x1x4x16x8xf32>, tensor<1xi64>, tensor<1xi64>) -> tensor<1x4x16x8xf32>
+    (%11) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[1]} : () -> tensor<1xi64>
+    (%12) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[2]} : () -> tensor<1xi64>
+    (%13) = "pd_op.slice" (%7, %11, %12) {axes:[0],decrease_axis:[0],infer_flags:[1],stop_gradient:[false]} : (tensor<3x1x4x16x8xf32>, tensor<1xi64>, tensor<1xi64>) -> tensor<1x4x16x8xf32>
+    (%14) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[2]} : () -> tensor<1xi64>
+    (%15) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[3]} : () -> tensor<1xi64>
+    (%16) = "pd_op.slice" (%7, %14, %15) {axes:[0],decrease_axis:[0],infer_flags:[1],stop_gradient:[false]} : (tensor<3x1x4x16x8xf32>, tensor<1xi64>, tensor<1xi64>) -> tensor<1x4x16x8xf32>
+    (%17) = "pd_op.transpose" (%13) {perm:[0,1,3,2],stop_gradient:[false]} : (tensor<1x4x16x8xf32>) -> tensor<1x4x8x16xf32>
+    (%18) = "pd_op.matmul" (%10, %17) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<1x4x16x8xf32>, tensor<1x4x8x16xf32>) -> tensor<1x4x16x16xf32>
+    (%19) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0.353553} : () -> tensor<1xf32>
+    (%20) = "pd_op.scale" (%18, %19) {bias:0,bias_after_scale:true,stop_gradient:[false]} : (tensor<1x4x16x16xf32>, tensor<1xf32>) -> tensor<1x4x16x16xf32>
+    (%21) = "pd_op.softmax" (%20) {axis:-1,stop_gradient:[false]} : (tensor<1x4x16x16xf32>) -> tensor<1x4x16x16xf32>
+    (%22) = "pd_op.matmul" (%21, %16) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<1x4x16x16xf32>, tensor<1x4x16x8xf32>) -> tensor<1x4x16x8xf32>
+    (%23) = "pd_op.transpose" (%22) {perm:[0,2,1,3],stop_gradient:[false]} : (tensor<1x4x16x8xf32>) -> tensor<1x16x4x8xf32>
+    (%24) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[1,16,32]} : () -> tensor<3xi64>
+    (%25) = "pd_op.reshape" (%23, %24) {stop_gradient:[false]} : (tensor<1x16x4x8xf32>, tensor<3xi64>) -> tensor<1x16x32xf32>
+    (%26) = "pd_op.assign" (%25) {stop_gradient:[false]} : (tensor<1x16x32xf32>) -> tensor<1x16x32xf32>
+    (%27) = "pd_op.fetch" (%26) {col:0,name:"out0",stop_gradient:[false]} : (tensor<1x16x32xf32>) -> tensor<1x16x32xf32>
+}
