@@ -10,6 +10,7 @@ NAMES = (
     "diff",
     "big_log",
     "training",
+    "ranks",
     "memory",
     "interpreter",
     "saved_models",

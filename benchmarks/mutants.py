@@ -22,7 +22,7 @@ import pirc
 from benchmarks.measure import print_table
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.types import Types
-from pirc.check.equivalence import compare, snapshot
+from pirc.check.equivalence import compare
 from pirc.check.seeding import SPREAD_COUNT, Seeder
 from pirc.interp.interpreter import Interpreter, Run
 from pirc.interp.limits import Limits
@@ -136,7 +136,7 @@ def _verdicts(path: Path, count: int) -> Iterator[tuple[str, str, str]]:
     candidates = [(index, *edit) for index, op in enumerate(ops) for edit in _edits(op, original.table)]
     random.Random(0).shuffle(candidates)
     for index, kind, words, edit in candidates:
-        mutant = snapshot(original)
+        mutant = original.snapshot()
         edit(mutant.program.walk()[index])
         try:
             if _doubts(mutant) > doubts:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 _BLOCK_SIZE = 1 << 13
@@ -134,3 +135,9 @@ def counted(count: int, noun: str) -> str:
 def listed(items: Sequence[str], most: int = 5) -> str:
     """`a, b`, or `a, b and 1,200 more`."""
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """`0-3, 8`."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return listed([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs], 8)

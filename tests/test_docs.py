@@ -1,7 +1,7 @@
 """Every `console` block of the README and the docs is run, in order, and must print what the page shows.
 
-A line `...` stands for any lines, and `…` within a line for any text. A `python` block that starts with a file name
-in a comment is written to that file first; any other is run.
+A line `...` stands for any lines, and `…` within a line for any text. A last line `[1]` is an exit status other than 0.
+A `python` block that starts with a file name in a comment is written to that file first; any other is run.
 """
 
 import os
@@ -18,6 +18,7 @@ from pirc.passes.registry import all_passes
 from tests.support import ROOT, SAMPLES, read
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STATUS = re.compile(r"^\[\d+\]\n\Z", re.MULTILINE)
 SECONDS = re.compile(r" +\d+\.\d{3}$", re.MULTILINE)
 
 
@@ -34,8 +35,7 @@ def shell(command, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
     done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, check=False, **options)
-    assert done.returncode in (0, 1, 2), done.stdout
-    return done.stdout
+    return done.stdout + f"[{done.returncode}]\n" * bool(done.returncode)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -49,6 +49,7 @@ def test_commands_print_what_the_page_shows_and_links_lead_somewhere(page, tmp_p
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             printed = SECONDS.sub("", shell(command, tmp_path))
             assert re.fullmatch(pattern_of(shown), printed), f"$ {command}\n{printed}"
+            assert STATUS.findall(shown) == STATUS.findall(printed), f"$ {command}\n{printed}"
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
         path = page.parent / target if target else page
         assert path.exists(), target

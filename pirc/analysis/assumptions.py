@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,16 @@ class Assumptions:
         from pirc.analysis.types import Types
 
         return Types(self.program, self.table)
+
+    def snapshot(self) -> Assumptions:
+        """Of a copy of the program as it is now, with the same outputs."""
+        variant = copy(self)
+        variant.program = self.program.clone()
+        variant.forget_types()
+        values = dict(zip(self.program.values(), variant.program.values(), strict=True))
+        outputs = self.unnamed_outputs.items()
+        variant.unnamed_outputs = {values[value]: output._replace(value=values[value]) for value, output in outputs}
+        return variant
 
     def forget_types(self) -> None:
         vars(self).pop("types", None)

@@ -6,13 +6,17 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pirc.ir import DistTensorType, Mesh, Program, ShapedType, Type, Value, tensor_type
-from pirc.ops.distributed import SHARD_TENSOR, dist_tensors
+from pirc.ops.distributed import SHARD_TENSOR, dist_tensors, ranks_of
 
 
 def find_meshes(program: Program) -> list[Mesh]:
     """Those that its tensors lie on, in order of appearance; none if it is not distributed."""
     types = dict.fromkeys(value.type for value in program.values())
     return list(dict.fromkeys(tensor.layout.mesh for tensor in dist_tensors(types)))
+
+
+def find_ranks(program: Program) -> tuple[int, ...]:
+    return tuple(sorted(ranks_of(program.walk())))
 
 
 def parameter_bytes_by_rank(parameters: Iterable[Value], meshes: Iterable[Mesh]) -> dict[int, int]:

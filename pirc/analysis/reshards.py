@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pirc.ir import DistAttr, DistTensorType, Operation, Placement, ShapedType, Type, Value, tensor_type
+from pirc.analysis.routes import is_same_layout, route
+from pirc.ir import DistAttr, DistTensorType, Operation, ShapedType, Value, VectorType, tensor_type
+from pirc.ir.dist_attrs import SlotDistAttr
 from pirc.ops.distributed import RESHARD, layout_of, op_layouts, stated_layouts
+from pirc.ops.registry import op_names
 from pirc.ops.structure import WHILE, YIELD
 
-# By the kinds of a mesh axis's placement before and after. From `Replicate`, each process has all that it needs.
-_COLLECTIVES = {
-    ("Partial", "Replicate"): "all_reduce",
-    ("Partial", "Partial"): "all_reduce",
-    ("Partial", "Shard"): "reduce_scatter",
-    ("Shard", "Replicate"): "all_gather",
-    ("Shard", "Partial"): "all_gather",
-    ("Shard", "Shard"): "all_to_all",
-}
+# What Paddle puts around a collective as it lowers a reshard.
+_MOVERS = op_names(
+    "assign builtin.combine builtin.split concat full_like reshape scale share_data_ slice split split_with_num "
+    "transpose"
+)
 
 
 class Reshard(NamedTuple):
@@ -31,18 +29,13 @@ class Reshard(NamedTuple):
 
     @property
     def is_implied(self) -> bool:
-        """Whether it comes of an op wanting another layout than its operand has, with no `dist_op.reshard`."""
+        """Whether it comes of an op wanting or giving another layout than a type states, with no `dist_op.reshard`."""
         return self.op.name != RESHARD
 
     @property
     def collectives(self) -> list[str]:
         """One for each mesh axis that needs one, and `send_recv` between meshes; none for a local slice."""
-        if self.source.mesh == self.target.mesh:
-            return _axis_collectives(self.source, self.target)
-        is_congruent = self.source.mesh.shape == self.target.mesh.shape
-        steps = _axis_collectives(self.source, self.target if is_congruent else self.source.replicated(0))
-        holders, takers = (set(layout.mesh.process_ids or ()) for layout in (self.source, self.target))
-        return steps if not is_congruent and takers and takers <= holders else [*steps, "send_recv"]
+        return route(self.source, self.target).collectives
 
     @property
     def sent_bytes(self) -> int | None:
@@ -57,41 +50,73 @@ class Reshard(NamedTuple):
         return _describe(self.source, names_mesh), _describe(self.target, names_mesh)
 
 
-def find_reshards(ops: Iterable[Operation]) -> Iterator[Reshard]:
+def find_reshards(ops: Sequence[Operation]) -> Iterator[Reshard]:
     """In the order of the ops. Their layouts must verify."""
-    for op in ops:
-        for value, type, target in _wanted_layouts(op):
+    lowered = _of_lowered_reshards(ops)
+    for op in (op for op in ops if op not in lowered):
+        for value, type, target in stated_layouts(op.operands, operand_layouts(op)):
             if isinstance(type, ShapedType):
-                # A dense tensor is whole wherever it is used.
-                source = type.layout if isinstance(type, DistTensorType) else target.replicated(type.rank)
-                if op.name == RESHARD or _differ(source, target):
+                source = actual_layout(type, target)
+                if op.name == RESHARD or not is_same_layout(source, target):
                     yield Reshard(op, value, type, source, target)
+        for value, type, source in stated_layouts(op.results, result_layouts(op)):
+            if isinstance(type, DistTensorType) and not is_same_layout(source, type.layout):
+                yield Reshard(op, value, type, source, type.layout)
 
 
-def _wanted_layouts(op: Operation) -> Iterator[tuple[Value, Type, DistAttr]]:
+def actual_layout(type: ShapedType, wanted: DistAttr) -> DistAttr:
+    """A dense tensor is whole wherever it is used."""
+    return type.layout if isinstance(type, DistTensorType) else wanted.replicated(type.rank)
+
+
+def operand_layouts(op: Operation) -> Sequence[SlotDistAttr]:
+    """Those that the op wants."""
     if op.name == RESHARD:
-        return stated_layouts(op.operands, list(map(layout_of, op.results)))
-    if op.name == YIELD and op.parent is not None:
-        carried = op.operands[1:] if op.parent.name == WHILE else op.operands
-        return stated_layouts(carried, list(map(layout_of, op.parent.results)))
-    layouts = op_layouts(op)
-    return stated_layouts(op.operands, layouts.operands if layouts else ())
+        return _declared(op.results)
+    loop = op.parent if op.name == YIELD else op
+    if loop is not None and loop.name == WHILE and loop.blocks:
+        return [None, *_declared(loop.blocks[0].args)]
+    if op.name == YIELD:
+        return _declared(op.parent.results) if op.parent else []
+    layouts = None if op.regions else op_layouts(op)
+    return layouts.operands if layouts else []
 
 
-@lru_cache(maxsize=4096)
-def _differ(source: DistAttr, target: DistAttr) -> bool:
-    return source.mesh != target.mesh or bool(_changes(source, target))
+def result_layouts(op: Operation) -> Sequence[SlotDistAttr]:
+    """Those in which its results come out, whatever their types say."""
+    if op.name == WHILE and op.blocks:
+        return _declared(op.blocks[0].args)
+    layouts = None if op.regions or op.name == RESHARD else op_layouts(op)
+    return layouts.results if layouts else []
 
 
-def _changes(source: DistAttr, target: DistAttr) -> list[tuple[Placement, Placement]]:
-    """An axis of one process is alike under every placement."""
-    axes = zip(source.mesh.shape, source.axes, target.axes, strict=True)
-    return [(before, after) for size, before, after in axes if size > 1 and before != after]
+def _declared(values: Sequence[Value]) -> list[SlotDistAttr]:
+    return [
+        tuple(getattr(item, "layout", None) for item in value.type.items)
+        if isinstance(value.type, VectorType)
+        else layout_of(value)
+        for value in values
+    ]
 
 
-def _axis_collectives(source: DistAttr, target: DistAttr) -> list[str]:
-    kinds = [(before.kind, after.kind) for before, after in _changes(source, target)]
-    return [_COLLECTIVES[pair] for pair in kinds if pair in _COLLECTIVES]
+def _of_lowered_reshards(ops: Sequence[Operation]) -> set[Operation]:
+    """The ops that Paddle made of a reshard. They describe one mesh axis, or a layout between two steps."""
+    pending = [op for op in ops if "ring_id" in op.attrs.text and "ring_id" in op.attrs]
+    pending += [op for op in ops if op.name in _MOVERS and _is_along_one_axis(op)]
+    found = set(pending)
+    for op in pending:
+        neighbours = [*(value.op for value in op.inputs), *(user for value in op.results for user in value.users)]
+        movers = {each for each in neighbours if each and each.name in _MOVERS} - found
+        found |= movers
+        pending += movers
+    return found
+
+
+def _is_along_one_axis(op: Operation) -> bool:
+    layouts, whole = op_layouts(op), layout_of(op.result) if op.results else None
+    if layouts is None or whole is None or not 1 == len(layouts.mesh.shape) < len(whole.mesh.shape):
+        return False
+    return set(layouts.mesh.process_ids or ()) <= set(whole.mesh.process_ids or ())
 
 
 def _describe(layout: DistAttr, names_mesh: bool) -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -65,16 +64,6 @@ def compare(
     Raises PirError if either has ops that cannot be run or the first fails, and Inconclusive if nothing was learnt.
     """
     return _Comparer(Interpreter(first), Interpreter(second), options or CheckOptions(), observer).compare()
-
-
-def snapshot(assumptions: Assumptions) -> Assumptions:
-    """A copy of a program as it is now, with the same outputs, to compare it with after a pass."""
-    variant = copy(assumptions)
-    variant.program = assumptions.program.clone()
-    values = dict(zip(assumptions.program.values(), variant.program.values(), strict=True))
-    outputs = assumptions.unnamed_outputs
-    variant.unnamed_outputs = {values[value]: output._replace(value=values[value]) for value, output in outputs.items()}
-    return variant
 
 
 class _Comparer:

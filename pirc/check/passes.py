@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.check.equivalence import CheckOptions, compare, snapshot
+from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import compare_in_paddle
 from pirc.check.results import Comparison
 from pirc.engines.client import Engine
@@ -14,7 +14,11 @@ from pirc.errors import Diagnostic, PirError
 from pirc.interp.observer import Observer
 from pirc.text.printer import print_program
 
-_UNCHECKABLE = {"dist2dense": "it changes shapes on purpose", "store-weights": "it rounds on purpose"}
+_UNCHECKABLE = {
+    "dist2dense": "it changes shapes on purpose",
+    "partition": "a rank cannot run alone",
+    "store-weights": "it rounds on purpose",
+}
 
 Watch = Callable[[Assumptions, Assumptions], AbstractContextManager[Observer | None]]
 
@@ -30,7 +34,7 @@ class PassChecker:
         self.warnings: dict[str, Diagnostic] = {}  # by message
         self._assumptions, self._options, self._watch = assumptions, options, watch
         self._engine = engine
-        self._before = snapshot(assumptions)
+        self._before = assumptions.snapshot()
 
     def __call__(self, pass_name: str, has_changed: bool) -> None:
         """Raises ChangedResult."""
@@ -42,7 +46,7 @@ class PassChecker:
             self.has_skipped = True
         else:
             self._check(pass_name)
-        self._before = snapshot(self._assumptions)
+        self._before = self._assumptions.snapshot()
 
     def _is_as_before(self) -> bool:
         """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""

@@ -14,7 +14,7 @@ class Inconclusive(PirError):
 class Difference:
     """`undefined` and `failure` are named `first` or `second`, for the program that holds the op."""
 
-    kind: Literal["output", "input", "print", "undefined", "failure"]
+    kind: Literal["output", "input", "print", "undefined", "failure", "stall"]
     name: str
     location: Location | None
     message: str

@@ -12,7 +12,7 @@ import numpy as np
 from pirc.analysis.effects import written_operands
 from pirc.errors import counted
 from pirc.interp.growth import most_elements, result_sizes
-from pirc.interp.kernels.registry import Array, Ints, Kernel, Retyped, find_kernel
+from pirc.interp.kernels.registry import Array, Exchange, Ints, Kernel, Retyped, find_kernel
 from pirc.interp.limits import Limits
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, describe, has_shape, sized, tensor_types
@@ -23,6 +23,8 @@ from pirc.ops.table import OpFacts, OpTable
 
 # Given a result and its contents, the array that is to hold it from now on, filled.
 Allocator: TypeAlias = Callable[[Value, Array], Array]
+
+Communicator: TypeAlias = Callable[[Operation, Array | None], Exchange]
 
 _WIDEST_BYTES = DType.COMPLEX128.byte_count
 
@@ -51,6 +53,7 @@ class Machine:
     streams: RandomStreams = field(default_factory=RandomStreams)
     allocate: Allocator | None = None
     tolerates_types: bool = True
+    communicate: Communicator | None = None
     undefined: dict[Operation, str] = field(default_factory=dict)
     # Paddle declares some types wrongly, so a result that contradicts its type is noted, and the run goes on.
     mistyped: dict[Operation, str] = field(default_factory=dict)
@@ -105,6 +108,11 @@ class _Context:
     def require_room(self, shape: Ints) -> None:
         element_bytes = [tensor.dtype.byte_count for tensor in tensor_types(self.op.result.type)]
         self.machine.require_room(shape, max(element_bytes, default=1))
+
+    def exchange(self, piece: Array | None) -> Exchange:
+        if self.machine.communicate is None:
+            raise OpFailure("needs the other ranks", "`pirc check DIST DIR` runs them together")
+        return self.machine.communicate(self.op, piece)
 
     def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
         return self.machine.streams.stream(kind, shape, fixed_seed, subject)

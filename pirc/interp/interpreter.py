@@ -15,7 +15,7 @@ import numpy as np
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import named_outputs
 from pirc.errors import Diagnostic, PirError, counted
-from pirc.interp.call import Allocator, Call, Machine, OpFailure, quietly
+from pirc.interp.call import Allocator, Call, Communicator, Machine, OpFailure, quietly
 from pirc.interp.inputs import accept_inputs, input_ports, listing
 from pirc.interp.kernels.registry import Array
 from pirc.interp.limits import Limits
@@ -121,13 +121,14 @@ class Interpreter:
         allocate: Allocator | None = None,
         observer: Observer | None = None,
         tolerates_types: bool = False,
+        communicate: Communicator | None = None,
     ) -> Run:
         """Run on copies of the inputs; parameters that are not among them come from the model's weights.
 
         A result that contradicts its declared type is an entry of `Run.mistyped`. Without `tolerates_types`, it is an
         error where Paddle cannot have declared it so.
         """
-        machine = Machine(limits or Limits(), streams or RandomStreams(), allocate, tolerates_types)
+        machine = Machine(limits or Limits(), streams or RandomStreams(), allocate, tolerates_types, communicate)
         self.require_room(machine.limits)
         execution = _Execution(self, machine, observer)
         with quietly():

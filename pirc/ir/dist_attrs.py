@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from math import prod
 from typing import NamedTuple
 
 
@@ -12,6 +14,14 @@ def _spell_ints(numbers: tuple[int, ...]) -> str:
 class Mesh(NamedTuple):
     shape: tuple[int, ...]
     process_ids: tuple[int, ...] | None  # older builds leave them out
+
+    def coordinate(self, rank: int, axis: int) -> int:
+        return (self.process_ids or ()).index(rank) // prod(self.shape[axis + 1 :]) % self.shape[axis]
+
+    def line(self, rank: int, axis: int) -> tuple[int, ...]:
+        """The ranks that differ from this one only along that axis, in their order."""
+        ranks, stride = self.process_ids or (), prod(self.shape[axis + 1 :])
+        return ranks[ranks.index(rank) - self.coordinate(rank, axis) * stride :: stride][: self.shape[axis]]
 
 
 class Placement(NamedTuple):
@@ -28,6 +38,11 @@ class Placement(NamedTuple):
         """The tensor dimension that a `Shard` cuts."""
         key, _, number = self.arguments.partition(",")[0].partition("=")
         return int(number) if key == "dim" and number.isascii() and number.isdigit() and len(number) < 19 else None
+
+    @property
+    def reduction(self) -> str | None:
+        """The one that a `Partial` still owes, such as `SUM`."""
+        return self.arguments.removeprefix("reduce_type=") if self.kind == "Partial" else None
 
 
 REPLICATE = Placement("Replicate")
@@ -56,6 +71,13 @@ class DistAttr(NamedTuple):
         """A whole copy of a tensor of that rank on every process of this mesh, spelt as this layout is."""
         placements = None if self.placements is None else (REPLICATE,) * len(self.mesh.shape)
         return DistAttr(self.mesh, (-1,) * rank, (), placements)
+
+    def with_axes(self, placements: Iterable[Placement]) -> DistAttr:
+        axes = tuple(placements)
+        first_cuts = {placement.dim: axis for axis, placement in reversed(list(enumerate(axes)))}
+        mapping = tuple(first_cuts.get(dim, -1) for dim in range(len(self.dims_mapping)))
+        partial = tuple((axis, each.reduction) for axis, each in enumerate(axes) if each.reduction)
+        return DistAttr(self.mesh, mapping, partial, None if self.placements is None else axes)
 
     def local_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """The shape on one process, rounded up where a dimension does not divide. The layout must be valid."""

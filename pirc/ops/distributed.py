@@ -11,7 +11,7 @@ DIALECT = "dist_op."
 SHARD_TENSOR = "dist_op.shard_tensor"
 RESHARD = "dist_op.reshard"
 # These only change whether a tensor is seen whole or as one process's piece.
-LOCAL_VIEWS = frozenset({"dist_op.dtensor_to_local", "dist_op.dtensor_from_local"})
+LOCAL_VIEWS = TO_LOCAL, FROM_LOCAL = "dist_op.dtensor_to_local", "dist_op.dtensor_from_local"
 LAYOUTS_KEY = "op_dist_attr"
 
 
@@ -32,6 +32,14 @@ def dist_tensors(types: Iterable[Type]) -> Iterator[DistTensorType]:
             yield type
         elif isinstance(type, VectorType):
             yield from dist_tensors(type.items)
+
+
+def ranks_of(ops: Sequence[Operation]) -> set[int]:
+    """Those that run one of the ops, or hold one of their operands or results."""
+    types = {value.type for op in ops for value in (*op.inputs, *op.results)}
+    meshes = {tensor.layout.mesh for tensor in dist_tensors(types)}
+    meshes |= {layouts.mesh for layouts in map(op_layouts, {op.attrs.text: op for op in ops}.values()) if layouts}
+    return {rank for mesh in meshes for rank in mesh.process_ids or ()}
 
 
 def stated_layouts(

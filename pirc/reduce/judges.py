@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pirc.check.equivalence import CheckOptions, compare, snapshot
+from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import trial_inputs
 from pirc.errors import PirError
 from pirc.files import write_file
@@ -116,7 +116,7 @@ class PipelineJudge:
     def _failure(self, case: Case, inputs: Mapping[str, Any]) -> tuple[str, str] | None:
         """What tells it from other failures, and its words."""
         before = case.assumptions
-        after = snapshot(before)
+        after = before.snapshot()
         try:
             PassManager(after).run(self.steps)
         except Exception as error:

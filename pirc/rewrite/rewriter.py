@@ -98,6 +98,10 @@ class Rewriter:
         op.set_operands(operands)
         self._drop_analyses()
 
+    def set_operand(self, op: Operation, slot: int, value: Value | None) -> None:
+        op.set_operand(slot, value)
+        self._drop_analyses()
+
     def set_attrs(self, op: Operation, attrs: Attributes) -> None:
         if attrs is not op.attrs:
             op.attrs = attrs
@@ -153,7 +157,7 @@ class Rewriter:
         self.modification_count += 1
         if self._ordering is not None and old.op is not None:
             self._ordering.merge(new, old, old.op)
-        if loop := self._loops_by_operand.get(old):
+        if "_loops_by_operand" in vars(self) and (loop := self._loops_by_operand.get(old)):
             self._loops_by_operand[new] = loop
         old.replace_uses_with(new)
 

@@ -36,7 +36,7 @@ def read_signature(text: str) -> Signature | None:
     results, brace, note = rest.rstrip(_BLANKS).partition(" { ")
     if not arrow or (brace and not re.fullmatch(r"[^{}]* \}(?:[ \t]+\(op_[0-9]+\))?", note)):
         return None
-    operand_types, result_types = _types(operands[1:]), _types(results.strip(_BLANKS))
+    operand_types, result_types = read_types(operands[1:]), read_types(results.strip(_BLANKS))
     if operand_types is None or result_types is None:
         return None
     shape_note = "{ " + note if brace else ""
@@ -44,7 +44,7 @@ def read_signature(text: str) -> Signature | None:
     return Signature(operand_types, result_types, shape_note, printed == text)
 
 
-def _types(text: str) -> tuple[Type, ...] | None:
+def read_types(text: str) -> tuple[Type, ...] | None:
     types = [_type(piece) for piece in _BETWEEN_TYPES.split(text)] if text else []
     return tuple(filter(None, types)) if all(types) else None
 

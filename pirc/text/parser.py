@@ -16,10 +16,11 @@ from pirc.text.assembler import Assembler
 from pirc.text.grammar import parse_rule
 from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, read_signature
 from pirc.text.print_formats import detect_style
-from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
+from pirc.text.region_lines import read_region_line
+from pirc.text.syntax import BlockLine, Line, Mismatch, OpLine
 
 _ORDINARY_OP = re.compile(
-    r'[ \t]*(\(((?:%[0-9]+(?:, %[0-9]+)*)?)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'
+    r'[ \t]*(\(((?:%\w+(?:, %\w+)*)?)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'
     r" \(([^)\n]*)\) (\{.*\}) : (\(.*))\n"
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
@@ -137,6 +138,11 @@ class _Parser:
             line += 1
         self.offset, self.line = offset, line
 
+    def _attributes(self, text: str) -> Attributes | None:
+        if text not in self.attrs and self.checker.is_valid(text):
+            self.attrs[text] = LazyAttributes(text)
+        return self.attrs.get(text)
+
     def _learn_signature(self, text: str) -> Signature | None:
         signature = self.signatures[text] = read_signature(text)
         return signature
@@ -160,7 +166,8 @@ class _Parser:
         if stripped and not stripped.startswith("//"):
             begin = text.index(stripped[0], start)
             try:
-                self._add(_BRACES.get(stripped) or _keyword_line(stripped) or parse_rule(stripped, "line"))
+                known = _BRACES.get(stripped) or read_region_line(stripped, self._attributes)
+                self._add(known or parse_rule(stripped, "line"))
             except Mismatch as mismatch:
                 error = PirError(self.source.locate(begin + mismatch.offset, (start, self.line)), mismatch.message)
                 if self.on_unreadable is None:
@@ -189,9 +196,3 @@ class _Parser:
         if block.parent is not None:
             notes.append(Diagnostic("note", self.assembler.program.locate(block.parent), "this op is still open"))
         return PirError(place, "the program is cut off: expected `}`", more=notes)
-
-
-def _keyword_line(text: str) -> BlockLine | None:
-    """A backward program may have thousands of these."""
-    match = re.fullmatch(r'(%kwarg_[^\s,()"{}]+) \{\}', text) if text[0] == "%" else None
-    return match and BlockLine("keyword", (Argument(match[1], NO_ATTRIBUTES),))

@@ -8,6 +8,7 @@ from lark import Token
 
 from pirc import ir
 from pirc.ir import NO_ATTRIBUTES, Attribute, Attributes, DistAttr, Form, Mesh, Opaque, OpDistAttr, Type
+from pirc.ir.dist_attrs import SlotDistAttr
 from pirc.ir.dtypes import DTYPES_BY_NAME
 from pirc.limits import MAX_RANK
 from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
@@ -38,6 +39,12 @@ def _shape(dims: Token | None) -> list[int]:
     if dims and dims.count("x") > MAX_RANK:
         raise Mismatch(dims.start_pos or 0, f"a tensor may have at most {MAX_RANK} axes")
     return [int(size) for size in dims.split("x")[:-1]] if dims else []
+
+
+def _by_slot(slots: Children, side: str) -> tuple[SlotDistAttr, ...]:
+    """Paddle leaves some out, such as the first result of `sgd_`."""
+    stated = {"".join(filter(str.isdigit, key))[:4]: _slot_layout(entry.value) for key, entry in slots if side in key}
+    return tuple(stated.get(str(slot)) for slot in range(max(map(int, stated), default=-1) + 1))
 
 
 def _is_slot_layout(value: object) -> bool:
@@ -220,7 +227,5 @@ class Transformer:
         text += "}" if chunk is None else f",chunk_id:{chunk}}}"
         if not all(_is_slot_layout(entry.value) for _, entry in slots):
             return Attribute(Opaque(text), text)
-        operands, results = (
-            tuple(_slot_layout(entry.value) for key, entry in slots if side in key) for side in ("operand", "result")
-        )
+        operands, results = (_by_slot(slots, side) for side in ("operand", "result"))
         return Attribute(OpDistAttr(mesh, operands, results, chunk_id), text)

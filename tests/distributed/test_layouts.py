@@ -1,6 +1,7 @@
 """Local shapes, the verifier's rules for layouts, and what `pirc stats` says of them."""
 
 import json
+import re
 
 import pytest
 
@@ -66,13 +67,13 @@ def stats_of(cli, text):
 def test_annotated_parameters_count_as_their_pieces(cli):
     report = stats_of(cli, read(SAMPLES / "mlp_parallel.pir"))
     assert report["meshes"] == [{"shape": [2, 2], "process_ids": [0, 1, 2, 3]}]
-    assert report["ranks"] == [{"rank": rank, "parameter_bytes": 2 * 64 * 128 * 4} for rank in range(4)]
+    assert [rank["parameter_bytes"] for rank in report["ranks"]] == [2 * 64 * 128 * 4] * 4
 
 
 def test_each_pipeline_stage_holds_its_own_parameters(cli):
     text = before("dist2dense", "pipeline_33")
     assert [rank["parameter_bytes"] for rank in stats_of(cli, text)["ranks"]] == [6 * 6 * 4] * 2 + [6 * 4 * 4] * 2
-    assert "0-1                 144 B\n2-3                  96 B\n" in cli("stats", "-", stdin=text.encode()).out
+    assert re.search(r"\n0-1 +144 B .*\n2-3 +96 B ", cli("stats", "-", stdin=text.encode()).out)
 
 
 @pytest.mark.parametrize(
@@ -88,8 +89,8 @@ def test_each_pipeline_stage_holds_its_own_parameters(cli):
             "reshards_33",
             [
                 ("dist_op.reshard", ["all_gather"], 16),
-                ("dist_op.reshard", ["all_to_all", "all_gather"], 16),
-                ("dist_op.reshard", ["all_reduce", "reduce_scatter"], 96),
+                ("dist_op.reshard", ["all_gather", "all_to_all"], 16),
+                ("dist_op.reshard", ["reduce_scatter", "all_reduce"], 96),
             ],
         ),
     ],

@@ -7,7 +7,7 @@ import pytest
 
 import pirc
 from pirc.analysis.assumptions import Assumptions
-from pirc.check.equivalence import CheckOptions, compare, snapshot
+from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.results import Inconclusive
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
@@ -187,7 +187,7 @@ def test_snapshot_keeps_the_outputs_that_a_pass_would_renumber():
     assumptions = Assumptions(program(f"{X}\n%1 = sin(%0)\n%2 = exp(%1)"))
     assert [value.name for value in assumptions.unnamed_outputs] == ["%2"]
     assumptions.program.block.last.set_operand(0, assumptions.program.block.first.result)
-    assert compare(snapshot(assumptions), assumptions).compared == {("output", "output_0")}
+    assert compare(assumptions.snapshot(), assumptions).compared == {("output", "output_0")}
 
 
 @pytest.mark.parametrize("folder", [*cases("run/*train*"), *cases("run/int_bool")], ids=case_id)

@@ -71,9 +71,13 @@ UNRECORDABLE = op_names(
 )
 
 
+# These need several processes, and are held to Paddle's own lowerings in tests/distributed.
+OF_RANKS = {name for name, kernel in KERNELS.items() if kernel.function.__module__.endswith(".collectives")}
+
+
 def test_every_kernel_has_a_recorded_case():
     names = {name for case in RECORDED.values() for name in re.findall(r'= "(\S+)" \(', case["program"])}
-    assert {name for name in KERNELS if names.isdisjoint([name, f"{name}_"])} == UNRECORDABLE
+    assert {name for name in KERNELS if names.isdisjoint([name, f"{name}_"])} == UNRECORDABLE | OF_RANKS
 
 
 def test_every_kernel_has_a_type_rule():

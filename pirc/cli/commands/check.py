@@ -9,6 +9,7 @@ import click
 from pirc.cli import common, console, running
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
+from pirc.jobs.rank_files import rank_files
 from pirc.jobs.reading import Origin, Premises
 
 
@@ -23,6 +24,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
     "pirc check train.log --program 5 --program 6",
     "pirc check model.json --paddle venv/bin/python --engine onednn",
+    "pirc check dist.pir ranks/",
 )
 @click.argument("first", metavar="A", type=common.FILE)
 @click.argument("second", metavar="[B]", type=common.FILE, required=False)
@@ -57,6 +59,9 @@ def check(
 
     With --paddle, Paddle runs both. Given one program, it is held against pirc's interpreter, and the op at which it
     throws, crashes, hangs or diverges is named.
+
+    If B is a folder of rank0.pir, rank1.pir…, they run together against the distributed program A. Given that folder
+    alone, pirc runs nothing, and looks only for a deadlock or for collectives that disagree.
     """
     from pirc.check.tolerance import Tolerance
     from pirc.cli.reports.comparison import comparison_json, show_comparison
@@ -64,6 +69,9 @@ def check(
 
     tolerance = Tolerance(rtol, atol)
     common.require_one_stdin(first, second, options.inputs)
+    is_of_ranks = bool(rank_files(second or first))
+    if is_of_ranks and (paddle.python or renames):
+        raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
     if paddle.python and second is None and choices[0] == choices[1]:
         from pirc.cli.reports.reduction import diagnosis_json, show_diagnosis
 
@@ -72,10 +80,18 @@ def check(
         console.warn(found.comparison.warnings)
         console.json_result(diagnosis_json(found)) if as_json else show_diagnosis(found)
         return console.FINDING if found.failure else 0
-    sides = common.two_sides(first, second, choices)
-    comparison = check_files(
-        sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
-    )
+    if is_of_ranks:
+        from pirc.jobs.ranks import check_ranks
+
+        whole = Origin(first, choices[0]) if second else None
+        comparison = check_ranks(
+            whole, second or first, premises, options, Terminal(), tolerance=tolerance, trials=trials
+        )
+    else:
+        sides = common.two_sides(first, second, choices)
+        comparison = check_files(
+            sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
+        )
     console.warn(comparison.warnings)
     if as_json:
         console.json_result(comparison_json(comparison))

@@ -1,4 +1,4 @@
-"""`pirc split`: the forward and backward programs of a training program."""
+"""`pirc split`: the forward and backward programs of a training program, or the ranks of a distributed one."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import os
 
 import click
 
+from pirc.analysis.assumptions import Assumptions
 from pirc.cli import common, console
+from pirc.cli.reports.ranks import rank_entries, show_ranks
 from pirc.cli.reports.tables import format_bytes
 from pirc.errors import Source, counted
 from pirc.files import blaming, write_files
@@ -24,21 +26,37 @@ from pirc.text.printer import print_program
     "pirc split whole.pir -o split",
     "pirc split train.pir --spec spec.json -o split",
     "pirc opt split/forward.pir -p inplace --no-need-buffer @split/split.json",
+    "pirc split dist.pir --ranks -o ranks",
 )
 @click.argument("file", type=common.FILE)
-@click.option("-o", "folder", metavar="DIR", type=click.Path(), required=True, help="Write the three files here.")
+@click.option("-o", "folder", metavar="DIR", type=click.Path(), required=True, help="Write the files here.")
+@click.option("--ranks", "by_rank", is_flag=True, help="Write a distributed program's rankN.pir and rings.json.")
 @click.option("--spec", metavar="S.json", type=common.FILE, help="The ranges, inputs, outputs and gradients.")
 @common.program_option
 @common.json_option
 def split(
-    file: str, folder: str, spec: str | None, choice: str | None, as_json: bool, paddle_version: str | None
+    file: str,
+    folder: str,
+    by_rank: bool,
+    spec: str | None,
+    choice: str | None,
+    as_json: bool,
+    paddle_version: str | None,
 ) -> None:
-    """Split a training program into its forward and backward programs.
+    """Split a program into forward and backward, or into its ranks.
 
     Writes forward.pir, backward.pir and split.json, which holds the no-need-buffer set. Without --spec, the parts are
     told from Paddle's names for the exports: output_N, grad_input_N and grad_output_N.
     """
+    if by_rank and spec:
+        raise click.UsageError("--spec is for the forward and backward split, not for --ranks")
     program = common.read_valid_program(file, choice, paddle_version)
+    if by_rank:
+        from pirc.jobs.ranks import write_ranks
+
+        entries = rank_entries(write_ranks(Assumptions(program, paddle_version), folder))
+        console.json_result({"ranks": entries}) if as_json else show_ranks(entries)
+        return
     if spec is None:
         parts = parts_from_names(program)
     else:

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 import click
 
+from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.distribution import find_meshes, parameter_bytes_by_rank
 from pirc.analysis.interface import program_inputs, program_outputs
 from pirc.analysis.reshards import Reshard, find_reshards
 from pirc.analysis.types import Types
 from pirc.analysis.types.signature import Signature, signature
-from pirc.analysis.verifier import require_analysable
+from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.cli import common, console
+from pirc.cli.reports.ranks import rank_entries, show_ranks
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.cli.terminal import Terminal
-from pirc.errors import PirError, counted
+from pirc.errors import PirError, counted, spans
 from pirc.ir import Program, ShapedType, Value
+from pirc.jobs.rank_files import rank_files, read_ranks
 from pirc.jobs.reading import Premises
 from pirc.ops.table import OpTable
 from pirc.ops.versions import format_version, table_version
@@ -37,8 +38,15 @@ _MOST_PORTS = 20
 def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
     """Show the inputs and outputs, and count ops and parameter bytes.
 
-    For a distributed program, also shows its meshes, the parameter bytes on each rank, and each reshard.
+    For a distributed program, also shows its meshes and reshards. For that, or for a folder of rank programs, it shows
+    each rank's peak memory and the bytes that it sends.
     """
+    if rank_files(file):
+        from pirc.jobs.ranks import measure_ranks
+
+        entries = rank_entries(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version))
+        console.json_result({"ranks": entries}) if as_json else show_ranks(entries)
+        return
     program = common.read_program(file, choice)
     table = Premises(paddle_version, shapes=shapes).assume(program, Terminal()).table
     interface = _interface(program, table)
@@ -47,7 +55,7 @@ def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, p
     inputs = {(port.kind, port.name): port.value for port in program_inputs(program)}
     parameters = [value for (kind, _), value in inputs.items() if kind == "parameter"]
     sizes = [value.type.byte_count if isinstance(value.type, ShapedType) else None for value in parameters]
-    distribution = _distribution(program, parameters)
+    distribution = _distribution(program, parameters, paddle_version)
     report = {
         "ops": by_name.total(),
         "inputs": len(inputs) - len(parameters),
@@ -107,7 +115,7 @@ def _show_interface(interface: Signature) -> None:
         console.result("\n" + "\n".join(map(console.one_line, interface.conditions)))
 
 
-def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:
+def _distribution(program: Program, parameters: list[Value], paddle_version: str | None) -> dict[str, Any]:
     """Empty unless the program is distributed."""
     meshes = find_meshes(program)
     if not meshes:
@@ -118,11 +126,24 @@ def _distribution(program: Program, parameters: list[Value]) -> dict[str, Any]:
         )
         return {}
     by_rank = parameter_bytes_by_rank(parameters, meshes)
+    loads = _loads(program, paddle_version)
     return {
         "meshes": [mesh._asdict() for mesh in meshes],
-        "ranks": [{"rank": rank, "parameter_bytes": byte_count} for rank, byte_count in by_rank.items()],
+        "ranks": [{"rank": rank, "parameter_bytes": count, **loads.get(rank, {})} for rank, count in by_rank.items()],
         "reshards": [_reshard_entry(reshard) for reshard in find_reshards(program.walk())],
     }
+
+
+def _loads(program: Program, paddle_version: str | None) -> dict[int, dict[str, Any]]:
+    from pirc.jobs.ranks import lower_ranks
+
+    try:
+        assumptions = Assumptions(program.clone(), paddle_version)
+        require_valid(assumptions.program, assumptions.table)
+        return {each.rank: each.load._asdict() for each in lower_ranks(assumptions)}
+    except PirError as error:
+        console.warn([error.diagnostics[0]._replace(severity="note", remedy="so what the ranks send is left out")])
+        return {}
 
 
 def _reshard_entry(reshard: Reshard) -> dict[str, Any]:
@@ -140,15 +161,11 @@ def _reshard_entry(reshard: Reshard) -> dict[str, Any]:
 
 def _show_distribution(report: dict[str, Any]) -> None:
     console.result()
-    meshes = [("x".join(map(str, mesh["shape"])), _spans(mesh["process_ids"] or ())) for mesh in report["meshes"]]
+    meshes = [("x".join(map(str, mesh["shape"])), spans(mesh["process_ids"] or ())) for mesh in report["meshes"]]
     show_table(["mesh", "ranks"], meshes)
-    ranks_by_bytes: dict[int, list[int]] = {}
-    for entry in report["ranks"]:
-        ranks_by_bytes.setdefault(entry["parameter_bytes"], []).append(entry["rank"])
-    if ranks_by_bytes:
+    if report["ranks"]:
         console.result()
-        rows = [(_spans(ranks), format_bytes(byte_count)) for byte_count, ranks in ranks_by_bytes.items()]
-        show_table(["ranks", ">parameters on each"], rows)
+        show_ranks(report["ranks"])
     console.result(f"\n{counted(len(report['reshards']), 'reshard')}")
     show_table([">line", "op", "value", "from", "to", "collective", ">bytes"], map(_reshard_row, report["reshards"]))
 
@@ -157,9 +174,3 @@ def _reshard_row(entry: dict[str, Any]) -> list[object]:
     collectives = ", ".join(entry["collectives"]) or "none (local)"
     size = "unknown" if entry["bytes"] is None else format_bytes(entry["bytes"])
     return [str(entry["line"]), *(entry[key] for key in ("op", "value", "from", "to")), collectives, size]
-
-
-def _spans(ranks: Sequence[int]) -> str:
-    """`0-3, 8`."""
-    runs = ([rank for _, rank in run] for _, run in groupby(enumerate(ranks), key=lambda pair: pair[1] - pair[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

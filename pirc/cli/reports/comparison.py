@@ -25,6 +25,9 @@ def show_comparison(comparison: Comparison) -> None:
         trial = f" in trial {comparison.trials}" if comparison.trials else ""
         console.result(f"different: {counted(len(differences), 'difference')}{trial}{hidden}")
         return
+    if not comparison.trials:
+        console.result("no deadlock: every collective meets its like on the other ranks; nothing was run")
+        return
     counts = Counter(kind for kind, _ in comparison.compared)
     nouns = {"output": "output", "input": "changed input", "print": "printed value"}
     compared = ", ".join(counted(counts[kind], noun) for kind, noun in nouns.items() if counts[kind])

@@ -5,6 +5,7 @@ from pirc.interp.kernels import (  # noqa: F401
     attention,
     binary,
     boxes,
+    collectives,
     convolution,
     fourier,
     fused,

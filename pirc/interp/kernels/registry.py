@@ -13,7 +13,7 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,11 @@ Shape: TypeAlias = tuple[int, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class Exchange(NamedTuple):
+    pieces: Sequence[Array]  # what each rank of the ring put in; for a transfer, the sender's comes first
+    place: int  # of this rank among them
+
+
 class Context(Protocol):
     """What a few kernels need to know of the op and the run."""
 
@@ -38,6 +43,9 @@ class Context(Protocol):
 
     def require_room(self, shape: Ints) -> None:
         """Refuse a shape that was computed at run time and is past the size limit, before it is allocated."""
+
+    def exchange(self, piece: Array | None) -> Exchange:
+        """Wait until the other ranks of the op's ring have come to their collective."""
 
     def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
         """The seed for this draw of random numbers; `subject` is the tensor that they will be applied to."""

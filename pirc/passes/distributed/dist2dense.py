@@ -91,20 +91,22 @@ def _require_lowerable(program: Program, ops: list[Operation]) -> None:
 
 def _obstacles(ops: list[Operation]) -> Iterator[tuple[Operation, str, str]]:
     """What dense types cannot express, each with a remedy."""
-    lowered_first = "Paddle's partition and reshard passes turn it into plain ops"
+    lowered_first = "partition{rank=N} turns it into collectives"
     reshards = sorted(find_reshards(ops), key=lambda reshard: reshard.is_implied)
     explained = {reshard.op for reshard in reshards if not reshard.is_implied}
     for op in ops:
         if op.name == SHARD_TENSOR:
             yield op, f"{op.name} has no meaning on dense tensors", "run mix2dist first"
         elif op.name.startswith(DIALECT) and op.name not in LOCAL_VIEWS and op not in explained:
-            yield op, f"{op.name} has no meaning on dense tensors", lowered_first
+            yield op, f"{op.name} has no meaning on dense tensors", "Paddle's reshard pass turns it into plain ops"
         elif LAYOUTS_KEY in op.attrs and op_layouts(op) is None:
             yield op, f"pirc cannot read the {LAYOUTS_KEY} of {op.name}", "it may ask for a reshard"
     for reshard in reshards:
         op, (source, target) = reshard.op, reshard.describe()
         work = " and ".join(dict.fromkeys(reshard.collectives)) or "local slice"
-        if reshard.is_implied:
+        if reshard.value.op is op:
+            message = f"{op.name} gives {reshard.value} as {source}, but its type says {target}"
+        elif reshard.is_implied:
             message = f"{op.name} wants {reshard.value} as {target}, but it is {source}"
         else:
             message = f"{op.name} turns {reshard.value} from {source} into {target}"

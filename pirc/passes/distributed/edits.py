@@ -1,10 +1,26 @@
-"""The edits that `mix2dist` and `dist2dense` share."""
+"""The edits that the distributed passes share."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from pirc.ir import Attributes, Operation
+from pirc.errors import PirError
+from pirc.ir import (
+    Attributes,
+    DistAttr,
+    DistTensorType,
+    DType,
+    OpDistAttr,
+    Operation,
+    Place,
+    ShapedType,
+    Type,
+    Value,
+    dist_tensor_type,
+)
+from pirc.ops.builder import Builder, IllTyped
+from pirc.ops.distributed import FROM_LOCAL, LAYOUTS_KEY, RESHARD, TO_LOCAL
+from pirc.ops.structure import FULL
 from pirc.rewrite.rewriter import Rewriter
 
 
@@ -22,6 +38,79 @@ class AttributeEditor:
             self._edited[key] = op.attrs.without(*without).updated(spelt)
         if self._edited[key].text != op.attrs.text:
             self.rewriter.set_attrs(op, self._edited[key])
+
+
+def laid_out(type: Type, layout: DistAttr) -> DistTensorType:
+    assert isinstance(type, ShapedType)
+    return dist_tensor_type(type.shape, type.element, layout)
+
+
+class Inserter:
+    """Puts new ops beside one op, in the order in which they are made. It goes by the declared types."""
+
+    def __init__(self, rewriter: Rewriter) -> None:
+        self.rewriter = rewriter
+        self.build = Builder(rewriter.program, rewriter.table)
+        self._neighbour: Operation
+        self._anchor: Operation | None
+
+    def before(self, op: Operation) -> None:
+        self._neighbour = self._anchor = op
+
+    def after(self, op: Operation) -> None:
+        self._neighbour, self._anchor = op, op.next
+
+    def add(self, op: Operation) -> Operation:
+        assert self._neighbour.block is not None
+        op.line = self._neighbour.line
+        self.rewriter.insert_replacements(self._neighbour.block, {op: self._anchor}, {})
+        return op
+
+    def op(
+        self,
+        name: str,
+        operands: Sequence[Value | None],
+        types: Sequence[Type] | None = None,
+        attrs: Mapping[str, object] | None = None,
+    ) -> Operation:
+        role = {key: self._neighbour.attrs.entries[key] for key in ("op_role",) if key in self._neighbour.attrs}
+        try:
+            return self.add(self.build.op(name, operands, types, {**role, **(attrs or {})}))
+        except IllTyped as error:
+            raise PirError(self.rewriter.program.locate(self._neighbour), f"cannot reshard here: {error}") from None
+
+    def number(self, number: float, dtype: DType = DType.FLOAT32) -> Value:
+        return self.add(self.build.full(number, dtype)).result
+
+    def reshard(self, value: Value, layout: DistAttr) -> Value:
+        return self.op(RESHARD, [value], [laid_out(value.type, layout)]).result
+
+    def to_local(self, value: Value) -> Value:
+        if not isinstance(value.type, DistTensorType):
+            return value
+        return self.op(TO_LOCAL, [value], [self.build.tensor(value.type.local_shape, value.type.dtype)]).result
+
+    def from_local(self, piece: Value, type: DistTensorType) -> Value:
+        return self.op(FROM_LOCAL, [piece], [type]).result
+
+    def stand_in(self, type: DistTensorType) -> Value:
+        """Zeros, for a reader that wants no more than their type."""
+        attrs = {"dtype": type.dtype, "place": Place("cpu"), "shape": type.shape, "value": 0}
+        return self.op(
+            FULL, [], [type], {**attrs, LAYOUTS_KEY: OpDistAttr(type.layout.mesh, (), (type.layout,))}
+        ).result
+
+    def displace(self, result: Value, type: Type) -> Value:
+        """Give the op a new result in this one's place. `hand_over` must then find the old one another op."""
+        assert result.op is not None
+        own = result.op.results[result.index] = Value(self.rewriter.program.fresh_name(), type, result.op, result.index)
+        result.op.text = None
+        return own
+
+    def hand_over(self, new: Value, displaced: Value) -> None:
+        """The displaced value, with its name and its users, becomes the result that `new` was."""
+        assert new.op is not None
+        new.op.results[new.index], displaced.op, displaced.index = displaced, new.op, new.index
 
 
 def bypass(op: Operation, rewriter: Rewriter) -> None:

@@ -1,0 +1,102 @@
+"""What `partition` cannot lower, and the layouts that it must overrule because an op would be wrong on its piece."""
+
+from __future__ import annotations
+
+from math import prod
+
+from pirc.errors import PirError
+from pirc.ir import DistAttr, DistTensorType, Operation, Program, ShapedType
+from pirc.ir.dist_attrs import REPLICATE, SlotDistAttr
+from pirc.ops.collectives import REDUCTIONS, collective_of
+from pirc.ops.distributed import (
+    DIALECT,
+    LAYOUTS_KEY,
+    LOCAL_VIEWS,
+    RESHARD,
+    SHARD_TENSOR,
+    dist_tensors,
+    op_layouts,
+    stated_layouts,
+)
+from pirc.rewrite.rewriter import Rewriter
+
+# The operand, and its size, that the op takes for the whole: an index into it is global. None is every size.
+_WHOLE_SIZES: dict[str, tuple[int, int | str | None]] = {
+    "pd_op.embedding": (1, 0), "pd_op.embedding_grad": (1, 0), "pd_op.cross_entropy_with_softmax": (0, "axis"),
+    "pd_op.cross_entropy_with_softmax_grad": (1, "axis"), "pd_op.shape": (0, None), "pd_op.shape64": (0, None),
+    "pd_op.numel": (0, None),
+}  # fmt: skip
+
+
+def require_partitionable(program: Program) -> None:
+    sound: set[object] = set()
+    for op in program.walk():
+        signature = op.name, op.attrs.text, *[value and value.type for value in (*op.operands, *op.results)]
+        if signature not in sound and (fault := _op_fault(op)):
+            raise PirError(program.locate(op), fault[0], remedy=fault[1])
+        sound.add(signature)
+
+
+def _op_fault(op: Operation) -> tuple[str, str | None] | None:
+    layouts = op_layouts(op)
+    if op.name == SHARD_TENSOR:
+        return f"{op.name} is an annotation, which partition does not take", "run mix2dist first"
+    is_unary = len(op.operands) == len(op.inputs) == len(op.results) == 1 and isinstance(op.inputs[0].type, ShapedType)
+    if op.name.startswith(DIALECT) and not (is_unary and op.name in (RESHARD, *LOCAL_VIEWS)):
+        return f"pirc cannot lower this {op.name}", None
+    if op.name == RESHARD and not isinstance(op.result.type, DistTensorType):
+        return f"{op.name} must give a pd_dist.tensor", None
+    if LAYOUTS_KEY in op.attrs and layouts is None:
+        return f"pirc cannot read the {LAYOUTS_KEY} of {op.name}", None
+    if collective := collective_of(op):
+        message = (
+            f"{op.name} already communicates, on ring {collective.ring_id}, whose ranks the program does not state"
+        )
+        return message, "a program that is resharded already needs only dist2dense"
+    laid = [(value, type, type.layout) for value in op.results for type in dist_tensors([value.type])]
+    stated = (
+        [*stated_layouts(op.operands, layouts.operands), *stated_layouts(op.results, layouts.results)]
+        if layouts
+        else []
+    )
+    for value, type, layout in (*laid, *stated):
+        if isinstance(type, ShapedType) and (fault := _layout_fault(type.shape, layout)):
+            return f"{value} {fault[0]}", fault[1]
+    return None
+
+
+def _layout_fault(shape: tuple[int, ...], layout: DistAttr) -> tuple[str, str | None] | None:
+    if layout.mesh.process_ids is None:
+        return "lies on a mesh whose processes this build of Paddle does not print", None
+    for placement in layout.axes:
+        is_plain_cut = placement.kind == "Shard" and placement.arguments == f"dim={placement.dim}"
+        if not (is_plain_cut or placement == REPLICATE or placement.reduction in REDUCTIONS):
+            return f"has the placement {placement}, which pirc does not know", None
+    for dim, size in enumerate(shape):
+        count = prod(pieces for pieces, axis in zip(layout.mesh.shape, layout.axes, strict=True) if axis.dim == dim)
+        if size > 0 and size % count:
+            return f"has a size of {size} that is cut unevenly, over {count} ranks", f"pad it to a multiple of {count}"
+    return None
+
+
+def keep_sizes_whole(op: Operation, rewriter: Rewriter) -> None:
+    """Replicate the op along each mesh axis that cuts a size which it must see whole."""
+    layouts = op_layouts(op) if op.name in _WHOLE_SIZES else None
+    if layouts is None:
+        return
+    slot, which = _WHOLE_SIZES[op.name]
+    layout, dim = (*layouts.operands, None, None)[slot], op.attrs.get(which, -1) if isinstance(which, str) else which
+    if not isinstance(layout, DistAttr) or not layout.dims_mapping:
+        return
+    dims = range(len(layout.dims_mapping)) if dim is None else [dim % len(layout.dims_mapping)]
+    axes = [axis for axis, placement in enumerate(layout.axes) if placement.dim in dims]
+
+    def widened(each: SlotDistAttr) -> SlotDistAttr:
+        if not isinstance(each, DistAttr):
+            return each
+        return each.with_axes(REPLICATE if axis in axes else placement for axis, placement in enumerate(each.axes))
+
+    if axes:
+        operands, results = (tuple(map(widened, side)) for side in (layouts.operands, layouts.results))
+        rewriter.set_attrs(op, op.attrs.updated({LAYOUTS_KEY: layouts._replace(operands=operands, results=results)}))
+        rewriter.report.applied(op, "keep-whole", f"{op.name} would be wrong on a piece of {op.operands[slot]}")
