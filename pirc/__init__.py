@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from pirc.errors import PirError
+    from pirc.interp.custom_ops import register_op
     from pirc.ir import Block, DType, Operation, Program, Region, TensorType, Type, Value, VectorType
     from pirc.jobs.outputs import save
     from pirc.loading import load, parse
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Block", "DType", "Operation", "PirError", "Program", "Region", "Rewriter", "TensorType", "Type", "Value",
-    "VectorType", "add_outputs", "extract", "load", "option", "parse", "print_program", "register_pass",
-    "rename_ports", "run_passes", "save", "set_input_shapes",
+    "VectorType", "add_outputs", "extract", "load", "option", "parse", "print_program", "register_op",
+    "register_pass", "rename_ports", "run_passes", "save", "set_input_shapes",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that the command line pays only for what it runs.
@@ -47,6 +48,7 @@ _HOMES = {
     "print_program": "text.printer",
     "run_passes": "passes.manager",
     "option": "passes.options",
+    "register_op": "interp.custom_ops",
     "register_pass": "passes.registry",
     "Rewriter": "rewrite.rewriter",
 }

@@ -119,6 +119,15 @@ class InternalError(Exception):
     """A fault of pirc or of a pass, not of its input."""
 
 
+def user_code_error(error: Exception, path: str) -> UserCodeError:
+    """An exception from the user's file, as an error at the last line of it that ran."""
+    import traceback
+
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
+    return UserCodeError(Location(path, line or 0), f"{type(error).__name__}: {error}")
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str | None:
     """A remedy that names the choice nearest to a misspelt word."""
     from difflib import get_close_matches

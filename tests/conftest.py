@@ -14,10 +14,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--bless", action="store_true", help="rewrite the .out files of golden tests")
-
-
 @dataclass
 class Reply:
     status: int

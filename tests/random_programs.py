@@ -6,6 +6,8 @@ often has a write or an extra use in its middle.
 
 from collections import defaultdict
 
+from tests.writer import Writer
+
 M, V, SCALAR, FLAG = "2x2xf32", "2xf32", "f32", "b"
 DTYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16", "i64": "int64", "i32": "int32"}
 STRUCTURAL = ("builtin.", "cf.")
@@ -17,11 +19,10 @@ def spell(value):
     return f"[{','.join(map(spell, value))}]" if isinstance(value, list) else str(value)
 
 
-class Generator:
+class Generator(Writer):
     def __init__(self, random, lowered=False, idioms=()):
         self.random, self.lowered, self.idioms = random, lowered, idioms
-        self.lines, self.types, self.depth, self.counts = ["{"], {}, 1, defaultdict(int)
-        self.pool = []
+        self.lines, self.types, self.counts, self.pool, self.depth = [], {None: None}, defaultdict(int), [], 1
 
     def program(self):
         for _ in range(2):
@@ -31,7 +32,7 @@ class Generator:
         unused = [value for value in self.pool[3:] if sum(f"{value}," in x or f"{value})" in x for x in self.lines) < 2]
         for value in [value for value in unused if self.chance(0.85)] + [self.pick()]:
             self.export(value)
-        return "\n".join([*self.lines, "}", ""])
+        return self.text
 
     def fresh(self, prefix="%"):
         self.counts[prefix] += 1
@@ -50,8 +51,8 @@ class Generator:
             return f"vec[{','.join(map(self.spell_type, type))}]" if type else "<<NULL TYPE>>"
         return type if type.startswith("cf.") else f"{'cpu_' * self.lowered}tensor<{type}>"
 
-    def line(self, text):
-        self.lines.append("    " * self.depth + text)
+    def spelt_type(self, value):
+        return self.spell_type(self.types[value])
 
     def op(self, name, operands, /, *types, pooled=True, results=None, **attrs):
         name = name if name.startswith(STRUCTURAL) else f"pd_op.{name}"
@@ -61,11 +62,7 @@ class Generator:
             key = "<backend:CPU|layout:NCHW|dtype:float32>"
             attrs |= {"op_name": f'"{name}"', "kernel_name": f'"{name[6:].rstrip("_")}"', "kernel_key": key}
             attrs |= {"is_inplace": True} if name.endswith("_") else {}
-        entries = ",".join(f"{key}:{spell(value)}" for key, value in sorted(attrs.items()))
-        names = ", ".join(operand or "<<NULL VALUE>>" for operand in operands)
-        stated = ", ".join(self.spell_type(self.types.get(operand)) for operand in operands)
-        made = ", ".join(map(self.spell_type, types))
-        self.line(f'({", ".join(results)}) = "{label}" ({names}) {{{entries}}} : ({stated}) -> {made}')
+        self.write(results, label, operands, ",".join(f"{key}:{spell(value)}" for key, value in sorted(attrs.items())))
         self.pool += [result for result in results if pooled and self.types[result] in (M, V)]
         return results[0] if len(results) == 1 else results
 
@@ -198,11 +195,11 @@ def branch(g):
     if g.depth < 4:
         condition, results = g.condition(), [g.define(M) for _ in range(g.random.randint(1, 2))]
         types = ", ".join([g.spell_type(M)] * len(results))
-        g.line(f'({", ".join(results)}) = "pd_op.if" ({condition}) {{}} -> {types} {{')
+        g.lines.append(f'({", ".join(results)}) = "pd_op.if" ({condition}) {{}} -> {types} {{')
         g.region([], lambda: [g.pick() for _ in results])
-        g.line("} else {")
+        g.lines.append("} else {")
         g.region([], lambda: [g.pick() for _ in results])
-        g.line("}")
+        g.lines.append("}")
         g.pool += results
     yield
 
@@ -216,8 +213,10 @@ def run_loop(g, iterations, first=None, last=None):
     condition = g.op("less_than", [start, limit], "1xb")
     results = [g.define(type) for type in ["1xi64"] + [M] * len(inputs)]
     counter, *arguments = [g.define(g.types[result], "%arg_") for result in results]
-    g.line(f'({", ".join(results)}) = "pd_op.while" (cond={condition}, inputs={", ".join([start, *inputs])}) {{ ')
-    g.line("^" + ", ".join(f"{argument} {{}}" for argument in [counter, *arguments]))
+    g.lines.append(
+        f'({", ".join(results)}) = "pd_op.while" (cond={condition}, inputs={", ".join([start, *inputs])}) {{ '
+    )
+    g.lines.append("^" + ", ".join(f"{argument} {{}}" for argument in [counter, *arguments]))
 
     def finish():
         if last:
@@ -231,7 +230,7 @@ def run_loop(g, iterations, first=None, last=None):
         first()
         g.depth -= 1
     g.region(arguments, finish)
-    g.line("}")
+    g.lines.append("}")
     g.pool = outer + results[1:]
 
 

@@ -31,8 +31,8 @@ _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
-def _set_quiet(context: click.Context, _: click.Parameter, is_quiet: bool) -> None:
-    context.meta["quiet"] = is_quiet
+def _set_flag(context: click.Context, parameter: click.Parameter, is_set: bool) -> None:
+    console.flags[str(parameter.name)] = is_set
 
 
 def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
@@ -50,10 +50,19 @@ def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
                 help="Which op table to use. By default it is told from the program.",
             ),
             click.Option(
+                ["--annotate"],
+                is_flag=True,
+                envvar="PIRC_ANNOTATE",
+                expose_value=False,
+                callback=_set_flag,
+                is_eager=True,
+                help="Write diagnostics as annotations for GitHub Actions.",
+            ),
+            click.Option(
                 ["-q", "--quiet"],
                 is_flag=True,
                 expose_value=False,
-                callback=_set_quiet,
+                callback=_set_flag,
                 help="Print only errors on stderr.",
             ),
         ]
@@ -157,7 +166,7 @@ load_option = click.option(
     multiple=True,
     expose_value=False,
     callback=_load_passes,
-    help="Add your own passes.",
+    help="Add your own passes and ops.",
 )
 program_option = click.option("--program", "choice", metavar="N|TITLE", help="Which program of a log, from 1.")
 programs_option = click.option(

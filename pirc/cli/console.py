@@ -17,6 +17,8 @@ from pirc.files import blaming, encode
 
 FINDING, BAD_INPUT, BUG = 1, 2, 3  # exit statuses
 
+flags: dict[str, bool] = {}  # --quiet and --annotate; they outlast click's context, as its errors do
+
 _MAX_SHOWN = 6  # diagnostics of one failure
 _MAX_MESSAGE = 400
 _WINDOW = 100
@@ -49,8 +51,7 @@ def styled(text: str, stream: TextIO, colour: str | None = None, bold: bool = Fa
 
 
 def is_quiet() -> bool:
-    context = click.get_current_context(silent=True)
-    return context is not None and bool(context.meta.get("quiet"))
+    return flags.get("quiet", False)
 
 
 @contextmanager
@@ -64,8 +65,7 @@ def writing(stream: TextIO) -> Iterator[None]:
                 raise
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), stream.fileno())
-            if context := click.get_current_context(silent=True):
-                context.meta["quiet"] = True
+            flags["quiet"] = True
 
 
 def write(text: str, stream: TextIO) -> None:
@@ -122,12 +122,26 @@ def labelled(location: Location | None, label: str, message: str, stream: TextIO
     """`file:line:col: label: message`, safe to write."""
     if len(message) > _MAX_MESSAGE:
         message = f"{message[: _MAX_MESSAGE // 2]} … {message[-_MAX_MESSAGE // 2 :]}"
+    if flags.get("annotate"):
+        return _annotation(location, label, message)
     place = styled(f"{one_line(str(location))[-_MAX_MESSAGE:]}:" if location else "pirc:", stream, bold=True)
     return f"{place} {styled(label + ':', stream, _COLOURS.get(label), bold=True)} {one_line(message)}\n"
 
 
+def _annotation(location: Location | None, label: str, *lines: str) -> str:
+    """A workflow command of GitHub Actions. The escapes keep a program's text from starting another."""
+    level = {"error": "error", "unsafe": "error", "warning": "warning"}.get(label, "notice")
+    place = location or Location("")
+    path = one_line(place.path).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
+    properties = {"file": path, "line": place.line, "col": place.column, "title": "pirc"}
+    message = "%0A".join(one_line(line[: 2 * _MAX_MESSAGE]).replace("%", "%25") for line in lines if line)
+    return f"::{level} {','.join(f'{key}={value}' for key, value in properties.items() if value)}::{message}\n"
+
+
 def render(diagnostic: Diagnostic, stream: TextIO) -> str:
     """Its place and message; for an error, a window of the line with a caret; its remedy."""
+    if flags.get("annotate"):
+        return _annotation(diagnostic.location, diagnostic.severity, diagnostic.message, diagnostic.remedy or "")
     text = labelled(diagnostic.location, diagnostic.severity, diagnostic.message, stream)
     place = diagnostic.location
     if diagnostic.severity == "error" and place and place.source and place.column:

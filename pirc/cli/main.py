@@ -18,22 +18,14 @@ from pirc.cli import console
 from pirc.errors import Diagnostic, PirError, UserCodeError, suggestion
 
 # Each is a module of this package, imported only when it is wanted.
-COMMANDS = (
-    "opt",
-    "passes",
-    "verify",
-    "stats",
-    "diff",
-    "log",
-    "audit",
-    "check",
-    "run",
-    "reduce",
-    "mem",
-    "split",
-    "slice",
-    "graph",
-)
+_GROUPS = {
+    "Transform": ("opt", "slice", "split"),
+    "Check": ("verify", "check", "diff", "audit"),
+    "Run": ("run", "reduce"),
+    "Inspect": ("stats", "log", "mem", "graph"),
+    "Look up": ("passes", "op"),
+}
+COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 _INTERRUPTED = 130
 _EXAMPLES = """\b
 Examples:
@@ -48,6 +40,13 @@ Exit status: 0 fine, 1 a finding, 2 bad input or usage, 3 a bug in pirc."""
 class _Commands(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in _GROUPS.items():
+            commands = filter(None, (self.get_command(context, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:{width}}", each.short_help or "") for each in commands])
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name in COMMANDS:
@@ -67,6 +66,7 @@ def pirc() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
+    console.flags.clear()
     try:
         return _dispatch(list(arguments))
     except BrokenPipeError:  # from click's own help

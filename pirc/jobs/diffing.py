@@ -11,8 +11,8 @@ from typing import Literal
 
 from pirc.diff import Comparison
 from pirc.errors import Diagnostic, Location, PirError, Source
-from pirc.files import blaming
 from pirc.ir import Program
+from pirc.jobs.folders import files_under
 from pirc.jobs.reading import Listener, Origin
 from pirc.saved import weights_path
 
@@ -41,7 +41,7 @@ def compare_trees(
     sides: tuple[Origin, Origin], comparer: Comparer, listener: Listener
 ) -> Iterator[tuple[str, tuple[str, str], Found]]:
     """For each program that is not byte for byte in both: its name, its two paths, and what was found."""
-    olds, news = (_files_under(side.path) for side in sides)
+    olds, news = (files_under(side.path) for side in sides)
     for name in sorted(olds | news):
         old, new = (side._replace(path=os.path.join(side.path, name)) for side in sides)
         present = [origin for origin, tree in ((old, olds), (new, news)) if name in tree]
@@ -78,20 +78,3 @@ def _are_identical(first: str, second: str) -> bool:
         return filecmp.cmp(first, second, shallow=False)
     except OSError:
         return False  # reading it as a program says why
-
-
-def _files_under(root: str) -> set[str]:
-    """The relative paths of the files that are not hidden. A saved model is its JSON file, without the weights."""
-
-    def refuse(error: OSError) -> None:
-        with blaming(error.filename, "read"):
-            raise error
-
-    names = set()
-    for folder, folders, files in os.walk(root, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in files:
-            path = os.path.join(folder, name)
-            if not name.startswith(".") and not name.endswith(".pdiparams") and os.path.isfile(path):
-                names.add(os.path.relpath(path, root).replace(os.sep, "/"))
-    return names

@@ -17,7 +17,7 @@ def destination(out: str | None, form: str | None, source: str) -> tuple[str | N
     """The path to write a program to, or None for stdout; and whether as `text` or as a model's `json`."""
     if out is None or out == "-":
         return None, form or "text"
-    if form == "text":
+    if form in ("text", "compact"):
         require_no_model(out)
         return out, form
     if model := model_named_by(out):

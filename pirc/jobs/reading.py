@@ -43,6 +43,12 @@ class Listener:
         pass
 
 
+def announce(program: Program, listener: Listener) -> Program:
+    """Pass on what the reader had to say."""
+    listener.warn([*program.warnings, *release_conflict(program, listener.stated_version)])
+    return program
+
+
 class Origin(NamedTuple):
     """A file, and which of its programs."""
 
@@ -54,8 +60,7 @@ class Origin(NamedTuple):
         program = load(self.path, program=self.choice)
         if self.out and program.weights:
             release_weights(program, self.out)
-        listener.warn([*program.warnings, *release_conflict(program, listener.stated_version)])
-        return program
+        return announce(program, listener)
 
     def read_valid(self, paddle_version: str | None, listener: Listener) -> Program:
         """For jobs whose answer would mean nothing on a program that does not verify."""

@@ -213,7 +213,10 @@ def check_options(options: RunOptions, listener: Listener, *subjects: Assumption
 
 
 def read_runnable(origin: Origin, premises: Premises, listener: Listener) -> Assumptions:
-    program = origin.read(listener)
+    return runnable(origin.read(listener), premises, listener)
+
+
+def runnable(program: Program, premises: Premises, listener: Listener) -> Assumptions:
     # Paddle's passes leave stale operand types behind. Results are checked against their types as they are made.
     for op in program.walk():
         op.stated_types = None

@@ -15,6 +15,12 @@ from pirc.ops.table import OpFacts
 # Paddle 2.6 had other names for these.
 OLDER_NAMES = {"data_format": "data_layout", "keepdim": "keep_dim"}
 NEWER_NAMES = {older: newer for newer, older in OLDER_NAMES.items()}
+# Paddle may put these on any op. They say where it came from or where it runs, and not what it computes.
+ROUTINE_ATTRIBUTES = frozenset({
+    "chunk_id", "execution_stream", "is_distributed", "is_inplace", "is_parameter", "is_persisable", "is_persistable",
+    "kernel_key", "kernel_name", "need_clip", "op_dist_attr", "op_name", "op_role", "origin_id", "persistable", "place",
+    "stop_gradient", "struct_name", "sym_shape_str", "trainable",
+})  # fmt: skip
 _KIND_WORDS = {"bool": "true or false", "str": "a string", "dtype": "a dtype", "place": "a place"}
 
 

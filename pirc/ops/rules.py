@@ -35,6 +35,10 @@ class _Signature(NamedTuple):
 
 @cache
 def _signature(rule: Rule) -> _Signature:
+    if (attributes := getattr(rule, "attributes", None)) is not None:  # a user's, which has its kernel's
+        from inspect import Parameter
+
+        return _Signature((), tuple(attributes), (), {k: v for k, v in attributes.items() if v is not Parameter.empty})
     code = rule.__code__
     names, count, end = code.co_varnames, code.co_argcount, code.co_argcount + code.co_kwonlyargcount
     annotated = (*names[:count], *names[end : end + bool(code.co_flags & _VARARGS)])

@@ -13,6 +13,7 @@ from pirc.ops import traits
 from pirc.ops.registry import definition
 
 VERSIONS = ("3.3", "3.2", "3.1", "3.0", "2.6")  # newest first
+_declared: dict[str, dict[str, Any]] = {}
 
 
 class OpFacts:
@@ -56,14 +57,24 @@ def _table_text(version: str) -> str:
         return file.read()
 
 
+def declare(name: str, operands: list[str], results: list[str], attributes: list[str]) -> None:
+    """A user's op, for the versions that do not have one of that name."""
+    _declared[name] = {"operands": operands, "results": results, "attributes": dict.fromkeys(attributes, "")}
+    registered.cache_clear()
+
+
 @cache
 def registered(name: str, version: str) -> OpFacts | None:
     """An op as one version has it. The table has an op a line, so only the lines that are asked for get decoded."""
     text, key = _table_text(version), f"\n{json.dumps(name)}:"
     start = text.find(key)
     if start < 0:
-        return None
+        return OpFacts(name, version, _declared[name]) if name in _declared else None
     return OpFacts(name, version, json.JSONDecoder().raw_decode(text, start + len(key))[0])
+
+
+def is_attribute_of_any_op(key: str) -> bool:
+    return f'{json.dumps(key)}:"' in _table_text(VERSIONS[0])
 
 
 def registered_names(version: str) -> list[str]:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid, verify
-from pirc.errors import Diagnostic, InternalError, PirError
+from pirc.errors import Diagnostic, InternalError, PirError, user_code_error
 from pirc.ir import Program
 from pirc.passes.pipeline import Loop, Step, parse_pipeline
-from pirc.passes.registry import Pass, user_code_error
+from pirc.passes.registry import Pass
 from pirc.rewrite.report import Remark, Report
 from pirc.rewrite.rewriter import Rewriter
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from pirc.errors import Location, PirError, UserCodeError, suggestion
+from pirc.errors import PirError, suggestion, user_code_error
 from pirc.files import blaming
 
 ENTRY_POINT_GROUP = "pirc.passes"
@@ -34,6 +34,7 @@ class Preset(NamedTuple):
 
 
 _registered: dict[str, Pass | Preset] = {}
+loaded_files: list[str] = []  # the user's
 
 
 def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | None = None) -> Callable[[_Run], _Run]:
@@ -93,15 +94,7 @@ def load_pass_file(path: str) -> None:
         runpy.run_path(path, run_name=re.sub(r"\W", "_", f"pirc_pass_{os.path.basename(path)}"))
     except Exception as error:
         raise user_code_error(error, path) from error
-
-
-def user_code_error(error: Exception, path: str) -> UserCodeError:
-    """An exception from the user's file, as an error at the last line of it that ran."""
-    import traceback
-
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
-    return UserCodeError(Location(path, line or 0), f"{type(error).__name__}: {error}")
+    loaded_files.append(path)
 
 
 @cache

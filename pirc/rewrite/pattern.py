@@ -44,13 +44,21 @@ class Op:
     """An op of this name, or of one of these. As an operand it stands for its first result; `op[1]` is its second.
 
     An operand of None must be absent. An attribute must equal the value given, or is captured by an Attr. The operands
-    of a commutative op match in either order. `...` in place of them all matches any.
+    of a commutative op match in either order. `...` in place of them all matches any. A list matches a `vec` that is
+    made of just those items.
     """
 
-    def __init__(self, name: str | tuple[str, ...], /, *operands: Operand | EllipsisType, **attrs: object) -> None:
+    def __init__(
+        self, name: str | tuple[str, ...], /, *operands: Operand | list[Operand] | EllipsisType, **attrs: object
+    ) -> None:
         self.names = (name,) if isinstance(name, str) else name
         self.takes_any_operands = ... in operands
-        self.operands = tuple(operand for operand in operands if operand is not ...)
+        self.operands: tuple[Operand, ...] = tuple(
+            Op("builtin.combine", *each) if isinstance(each, list) else each for each in operands if each is not ...
+        )
+        self.vectors = [
+            op for op, each in zip(self.operands, operands, strict=False) if isinstance(op, Op) and op is not each
+        ]
         self.attrs = attrs
         self.first = Result(self, 0)
 

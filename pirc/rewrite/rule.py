@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pirc.errors import suggestion
 from pirc.ir import Operation, Value
+from pirc.ops.attributes import ROUTINE_ATTRIBUTES
 from pirc.ops.registry import full_name
-from pirc.ops.table import VERSIONS, registered, registered_names
+from pirc.ops.table import VERSIONS, is_attribute_of_any_op, registered, registered_names
 from pirc.rewrite.pattern import Node, Op
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Rule:
         self.ops = list({op: None for anchor in self.anchors for op in anchor.graph()})
         self.build = build
         self.where = where
-        self.keep = keep
+        self.keep = [*keep, *(vector for op in self.ops for vector in op.vectors)]
         self.overwrites_inputs = overwrites_inputs
         for op in self.ops:
             for op_name in op.names:
@@ -84,6 +85,14 @@ def _check_can_match(name: str, pattern: Op) -> None:
     if newest is None:
         hint = suggestion(name if "." in name else f"pd_op.{name}", registered_names(VERSIONS[0]))
         raise ValueError(f"Paddle has no op named '{name}'" + (f"; {hint}" if hint else ""))
+    for key in pattern.attrs.keys() - newest.attributes.keys() - ROUTINE_ATTRIBUTES:
+        others = (registered(each, version) for each in pattern.names for version in VERSIONS)
+        hint = suggestion(key, [*newest.attributes, *ROUTINE_ATTRIBUTES])
+        # A name that is like none of Paddle's may be a mark that some other pass leaves.
+        is_paddles = hint or is_attribute_of_any_op(key)
+        if is_paddles and not (newest.is_variadic or any(facts and key in facts.attributes for facts in others)):
+            hint = hint or f"it has {', '.join(newest.attributes) or 'none'}"
+            raise ValueError(f"{name} has no attribute '{key}'; {hint}")
     if pattern.takes_any_operands:
         return
     if not any(facts.is_variadic or len(facts.operands) == len(pattern.operands) for facts in chain([newest], known)):

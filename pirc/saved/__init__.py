@@ -23,6 +23,10 @@ def is_model_json(data: bytes) -> bool:
     return data[:_HEAD_BYTES].translate(None, _BLANKS).startswith((b'{"base_code"', b'{"program":{'))
 
 
+def is_model_file(path: str) -> bool:
+    return path.lower().endswith(".json") and is_model_json(_head(path))
+
+
 def weights_path(model_path: str) -> str:
     stem, suffix = os.path.splitext(model_path)
     return (stem if suffix.lower() == ".json" else model_path) + WEIGHTS_SUFFIX
@@ -90,7 +94,7 @@ def _only_model_in(folder: str) -> str | None:
         paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
     except OSError:
         return None
-    models = [path for path in paths if path.lower().endswith(".json") and is_model_json(_head(path))]
+    models = list(filter(is_model_file, paths))
     if len(models) > 1:
         remedy = "name one: " + listed([os.path.basename(path) for path in models], 8)
         raise PirError(Location(folder), f"this folder holds {len(models)} saved models", remedy=remedy)

@@ -1,4 +1,4 @@
-"""RandomStreams a program in Graphviz's DOT language: ops are nodes, values are edges, regions are clusters."""
+"""Draws a program in Graphviz's DOT language: ops are nodes, values are edges, regions are clusters."""
 
 from __future__ import annotations
 

@@ -1,23 +1,20 @@
 """Small programs written briefly: `a = relu x {axis:1}` is one op on 2x2 tensors, and `x = data` an input."""
 
 import pirc
+from tests.writer import Writer
 
 TYPE = "tensor<2x2xf32>"
 
 
 def text_of(*lines):
-    numbers, printed = {}, []
+    new, values = Writer(), {}
     for line in lines:
-        line, brace, attrs = line.partition(" {")
+        line, _, attrs = line.partition(" {")
         result, _, call = line.rpartition(" = ")
         name, *operands = call.split()
-        attrs = f'{{name:"{result}"}}' if name == "data" else brace.strip() + attrs or "{}"
-        used = ", ".join(numbers[operand] for operand in operands)
-        numbers[result] = f"%{len(printed)}" if result else ""
-        name = name if "." in name else f"pd_op.{name}"
-        signature = f"({', '.join([TYPE] * len(operands))}) -> {TYPE if result else ''}"
-        printed.append(f'    ({numbers[result]}) = "{name}" ({used}) {attrs} : {signature}\n')
-    return "{\n" + "".join(printed) + "}\n"
+        attrs = f'name:"{result}"' if name == "data" else attrs[:-1]
+        values[result] = new.many(name, [values[each][0] for each in operands], [TYPE] * bool(result), attrs)
+    return new.text
 
 
 def program(*lines):

@@ -5,7 +5,7 @@ from math import prod
 
 from pirc.ir import DistAttr, Mesh, OpDistAttr, Placement, dist_tensor_type
 from pirc.ir.dtypes import named_dtype
-from tests.support import braced
+from tests import writer
 
 PLACEMENTS = {
     "R": Placement("Replicate"),
@@ -23,31 +23,21 @@ def laid(on, axes, rank=2):
     return DistAttr(on, (-1,) * rank, (), ()).with_axes(PLACEMENTS[axis] for axis in axes.split())
 
 
-class Writer:
+class Writer(writer.Writer):
     """Every tensor is a square, so that any op takes any."""
 
     def __init__(self, size=8):
-        self.lines, self.types, self.shape = [], {}, (size, size)
+        super().__init__()
+        self.shape = (size, size)
 
     def value(self, layout, shape=None, dtype="f32"):
-        name = f"%{len(self.types)}"
-        self.types[name] = dist_tensor_type(self.shape if shape is None else shape, named_dtype(dtype), layout)
-        return name
-
-    def line(self, results, name, operands=(), attrs=""):
-        given, made = (
-            ", ".join(str(self.types.get(each, "<<NULL TYPE>>")) for each in side) for side in (operands, results)
-        )
-        label = name if "." in name else f"pd_op.{name}"
-        self.lines.append(
-            f'({", ".join(results)}) = "{label}" ({", ".join(operands)}) {{{attrs}}} : ({given}) -> {made}'
-        )
+        return self.name(dist_tensor_type(self.shape if shape is None else shape, named_dtype(dtype), layout))
 
     def op(self, name, wanted, made, attrs="", declared=None, shape=None, dtype="f32"):
         """`wanted` pairs each operand with the layout that the op wants of it."""
         result = self.value(declared or made, shape, dtype)
         layouts = OpDistAttr(made.mesh, tuple(layout for _, layout in wanted), (made,))
-        self.line([result], name, [value for value, _ in wanted], f"{attrs}{',' * bool(attrs)}op_dist_attr:{layouts}")
+        self.write([result], name, [value for value, _ in wanted], f"{attrs}{',' * bool(attrs)}op_dist_attr:{layouts}")
         return result
 
     def data(self, name, layout, shape=None):
@@ -55,14 +45,11 @@ class Writer:
         return self.op("data", [], layout, f'dtype:float32,name:"{name}",place:Place(cpu),shape:[{sizes}]', shape=shape)
 
     def reshard(self, value, layout):
-        self.line([result := self.value(layout, self.types[value].shape)], "dist_op.reshard", [value])
+        self.write([result := self.value(layout, self.types[value].shape)], "dist_op.reshard", [value])
         return result
 
-    def vector(self, *items):
-        name = f"%{len(self.types)}"
-        self.types[name] = f"vec[{','.join(str(self.types[item]) for item in items)}]"
-        self.line([name], "builtin.combine", items)
-        return name
+    def combine(self, *items):
+        return self.many("builtin.combine", items, [f"vec[{','.join(map(self.spelt_type, items))}]"])[0]
 
     def number(self, on, number, shape=(1,), dtype="float32"):
         whole = laid(on, "R " * len(on.shape), len(shape))
@@ -71,15 +58,6 @@ class Writer:
 
     def less(self, first, second):
         return self.op("less_than", [first, second], first[1], shape=self.types[first[0]].shape, dtype="bool")
-
-    def branch(self, condition, layout, *bodies):
-        """Each body writes its ops, and returns the value to yield."""
-        result = self.value(layout)
-        self.lines.append(f'({result}) = "pd_op.if" ({condition}) {{}} -> {self.types[result]} {{')
-        for body, end in zip(bodies, ("} else {", "}"), strict=True):
-            self.line([], "cf.yield", [body()])
-            self.lines.append(end)
-        return result
 
     def loop(self, on, start, layout, body):
         """Two iterations of `body`, which is given the carried value."""
@@ -91,16 +69,16 @@ class Writer:
         self.types |= {new: self.types[old] for old, new in arguments.items()}
         self.lines.append("^" + ", ".join(f"{name} {{}}" for name in arguments.values()))
         counted = self.op("add", [(arguments[counter], one[1]), one], one[1], shape=(1,))
-        self.line([], "cf.yield", [self.less((counted, one[1]), bound), counted, body(arguments[carried])])
+        self.write([], "cf.yield", [self.less((counted, one[1]), bound), counted, body(arguments[carried])])
         self.lines.append("}")
         return results[1]
 
     def export(self, value, name="y"):
-        self.line([], "builtin.shadow_output", [value], f'output_name:"{name}"')
+        self.write([], "builtin.shadow_output", [value], f'output_name:"{name}"')
         return self
 
     def __str__(self):
-        return braced("\n".join(self.lines))
+        return self.text
 
 
 MESHES = [
@@ -132,10 +110,12 @@ def random_program(seed):
             return new.op("assign", [(new.reshard(dice.choice(values), layout := any_layout()), layout)], layout)
         if kind == "add_n":
             layout, items = any_layout(), dice.choices(values, k=3)
-            return new.op("add_n", [(new.vector(*items), (layout,) * 3)], layout)
+            return new.op("add_n", [(new.combine(*items), (layout,) * 3)], layout)
         if kind == "if":
             condition = new.less(new.number(on, dice.choice([0, 2])), new.number(on, 1))
-            return new.branch(condition, any_layout(), *[lambda: step(values, depth + 1)] * 2)
+            return new.branch(
+                condition, *[lambda: step(values, depth + 1)] * 2, dist_tensor_type(new.shape, "f32", any_layout())
+            )
         if kind == "while":
             start = new.op("assign", [(dice.choice(values), layout := any_layout())], layout)
             return new.loop(on, start, layout, lambda carried: step([carried, *values], depth + 1))

@@ -150,8 +150,8 @@ def test_vector_result_is_resharded_item_by_item():
     layouts = (
         f"{{mesh:{{shape:[2],process_ids:[0,1]}},operand(0):{{{ROWS}}},result(0):{{[{ROWS},{ROWS}]}},chunk_id:-1}}"
     )
-    new.line(["%both"], "split_with_num", [x, axis[0]], f"num:2,op_dist_attr:{layouts}")
-    new.line(halves, "builtin.split", ["%both"])
+    new.write(["%both"], "split_with_num", [x, axis[0]], f"num:2,op_dist_attr:{layouts}")
+    new.write(halves, "builtin.split", ["%both"])
     assert collectives(new.export(halves[1])) == ["all_gather"] * 2
 
 

@@ -1,39 +1,9 @@
-"""Writing small programs without spelling out every operand type."""
-
-import re
+"""Lines and programs that the tests of the interpreter share."""
 
 import numpy as np
 
 import pirc
-
-_LINE = re.compile(r"(?:(.*?) = )?([\w.]+)\((.*?)\)(?: (\{.*\}))?(?: -> (.*))?")
-
-
-def text_of(listing):
-    """`%1 = relu(%0) {…} -> 2xf32` for each op. The result type defaults to the first operand's; `_` is null.
-
-    Lines that start with `|` are taken as they are, and `%arg_0: 2xf32` declares a type.
-    """
-    types, lines = {"_": "<<NULL TYPE>>"}, []
-    for line in map(str.strip, listing.strip().splitlines()):
-        if line.startswith("|"):
-            lines.append(line[1:])
-        elif declared := re.fullmatch(r"(%\w+): (\S+)", line):
-            types[declared[1]] = _type(declared[2])
-        elif line:
-            results, name, operands, attributes, made = _LINE.fullmatch(line).groups("")
-            operands, results = (re.findall(r"[%\w]+", names) for names in (operands, results))
-            made = [_type(each) for each in made.split(", ")] if made else [types[operands[0]] for _ in results]
-            types.update(zip(results, made, strict=True))
-            spelt = ", ".join("<<NULL VALUE>>" if operand == "_" else operand for operand in operands)
-            signature = f"({', '.join(types[operand] for operand in operands)}) -> {', '.join(made)}"
-            name = name if "." in name else f"pd_op.{name}"
-            lines.append(f'({", ".join(results)}) = "{name}" ({spelt}) {attributes or "{}"} : {signature}')
-    return "{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
-
-
-def _type(text):
-    return text if text.startswith(("cf.", "vec[", "<<")) else f"tensor<{text}>"
+from tests.writer import text_of
 
 
 def program(listing, path="p.pir"):

@@ -10,8 +10,9 @@ import pytest
 from pirc.analysis.assumptions import Assumptions
 from pirc.cli import progress
 from pirc.interp.interpreter import Interpreter
-from tests.interp.programs import COUNTING, X, data, export, floats, full, program, text_of
+from tests.interp.programs import COUNTING, X, data, export, floats, full, program
 from tests.support import CORPUS, SAMPLES
+from tests.writer import text_of
 
 DETACH = SAMPLES / "detach.pir", SAMPLES / "detach_after_paddle.pir"
 SINE = f"{X}\n%1 = sin(%0)\n{export('%1')}"

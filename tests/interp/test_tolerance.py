@@ -11,7 +11,8 @@ from pirc.interp.interpreter import run as interpret
 from pirc.interp.limits import Limits
 from pirc.ops.table import table_for
 from pirc.saved.writer import save_model
-from tests.interp.programs import X, data, export, floats, full, parameter, program, text_of
+from tests.interp.programs import X, data, export, floats, full, parameter, program
+from tests.writer import text_of
 
 UNKNOWN_AT_THE_END = f"""
     {X}

@@ -2,102 +2,18 @@
 
 import lzma
 import random
-import re
 from functools import cache
 
 import pirc
 from pirc.analysis.assumptions import Assumptions
 from pirc.memory.buffers import Demand
 from pirc.memory.sizes import Sizes
+from tests import writer
 from tests.support import ROOT
+from tests.writer import F32
 
-F32 = "tensor<16xf32>"  # 64 bytes
 
-
-class Writer:
-    """Each method adds an op and returns its result's name. A result has its first operand's type unless told."""
-
-    def __init__(self):
-        self.lines, self.types = [], {None: "<<NULL TYPE>>"}
-
-    def name(self, type, prefix="%"):
-        name = f"{prefix}{len(self.types) - 1}"
-        self.types[name] = type
-        return name
-
-    def many(self, name, operands, types, attrs=""):
-        results = [self.name(type) for type in types]
-        self.lines.append(
-            f'({", ".join(results)}) = "{name if "." in name else "pd_op." + name}" '
-            f"({', '.join(each or '<<NULL VALUE>>' for each in operands)}) {{{attrs}}} : "
-            f"({', '.join(self.types[each] for each in operands)}) -> {', '.join(types)}"
-        )
-        return results
-
-    def op(self, name, *operands, type=None, attrs=""):
-        return self.many(name, operands, [type or self.types[operands[0]]], attrs)[0]
-
-    def data(self, name="x", type=F32):
-        return self.op("data", type=type, attrs=f'name:"{name}"')
-
-    def parameter(self, name, type=F32):
-        return self.op("builtin.parameter", type=type, attrs=f'parameter_name:"{name}",persistable:[true]')
-
-    def full(self, value, type="tensor<1xf32>"):
-        shape, dtype = re.fullmatch(r"tensor<(.*)x(\w+)>", type).groups()
-        dtype = {"f32": "float32", "i64": "int64", "i32": "int32"}[dtype]
-        return self.op("full", type=type, attrs=f"dtype:{dtype},shape:[{shape.replace('x', ',')}],value:{value}")
-
-    def ints(self, *numbers):
-        attrs = f"dtype:int64,value:[{','.join(map(str, numbers))}]"
-        return self.op("full_int_array", type=f"tensor<{len(numbers)}xi64>", attrs=attrs)
-
-    def less(self, a, b):
-        return self.op("less_than", a, b, type="tensor<1xb>")
-
-    def combine(self, *values):
-        return self.op("builtin.combine", *values, type=f"vec[{','.join(self.types[each] for each in values)}]")
-
-    def stack(self):
-        return self.many("cf.stack_create", [], ["cf.stack", "cf.inlet", "cf.outlet"])
-
-    def fetch(self, value, name="out"):
-        self.op("fetch", value, attrs=f'col:0,name:"{name}"')
-
-    def export(self, value, name):
-        self.many("builtin.shadow_output", [value], [], f'output_name:"{name}"')
-
-    def branch(self, condition, then, otherwise):
-        result = self.name(F32)
-        self.lines.append(f'({result}) = "pd_op.if" ({condition}) {{}} -> {F32} {{')
-        for body, tail in ((then, "} else {"), (otherwise, "}")):
-            self.many("cf.yield", [body()], [])
-            self.lines.append(tail)
-        return result
-
-    def loop(self, iterations, initial, body):
-        """`body` takes the iteration's number and the carried values, and returns those of the next iteration."""
-        zero, limit, one = self.full(0), self.full(iterations), self.full(1)
-        operands, condition = [zero, *initial], self.less(zero, limit)
-        results = [self.name(self.types[each]) for each in operands]
-        args = [self.name(self.types[each], "%arg_") for each in operands]
-        self.lines.append(
-            f'({", ".join(results)}) = "pd_op.while" (cond={condition}, inputs={", ".join(operands)}) {{ '
-        )
-        self.lines.append("^" + ", ".join(f"{arg} {{}}" for arg in args))
-        carried, following = body(*args), self.op("add", args[0], one)
-        self.many("cf.yield", [self.less(following, limit), following, *carried], [])
-        self.lines.append("}")
-        return results[1:]
-
-    @property
-    def text(self):
-        return "{\n" + "".join(f"    {line}\n" for line in self.lines) + "}\n"
-
-    def save(self, folder):
-        (folder / "p.pir").write_text(self.text)
-        return folder / "p.pir"
-
+class Writer(writer.Writer):
     def demand(self, no_need_buffer=(), **sizes):
         program = pirc.parse(self.text)
         return Demand(Assumptions(program, no_need_buffer=no_need_buffer), Sizes(program, **sizes))

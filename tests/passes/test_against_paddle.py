@@ -10,10 +10,14 @@ import pirc
 from tests.support import CORPUS, case_id, cases, read
 
 ELSEWHERE = ("mix2dist", "dist2dense")
+ONLY_OURS_REWRITES = ("conv_bias_bn", "dropout_misses", "fc_misses", "silu_misses")
 
 
 def op_counts(path):
-    return Counter(op.name for op in pirc.load(path).walk())
+    """With each product that a scale reads, since moving a scale changes no count of ops."""
+    ops = pirc.load(path).walk()
+    scaled = [user for op in ops if op.name == "pd_op.matmul" for user in op.result.users if user.name == "pd_op.scale"]
+    return Counter(op.name for op in ops) + Counter({"scaled product": len(scaled)})
 
 
 def does_as_much(before, ours, paddles):
@@ -27,7 +31,12 @@ def test_does_at_least_what_paddle_does_and_keeps_the_results(cli, tmp_path, fol
     options = json.loads(read(folder / "case.json")).get("options", "")
     before, out = folder / "before.pir", tmp_path / "out.pir"
     cli("opt", before, "-p", f"{folder.parent.name}{{{options}}}", "-o", out)
-    assert any(does_as_much(op_counts(before), op_counts(out), op_counts(after)) for after in folder.glob("after*.pir"))
+    if read(before) == read(folder / "after.pir"):
+        assert (read(out) != read(before)) == (folder.name in ONLY_OURS_REWRITES)
+    else:
+        counts, afters = op_counts(before), list(map(op_counts, folder.glob("after*.pir")))
+        assert any(does_as_much(counts, op_counts(out), after) for after in afters)
+        assert not any(does_as_much(counts, counts, after) for after in afters), "doing nothing would pass"
     if "upstream" not in folder.name:  # too large to run quickly; `p7_small` is the same pattern
         differences = json.loads(cli("check", before, out, "--json", status=None).out)["differences"]
         assert [difference["kind"] for difference in differences] == (["input"] if options else [])

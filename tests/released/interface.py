@@ -61,7 +61,8 @@ def flags():
     for name in main.COMMANDS:
         parameters = main.pirc.get_command(context, name).params
         for index, argument in enumerate(item for item in parameters if isinstance(item, click.Argument)):
-            yield f"pirc {name} takes argument {index}" + (", or several" if argument.nargs < 0 else "")
+            yield f"pirc {name} takes argument {index}"
+            yield from [f"pirc {name} takes argument {index}, or several"] * (argument.nargs < 0)
         for option in (item for item in parameters if isinstance(item, click.Option)):
             for flag in option.opts + option.secondary_opts:
                 for value in [""] if option.is_flag else getattr(option.type, "choices", ["VALUE"]):

@@ -11,6 +11,7 @@ from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.rank_files import rank_files
 from pirc.jobs.reading import Origin, Premises
+from pirc.text.decoding import display_name
 
 
 def _finite(_context: click.Context, _parameter: click.Parameter, number: float | None) -> float | None:
@@ -22,7 +23,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
 @common.command(
     "pirc check before.pir after.pir",
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
-    "pirc check train.log --program 5 --program 6",
+    "pirc check train.log",
     "pirc check model.json --paddle venv/bin/python --engine onednn",
     "pirc check dist.pir ranks/",
 )
@@ -54,8 +55,9 @@ def check(
 ) -> int:
     """Run two programs on the same inputs, and compare the results.
 
-    The results are their outputs, and what they leave in their inputs. Inputs not given are generated. With one
-    file, two --program options pick its dumps. Exits 1 if the programs differ, and 2 if nothing could be compared.
+    The results are their outputs, and what they leave in their inputs. Inputs not given are generated. Given one log,
+    it names the first pass that changed a result, or compares the two dumps that --program picks. Exits 1 if the
+    programs differ, and 2 if nothing could be compared.
 
     With --paddle, Paddle runs both. Given one program, it is held against pirc's interpreter, and the op at which it
     throws, crashes, hangs or diverges is named.
@@ -72,6 +74,12 @@ def check(
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
+    if second is None and choices == (None, None) and not (paddle.python or is_of_ranks):
+        from pirc.cli.reports.log_check import show_checked_passes
+        from pirc.jobs.logs import check_log
+
+        passes = check_log(first, premises, options, Terminal(), tolerance=tolerance, trials=trials)
+        return show_checked_passes(display_name(first), passes, as_json)
     if paddle.python and second is None and choices[0] == choices[1]:
         from pirc.cli.reports.reduction import diagnosis_json, show_diagnosis
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable
 from functools import partial
 
 import click
@@ -16,6 +17,7 @@ from pirc.errors import Diagnostic, Location, PirError
 from pirc.ir import Program
 from pirc.jobs.diffing import Comparer, compare_files, compare_trees
 from pirc.jobs.reading import Origin
+from pirc.saved import WEIGHTS_SUFFIX
 
 
 @common.command(
@@ -82,6 +84,15 @@ def _title(program: Program, choice: str | None) -> str:
     return program.source.path + (f" (program {choice})" if choice else "")
 
 
+class _ForGit(Terminal):
+    """Git hands over a copy of the one file, so a model's weights are never beside it."""
+
+    def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
+        super().warn(
+            each for each in diagnostics if not (each.location and each.location.path.endswith(WEIGHTS_SUFFIX))
+        )
+
+
 def _diff_for_git(arguments: tuple[str, ...], choices: common.Choices, comparer: Comparer, report: DiffReport) -> int:
     """Git gives up on the remaining files at any status but 0, so neither a difference nor a bad file has one."""
     if len(arguments) == 1:
@@ -92,7 +103,7 @@ def _diff_for_git(arguments: tuple[str, ...], choices: common.Choices, comparer:
     old_name, old_path, _, _, new_path, _, _, *renaming = arguments
     new_name = renaming[0] if renaming else old_name
     try:
-        comparison = compare_files((Origin(old_path, choices[0]), Origin(new_path, choices[1])), comparer, Terminal())
+        comparison = compare_files((Origin(old_path, choices[0]), Origin(new_path, choices[1])), comparer, _ForGit())
     except PirError as error:
         console.fail([Diagnostic("error", Location(new_name), "cannot be compared"), *error.diagnostics])
         return 0

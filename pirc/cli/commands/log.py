@@ -31,8 +31,9 @@ _TITLE_WIDTH = 60
     type=click.IntRange(0),
     help="Follow the op with this [id:N] or origin_id; Paddle's errors call it `Ir OP id`.",
 )
+@click.option("--changed", "only_changed", is_flag=True, help="List only the passes that changed something.")
 @common.json_option
-def log(file: str, op_id: int | None, as_json: bool, paddle_version: str | None) -> int:
+def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_version: str | None) -> int:
     """List the programs in a log, and what each pass changed.
 
     Any command takes one of them with --program N. With --find, exits 1 if no op has that id.
@@ -41,8 +42,10 @@ def log(file: str, op_id: int | None, as_json: bool, paddle_version: str | None)
     entries, titles = [], []
     for step in steps(find_programs(file), paddle_version):
         console.warn(step.program.warnings)
-        entries.append(_entry(step))
-        titles.append(step.dump.short_title)
+        entry, count = _entry(step), step.dump.number
+        if not only_changed or any(entry[kind] for kind in _KINDS):
+            entries.append(entry)
+            titles.append(step.dump.short_title)
         if tracker:
             tracker.visit(step)
         del step  # or its parent would outlive the next parse
@@ -51,9 +54,9 @@ def log(file: str, op_id: int | None, as_json: bool, paddle_version: str | None)
     elif tracker:
         _show_sightings(tracker)
     else:
-        _show_entries(entries, titles)
+        _show_entries(entries, titles) if entries else console.note("no pass changed anything")
     if tracker and not tracker.sightings():
-        message = f"no op in its {counted(len(entries), 'program')} has the id {op_id}"
+        message = f"no op in its {counted(count, 'program')} has the id {op_id}"
         remedy = "give the `Ir OP id` of an error from this same run, made with FLAGS_print_ir=1"
         console.warn([Diagnostic("note", Location(display_name(file)), message, remedy)])
         return console.FINDING
@@ -82,7 +85,7 @@ def _show_entries(entries: list[dict[str, Any]], titles: list[str]) -> None:
     headers = [">#", "title", ">lines", ">ops", ">from", ">added", ">removed", ">changed", "which"]
     rows = [list(_cells(entry, title)) for entry, title in zip(entries, titles, strict=True)]
     width = len(headers) if any(entry["made_from"] for entry in entries) else headers.index(">from")
-    show_table(headers[:width], [row[:width] for row in rows])
+    show_table(headers[:width], [row[:width] for row in rows], crops=True)
 
 
 def _cells(entry: dict[str, Any], title: str) -> Iterator[object]:

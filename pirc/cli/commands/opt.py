@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Iterator
 from functools import partial
 
 import click
 
 from pirc.cli import common, console, running
 from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics, statistics_json
+from pirc.cli.reports.tables import show_table
 from pirc.cli.terminal import Terminal
+from pirc.ir import Program
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
 from pirc.jobs.outputs import destination, require_apart, write_program
 from pirc.jobs.reading import Origin, Premises
+from pirc.ops.table import OpTable
+from pirc.saved import model_named_by
 
 
 @common.command(
@@ -23,12 +30,20 @@ from pirc.jobs.reading import Origin, Premises
     "pirc opt model.json --target 3.3+onednn -o out/model.json",
     "pirc opt model.json --shape x=1x3x224x224 --rename x=image --output %812 -o out/model.json",
     "pirc opt model.pir -p inplace --expect golden.pir",
+    "pirc opt models/ -p simplify -o simplified/",
 )
-@click.argument("file", type=common.FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
 @common.passes_option
 @common.target_option
 @click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the result here; it may be FILE.")
-@click.option("--emit", type=click.Choice(["text", "json"]), help="By default text, or JSON if OUT ends in .json.")
+@click.option(
+    "-j", "--jobs", metavar="N", type=click.IntRange(1), help="Files at a time. By default one for each core."
+)
+@click.option(
+    "--emit",
+    type=click.Choice(["text", "json", "compact"]),
+    help="By default text, or JSON if OUT ends in .json. The compact view is for reading, and cannot be read back.",
+)
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
 @click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
@@ -50,7 +65,8 @@ from pirc.jobs.reading import Origin, Premises
 @common.program_option
 @common.bundled("options", OptOptions)
 def opt(
-    file: str,
+    files: tuple[str, ...],
+    jobs: int | None,
     choice: str | None,
     premises: Premises,
     options: OptOptions,
@@ -62,8 +78,16 @@ def opt(
 ) -> int:
     """Run passes on a program and print the result.
 
-    With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr.
+    With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr. With
+    several files, or a folder of programs, OUT is a folder that mirrors their tree.
     """
+    file = files[0]
+    if files[1:] or (os.path.isdir(file) and not model_named_by(file)):
+        alone = {"--emit": emit, "--expect": options.expect, "--backward": options.backward, "--paddle": paddle.python}
+        for name, is_given in {**alone, "--stats-json": stats_json, "--print-after-all": print_after_all}.items():
+            if is_given:
+                raise click.UsageError(f"{name} goes with one file")
+        return _optimize_many(files, out, choice, premises, options, jobs)
     path, form = destination(out, emit, file)
     saves_model = form == "json"
     require_apart(file, stats_json)
@@ -90,11 +114,53 @@ def opt(
     if stats_json:
         common.write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:
-        show = partial(common.write_document, None)
-        console.warn(write_program(done.assumptions.program, done.assumptions.table, path, form, show))
+        program, table = done.assumptions.program, done.assumptions.table
+        if form == "compact":
+            common.write_document(path, _compact(program, table, path))
+        else:
+            console.warn(write_program(program, table, path, form, partial(common.write_document, None)))
     show_statistics(done.statistics, done.totals)
     if done.against_golden is None:
         return 0
     from pirc.cli.reports.diff import show_against_golden
 
     return show_against_golden(done.against_golden)
+
+
+def _compact(program: Program, table: OpTable, path: str | None) -> Iterator[str]:
+    from pirc.text.compact import compact_lines
+
+    width = max(console.terminal_width(sys.stdout), 40) if path is None and sys.stdout.isatty() else None
+    return (f"{line}\n" for line in compact_lines(program, table, width))
+
+
+def _optimize_many(
+    files: tuple[str, ...],
+    out: str | None,
+    choice: str | None,
+    premises: Premises,
+    options: OptOptions,
+    jobs: int | None,
+) -> int:
+    from pirc.jobs.batch import optimize_files
+    from pirc.jobs.folders import programs_among
+
+    paths = list(programs_among(files))
+    if os.path.isdir(paths[0]) and not paths[1:]:
+        common.read_program(paths[0])  # says that it holds nothing
+    if out in (None, "-") or "-" in files or os.path.isfile(out):
+        raise click.UsageError("several programs need -o FOLDER, and cannot come from standard input")
+    status, rows = 0, []
+    for done in optimize_files(paths, str(out), choice, premises, options, jobs):
+        console.warn(done.warnings)
+        show_remarks(done.statistics)
+        if done.errors:
+            console.fail(done.errors)
+            status = max(status, console.FINDING if done.has_changed_result else console.BAD_INPUT)
+        elif done.statistics:
+            change = sum(entry.ops_after - entry.ops_before for entry in done.statistics)
+            before = done.statistics[0].ops_before
+            rows.append([done.path, sum(entry.rewrites for entry in done.statistics), before, before + change])
+    if not console.is_quiet():
+        show_table(["file", ">rewrites", ">ops before", ">ops after"], rows, sys.stderr)
+    return status

@@ -1,4 +1,4 @@
-"""RandomStreams a plan as one SVG file with no scripts or links: time across, address up, a box for each buffer."""
+"""Draws a plan as one SVG file with no scripts or links: time across, address up, a box for each buffer."""
 
 from __future__ import annotations
 

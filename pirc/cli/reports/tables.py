@@ -12,8 +12,13 @@ _GAP = 2
 _NARROWEST_FOLD = 5
 
 
-def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO | None = None) -> None:
-    """A header that starts with `>` right-aligns its column. Integers get thousands separators. No rows, no table."""
+def show_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO | None = None, crops: bool = False
+) -> None:
+    """A header that starts with `>` right-aligns its column. Integers get thousands separators. No rows, no table.
+
+    On a terminal that is too narrow, words fold, or with `crops` are cut short.
+    """
     stream = stream or sys.stdout
     cells = [[f"{cell:,}" if type(cell) is int else console.one_line(str(cell)) for cell in row] for row in rows]
     if not cells:
@@ -22,7 +27,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], stream:
     for header, texts in zip(headers, zip(*cells, strict=True), strict=True):
         title = header.removeprefix(">")
         columns.append(_Column(title, title != header, max(map(console.display_width, (title, *texts)))))
-    (_show_rich if stream.isatty() else _show_plain)(columns, cells, stream)
+    _show_rich(columns, cells, stream, crops) if stream.isatty() else _show_plain(columns, cells, stream)
 
 
 class _Column(NamedTuple):
@@ -41,7 +46,7 @@ def _show_plain(columns: list[_Column], cells: list[list[str]], stream: TextIO) 
     console.write("\n".join(padded) + "\n", stream)
 
 
-def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -> None:
+def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO, crops: bool) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -55,7 +60,7 @@ def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO) -
         justify: Literal["left", "right"] = "right" if is_number else "left"
         table.add_column(Text(title), justify=justify, min_width=least, no_wrap=is_number, overflow="fold")
     for row in cells:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(cell, no_wrap=True, overflow="ellipsis") if crops else Text(cell) for cell in row))
     colours: Literal["auto"] | None = "auto" if console.has_colour(stream) else None
     Console(file=stream, width=console.terminal_width(stream), color_system=colours).print(table, crop=False)
 

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'cse' --remarks
+// RUN: pirc opt %s -p 'cse' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x0",place:Place(undefined:0),shape:[3],stop_gradient:[true]} : () -> tensor<3xf32>
     (%1) = "pd_op.tanh" (%0) {stop_gradient:[true]} : (tensor<3xf32>) -> tensor<3xf32>

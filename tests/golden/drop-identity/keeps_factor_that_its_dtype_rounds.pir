@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'drop-identity' --remarks
+// RUN: pirc opt %s -p 'drop-identity' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[4]} : () -> tensor<4xf32>
     (%1) = "pd_op.full" () {dtype:bfloat16,place:Place(cpu),shape:[1],value:1.003} : () -> tensor<1xbf16>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'drop-identity' --remarks
+// RUN: pirc opt %s -p 'drop-identity' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float64,name:"x0",place:Place(undefined:0),shape:[2],stop_gradient:[true]} : () -> tensor<2xf64>
     (%1) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>

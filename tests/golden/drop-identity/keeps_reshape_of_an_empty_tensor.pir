@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'drop-identity' --remarks
+// RUN: pirc opt %s -p 'drop-identity' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x0",place:Place(undefined:0),shape:[-1,0],stop_gradient:[true]} : () -> tensor<-1x0xf32>
     (%1) = "pd_op.data" () {dtype:int64,name:"x1",place:Place(undefined:0),shape:[1],stop_gradient:[true]} : () -> tensor<1xi64>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'drop-identity' --remarks
+// RUN: pirc opt %s -p 'drop-identity' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>
     (%1) = "pd_op.data" () {dtype:float32,name:"y",place:Place(undefined:0),shape:[2,2]} : () -> tensor<2x2xf32>

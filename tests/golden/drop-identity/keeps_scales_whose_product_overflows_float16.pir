@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'drop-identity' --remarks
+// RUN: pirc opt %s -p 'drop-identity' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float16,name:"y",place:Place(undefined:0),shape:[4]} : () -> tensor<4xf16>
     (%1) = "pd_op.tanh" (%0) {} : (tensor<4xf16>) -> tensor<4xf16>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'drop-identity' --remarks
+// RUN: pirc opt %s -p 'drop-identity' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:int64,name:"x",place:Place(undefined:0),shape:[4]} : () -> tensor<4xi64>
     (%1) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],value:2} : () -> tensor<1xf32>

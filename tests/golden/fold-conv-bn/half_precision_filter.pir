@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'fold-conv-bn' --remarks
+// RUN: pirc opt %s -p 'fold-conv-bn' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float16,name:"x",place:Place(undefined:0),shape:[1,2,3,3]} : () -> tensor<1x2x3x3xf16>
     (%1) = "builtin.parameter" () {parameter_name:"w",persistable:[true]} : () -> tensor<2x2x1x1xf16>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'fold-matmul-transpose' --remarks
+// RUN: pirc opt %s -p 'fold-matmul-transpose' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x0",place:Place(undefined:0),shape:[2,3,1],stop_gradient:[true]} : () -> tensor<2x3x1xf32>
     (%1) = "pd_op.data" () {dtype:float32,name:"x1",place:Place(undefined:0),shape:[2,4,1],stop_gradient:[true]} : () -> tensor<2x4x1xf32>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'fuse-add-norm' --remarks
+// RUN: pirc opt %s -p 'fuse-add-norm' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[-1,-1,4]} : () -> tensor<-1x-1x4xf32>
     (%1) = "builtin.parameter" () {parameter_name:"w",persistable:[true]} : () -> tensor<4xf32>

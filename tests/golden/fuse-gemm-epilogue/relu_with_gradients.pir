@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'fuse-gemm-epilogue' --remarks
+// RUN: pirc opt %s -p 'fuse-gemm-epilogue' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float16,name:"x",place:Place(undefined:0),shape:[2,4]} : () -> tensor<2x4xf16>
     (%1) = "pd_op.data" () {dtype:float16,name:"dy",place:Place(undefined:0),shape:[2,3]} : () -> tensor<2x3xf16>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'fuse-linear-grad' --remarks
+// RUN: pirc opt %s -p 'fuse-linear-grad' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[2,3,4]} : () -> tensor<2x3x4xf32>
     (%1) = "pd_op.data" () {dtype:float32,name:"dy",place:Place(undefined:0),shape:[2,3,5]} : () -> tensor<2x3x5xf32>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'fuse-linear' --remarks
+// RUN: pirc opt %s -p 'fuse-linear' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[-1,3,4]} : () -> tensor<-1x3x4xf32>
     (%1) = "builtin.parameter" () {parameter_name:"w",persistable:[true]} : () -> tensor<4x5xf32>

@@ -1,4 +1,4 @@
-// RUN: pirc opt %s -p 'inplace' --remarks
+// RUN: pirc opt %s -p 'inplace' --remarks --check
 {
     (%0) = "pd_op.data" () {dtype:float32,name:"x0",place:Place(undefined:0),shape:[3],stop_gradient:[true]} : () -> tensor<3xf32>
     (%1) = "pd_op.full" () {dtype:float32,place:Place(undefined:0),shape:[3],stop_gradient:[true],value:2} : () -> tensor<3xf32>

@@ -1,0 +1,55 @@
+"""Verifying every program of some files and folders."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterable, Iterator
+
+from pirc.analysis.verifier import verify_fully
+from pirc.errors import Diagnostic, PirError
+from pirc.jobs.folders import programs_among
+from pirc.jobs.reading import Listener, Premises, announce
+from pirc.loading import find_programs
+from pirc.ops.table import table_for
+from pirc.text.decoding import display_name
+from pirc.text.dumps import Dump, choose
+
+
+def verify_files(
+    paths: Iterable[str], choice: str | None, premises: Premises, target: str | None, listener: Listener
+) -> Iterator[tuple[str, list[Diagnostic] | PirError]]:
+    """For each program, its name, and its violations or why it cannot be read."""
+    is_first = True
+    for path in programs_among(paths):
+        try:
+            for name, dump in _named_dumps(path, choice):
+                if not is_first:
+                    gc.collect(0)  # only what the last program made, so that many small ones stay quick
+                is_first = False
+                yield name, _violations(dump, premises, target, listener)
+        except PirError as error:
+            yield display_name(path), error
+
+
+def _named_dumps(path: str, choice: str | None) -> Iterator[tuple[str, Dump]]:
+    name, dumps = display_name(path), find_programs(path)
+    dump: Dump | None = next(dumps) if choice is None else choose(dumps, choice, name)
+    while dump:
+        following = next(dumps, None) if choice is None else None
+        yield f"{name}, program {dump.number}" if choice is None and (following or dump.number > 1) else name, dump
+        dump = following
+
+
+def _violations(dump: Dump, premises: Premises, target: str | None, listener: Listener) -> list[Diagnostic] | PirError:
+    try:
+        program = announce(dump.parse(), listener)
+        found = verify_fully(program, table_for(program, premises.paddle_version), premises.shapes)
+        listener.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
+        violations = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
+        if violations or target is None:
+            return violations
+        from pirc.passes.targets.retarget import target_violations
+
+        return target_violations(premises.assume(program, listener), target)
+    except PirError as error:
+        return error

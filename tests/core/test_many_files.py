@@ -1,0 +1,113 @@
+"""What CI uses: folders, logs and annotations."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.support import ROOT, SAMPLES, braced, data, read
+
+BROKEN = braced(f'{data("x", "2xf32")}\n(%y) = "pd_op.relu" (%x) {{}} : (tensor<2xf32>) -> tensor<3xf32>')
+
+
+@pytest.fixture
+def tree(tmp_path):
+    shutil.copytree(SAMPLES / "convnet", tmp_path / "in" / "net")
+    shutil.copy(SAMPLES / "mlp.pir", tmp_path / "in")
+    (tmp_path / "in" / "notes.json").write_text("{}")
+    return tmp_path / "in"
+
+
+def test_verify_takes_a_folder(cli, tree):
+    assert cli("verify", tree).err == f"{tree}/mlp.pir: valid\n{tree}/net/model.json: valid\n"
+    (tree / "net" / "bad.pir").write_text(BROKEN)
+    assert "net/bad.pir:3:" in cli("verify", tree, status=1).out
+
+
+def test_verify_of_a_folder_with_no_program_is_no_success(cli, tmp_path):
+    cli("verify", tmp_path, status=2)
+
+
+def test_verify_takes_every_program_of_a_log(cli):
+    log = read(SAMPLES / "detach.log") + "IR after my pass = " + cli("opt", "-", stdin=BROKEN.encode()).out
+    lines = cli("verify", "-", stdin=log.encode(), status=1).err.splitlines()
+    assert lines == [
+        *(f"<stdin>, program {number}: valid" for number in range(1, 8)),
+        "<stdin>, program 8: 1 violation",
+    ]
+
+
+def test_opt_mirrors_a_tree_as_it_would_write_each_file(cli, tree, tmp_path):
+    assert re.search(r"net/model.json +\d+ +29 +20\n", cli("opt", tree, "-p", "simplify", "-o", tmp_path / "out").err)
+    cli("opt", tree / "net", "-p", "simplify", "-o", tmp_path / "one" / "model.json")
+    for name in ("model.json", "model.pdiparams"):
+        assert (tmp_path / "out" / "net" / name).read_bytes() == (tmp_path / "one" / name).read_bytes()
+    assert read(tmp_path / "out" / "mlp.pir") == cli("opt", tree / "mlp.pir", "-p", "simplify").out
+
+
+def test_one_bad_file_does_not_stop_the_others(cli, tree, tmp_path):
+    (tree / "bad.pir").write_text("{\n")
+    assert "bad.pir:1:2: error" in cli("opt", tree, "-j", 2, "-o", tmp_path / "out", status=2).err
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["mlp.pir", "net"]
+
+
+def test_file_whose_result_changed_is_not_written(cli, tmp_path):
+    files = SAMPLES / "detach.pir", SAMPLES / "mlp.pir"
+    reply = cli("opt", *files, "-p", "inplace{mode=paddle}", "--check", "-o", tmp_path, status=1)
+    assert "detach.pir: error: inplace changed the result" in reply.err
+    assert [path.name for path in tmp_path.iterdir()] == ["mlp.pir"]
+
+
+@pytest.mark.parametrize(
+    ("more", "error"),
+    [([], "need -o FOLDER"), (["--expect", "a"], "--expect goes with one file"), (["-o", "OUT"], "two of the inputs")],
+)
+def test_many_files_need_a_place_each(cli, tmp_path, more, error):
+    arguments = [tmp_path if word == "OUT" else word for word in more]
+    assert error in cli("opt", SAMPLES / "mlp.pir", SAMPLES / "mlp.pir", *arguments, status=2).err
+
+
+def test_check_names_the_first_pass_of_a_log_that_changed_a_result(cli):
+    printed = cli("check", SAMPLES / "detach.log", status=1).out
+    assert printed.startswith("4 -> 5  IR after lowering: equal\n5 -> 6  IR After inplace: changed the result\n")
+
+
+def test_pass_that_cannot_be_run_is_neither_right_nor_wrong(cli):
+    def log(*passes):
+        text = read(SAMPLES / "mlp.pir")
+        dumps = [(text.replace("relu", before), text.replace("relu", after)) for before, after in passes]
+        return "".join(f"IR before p = {before}IR after p = {after}" for before, after in dumps).encode()
+
+    report = json.loads(cli("check", "-", "--json", stdin=log(("relu", "relu_"), ("relu", "mystery"))).out)
+    assert [report["equal"], *(entry["equal"] for entry in report["passes"])] == [None, True, None]
+    assert "nothing was compared" in cli("check", "-", stdin=log(("relu", "mystery")), status=2).err
+
+
+def test_log_lists_only_the_passes_that_changed_something(cli):
+    report = json.loads(cli("log", SAMPLES / "detach.log", "--changed", "--json").out)
+    assert [entry["number"] for entry in report["programs"]] == [5, 6]
+
+
+def test_annotation_is_one_line_whatever_the_text(cli, tmp_path):
+    (path := tmp_path / "a,b:\n::error::%.pir").write_text(BROKEN)
+    (line,) = cli("verify", path, "--annotate", status=1).out.splitlines()
+    assert line.startswith(f"::error file={tmp_path}/a%2Cb%3A\\n%3A%3Aerror%3A%3A%25.pir,line=3,col=")
+    assert cli("opt", tmp_path / "none", "--annotate", status=2).err.startswith("::error file=")
+
+
+def test_hook_takes_programs_and_models():
+    pattern = re.search("files: (.*)", read(ROOT / ".pre-commit-hooks.yaml"))[1]
+    names = ["a.pir", "x/model.json", "inference.json", "package.json", "my_model.json"]
+    assert [name for name in names if re.search(pattern, name)] == names[:3]
+
+
+def test_git_driver_does_not_miss_the_weights(cli, tmp_path):
+    shutil.copy(SAMPLES / "convnet" / "model.json", old := tmp_path / "old.json")
+    reply = cli("diff", "--git", "model.json", old, "0", "0", SAMPLES / "convnet" / "model.json", "0", "0")
+    assert (reply.out, reply.err) == ("model.json: the same structure\n", "")
+
+
+def test_compact_view_has_no_types_defaults_or_constants(cli):
+    lines = cli("opt", SAMPLES / "convnet", "--emit", "compact").out.splitlines()
+    assert {"%24 = conv2d(%23, %3)", "%26 = reshape(%2, [1,-1,1,1])", "fetch(%32, 'fetch_name_0')"} <= set(lines)

@@ -1,0 +1,109 @@
+"""What the author of a pass uses: rules that cannot silently miss, ops of one's own, and golden tests."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import pirc
+from pirc.patterns import Op, Rule, Var, apply_rules
+from tests.simplify.support import working_ops
+from tests.support import braced, data, fetch, full, program_of
+
+x, y = Var("x"), Var("y")
+OWN_OP = """
+import numpy as np
+import pirc
+from pirc.patterns import Op, Rule, Var, apply_rules
+
+def same(x, y, *, gain):
+    if x.shape != y.shape:
+        raise ValueError("the shapes differ")
+    return x
+
+@pirc.register_op("custom_op.add_tanh", infer=same)
+def add_tanh(x, y, *, gain=1.0):
+    return gain * np.tanh(x + y)
+
+x, y = Var("x"), Var("y")
+RULE = Rule("add-tanh", match=Op("pd_op.tanh", Op("pd_op.add", x, y)),
+            build=lambda match: match.make("custom_op.add_tanh", [x, y]))
+
+@pirc.register_pass("mine")
+def mine(program, rewriter):
+    apply_rules(rewriter, [RULE])
+"""
+ADD_TANH = braced(f"{data('x', '-1x3xf32')}\n(%s) = add (%x, %x)\n(%y) = tanh (%s)\n{fetch('y')}")
+
+
+def in_new_process(folder, *arguments):
+    done = subprocess.run([sys.executable, "-m", *arguments], cwd=folder, capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("pattern", "error"),
+    [
+        (lambda: Op("pd_op.sofmax", x), "did you mean 'pd_op.softmax'"),
+        (lambda: Op("pd_op.matmul", x, y, transpose_z=False), "has no attribute 'transpose_z'; did you mean"),
+        (lambda: Op("pd_op.softmax", x, dim=-1), "has no attribute 'dim'; it has axis"),
+        (lambda: Op("pd_op.relu", x, y), r"takes the operands \(x\), not 2"),
+    ],
+)
+def test_rule_that_could_never_match_is_an_error(pattern, error):
+    with pytest.raises(ValueError, match=error):
+        Rule("mine", match=pattern(), build=lambda match: match[x])
+
+
+def test_attribute_that_a_pass_may_have_left_is_no_error():
+    assert Rule("mine", match=Op("pd_op.relu", x, my_mark=1, struct_name="a"), build=lambda match: match[x]).ops
+
+
+@pytest.mark.usefixtures("forget_loaded_passes")
+@pytest.mark.parametrize(("items", "ops"), [("%x, %z", "add concat"), ("%x, %z, %x", "add_n concat")])
+def test_list_matches_a_vector_of_just_those_items(items, ops):
+    rule = Rule("pair", match=Op("pd_op.add_n", [x, y]), build=lambda match: match.make("pd_op.add", [x, y]))
+    pirc.register_pass("pair")(lambda program, rewriter: apply_rules(rewriter, [rule]))
+    lines = [data("x", "2xf32"), data("z", "2xf32"), full("axis", 0, "1xi32"), f"(%v) = builtin.combine ({items})"]
+    program = program_of("\n".join([*lines, "(%y) = add_n (%v)", "(%c) = concat (%v, %axis)", fetch("y"), fetch("c")]))
+    pirc.run_passes(program, "pair")
+    assert working_ops(program) == ops
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "printed"),
+    [
+        ("", "", 0, '"custom_op.add_tanh" (%x, %x) {gain:1,stop_gradient:[true]}'),
+        ("gain=1.0", "gain=2.0", 1, "mine changed the result"),
+        ("np.tanh", "np.nope", 2, "mine.py:13: error: AttributeError"),
+        ("!=", "==", 2, "the shapes differ"),
+    ],
+)
+def test_check_covers_an_op_of_ones_own(tmp_path, old, new, status, printed):
+    (tmp_path / "mine.py").write_text(OWN_OP.replace(old, new))
+    (tmp_path / "a.pir").write_text(ADD_TANH)
+    reply = in_new_process(tmp_path, "pirc", "opt", "a.pir", "--load", "mine.py", "-p", "mine", "--check")
+    assert (reply[0], printed in reply[1]) == (status, True), reply[1]
+
+
+def test_golden_file_holds_several_cases(tmp_path):
+    second = ADD_TANH.replace("tanh", "relu")
+    third = f"// RUN: pirc verify %s\n{ADD_TANH.replace('tanh (%s)', 'tanh (%s) -> tensor<2xf32>')}"
+    first = f"// RUN: pirc opt %s -p inplace --remarks --emit compact\n{ADD_TANH}"
+    (tmp_path / "a.pir").write_text("// -----\n".join([first, second, third]))
+    command = ["pytest", "-p", "pirc.testing", "-q"]
+    assert "`--bless` records it" in in_new_process(tmp_path, *command)[1]
+    assert in_new_process(tmp_path, *command, "--bless")[0] == 0
+    cases = (tmp_path / "a.out").read_text().split("// -----\n")
+    assert ["tanh_(%s)" in cases[0], "\na.pir:12:5: applied" in cases[1], cases[2].endswith("[exit 1]\n")] == [True] * 3
+    (tmp_path / "a.pir").write_text("// -----\n".join([first, second.replace("relu", "exp"), third]))
+    assert "+%y = exp_(%s)" in in_new_process(tmp_path, *command)[1]
+
+
+def test_op_is_shown_for_each_version_that_differs(cli):
+    shown = cli("op", "leaky_relu").out
+    assert "2.6, 3.0, 3.1, 3.2\n  pd_op.leaky_relu(x) -> out\n    negative_slope: f32" in shown
+    assert "3.3\n  pd_op.leaky_relu(x) -> out\n    negative_slope: f64" in shown
+    assert json.loads(cli("op", "add_", "--json").out)["versions"]["3.3"]["writes"] == {"out": "x"}
+    assert "did you mean 'pd_op.softmax'" in cli("op", "sofmax", status=2).err
