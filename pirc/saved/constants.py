@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 from pirc.ir import Operation, Program
 from pirc.ops.constants import FULL, FULL_INT_ARRAY
 from pirc.ops.structure import COMBINE, OUTPUTS, is_persistable
 from pirc.ops.table import OpTable
-from pirc.saved.schema import Node
+from pirc.saved.records import Record, node_of
 
 Use = tuple[Operation, int]
 
@@ -49,5 +47,7 @@ def _only_reads(user: Operation, slot: int, table: OpTable) -> bool:
 def _is_as_read(constant: Operation, user: Operation, slot: int) -> bool:
     if constant.stored is None or user.stored is None:
         return False
-    number = cast(Node, constant.stored)["O"][0]["%"]
-    return any(operand["%"] == number for operand in cast(Node, user.stored).get("I", [])[slot : slot + 1])
+    if type(constant.stored) is Record and type(user.stored) is Record:
+        return user.stored.operands[slot : slot + 1] == [constant.stored.results[0][0]]
+    number = node_of(constant)["O"][0]["%"]
+    return any(operand["%"] == number for operand in node_of(user).get("I", [])[slot : slot + 1])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from functools import cached_property
 from typing import Any
 
 from pirc.errors import Diagnostic, Location, PirError, Source, counted
@@ -27,11 +28,12 @@ from pirc.ops.structure import IF, PARAMETER, WHILE
 from pirc.ops.versions import NEWEST_FORMAT, table_version
 from pirc.saved import schema, weights_path
 from pirc.saved.attributes import decode_attribute
+from pirc.saved.records import Record, read_document
 from pirc.saved.schema import Malformed, Node, expect, field
 from pirc.saved.types import decode_type
 from pirc.saved.weights import Weights, read_weights, stored_values
 from pirc.text.decoding import read_text
-from pirc.text.printer import print_op, program_lines
+from pirc.text.printer import print_program
 
 _OP_NAME = re.compile(r"[\w.-]+")
 
@@ -53,9 +55,9 @@ def load_model(path: str) -> Program:
 
 def parse_model(text: str, path: str) -> Program:
     """The program alone, without its weights."""
-    reader = _Reader(Program(Source(path)))
+    reader = _Reader(Program(_PrintedSource(path, text)))
     try:
-        reader.read_document(json.loads(text))
+        reader.read_document(read_document(text))
     except json.JSONDecodeError as fault:
         is_cut = fault.pos >= len(text.rstrip()) or fault.msg.startswith("Unterminated") or "}" not in text[fault.pos :]
         message = "the model is cut off" if is_cut else f"this is not valid JSON: {fault.msg.lower()}"
@@ -66,27 +68,46 @@ def parse_model(text: str, path: str) -> Program:
         raise PirError(Location(path), "the model holds a number with thousands of digits") from None
     except Malformed as fault:
         raise PirError(Location(path), f"{reader.place()}: {fault}") from None
-    _place_in_text(reader.program)
+    _number_lines(reader.program)
     return reader.program
 
 
-def _place_in_text(program: Program) -> None:
-    """The JSON is one line, so the program's source is its printed text, and each op has its line there."""
-    ops = program.walk()
-    for op in ops:
-        op.text = print_op(op)
-    pieces, index, line = [*program_lines(program), ""], 0, 1
-    for op in ops:
-        while pieces[index].lstrip(" ") != op.text:
-            line, index = line + 1 + pieces[index].count("\n"), index + 1
-        op.line = line
-        line, index = line + 1 + pieces[index].count("\n"), index + 1
-        for block in op.blocks:
-            for argument in block.args:
-                argument.line = line
-    for kwarg in program.block.kwargs:
+class _PrintedSource(Source):
+    """The JSON is one line, so a model's source is its printed text. That is made only when a line of it is wanted."""
+
+    def __init__(self, path: str, json_text: str) -> None:
+        super().__init__(path)
+        self._json_text = json_text
+        del self.text
+
+    @cached_property
+    def text(self) -> str:  # type: ignore[override]
+        return print_program(parse_model(self._json_text, self.path))
+
+
+def _number_lines(program: Program) -> None:
+    kwargs = program.block.kwargs
+    for kwarg in kwargs:
         kwarg.line = 3 + kwarg.index
-    program.source = Source(program.source.path, "\n".join(pieces))
+    _number_block(program.block, 2)
+
+
+def _number_block(block: Block, line: int) -> int:
+    """As the printer lays it out. Returns the line after it."""
+    line += len(block.kwargs) + bool(block.kwargs)
+    for op in block.ops:
+        op.line = line
+        line += 1 + op.attrs.text.count("\n")
+        for index, inner in enumerate(op.blocks) if op.regions else ():
+            for argument in inner.args:
+                argument.line = op.line + 1
+            # Before each block stands a brace, a list of arguments or an `else`; a header holds its first brace.
+            line = _number_block(
+                inner, line + {"plain": 1 + bool(index), "loop": 1, "header": bool(index)}[op.form.syntax]
+            )
+        if op.regions:
+            line += 1 + (op.form.syntax == "plain")
+    return line
 
 
 class _Reader:
@@ -129,7 +150,22 @@ class _Reader:
         for node in expect(blocks[0].get("kwargs", []), list, '"kwargs"'):
             self.add_argument(block, node, KWARG_PREFIX + field(node, "key", str))
         for record in field(blocks[0], "ops", list):
-            self.read_op(record, block, depth)
+            if type(record) is Record:
+                self.add_op(record, block)
+            else:
+                self.read_op(record, block, depth)
+
+    def add_op(self, record: Record, block: Block) -> None:
+        name, form, attrs, _, _ = record.outline
+        self.op_count, self.current = self.op_count + 1, f" ({name})"
+        op = Operation(name, list(map(self.use, record.operands)), attrs, form)
+        op.stored = record
+        for number, type, _ in record.results:
+            result = op.add_result(f"%{self.result_count}", type)
+            self.result_count += 1
+            if number:
+                self.define(number, result)
+        block.append(op)
 
     def add_argument(self, block: Block, node: object, name: str) -> None:
         argument = block.add_argument(BlockArgument(name, self.type_of(node), NO_ATTRIBUTES))

@@ -21,6 +21,7 @@ from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_
 from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, schema
 from pirc.saved.attributes import encode_attribute, evident_kind
 from pirc.saved.constants import with_unshared_constants
+from pirc.saved.records import PLACEHOLDER, Record, node_of
 from pirc.saved.schema import Node, Unwritable, compact
 from pirc.saved.types import encode_type
 from pirc.saved.weights import stored_values, weights_writer
@@ -81,7 +82,7 @@ def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
     if version is None:
         message = "printed floats have six digits, so this model's may differ from those of the original"
         writer.warnings.append(_warning(program, message, "where there is a model.json, start from that"))
-    return compact(writer.document()), writer.warnings
+    return writer.document(), writer.warnings
 
 
 def _nth(nodes: object, index: int) -> Node:
@@ -107,18 +108,23 @@ class _Writer:
         self.result_numbers, self.argument_numbers, self.region_numbers = count(1), count(-1, -1), count()
         self.checked_names: set[str] = set()
 
-    def document(self) -> Node:
+    def document(self) -> str:
         header = {"magic": "pir", "trainable": True, "version": self.version}
         was = cast("Node | None", self.program.stored) or {"base_code": header, "program": {}}
         region = self.region(self.program.block, _nth(was["program"].get("regions"), 0))
-        return {**was, "program": {**was["program"], "regions": [region]}}
+        (block,) = region["blocks"]
+        ops, block["ops"] = block["ops"], [PLACEHOLDER]
+        document = compact({**was, "program": {**was["program"], "regions": [region]}})
+        before, _, after = document.rpartition(f'"ops":[{compact(PLACEHOLDER)}]')
+        return "".join([before, '"ops":[', ",".join(ops), "]", after])
 
     def region(self, block: Block, was: Node) -> Node:
         number, old = next(self.region_numbers), _nth(was.get("blocks"), 0)
         node = {**old, "#": f"block_{number}", "args": self.arguments(block.args, old.get("args"))}
         if block.kwargs or "kwargs" in old:
             node["kwargs"] = self.arguments(block.kwargs, old.get("kwargs"))
-        node["ops"] = [self.op(op) for op in block if op.stored or not _is_unread_stack(op)]
+        write = self.op if block.parent else self.top_level_op
+        node["ops"] = [write(op) for op in block if op.stored or not _is_unread_stack(op)]
         return {**was, "#": f"region_{number}", "blocks": [node]}
 
     def arguments(self, arguments: list[BlockArgument], old: object) -> list[Node]:
@@ -139,8 +145,17 @@ class _Writer:
         self.numbers[value] = next(self.result_numbers)
         return {**self.value(value, was), "%": self.numbers[value]}
 
+    def top_level_op(self, op: Operation) -> str:
+        """As text at once, since the nodes of all would take many times its memory."""
+        record, numbers = op.stored, self.numbers
+        if type(record) is not Record or not record.describes(op) or not all(each in numbers for each in op.operands):
+            return compact(self.op(op))
+        for result in op.results:
+            numbers[result] = next(self.result_numbers)
+        return record.text([numbers[each] for each in op.operands], [numbers[each] for each in op.results])
+
     def op(self, op: Operation) -> Node:
-        was = cast("Node | None", op.stored) or {}
+        was = node_of(op)
         if op.name == PARAMETER and len(op.results) == 1 and was.get("#") in (None, schema.PARAMETER_TAG):
             return self.parameter(op, was)
         tag = schema.op_tag(op.name)
