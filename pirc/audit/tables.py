@@ -23,7 +23,7 @@ class AuditTable(OpTable):
     """
 
     def __init__(self, table: OpTable, is_hopeful: bool = False) -> None:
-        super().__init__(lambda: table.version, table.is_exact)
+        super().__init__(lambda _: table.version, table.is_exact)
         self.is_hopeful = is_hopeful
 
     def admits(self, name: str, operand_count: int, result_count: int) -> bool:

@@ -104,10 +104,19 @@ class Attributes(Mapping[str, Any]):
 
     def plain_string(self, key: str) -> str | None:
         """A string entry, read off the text without decoding the map; None wherever that leaves any doubt."""
-        before, _, after = self.text.partition(key + ':"')
-        is_key = before.endswith((",", "{")) and before.count('"') % 2 == 0 and before.count("{") == 1
-        is_certain = after and is_key and "\\" not in self.text
-        return after[: after.index('"')] if is_certain else None
+        return self._plain(key + ':"', '"')
+
+    def plain_flags(self, key: str) -> str | None:
+        """Likewise, what stands between the brackets of a list, such as `true,false`."""
+        return self._plain(key + ":[", "]")
+
+    def _plain(self, opening: str, closing: str) -> str | None:
+        text = self.text
+        start = text.find(opening)
+        if start < 1 or text[start - 1] not in ",{" or text.count('"', 0, start) % 2 or "\\" in text:
+            return None
+        start += len(opening)
+        return None if text.find("{", 1, start) > 0 else text[start : text.index(closing, start)]
 
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and key in self.text and key in self.entries

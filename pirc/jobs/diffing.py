@@ -14,7 +14,7 @@ from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.ir import Program
 from pirc.jobs.folders import files_under
 from pirc.jobs.reading import Listener, Origin
-from pirc.saved import weights_path
+from pirc.saved import model_named_by, weights_path
 
 Comparer = Callable[[Program, Program], Comparison]
 Found = Comparison | PirError | Literal["files_added", "files_removed"]
@@ -25,6 +25,11 @@ _PROGRAM_NAME = re.compile(r"(\.pir|(^|/)model\.json)(\.gz|\.xz)?$")
 
 def compare_files(sides: tuple[Origin, Origin], comparer: Comparer, listener: Listener) -> Comparison:
     first, second = sides
+    is_plain = all(os.path.isfile(side.path) and not model_named_by(side.path) for side in sides)
+    # In CI most files have not changed at all.
+    if is_plain and first.choice == second.choice and _are_identical(first.path, second.path):
+        ops = (program := first.read(listener)).walk()
+        return Comparison(program, program, ops, ops, dict(zip(ops, ops, strict=True)), [], [], [], frozenset())
     return comparer(_read(first, second, listener), _read(second, first, listener))
 
 

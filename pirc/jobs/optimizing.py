@@ -103,7 +103,8 @@ def optimize(
             return Optimized(assumptions, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
     if sizes:
-        sizes.append(gauge.measure())
+        # No inplace variant has weights or FLOPs that count.
+        sizes.append(gauge.measure() if any(each.name != "inplace" for each in statistics) else sizes[0])
     if options.peak:
         peaks.append(_peak_bytes(assumptions))
     if options.renames:

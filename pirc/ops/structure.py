@@ -34,8 +34,7 @@ RUN_ONCE = frozenset({IF, "pd_op.pylayer", "builtin.group", "cinn_op.group", "ci
 # An attribute of pirc's own, on an op that looks useless and that no pass may drop: it keeps Paddle from a fault.
 KEEP_KEY = "pirc_keep"
 
-# The key has been spelt three ways.
-_PERSISTABLE_KEYS = ("persistable", "is_persistable", "is_persisable")
+_OLDER_PERSISTABLE_KEYS = ("is_persistable", "is_persisable")
 
 
 def port_name(op: Operation) -> str:
@@ -61,6 +60,8 @@ def result_flag(value: Value, key: str) -> bool | None:
     if value.op is None:
         flag = (getattr(value, "attrs", None) or {}).get(key)
         return None if flag is None else bool(flag)
+    if (lone := value.op.attrs.plain_flags(key)) in ("true", "false"):
+        return None if value.index else lone == "true"
     flags = value.op.attrs.get(key)
     return bool(flags[value.index]) if type(flags) is tuple and value.index < len(flags) else None
 
@@ -68,7 +69,7 @@ def result_flag(value: Value, key: str) -> bool | None:
 def is_persistable(value: Value) -> bool:
     if value.op is not None and "persis" not in value.op.attrs.text:
         return False
-    return any(result_flag(value, key) for key in _PERSISTABLE_KEYS)
+    return bool(result_flag(value, "persistable") or any(result_flag(value, key) for key in _OLDER_PERSISTABLE_KEYS))
 
 
 def is_lone_region(program: Program) -> bool:

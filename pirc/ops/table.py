@@ -13,6 +13,7 @@ from pirc.ops import traits
 from pirc.ops.registry import definition
 
 VERSIONS = ("3.3", "3.2", "3.1", "3.0", "2.6")  # newest first
+Signatures = set[tuple[str, int, int]]  # the name, and the counts of operands and results
 _declared: dict[str, dict[str, Any]] = {}
 
 
@@ -89,7 +90,8 @@ def _first_fitting(versions: Iterable[str], name: str, operand_count: int, resul
 class OpTable:
     """The facts of one version. Unless `is_exact`, an op that does not fit it may fit another version."""
 
-    def __init__(self, version: str | Callable[[], str] = VERSIONS[0], is_exact: bool = False) -> None:
+    def __init__(self, version: str | Callable[[Signatures], str] = VERSIONS[0], is_exact: bool = False) -> None:
+        self.signatures: Signatures = set()  # the program's, if somebody has gathered them already
         self.is_exact = is_exact
         self._version = version
         self._known: dict[tuple[str, int, int], OpFacts | None] = {}
@@ -98,7 +100,7 @@ class OpTable:
     def version(self) -> str:
         """Guessing it takes a pass over the program, which a run that only verifies and prints can do without."""
         if not isinstance(self._version, str):
-            self._version = self._version()
+            self._version = self._version(self.signatures)
         return self._version
 
     def admits(self, name: str, operand_count: int, result_count: int) -> bool:
@@ -137,10 +139,10 @@ def table_for(program: Program, paddle_version: str | None = None) -> OpTable:
     return OpTable(program.paddle_version or partial(_guess_version, program))
 
 
-def _guess_version(program: Program) -> str:
+def _guess_version(program: Program, signatures: Signatures) -> str:
     is_old = program.style.indent != "nested" or program.style.tensor_kind == "pd_op.tensor"
     likeliest_first = VERSIONS[::-1] if is_old else ("3.0", "2.6", "3.3") if program.style.tagged else VERSIONS
-    signatures = {(op.name, len(op.operands), len(op.results)) for op in program.walk()}
+    signatures = signatures or {(op.name, len(op.operands), len(op.results)) for op in program.walk()}
 
     def misfits(version: str) -> int:
         return sum(_first_fitting([version], *signature) is None for signature in signatures)

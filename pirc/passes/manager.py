@@ -138,7 +138,8 @@ class PassManager:
             op_count, self._op_count = self._op_count, len(self.program.walk())
             entry.ops_after += self._op_count - op_count
             self.verifies &= not report.leaves_violations
-            if self.verifies:
+            # A variant takes the operands of its op, so making one cannot break the structure.
+            if self.verifies and not (is_built_in and rewriter.modification_count == rewriter.variant_count):
                 self._verify(step.pass_)
         entry.patterns += report.counts
         entry.warnings += [warning for warning in report.warnings if warning not in entry.warnings[-100:]]

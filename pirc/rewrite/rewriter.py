@@ -33,6 +33,7 @@ class Rewriter:
         self.report = report
         self.build = Builder(self.program, self.table, type_of=lambda value: self.types.of(value))
         self.modification_count = 0
+        self.variant_count = 0  # of the modifications, those that only made an op its inplace variant
         self._ordering: EditedOrdering | None = None
 
     @property
@@ -132,6 +133,7 @@ class Rewriter:
 
     def make_inplace(self, op: Operation) -> None:
         set_inplace(op)
+        self.variant_count += 1
         self._drop_analyses()
 
     def try_order(self, order: Sequence[Operation], is_better: Callable[[], bool]) -> bool:

@@ -35,6 +35,7 @@ from pirc.saved.weights import Weights, read_weights, stored_values
 from pirc.text.decoding import read_text
 from pirc.text.printer import print_program
 
+_FLAGS = {False: Attribute((False,), "[false]"), True: Attribute((True,), "[true]")}
 _OP_NAME = re.compile(r"[\w.-]+")
 
 
@@ -215,11 +216,11 @@ class _Reader:
             if len(schema.integers(flags, '"OA"')) != len(schema.PARAMETER_RESULT_FLAGS):
                 raise Malformed('"OA" must hold three flags')
             numbers.update(zip(schema.PARAMETER_RESULT_FLAGS, record["OA"], strict=True))
-        entries: dict[str, object] = {key: (bool(number),) for key, number in numbers.items()}
+        entries: dict[str, object] = {key: _FLAGS[bool(number)] for key, number in numbers.items()}
         for key in ("DA", "QA"):
             entries.update(_named(expect(record.get(key, []), list, f'"{key}"')))
         entries["parameter_name"] = expect(own[-1], str, "its name")
-        return Attributes({key: entries[key] for key in sorted(entries)})
+        return Attributes(dict(sorted(entries.items())))
 
     def type_of(self, node: object) -> Type:
         encoded = field(node, "TT", dict)

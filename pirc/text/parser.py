@@ -20,7 +20,7 @@ from pirc.text.region_lines import read_region_line
 from pirc.text.syntax import BlockLine, Line, Mismatch, OpLine
 
 _ORDINARY_OP = re.compile(
-    r'[ \t]*(\(((?:%\w+(?:, %\w+)*)?)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'
+    r'[ \t]*(\((%[0-9]+|%\w+(?:, %\w+)*|)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'
     r" \(([^)\n]*)\) (\{.*\}) : (\(.*))\n"
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
@@ -87,7 +87,7 @@ class _Parser:
         """Read lines for as long as they are ordinary. Nearly all the time of a large program is spent here."""
         text, offset, line = self.source.text, self.offset, self.line
         values, attrs_by_text, signatures, forms = self.assembler.values, self.attrs, self.signatures, self.forms
-        match_op, is_valid, append = _ORDINARY_OP.match, self.checker.is_valid, block.append
+        match_op, is_valid, append, find_value = _ORDINARY_OP.match, self.checker.is_valid, block.append, values.get
         while match := match_op(text, offset):
             whole, result_text, label, id_text, operand_text, attrs_text, signature_text = match.groups()
             signature = signatures.get(signature_text) or self._learn_signature(signature_text)
@@ -101,11 +101,8 @@ class _Parser:
             operand_names = operand_text.split(", ") if operand_text else ()
             if len(result_names) != len(result_types) or len(operand_names) != len(operand_types):
                 break
-            try:
-                operands = (
-                    [None if name == _NULL_VALUE else values[name] for name in operand_names] if operand_text else []
-                )
-            except KeyError:
+            operands = list(map(find_value, operand_names))
+            if None in operands and operands.count(None) != operand_names.count(_NULL_VALUE):
                 break
 
             form, op_name = forms.get(label) or self._learn_label(label)
@@ -116,7 +113,7 @@ class _Parser:
                 for operand in operands:
                     if operand is not None:
                         operand.uses[op, slot] = None
-                    if operand_types[slot] is not (NULL_TYPE if operand is None else operand.type):
+                    if operand_types[slot] is not (NULL_TYPE if operand is None else operand._type):
                         is_as_printed = False
                     slot += 1  # noqa: SIM113  (enumerate costs more than the rest of this loop)
                 if not is_as_printed:

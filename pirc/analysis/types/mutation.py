@@ -8,7 +8,7 @@ from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.effects import written_operands
 from pirc.analysis.liveness import enclosing_loop
 from pirc.ir import Operation, Program, ShapedType, Value
-from pirc.ops.structure import PARAMETERS
+from pirc.ops.structure import INPUTS
 from pirc.ops.table import OpTable
 from pirc.ops.tensors import MAX_VALUES
 from pirc.ops.traits import RESIZES
@@ -54,7 +54,7 @@ def _may_hold_sizes(value: Value) -> bool:
     type = value.type
     if not isinstance(type, ShapedType):
         return True
-    is_weight = value.op is not None and value.op.name in PARAMETERS and type.dtype.is_float
+    is_weight = value.op is not None and value.op.name in INPUTS and type.dtype.is_float
     return not is_weight and (type.element_count or 0) <= MAX_VALUES
 
 

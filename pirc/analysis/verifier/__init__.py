@@ -27,6 +27,7 @@ from pirc.ops.table import OpTable
 def verify(program: Program, table: OpTable, compares_types: bool = True) -> list[Diagnostic]:
     """Violations are errors. Ops that pirc does not know are warnings."""
     census = Census(program, STRUCTURAL_NAMES)
+    table.signatures = table.signatures or census.signatures
     found = [*check_values(census), *check_signatures(census, table), *check_structure(census, compares_types)]
     return sorted([*found, *check_layouts(census)], key=_line)
 

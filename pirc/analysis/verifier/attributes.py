@@ -31,7 +31,7 @@ _MODES = {
 }
 _NOT_NEGATIVE = ("epsilon", "dropout_prob", "groups", "num_layers", "hidden_size")
 # What differs between ops that are otherwise alike, and cannot be wrong.
-_NAMES_AND_IDS = re.compile(r'(?<=name:)"[^"\\]*"|(?<=origin_id:)\d+')
+_NAMES, _IDS = re.compile(r'name:"[^"\\]*"'), re.compile(r"origin_id:\d+")
 _STRINGS_AND_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*"|<[^>]*>|(?<!^)\{.*\}(?!$)')
 
 _Finding = tuple[str | None, str, str | None]  # the attribute, the message, a remedy
@@ -45,7 +45,7 @@ def check_attributes(program: Program, table: OpTable) -> Iterator[Diagnostic]:
     for op in program.walk():
         if (op.name, op.attrs.text) in valid:
             continue
-        outline = op.name, _NAMES_AND_IDS.sub("", op.attrs.text)
+        outline = op.name, _IDS.sub("origin_id:0", _NAMES.sub('name:""', op.attrs.text))
         facts = None if outline in valid else table.fitting(op.name, len(op.operands), len(op.results))
         found = next(_findings(op, facts, program.is_fragment), None) if facts and not facts.is_variadic else None
         if found is None:

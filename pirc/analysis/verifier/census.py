@@ -26,8 +26,8 @@ class Census:
             name, operands, results = op.name, op.operands, op.results
             add_signature((name, len(operands), len(results)))
             for result in results:
-                add_name(result.name)
-                add_type(result.type)
+                add_name(result._name)  # the properties would double this loop's time
+                add_type(result._type)
             for operand in operands:
                 if operand is not None:
                     definer = operand.op

@@ -39,12 +39,26 @@ class FoldOptions:
 def fold_constants(program: Program, rewriter: Rewriter, options: FoldOptions) -> None:
     """Evaluate pure ops on constants and never-written parameters."""
     folder = _Folder(rewriter, options.max_bytes)
-    foldable = [op for op in program.walk() if folder.admits(op)]
+    foldable = [op for op in _candidates(program) if folder.admits(op)]
     folder.evaluate(foldable)
     # Backwards, so that only the last op of a constant chain leaves a tensor behind.
     for op in reversed(foldable):
         if op.block is not None:
             folder.fold(op)
+
+
+def _candidates(program: Program) -> list[Operation]:
+    """A quick sieve. Most constants are only some op's list of axes, and nothing follows from them alone."""
+    found: dict[Operation | None, bool] = {}
+    for op in program.walk():
+        for operand in op.operands:
+            if operand is not None and operand.op not in found:
+                break
+        else:
+            if op.name not in FED_INPUTS:
+                found[op] = op.name not in (*_SOURCES, PARAMETER)
+                found.update((operand.op, True) for operand in op.inputs)
+    return [op for op, is_wanted in found.items() if op and is_wanted]
 
 
 def contents_of(value: Value, rewriter: Rewriter) -> Any:
