@@ -20,7 +20,7 @@ from typing import Any, NamedTuple, TypeVar
 Rule = Callable[..., Any]
 _Rule = TypeVar("_Rule", bound=Rule)
 # Families are loaded only until an op is found, so the commonest come first.
-_COMMONEST = ("structure", "elementwise", "linear", "shape")
+_COMMONEST = ("structure", "elementwise", "linear", "shape", "reduction", "effects", "layers", "images")
 
 
 class Trait:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, NamedTuple
-
-from lark import Lark, Tree, UnexpectedInput
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.errors import PirError, Source, suggestion
 from pirc.passes.options import options_of, parse_options
 from pirc.passes.registry import Pass, find_pass
-from pirc.resources import lalr_parser
+
+if TYPE_CHECKING:
+    from lark import Lark
 
 
 class Step(NamedTuple):
@@ -27,15 +27,19 @@ class Loop(NamedTuple):
 
 @cache
 def _parser() -> Lark:
+    from pirc.resources import lalr_parser
+
     return lalr_parser("pipeline.lark", ["pipeline"], None)
 
 
 def parse_pipeline(text: str) -> list[Step | Loop]:
     # A lone name is the commonest pipeline, and not worth loading a parser for.
-    if text.isidentifier():
-        return _expand(text, {})
+    if text.isidentifier() or not text.strip():
+        return _expand(text, {}) if text.strip() else []
+    from lark import UnexpectedInput
+
     try:
-        tree = _parser().parse(text) if text.strip() else Tree("pipeline", [])
+        tree = _parser().parse(text)
     except UnexpectedInput as error:
         offset = len(text) if getattr(error, "token", None) == "" else error.pos_in_stream or 0
         example = "a pipeline reads like 'simplify,inplace{mode=max}'; quote it, or the shell takes the braces"

@@ -1,18 +1,21 @@
-"""The fast path's memory: each distinct type and attribute entry goes through the grammar once.
+"""The fast path's memory: each distinct type and attribute entry is decoded once.
 
-Everything here returns None for text that it cannot vouch for. The line then goes to the grammar whole.
+The plainest are guessed, and a guess stands only if it prints as that very text, which spares a small program the
+loading of Lark. The rest go to the grammar. Everything here returns None for text that it cannot vouch for.
 """
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pirc.ir import Attribute, Attributes, Type
+from pirc.ir import NULL_TYPE, Attribute, Attributes, Place, Type, tensor_type
 from pirc.ir.attributes import spell
-from pirc.text.grammar import parse_rule
+from pirc.ir.dtypes import DTYPES_BY_NAME, DTYPES_BY_SHORT_NAME
 from pirc.text.syntax import Mismatch
 
 _KEY = r'[^\s:,"{}\[\]<>()]+:'
@@ -21,6 +24,16 @@ _FLAT_ENTRY = re.compile(rf'({_KEY}(?:"[^"]*"|(?:[^,"\[\]{{}}]*)(?:\[[^\[\]"]*\]
 _BETWEEN_TYPES = re.compile(r", (?!mesh_shape:|partial\(|placements:|Shard\(|Replicate\(|Partial\()")
 _BLANKS = " \t\r"  # those that the grammar ignores
 _ALL_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
+
+
+_PLAIN_TENSOR = re.compile(r"tensor<((?:-?[0-9]{1,18}x){0,8})(\w+)>")
+_WORDS = {spell(value): value for value in (*DTYPES_BY_NAME.values(), Place("cpu"), Place("undefined", 0), "")}
+
+
+def parse_rule(text: str, rule: str) -> Any:
+    from pirc.text import grammar
+
+    return grammar.parse_rule(text, rule)
 
 
 class Signature(NamedTuple):
@@ -52,10 +65,27 @@ def read_types(text: str) -> tuple[Type, ...] | None:
 @cache
 def _type(text: str) -> Type | None:
     try:
-        parsed: Type = parse_rule(text, "type")
+        parsed: Type = _guessed_type(text) or parse_rule(text, "type")
     except Mismatch:
         return None
     return parsed if parsed.text == text else None
+
+
+def _guessed_type(text: str) -> Type | None:
+    plain = _PLAIN_TENSOR.fullmatch(text)
+    if plain is None or plain[2] not in DTYPES_BY_SHORT_NAME:
+        return NULL_TYPE if text == NULL_TYPE.text else None
+    return tensor_type(map(int, plain[1].split("x")[:-1]), plain[2])
+
+
+def _guessed_value(text: str) -> object:
+    """A word, a number, a flag, or a list of numbers or flags."""
+    with suppress(ValueError):
+        value = _WORDS[text] if text in _WORDS else json.loads(text) if len(text) < 99 else None
+        items = value if type(value) is list else [value]
+        if text in _WORDS or all(type(item) in (bool, int, float) for item in items):
+            return tuple(items) if items is value else value
+    return None
 
 
 class LazyAttributes(Attributes):
@@ -148,8 +178,8 @@ def _entry(text: str) -> tuple[str, Attribute] | None:
     # Names and ids are all different, and need no parser once the same key has passed with a stand-in.
     if len(value) > 2 and value[0] == value[-1] == '"' and value.count('"') == 2:
         return _entry(key + ':""') and (key, Attribute(value[1:-1], value))
-    if 1 < len(value) < 20 and value.isascii() and value.isdigit():
-        return _entry(key + ":0") and (key, Attribute(int(value), value))
+    if key.isascii() and key.isidentifier() and (guess := _guessed_value(value)) is not None and spell(guess) == value:
+        return key, Attribute(guess, value)
     try:
         # Inside braces, because a value's end is told from what follows it.
         parsed: Attributes = parse_rule(f"{{{text}}}", "attributes")

@@ -22,10 +22,11 @@ class _Numbering:
     def number(self, block: Block) -> None:
         for argument in block.args:
             self._name_argument(argument)
-        for op in block:
+        op = block.first
+        while op is not None:
             for result in op.results:
                 name = f"%{self.results}"
-                if result.name == name:
+                if result._name == name:  # the property would slow this loop by half
                     self.results += 1
                 elif result.name.startswith(_STACK_PREFIXES) and len(op.results) == len(_STACK_PREFIXES):
                     self.stacks += result.index == 0
@@ -37,6 +38,7 @@ class _Numbering:
             if op.regions:
                 for body in op.blocks:
                     self.number(body)
+            op = op.next
 
     def _number_free_values(self, operands: list[Value]) -> None:
         for value in operands:

@@ -8,20 +8,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import count, repeat
 
 from pirc.errors import Diagnostic, PirError, Source
 from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
 from pirc.ops.kernel import identity_of, is_kernel_label
 from pirc.text.assembler import Assembler
-from pirc.text.grammar import parse_rule
-from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, read_signature
+from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, parse_rule, read_signature
 from pirc.text.print_formats import detect_style
 from pirc.text.region_lines import read_region_line
 from pirc.text.syntax import BlockLine, Line, Mismatch, OpLine
 
+# A class that excludes one character is by far the quickest to match, so a part that ran over a line is caught later.
 _ORDINARY_OP = re.compile(
-    r'[ \t]*(\((%[0-9]+|%\w+(?:, %\w+)*|)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{0,17})\])?'
-    r" \(([^)\n]*)\) (\{.*\}) : (\(.*))\n"
+    r'[ \t]*(\((%[0-9]+|%\w+(?:, %\w+)*|)\) = ("[^"]+")(?: \[id:([1-9][0-9]{0,17})\])?'
+    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) : (\(.*))\n"
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
 # A line runs on while a string in it is open.
@@ -94,15 +95,14 @@ class _Parser:
             attrs = attrs_by_text.get(attrs_text)
             if attrs is None and is_valid(attrs_text):
                 attrs = attrs_by_text[attrs_text] = LazyAttributes(attrs_text)
-            if signature is None or attrs is None:
+            if signature is None or attrs is None or "\n" in whole:
                 break
             operand_types, result_types, shape_note, is_as_printed = signature
             result_names = result_text.split(", ") if result_text else ()
-            operand_names = operand_text.split(", ") if operand_text else ()
-            if len(result_names) != len(result_types) or len(operand_names) != len(operand_types):
+            operands = [*map(find_value, operand_text.split(", "))] if operand_text else []
+            if len(result_names) != len(result_types) or len(operands) != len(operand_types):
                 break
-            operands = list(map(find_value, operand_names))
-            if None in operands and operands.count(None) != operand_names.count(_NULL_VALUE):
+            if None in operands and operands.count(None) != operand_text.split(", ").count(_NULL_VALUE):
                 break
 
             form, op_name = forms.get(label) or self._learn_label(label)
@@ -118,12 +118,12 @@ class _Parser:
                     slot += 1  # noqa: SIM113  (enumerate costs more than the rest of this loop)
                 if not is_as_printed:
                     self.assembler.state_types(op, operand_types)
-            results = op.results
-            for name in result_names:
-                index = len(results)
-                result = Value(name, result_types[index], op, index)
-                results.append(result)
-                if values.setdefault(name, result) is not result:
+            if len(result_names) == 1:
+                op.results = [Value(result_text, result_types[0], op, 0)]
+            else:
+                op.results = list(map(Value, result_names, result_types, repeat(op), count()))
+            for result in op.results:
+                if values.setdefault(result._name, result) is not result:
                     self.assembler.define(result)
             if id_text:
                 op.id = int(id_text)

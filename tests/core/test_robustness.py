@@ -11,6 +11,7 @@ from pirc.files import write_files
 from tests.support import ROOT, SAMPLES, read
 
 MLP = SAMPLES / "mlp.pir"
+WITH_GRAMMAR = SAMPLES / "residual_kernel.pir"  # the fast path cannot guess its types
 PIRC = [sys.executable, "-m", "pirc"]
 HOSTILE = "[bold red]\x1b[31m<script>'x'"
 
@@ -91,18 +92,18 @@ def test_output_is_utf8_in_the_c_locale_with_no_usable_home():
 
 def test_twenty_runs_share_a_cold_cache_and_a_damaged_one_is_rebuilt(tmp_path):
     environment = {"XDG_CACHE_HOME": str(tmp_path)}
-    children = [process("opt", MLP, environment=environment) for _ in range(20)]
-    assert {finish(child) for child in children} == {(0, read(MLP), "")}
+    children = [process("opt", WITH_GRAMMAR, environment=environment) for _ in range(20)]
+    assert {finish(child) for child in children} == {(0, read(WITH_GRAMMAR), "")}
     (cache,) = (tmp_path / "pirc").iterdir()
     cache.write_bytes(b"damaged")
-    assert finish(process("opt", MLP, environment=environment)) == (0, read(MLP), "")
+    assert finish(process("opt", WITH_GRAMMAR, environment=environment)) == (0, read(WITH_GRAMMAR), "")
     assert cache.stat().st_size > 1000
 
 
 def test_a_cache_folder_that_others_can_write_is_not_used(tmp_path):
     (folder := tmp_path / "pirc").mkdir()
     folder.chmod(0o777)
-    assert finish(process("opt", MLP, environment={"XDG_CACHE_HOME": str(tmp_path)}))[0] == 0
+    assert finish(process("opt", WITH_GRAMMAR, environment={"XDG_CACHE_HOME": str(tmp_path)}))[0] == 0
     assert not list(folder.iterdir())
 
 
@@ -138,6 +139,6 @@ def test_the_shell_completes_commands_and_passes(words, completed):
     assert f"plain,{completed}\n" in finish(process(environment=environment))[1]
 
 
-def test_the_main_job_imports_neither_numpy_nor_rich():
+def test_the_main_job_on_a_plain_program_imports_only_click():
     imports = finish(process("opt", MLP, "-p", "inplace", environment={"PYTHONPROFILEIMPORTTIME": "1"}))[2]
-    assert " lark\n" in imports and " numpy\n" not in imports and " rich\n" not in imports
+    assert [name for name in ("click", "lark", "numpy", "rich") if f" {name}\n" in imports] == ["click"]

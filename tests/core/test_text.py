@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import pirc
 from pirc.errors import PirError, Source
 from pirc.ir import DType, KernelKey, Place, Placement
+from pirc.text import memo
 from pirc.text.numbering import renumber
 from pirc.text.parser import parse_program, parse_with_grammar_alone
 from tests.support import SAMPLES, case_id, cases, read
@@ -131,3 +132,15 @@ def test_a_map_is_checked_even_when_one_like_it_was_valid():
     good = '    (%0) = "my.op" () {a:[1],b:"x"} : () -> f32\n'
     with pytest.raises(PirError, match="x:3"):
         parse_program(Source("x", "{\n" + good + good.replace("%0", "%1").replace('"x"', '"x"y') + "}\n"))
+
+
+_NUMBERS = st.from_regex(r"-?[0-9]{1,3}(\.[0-9]{0,3})?(e[-+]?[0-9]{1,3})?|true|false|NaN|null", fullmatch=True)
+
+
+@given(
+    _NUMBERS
+    | st.lists(_NUMBERS, max_size=3).map(lambda items: f"[{','.join(items)}]")
+    | st.sampled_from(list(memo._WORDS))
+)
+def test_guessed_attribute_is_what_the_grammar_makes_of_it(text):
+    assert repr(memo._entry(f"key:{text}")[1]) == repr(memo.parse_rule(f"{{key:{text}}}", "attributes").entries["key"])
