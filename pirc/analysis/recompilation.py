@@ -42,7 +42,7 @@ class Recompilation:
         if buffer not in self._obstacles_by_buffer:
             values = [alias for part in buffer.with_elements() for alias in part.values]
             self._obstacles_by_buffer[buffer] = next(filter(None, map(self._why_shared, values)), None)
-        if repeat := self._repeats.get(op):
+        if repeat := self.repeats.get(op):
             return f"Paddle would merge it with the {repeat.citation}"
         return self._obstacles_by_buffer[buffer]
 
@@ -59,7 +59,7 @@ class Recompilation:
     def _why_shared(self, value: Value) -> str | None:
         if value in self.constants:
             return f"the predictor folds {value} into a weight, which every later run reads"
-        if value.op is not None and (repeat := self._repeats.get(value.op)):
+        if value.op is not None and (repeat := self.repeats.get(value.op)):
             return f"Paddle would merge {value} with the result of the {repeat.citation}"
         return None
 
@@ -68,7 +68,7 @@ class Recompilation:
         return constant_values(self.program)
 
     @cached_property
-    def _repeats(self) -> dict[Operation, Operation]:
+    def repeats(self) -> dict[Operation, Operation]:
         """For each op that computes what another does, that other.
 
         Paddle merges such ops unless one is inplace or is overwritten. Left apart under oneDNN, each reads the operand

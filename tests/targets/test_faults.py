@@ -1,6 +1,7 @@
 """Each rule, on its small model in samples/faults/."""
 
 import os
+import re
 
 import pytest
 
@@ -8,7 +9,7 @@ import pirc
 from pirc.engines.client import started_paddle
 from pirc.passes.targets.retarget import FAULTS
 from tests.engines.support import REAL_PADDLE, needs_paddle
-from tests.support import ROOT, SAMPLES, read
+from tests.support import ROOT, SAMPLES, data, fetch, full, ints, parameter, read
 from tests.targets.support import cure, faults_of, feed_for, outputs_of, sample, saved
 from tools.differential.judge import difference
 from tools.fault_table import with_current_table
@@ -33,7 +34,7 @@ def test_manual_has_the_current_table():
 @every_fault
 def test_verify_names_the_op_and_the_cure(cli, fault):
     printed = cli("verify", SAMPLES / "faults" / f"{fault.name}.pir", "--target", target_of(fault), status=1).out
-    assert "error: pd_op." in printed
+    assert re.search(r"error: (pd_op|cf)\.", printed)
     assert f"[{fault.name}]" in printed
     assert fault.remedy in printed
 
@@ -89,3 +90,91 @@ def test_old_paddle_fails_until_cured(tmp_path):
         for fault in FAULTS:
             if fault.name in OF_VERSIONS:
                 assert_fails_until_cured(old, "executor", fault, tmp_path)
+
+
+X = data("x", "2x4xf32")
+CONVOLVED = [data("x", "1x6x8x5xf32"), parameter("w", "6x1x3x3xf32")]
+SLICE = "{axes:[1],decrease_axis:[],infer_flags:[1]}"
+# Other forms of a rule's cause, each of which the differential fuzzer found.
+FORMS = {
+    "repeats that Paddle merges": (
+        "onednn-alias",
+        X,
+        "(%a) = softplus (%x)",
+        "(%b) = softplus (%x)",
+        "(%c) = cos (%b)",
+        "(%y) = add (%c, %a)",
+    ),
+    "an earlier output": ("onednn-alias", X, "(%a) = softplus (%x)", fetch("a"), "(%y) = cos (%a)"),
+    "a plain first operand": (
+        "onednn-alias",
+        *CONVOLVED,
+        "(%c) = conv2d (%x, %w) {groups:6,paddings:[1,1]}",
+        "(%a) = multiply (%x, %c)",
+        "(%b) = cos (%a)",
+        "(%y) = add (%b, %a)",
+    ),
+    "an item of a list": (
+        "hidden-alias",
+        X,
+        "(%a) = sin (%x)",
+        "(%v) = builtin.combine (%a, %x)",
+        "(%b) = cos (%a)",
+        fetch("b"),
+        "(%y) = stack (%v)",
+    ),
+    "two scales": (
+        "double-fusion",
+        X,
+        full("k", -2),
+        "(%a) = add (%x, %x)",
+        "(%b) = scale (%a, %k) {bias:0}",
+        full("l", 3),
+        "(%y) = scale (%b, %l) {bias:0}",
+    ),
+    "a folded constant": (
+        "add-fusion",
+        *CONVOLVED,
+        "(%c) = conv2d (%x, %w) {groups:6}",
+        full("k", 0.5),
+        "(%y) = add (%c, %k)",
+    ),
+    "a size of another input": (
+        "add-fusion",
+        data("x", "-1x2x2xf32"),
+        data("z", "-1x2x2xf32"),
+        "(%a) = matmul (%x, %x)",
+        "(%y) = add (%z, %a)",
+    ),
+    "a size that may be 1": (
+        "slice-bounds",
+        data("x", "2x-1xf32"),
+        ints("a", -2),
+        ints("b", 99),
+        f"(%y) = slice (%x, %a, %b) {SLICE}",
+    ),
+    "dilation": (
+        "blocked-layout",
+        *CONVOLVED,
+        "(%c) = conv2d (%x, %w) {dilations:[2,2],groups:6}",
+        ints("a", 4),
+        ints("b", 5),
+        f"(%y) = slice (%c, %a, %b) {SLICE}",
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_other_form_of_a_cause_is_found_and_cured(form, tmp_path):
+    name, *lines = FORMS[form]
+    model = saved("\n".join([*lines, fetch("y")]), tmp_path)
+    assert faults_of(model) == [name]
+    cure(model)
+
+
+def test_fixing_a_size_brings_no_fault_into_the_plain_predictor(cli, tmp_path):
+    """Paddle works in place only on known sizes, and with oneDNN not on this add at all."""
+    lines = [data("x", "2x-1xf32"), "(%a) = sin (%x)", "(%alias) = share_data_ (%a)", "(%b) = add (%a, %x)"]
+    assert faults_of(saved("\n".join([*lines, "(%y) = add (%b, %alias)", fetch("y")]), tmp_path), "3.3") == []
+    assert "hidden-alias" in cli("opt", tmp_path, "--shape", "x=2x3", "-o", tmp_path / "b.json").err
+    assert faults_of(pirc.load(tmp_path / "b.json"), "3.3") == []

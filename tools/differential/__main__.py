@@ -23,7 +23,10 @@ from tools.differential.judge import Judge, read_feeds
 from tools.paddle_checks.running import paddle_python
 from tools.paddle_checks.running import started_paddle as started_in_order
 
-PIPELINES = ["simplify", "inplace", "simplify,fuse-silu,fuse-fc,fuse-add-norm,schedule,inplace{mode=max}", "random"]
+# On a processor without AVX-512, Paddle's fused norms die of an illegal instruction.
+_HAS_AVX512 = (_CPU := Path("/proc/cpuinfo")).exists() and "avx512f" in _CPU.read_text()
+_LATE_PASSES = ["simplify", "fuse-silu", "fuse-fc", *["fuse-add-norm"] * _HAS_AVX512, "schedule", "inplace{mode=max}"]
+PIPELINES = ["simplify", "inplace", ",".join(_LATE_PASSES), "random"]
 _HANG_SECONDS = 10
 
 
@@ -31,7 +34,7 @@ def _drawable_passes() -> list[str]:
     """Those whose output CPU Paddle runs."""
     family = "pirc.passes.simplify."
     names = [each.name for each in all_passes() if isinstance(each, Pass) and each.run.__module__.startswith(family)]
-    return [*sorted(names), "simplify", "fuse-silu", "fuse-fc", "fuse-add-norm", "schedule", "inplace{mode=max}"]
+    return [*sorted(names), *_LATE_PASSES]
 
 
 def _variant(pipeline: str, seed: int, folder: Path) -> list[str]:

@@ -15,18 +15,22 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import pirc
+from pirc.analysis.assumptions import Assumptions
 from pirc.cli import main as cli
 from pirc.engines import ENGINES
 from pirc.engines.client import Paddle
 from pirc.interp.interpreter import run
 from pirc.interp.storage import describe
 from pirc.ops.table import table_for
+from pirc.passes.targets import Target
+from pirc.passes.targets.retarget import findings
 from pirc.saved.writer import model_json
 
 Feed: TypeAlias = dict[str, Any]
 Runs: TypeAlias = list[list[Any]] | str  # the outputs of each run, or why there are none
 
 _TOLERANCE = 3e-4  # as a share of an output's largest number, which is taken as at least 1
+_FAULTS_OF_CHANCE = {"pad", "thin-matmul"}  # these read or write stray memory, so a run may happen to be right
 _NO_INPLACE = {"FLAGS_pir_apply_inplace_pass": False}
 
 
@@ -123,7 +127,10 @@ class _Original:
     wrong_engines: set[str] = field(default_factory=set)
 
     def is_wrong_in(self, paddle: Paddle, engine: str) -> bool:
-        if difference(self.want, _runs(paddle, self.model, self.feeds, engine)):
+        is_lucky = engine == "onednn" and _FAULTS_OF_CHANCE & {
+            each.fault.name for each in findings(Assumptions(self.model), Target("3.3", True))
+        }
+        if is_lucky or difference(self.want, _runs(paddle, self.model, self.feeds, engine)):
             self.wrong_engines.add(engine)
         return engine in self.wrong_engines
 

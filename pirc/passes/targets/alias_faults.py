@@ -72,10 +72,15 @@ class _Overwrites:
                 buffer = self.aliases.shared_buffer(operand)
                 hidden = buffer.values if buffer and buffer.hidden_by else []
                 earlier = [value for value in hidden if value is not operand and _is_made_before(value, op)]
-                yield result, [*self.loans.get(operand, []), *(_Loan(op, value, False) for value in earlier)]
+                # To Paddle a `combine` is the last read of its items, though the list is read later.
+                listed = [operand] if any(user.name == COMBINE for user in operand.users) else []
+                yield result, [*self.loans.get(operand, []), *(_Loan(op, each, False) for each in earlier + listed)]
 
     def _still_needed(self, loans: list[_Loan], writer: Operation) -> list[_Loan]:
-        return [loan for loan in loans if self._is_read_after(loan.owner, writer)]
+        def owners(loan: _Loan) -> list[Value]:
+            return self.lowering.merged_with(loan.owner) if loan.is_from_onednn else [loan.owner]
+
+        return [loan for loan in loans if any(self._is_read_after(owner, writer) for owner in owners(loan))]
 
     def _is_read_after(self, value: Value, writer: Operation) -> bool:
         if _loop_between(value, writer):
@@ -84,7 +89,7 @@ class _Overwrites:
             if user.name == COMBINE:
                 if self._is_read_after(user.result, writer):
                     return True
-            elif writer.is_before(user) and self.assumptions.reads(user, slot) and not _are_exclusive(writer, user):
+            elif user.name in OUTPUTS or (writer.is_before(user) and self.assumptions.reads(user, slot) and not _are_exclusive(writer, user)):  # a predictor hands over the buffer, as the run leaves it
                 return True
         return False
 
@@ -151,7 +156,7 @@ FAULTS = [
     Fault(
         "hidden-alias",
         TARGETS,
-        pattern="an op whose operand has an alias, by detach() or an if, that is read later",
+        pattern="an op whose operand has an alias, by detach(), a list or an if, that is read later",
         symptom="overwrites the operand, and gives wrong numbers",
         remedy="gives the result a buffer of its own",
         find=lambda lowering: _culprits(lowering, is_from_onednn=False),

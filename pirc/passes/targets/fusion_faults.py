@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
+from pirc.ops.dims import Dim, least, symbols_of
 from pirc.ops.rules import UNTYPED, apply_rule
 from pirc.ops.structure import COMBINE, IF, YIELD
 from pirc.ops.tensors import Inferred, Tensor, declared
@@ -68,13 +69,19 @@ def _misfused_adds(lowering: Lowering) -> Iterator[Operation]:
                 continue
             pairs = list(zip_longest(own.dims[::-1], added.dims[::-1], fillvalue=1))
             if only_for(value, MATMUL):
-                is_wrong = any(size == 1 and wanted != 1 for size, wanted in pairs) or added.rank > own.rank
+                is_wrong = any(_may_stretch(size, wanted) for size, wanted in pairs) or added.rank > own.rank
             elif shape_of(value) == shape_of(other):
-                is_wrong = any((size == 1) != (wanted == 1) for size, wanted in pairs)
+                is_wrong = any(_may_stretch(size, wanted) or _may_stretch(wanted, size) for size, wanted in pairs)
             else:
                 is_wrong = added.rank == 1 and not own.dims[1] == added.dims[0] == 1
             if is_wrong:
                 yield op
+
+
+def _may_stretch(size: Dim, other: Dim) -> bool:
+    """Open sizes that follow from the same ones are taken to be meant as equal."""
+    is_open = not isinstance(size, int) and not isinstance(other, int) and symbols_of(size) != symbols_of(other)
+    return (size == 1 and other != 1) or (is_open and least(size) <= 1)
 
 
 def _grouped_deconvolutions(lowering: Lowering) -> Iterator[Operation]:
@@ -113,7 +120,9 @@ def _trips(start: Value, stated: Tensor, lowering: Lowering, is_late: bool) -> b
             if facts and user.results and (_is_rebuilt_late(user) if is_late else fusions.is_rebuilt(user)):
                 operands = [stated if each is value else _as_declared(each) for each in user.operands]
                 outcome = apply_rule(facts, operands, user.attrs, (None,) * len(user.results))
-                if outcome.fault is not None:
+                # With another rank, an fc's check of its rows fails even where a size is open.
+                is_misread = is_late and user.name == MATMUL and stated.rank != len(shape_of(value))
+                if outcome.fault is not None or is_misread:
                     return True
                 pending += [(user.result, each) for each in outcome.results[:1] if isinstance(each, Tensor)]
     return False
@@ -172,6 +181,15 @@ FAULTS = [
         symptom='throws "The drr attr [fuse_activation] is not found in the map"',
         remedy="keeps them from being fused",
         find=_activated_concats,
+        cure=_keep_apart,
+    ),
+    Fault(
+        "double-fusion",
+        WITH_ONEDNN,
+        pattern="two activations or two scales in a row after a linear layer",
+        symptom="drops the first, and gives wrong numbers",
+        remedy="keeps them from being fused",
+        find=lambda lowering: filter(fusions.displaces_fused, lowering.in_onednn(*ACTIVATIONS, fusions.SCALE)),
         cure=_keep_apart,
     ),
     Fault(

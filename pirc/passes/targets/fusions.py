@@ -6,7 +6,7 @@ from pirc.ir import Operation, TensorType, Value
 from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, is_persistable
-from pirc.passes.targets.lowering import names, only_for
+from pirc.passes.targets.lowering import NEVER_FOLDED, names, only_for
 
 ADD, BATCH_NORM, MATMUL, SCALE = "pd_op.add", "pd_op.batch_norm", "pd_op.matmul", "pd_op.scale"
 RESHAPE, SQUEEZE, TRANSPOSE, UNSQUEEZE = "pd_op.reshape", "pd_op.squeeze", "pd_op.transpose", "pd_op.unsqueeze"
@@ -78,10 +78,23 @@ def _ends_attention(reshape: Operation) -> bool:
     return bool(only_for(transpose.operands[0], MATMUL)) and len(constant_ints(reshape.operands[1]) or ()) == 3
 
 
-def is_weight(value: Value) -> bool:
-    """As the bias fusions see it."""
-    is_reshaped = value.op is not None and value.op.name == RESHAPE
-    return is_persistable(value.op.operand(0) if value.op and is_reshaped else value)
+def is_weight(value: Value, depth: int = 8) -> bool:
+    """As the bias fusions see it, once constants are folded. A longer chain of those is rare."""
+    op = value.op
+    if is_persistable(value) or op is None or op.regions or op.name in NEVER_FOLDED or not depth:
+        return is_persistable(value)
+    return all(is_weight(operand, depth - 1) for operand in op.inputs[: 1 if op.name == RESHAPE else None])
+
+
+def displaces_fused(op: Operation) -> bool:
+    """Whether it would be fused into an op that has one of its kind already, and has room for one only."""
+    value = op.operands[0]
+    if op.name == SCALE:
+        return _only_multiplies(op) and (first := only_for(value, SCALE)) is not None and bool(fused_operands(first))
+    activation = only_for(value, *ACTIVATIONS)
+    add = only_for(activation.operands[0], ADD) if activation else None
+    matmul = only_for(add.operands[0], MATMUL) if add else None
+    return bool(matmul and becomes_fc(matmul)) or bool(activation and only_for(activation.operands[0], "pd_op.fc"))
 
 
 def _joins_convolution(add: Operation, value: Value) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pirc.ir import Operation, Value
 from pirc.ops import traits
 from pirc.ops.constants import constant_scalar
+from pirc.ops.dims import least
 from pirc.ops.registry import base_name
 from pirc.ops.tensors import Tensor, Vector
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
@@ -56,6 +57,8 @@ def _transpose_apart(new: Replacement) -> None:
     rank = new.tensor(y).rank
     if rank > 1 and attrs["transpose_y"]:
         y = new.make("transpose", y, perm=(*range(rank - 2), rank - 1, rank - 2), **KEPT)
+        # Fused with a reshape before it, the transpose would bring the fault back.
+        new.make("shape64", y, **KEPT)
     new.replace_itself(x, y, transpose_x=attrs["transpose_x"] and new.tensor(x).rank > 1, transpose_y=False)
 
 
@@ -99,7 +102,7 @@ def _slices_out_of_range(lowering: Lowering) -> Iterator[Operation]:
         x, starts, ends = lowering.tensor(op.operands[0]), *(_numbers(each, lowering) for each in op.operands[1:])
         for axis, start, end in zip(op.attrs["axes"], starts, ends, strict=False):
             size = x.shape[axis] if x and x.shape[axis] >= 0 else _FAR
-            if (start is not None and start < -size) or (
+            if (start is not None and x and start < -least(x.dims[axis])) or (
                 start is not None and end is not None and _position(end, size) <= _position(start, size)
             ):
                 yield op
@@ -221,7 +224,7 @@ FAULTS = [
     Fault(
         "slice-bounds",
         WITH_ONEDNN,
-        pattern="a slice that is empty, or starts before its axis does",
+        pattern="a slice that is empty, or may start before its axis does",
         symptom='throws "std::exception"',
         remedy="runs it in float64",
         find=_slices_out_of_range,

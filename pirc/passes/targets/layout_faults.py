@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from pirc.ir import Operation, Value
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE
+from pirc.ops.structure import COMBINE, OUTPUTS, WHILE, YIELD
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.fusions import MATMUL, becomes_fc, fused_reshape
 from pirc.passes.targets.lowering import ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
 from pirc.passes.targets.replacement import KEPT, Replacement
 
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
+_SHAPES = names("shape shape64")
 _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu swish tanh")
 
 
@@ -67,6 +68,30 @@ def _blocked_reads(lowering: Lowering) -> Iterator[Operation]:
             yield op
 
 
+def _yields_of_onednn(lowering: Lowering) -> Iterator[Operation]:
+    """Nothing converts what a region yields, so Paddle's own kernels take it, and leave it with a stale layout."""
+    for end in lowering.find(YIELD):
+        if _misread_slots(end, lowering):
+            yield end
+
+
+def _misread_slots(end: Operation, lowering: Lowering) -> list[int]:
+    owner, slots = end.parent, []
+    for slot, value in enumerate(end.operands if owner else ()):
+        assert owner is not None and end.block is not None
+        index = slot - (owner.name == WHILE)
+        takers = [*owner.results[index : index + 1], *end.block.args[index : index + 1]] if index >= 0 else []
+        readers = [user for taker in takers for user in taker.users if user.name not in (*OUTPUTS, *_SHAPES)]
+        if lowering.layout(value) is not Layout.PADDLE and not all(map(lowering.runs_in_onednn, readers)):
+            slots.append(slot)
+    return slots
+
+
+def _yield_copies(new: Replacement) -> None:
+    for slot in _misread_slots(new.op, new.lowering):
+        new.feed(slot, new.make("assign", new.op.operand(slot), **KEPT))
+
+
 def _make_plain(new: Replacement) -> None:
     """oneDNN's reshape copies into the plain layout."""
 
@@ -111,5 +136,14 @@ FAULTS = [
         remedy="copies the operand into NCHW",
         find=_blocked_reads,
         cure=_make_plain,
+    ),
+    Fault(
+        "yield-layout",
+        WITH_ONEDNN,
+        pattern="a result of oneDNN's that an if or a while hands to an op outside it",
+        symptom='throws "std::exception", or "could not create a primitive descriptor for a reorder primitive"',
+        remedy="yields a copy",
+        find=_yields_of_onednn,
+        cure=_yield_copies,
     ),
 ]

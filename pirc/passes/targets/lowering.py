@@ -10,6 +10,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.recompilation import Recompilation
 from pirc.ir import NULL_TYPE, DType, Operation, TensorType, Value, VectorType
 from pirc.ops import traits
 from pirc.ops.registry import base_name
@@ -34,7 +35,7 @@ _ONEDNN_OPS = (
     | names("fc flatten matmul max mean min pad pad3d prior_box reshape slice squeeze stack sum transpose")
 )
 ONEDNN_DTYPES = (DType.FLOAT32, DType.BFLOAT16)
-_NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
+NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
 
 
 class Layout(IntEnum):
@@ -90,13 +91,13 @@ class Lowering:
         """The weights, and what the predictor folds into more of them."""
         constants: set[Value] = set()
         for op in self.ops:
-            if op.name in PARAMETERS or self.would_fold(op, constants):
+            if op.name in PARAMETERS or (self.would_fold(op, constants) and not op.regions):
                 constants.update(op.results)
         return constants
 
     def would_fold(self, op: Operation, constants: set[Value]) -> bool:
         facts = self.assumptions.table.facts(op)
-        if op.name in _NEVER_FOLDED or facts is None or facts.has_side_effect or op.name in traits.RANDOM:
+        if op.name in NEVER_FOLDED or facts is None or facts.has_side_effect or op.name in traits.RANDOM:
             return False
         for value in op.inputs:
             combine = only_for(value, COMBINE)
@@ -104,6 +105,19 @@ class Lowering:
                 return False
         is_dense = all(isinstance(result.type, TensorType) or result.type is NULL_TYPE for result in op.results)
         return is_dense and all(user.name != WHILE for result in op.results for user in result.users)
+
+    @cached_property
+    def _merged(self) -> dict[Operation, list[Operation]]:
+        groups: dict[Operation, list[Operation]] = {}
+        for op, other in Recompilation(self.assumptions.program).repeats.items():
+            if other.is_before(op):
+                groups[op] = groups.setdefault(other, [other])
+                groups[op].append(op)
+        return groups
+
+    def merged_with(self, value: Value) -> list[Value]:
+        """It, and the results that the predictor finds to be the same and makes one with it."""
+        return [op.results[value.index] for op in self._merged[value.op]] if value.op in self._merged else [value]
 
     def layout(self, value: Value | None) -> Layout:
         return self._layouts.get(value, Layout.PADDLE)
@@ -125,19 +139,32 @@ class Lowering:
         return max(inherited, Layout.PLAIN) if base_name(op.name) in _KEEP_LAYOUT else Layout.PLAIN
 
     def _convolution_layout(self, op: Operation) -> Layout:
-        """As oneDNN 3.6 chooses with AVX-512. With AVX2, it blocks fewer."""
+        """Blocked if oneDNN 3.6 chooses that with either AVX-512 or AVX2."""
         weight, groups = self.tensor(op.operands[1]), op.attrs.get("groups", 1)
         if groups <= 1 or weight is None or weight.rank < 2:
             return Layout.CHANNELS_LAST
         sizes = (weight.shape[0] // groups, weight.shape[1])  # the channels of one group, on either side
-        if all(size % 4 == 0 for size in sizes) and min(sizes) <= 16:
+        is_dilated = max(op.attrs.get("dilations") or [1]) > 1
+        if (all(size % 4 == 0 for size in sizes) and min(sizes) <= 16) or (sizes == (1, 1) and is_dilated):
             return Layout.BLOCKED
         if op.name != "pd_op.conv2d_transpose" or min(sizes) > 16:
             return Layout.CHANNELS_LAST
         return Layout.BLOCKED if sizes == (1, 1) else Layout.PLAIN
 
+    @cached_property
+    def _led_by_plain(self) -> set[Value]:
+        """Of two layouts, oneDNN may also give a result that of its first operand."""
+        found: set[Value] = set()
+        for op in self.ops:
+            is_kept = base_name(op.name) in _KEEP_LAYOUT and self.layout(op.result) > Layout.PLAIN
+            if is_kept and (op.operands[0] in found or self.layout(op.operands[0]) <= Layout.PLAIN):
+                found.add(op.result)
+        return found
+
     def lies_plainly(self, value: Value) -> bool:
-        """Whether it comes from oneDNN, and yet lies as Paddle would have it."""
+        """Whether it comes from oneDNN, and yet may lie as Paddle would have it."""
+        if value in self._led_by_plain:
+            return True
         if self.layout(value) is Layout.CHANNELS_LAST and (tensor := self.tensor(value)):
             return tensor.dims[1:2] == (1,) or set(tensor.dims[2:]) <= {1}
         return self.layout(value) is Layout.PLAIN

@@ -18,11 +18,11 @@ from pirc.rewrite.rewriter import Rewriter
 
 
 class Upkeep:
-    """Made before the edits. It serves the default predictor of the release that wrote the model, and the newest's."""
+    """Made before the edits. It serves the predictors of the release that wrote the model, and of the newest."""
 
     def __init__(self, assumptions: Assumptions) -> None:
         versions = dict.fromkeys([table_version(format_version(assumptions.program) or 0), max(FORMATS)])
-        targets = [Target(version, has_onednn=True) for version in versions]
+        targets = [*(Target(version, has_onednn=True) for version in versions), Target(max(FORMATS), has_onednn=False)]
         self._tolerated = {target: _counts(assumptions, target) for target in targets}
 
     def is_due(self, assumptions: Assumptions) -> bool:
