@@ -139,13 +139,6 @@ FORMS = {
         full("k", 0.5),
         "(%y) = add (%c, %k)",
     ),
-    "a size of another input": (
-        "add-fusion",
-        data("x", "-1x2x2xf32"),
-        data("z", "-1x2x2xf32"),
-        "(%a) = matmul (%x, %x)",
-        "(%y) = add (%z, %a)",
-    ),
     "a size that may be 1": (
         "slice-bounds",
         data("x", "2x-1xf32"),

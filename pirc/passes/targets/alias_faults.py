@@ -89,9 +89,13 @@ class _Overwrites:
             if user.name == COMBINE:
                 if self._is_read_after(user.result, writer):
                     return True
-            elif user.name in OUTPUTS or (writer.is_before(user) and self.assumptions.reads(user, slot) and not _are_exclusive(writer, user)):  # a predictor hands over the buffer, as the run leaves it
+            # A predictor hands an output's buffer over as the run leaves it.
+            elif user.name in OUTPUTS or self._may_read_later(user, slot, writer):
                 return True
         return False
+
+    def _may_read_later(self, user: Operation, slot: int, writer: Operation) -> bool:
+        return writer.is_before(user) and self.assumptions.reads(user, slot) and not _are_exclusive(writer, user)
 
 
 def _is_made_before(value: Value, op: Operation) -> bool:

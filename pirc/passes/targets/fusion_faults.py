@@ -7,7 +7,6 @@ from itertools import zip_longest
 
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
-from pirc.ops.dims import Dim, least, symbols_of
 from pirc.ops.rules import UNTYPED, apply_rule
 from pirc.ops.structure import COMBINE, IF, YIELD
 from pirc.ops.tensors import Inferred, Tensor, declared
@@ -69,19 +68,13 @@ def _misfused_adds(lowering: Lowering) -> Iterator[Operation]:
                 continue
             pairs = list(zip_longest(own.dims[::-1], added.dims[::-1], fillvalue=1))
             if only_for(value, MATMUL):
-                is_wrong = any(_may_stretch(size, wanted) for size, wanted in pairs) or added.rank > own.rank
+                is_wrong = any(size == 1 and wanted != 1 for size, wanted in pairs) or added.rank > own.rank
             elif shape_of(value) == shape_of(other):
-                is_wrong = any(_may_stretch(size, wanted) or _may_stretch(wanted, size) for size, wanted in pairs)
+                is_wrong = any((size == 1) != (wanted == 1) for size, wanted in pairs)
             else:
                 is_wrong = added.rank == 1 and not own.dims[1] == added.dims[0] == 1
             if is_wrong:
                 yield op
-
-
-def _may_stretch(size: Dim, other: Dim) -> bool:
-    """Open sizes that follow from the same ones are taken to be meant as equal."""
-    is_open = not isinstance(size, int) and not isinstance(other, int) and symbols_of(size) != symbols_of(other)
-    return (size == 1 and other != 1) or (is_open and least(size) <= 1)
 
 
 def _grouped_deconvolutions(lowering: Lowering) -> Iterator[Operation]:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pirc.ir import Operation, Value
+from pirc.ops import traits
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE, OUTPUTS, WHILE, YIELD
+from pirc.ops.structure import COMBINE, WHILE, YIELD
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.fusions import MATMUL, becomes_fc, fused_reshape
 from pirc.passes.targets.lowering import ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
 from pirc.passes.targets.replacement import KEPT, Replacement
 
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
-_SHAPES = names("shape shape64")
 _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu swish tanh")
 
 
@@ -81,10 +81,14 @@ def _misread_slots(end: Operation, lowering: Lowering) -> list[int]:
         assert owner is not None and end.block is not None
         index = slot - (owner.name == WHILE)
         takers = [*owner.results[index : index + 1], *end.block.args[index : index + 1]] if index >= 0 else []
-        readers = [user for taker in takers for user in taker.users if user.name not in (*OUTPUTS, *_SHAPES)]
+        readers = [user for taker in takers for user in taker.users if _copies_layout(user)]
         if lowering.layout(value) is not Layout.PADDLE and not all(map(lowering.runs_in_onednn, readers)):
             slots.append(slot)
     return slots
+
+
+def _copies_layout(op: Operation) -> bool:
+    return op.name in traits.ELEMENTWISE or op.name in (YIELD, *names("assign full_like where"))
 
 
 def _yield_copies(new: Replacement) -> None:
@@ -140,7 +144,7 @@ FAULTS = [
     Fault(
         "yield-layout",
         WITH_ONEDNN,
-        pattern="a result of oneDNN's that an if or a while hands to an op outside it",
+        pattern="a result of oneDNN's that an if or a while hands to an elementwise op outside it",
         symptom='throws "std::exception", or "could not create a primitive descriptor for a reorder primitive"',
         remedy="yields a copy",
         find=_yields_of_onednn,
