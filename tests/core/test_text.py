@@ -134,7 +134,7 @@ def test_a_map_is_checked_even_when_one_like_it_was_valid():
         parse_program(Source("x", "{\n" + good + good.replace("%0", "%1").replace('"x"', '"x"y') + "}\n"))
 
 
-_NUMBERS = st.from_regex(r"-?[0-9]{1,3}(\.[0-9]{0,3})?(e[-+]?[0-9]{1,3})?|true|false|NaN|null", fullmatch=True)
+_NUMBERS = st.from_regex(r"-?[0-9]{1,25}(\.[0-9]{0,3})?(e[-+]?[0-9]{1,3})?|true|false|NaN|null", fullmatch=True)
 
 
 @given(

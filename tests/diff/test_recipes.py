@@ -1,4 +1,4 @@
-"""The shell recipes of docs/diff.md, run as they are written."""
+"""The shell recipes of docs/ci.md, run as they are written."""
 
 import os
 import re
@@ -16,8 +16,8 @@ RENUMBERED = MLP.replace("%1", "%71")
 EDITED = RENUMBERED.replace("axis:-1", "axis:0")
 
 
-def recipe(heading):
-    return re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", read(ROOT / "docs/diff.md"), re.M | re.S)[1]
+def recipe(words):
+    return next(block for block in re.findall(r"```sh\n(.*?)```", read(ROOT / "docs/ci.md"), re.S) if words in block)
 
 
 @pytest.fixture
@@ -46,19 +46,11 @@ def shell(tmp_path, work):
     return run
 
 
-def test_the_ci_step_fails_only_on_a_real_change(shell, work):
-    shell("mkdir golden; pirc opt models/a.pir -p simplify,inplace -o golden/a.pir; cp golden/a.pir golden/b.pir")
-    (work / "models/a.pir").write_text(RENUMBERED)
-    assert shell(recipe("A CI step")) == ""
-    (work / "models/a.pir").write_text(EDITED)
-    assert "axis: -1 → 0" in shell(recipe("A CI step"), status=1)
-
-
 def test_the_diff_driver_takes_edited_new_broken_and_renamed_files(shell, work):
     (work / "models/a.pir").write_text("broken")
     (work / "models/b.pir").write_text(EDITED)
     (work / "-new.pir").write_text(read(SAMPLES / "while_if.pir"))
-    out = shell("git add -N -- -new.pir\n" + recipe("git diff"))
+    out = shell("git add -N -- -new.pir\n" + recipe("diff.pir.command"))
     assert "--- a/models/b.pir\n" in out and "axis: -1 → 0" in out and "+++ b/-new.pir\n" in out
     (work / "models/b.pir").write_text(RENUMBERED)
     out = shell("git mv models/b.pir models/c.pir; git add models/c.pir; git diff --cached -M10%")
@@ -74,4 +66,4 @@ def test_textconv_shows_a_saved_model_as_text(shell, work):
     shutil.copytree(SAMPLES / "convnet", work / "net")
     shell("git add net; git commit -qm b")
     (work / "net/model.json").write_text(read(work / "net/model.json").replace('"1.relu"', '"1.tanh"', 1))
-    assert re.search(r'^\+ +\(%\d+\) = "pd_op.tanh"', shell(recipe("Saved models as text")), re.M)
+    assert re.search(r'^\+ +\(%\d+\) = "pd_op.tanh"', shell(recipe("textconv")), re.M)

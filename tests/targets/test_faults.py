@@ -132,6 +132,23 @@ FORMS = {
         full("l", 3),
         "(%y) = scale (%b, %l) {bias:0}",
     ),
+    "a fused transpose": (
+        "thin-matmul",
+        data("x", "2x1x4x1xf32"),
+        ints("shape", 2, 4, 1, 1),
+        "(%a) = reshape (%x, %shape)",
+        "(%b) = transpose (%a) {perm:[0,2,3,1]}",
+        "(%y) = matmul (%x, %b)",
+    ),
+    "a write to what was lent": (
+        "onednn-alias",
+        X,
+        full("p", 0.5),
+        "(%a) = softplus (%x)",
+        "(%y, %mask) = dropout (%a, <<NULL VALUE>>, %p) {is_test:true}",
+        "(%b) = multiply_ (%a, %x)",
+        fetch("b"),
+    ),
     "a folded constant": (
         "add-fusion",
         *CONVOLVED,

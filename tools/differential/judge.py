@@ -30,7 +30,7 @@ Feed: TypeAlias = dict[str, Any]
 Runs: TypeAlias = list[list[Any]] | str  # the outputs of each run, or why there are none
 
 _TOLERANCE = 3e-4  # as a share of an output's largest number, which is taken as at least 1
-_FAULTS_OF_CHANCE = {"pad", "thin-matmul"}  # these read or write stray memory, so a run may happen to be right
+_FAULTS_OF_CHANCE = {"pad"}  # it writes stray memory, so a run may happen to be right
 _NO_INPLACE = {"FLAGS_pir_apply_inplace_pass": False}
 
 

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -41,19 +42,23 @@ class _Overwrites:
         self.assumptions = lowering.assumptions
         self.aliases = Aliases(self.assumptions.program, self.assumptions.table)
         self.choices = PaddleChoices(self.assumptions)
-        self.loans: dict[Value, list[_Loan]] = {}
+        self.loans: dict[Value, list[_Loan]] = {}  # by the value that holds the buffer now
+        self.lent: dict[Value, list[_Loan]] = defaultdict(list)  # by its owner
 
     def harmful_loans(self) -> Iterator[_Loan]:
         for op in self.lowering.ops:
             facts = self.assumptions.table.facts(op)
             for value in written_operands(op, facts) if facts else ():
                 yield from self._still_needed(self.loans.get(value, []), op)
+                yield from (loan for loan in self.lent[value] if self._is_read_after(loan.op.result, op))
             for index, slot in facts.shares.items() if facts else ():
                 if op.operands[slot] in self.loans:
                     self.loans[op.results[index]] = self.loans[op.operand(slot)]
             for result, loans in self._made_inplace(op):
                 if op.name in _ONLY_SHARE:
                     self.loans[result] = loans
+                    for loan in loans:
+                        self.lent[loan.owner].append(loan)
                 else:
                     yield from self._still_needed(loans, op)
 

@@ -11,6 +11,7 @@ from pirc.ops.dims import least
 from pirc.ops.registry import base_name
 from pirc.ops.tensors import Tensor, Vector
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
+from pirc.passes.targets.fusions import fused_reshape
 from pirc.passes.targets.lowering import Lowering, names
 from pirc.passes.targets.replacement import KEPT, Replacement
 from pirc.rewrite.rule import Refusal
@@ -45,8 +46,10 @@ def _select_by_threshold(new: Replacement) -> None:
 def _thin_matmuls(lowering: Lowering) -> Iterator[Operation]:
     for op in lowering.in_onednn("pd_op.matmul"):
         x, y = map(lowering.tensor, op.operands)
-        if (x and x.rank == 1 and op.attrs.get("transpose_x")) or (
-            y and op.attrs.get("transpose_y") and (y.rank == 1 or (y.dims[-1] == 1 and y.dims[-2] != 1))
+        if (
+            (x and x.rank == 1 and op.attrs.get("transpose_x"))
+            or (y and op.attrs.get("transpose_y") and (y.rank == 1 or (y.dims[-1] == 1 and y.dims[-2] != 1)))
+            or (y and y.rank > 1 and y.dims[-2] == 1 != y.dims[-1] and fused_reshape(op.operand(1)))
         ):
             yield op
 
@@ -54,6 +57,9 @@ def _thin_matmuls(lowering: Lowering) -> Iterator[Operation]:
 def _transpose_apart(new: Replacement) -> None:
     """The flags mean nothing for a vector."""
     (x, y), attrs = new.op.inputs, new.op.attrs
+    if fused_reshape(y) and not attrs["transpose_y"]:
+        new.keep_from_fusing(y)
+        return
     rank = new.tensor(y).rank
     if rank > 1 and attrs["transpose_y"]:
         y = new.make("transpose", y, perm=(*range(rank - 2), rank - 1, rank - 2), **KEPT)

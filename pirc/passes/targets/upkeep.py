@@ -7,6 +7,7 @@ ops fuse. So no pass looks out for the patterns. Those that a pipeline brought i
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.errors import PirError
@@ -16,6 +17,9 @@ from pirc.passes.targets import Target
 from pirc.passes.targets.retarget import cure_faults, findings
 from pirc.rewrite.rewriter import Rewriter
 
+# A model may have these and be right by luck, until any edit. So they are cured even where it had them before.
+_LATENT = ("hidden-alias", "onednn-alias", "thin-matmul")
+
 
 class Upkeep:
     """Made before the edits. It serves the predictors of the release that wrote the model, and of the newest."""
@@ -23,7 +27,7 @@ class Upkeep:
     def __init__(self, assumptions: Assumptions) -> None:
         versions = dict.fromkeys([table_version(format_version(assumptions.program) or 0), max(FORMATS)])
         targets = [*(Target(version, has_onednn=True) for version in versions), Target(max(FORMATS), has_onednn=False)]
-        self._tolerated = {target: _counts(assumptions, target) for target in targets}
+        self._tolerated = {target: _counts(assumptions, target, without=_LATENT) for target in targets}
 
     def is_due(self, assumptions: Assumptions) -> bool:
         return any(_counts(assumptions, target) - before for target, before in self._tolerated.items())
@@ -38,8 +42,8 @@ class Upkeep:
                 rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
 
 
-def _counts(assumptions: Assumptions, target: Target) -> Counter[str]:
+def _counts(assumptions: Assumptions, target: Target, without: Container[str] = ()) -> Counter[str]:
     try:
-        return Counter(finding.fault.name for finding in findings(assumptions, target))
+        return Counter(each.fault.name for each in findings(assumptions, target) if each.fault.name not in without)
     except PirError:  # Paddle would refuse the model anyway
         return Counter()
