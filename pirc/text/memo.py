@@ -82,7 +82,7 @@ def _guessed_value(text: str) -> object:
     """A word, a number, a flag, or a list of numbers or flags."""
     with suppress(ValueError):
         value = _WORDS[text] if text in _WORDS else json.loads(text) if len(text) < 99 else None
-        items = value if type(value) is list else [value]
+        items: list[Any] = value if type(value) is list else [value]
         if text in _WORDS or all(type(item) in (bool, int, float) and abs(item) < 2**63 for item in items):
             return tuple(items) if items is value else value
     return None

@@ -188,3 +188,21 @@ def test_fixing_a_size_brings_no_fault_into_the_plain_predictor(cli, tmp_path):
     assert faults_of(saved("\n".join([*lines, "(%y) = add (%b, %alias)", fetch("y")]), tmp_path), "3.3") == []
     assert "hidden-alias" in cli("opt", tmp_path, "--shape", "x=2x3", "-o", tmp_path / "b.json").err
     assert faults_of(pirc.load(tmp_path / "b.json"), "3.3") == []
+
+
+@pytest.mark.parametrize(("residual", "is_kept_apart"), [("other", True), ("x", False)])
+def test_simplify_fuses_no_residual_that_may_broadcast(cli, tmp_path, residual, is_kept_apart):
+    """Once the scale is folded, Paddle would fuse the add, and throw where only one width is 1."""
+    lines = [
+        data("x", "1x3x4x-1xf32"),
+        data("other", "1x3x4x-1xf32"),
+        parameter("w", "3x3x1x1xf32"),
+        "(%c) = conv2d (%x, %w) {}",
+        full("k", 2.0),
+        "(%s) = scale (%c, %k) {}",
+        f"(%y) = add (%{residual}, %s)",
+    ]
+    saved("\n".join([*lines, fetch("y")]), tmp_path)
+    report = cli("opt", tmp_path, "-p", "simplify", "-o", tmp_path / "b.json").err
+    assert "affine-after-layer" in report
+    assert ("open-residual" in report) == is_kept_apart

@@ -77,6 +77,14 @@ def _misfused_adds(lowering: Lowering) -> Iterator[Operation]:
                 yield op
 
 
+def _open_residuals(lowering: Lowering) -> Iterator[Operation]:
+    for op in lowering.find(ADD):
+        if fused_operands(op) and shape_of(op.operand(0)) == shape_of(op.operand(1)):
+            x, y = map(lowering.tensor, op.operands)
+            if x and y and x.dims != y.dims:
+                yield op
+
+
 def _grouped_deconvolutions(lowering: Lowering) -> Iterator[Operation]:
     for op in lowering.find(BATCH_NORM):
         if deconvolution := only_for(op.operands[0], DECONVOLUTION):
@@ -222,3 +230,14 @@ FAULTS = [
         cure=_keep_apart,
     ),
 ]
+
+# Most such adds never broadcast, so no model is blamed for one. But an edit must not bring one in.
+OPEN_RESIDUAL = Fault(
+    "open-residual",
+    WITH_ONEDNN,
+    pattern="a fused add that may broadcast at run time",
+    symptom='gives wrong numbers, or throws "std::exception"',
+    remedy="keeps them from being fused",
+    find=_open_residuals,
+    cure=_keep_apart,
+)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -51,9 +51,9 @@ class Finding(NamedTuple):
         return Diagnostic("error", program.locate(self.op), self.message, remedy)
 
 
-def findings(assumptions: Assumptions, target: Target) -> list[Finding]:
+def findings(assumptions: Assumptions, target: Target, faults: Sequence[Fault] = FAULTS) -> list[Finding]:
     lowering = Lowering(assumptions, target)
-    found = [finding for fault in FAULTS for finding in _findings_of(fault, lowering)]
+    found = [finding for fault in faults for finding in _findings_of(fault, lowering)]
     return sorted(found, key=lambda finding: finding.op.line)
 
 
@@ -100,12 +100,12 @@ def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> 
     cure_faults(rewriter, Target.named(options.to), Counter())
 
 
-def cure_faults(rewriter: Rewriter, target: Target, tolerated: Counter[str]) -> None:
+def cure_faults(rewriter: Rewriter, target: Target, tolerated: Counter[str], faults: Sequence[Fault] = FAULTS) -> None:
     """A fault is left alone if it strikes no more ops than are tolerated for its name."""
     lowering = Lowering(rewriter.assumptions, target)
     for _ in range(_MOST_ROUNDS):
         before = lowering
-        for fault in FAULTS:
+        for fault in faults:
             found = list(_findings_of(fault, lowering))
             if len(found) > tolerated[fault.name]:
                 _cure(found, rewriter, lowering)

@@ -14,11 +14,13 @@ from pirc.errors import PirError
 from pirc.ir import Program
 from pirc.ops.versions import FORMATS, format_version, table_version
 from pirc.passes.targets import Target
-from pirc.passes.targets.retarget import cure_faults, findings
+from pirc.passes.targets.fusion_faults import OPEN_RESIDUAL
+from pirc.passes.targets.retarget import FAULTS, cure_faults, findings
 from pirc.rewrite.rewriter import Rewriter
 
 # A model may have these and be right by luck, until any edit. So they are cured even where it had them before.
 _LATENT = ("hidden-alias", "onednn-alias", "thin-matmul")
+_GUARDED = (*FAULTS, OPEN_RESIDUAL)
 
 
 class Upkeep:
@@ -36,7 +38,7 @@ class Upkeep:
         """Cure the faults that the pipeline brought in."""
         for target, before in self._tolerated.items():
             try:
-                cure_faults(rewriter, target, before)
+                cure_faults(rewriter, target, before, _GUARDED)
             except PirError as error:
                 # Nobody asked for this target, and the model is right in any other.
                 rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
@@ -44,6 +46,7 @@ class Upkeep:
 
 def _counts(assumptions: Assumptions, target: Target, without: Container[str] = ()) -> Counter[str]:
     try:
-        return Counter(each.fault.name for each in findings(assumptions, target) if each.fault.name not in without)
+        names = (each.fault.name for each in findings(assumptions, target, _GUARDED))
+        return Counter(name for name in names if name not in without)
     except PirError:  # Paddle would refuse the model anyway
         return Counter()
