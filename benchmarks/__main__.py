@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME ...]: print the tables of docs/performance.md; by default all of them."""
+"""python -m benchmarks [NAME ...]: print the tables that docs/performance.md quotes; by default all."""
 
 import subprocess
 import sys

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, Command, Cost, best_of, print_table, unpack
+from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, Command, Cost, best_of, measure, print_table, unpack
 
 Row = Sequence[object]
 
@@ -27,7 +27,7 @@ def _row(job: str, ours: Cost, peer: str, peer_seconds: float, peer_megabytes: o
 
 
 def _against(peer: str, command: Command, jobs: dict[str, Command], rounds: int) -> Iterator[Row]:
-    theirs, *ours = best_of(command, *([*PIRC, "opt", *job] for job in jobs.values()), rounds=rounds)
+    theirs, *ours = best_of(command, *([*PIRC, *job] for job in jobs.values()), rounds=rounds)
     for job, cost in zip(jobs, ours, strict=True):
         yield _row(job, cost, f"`{peer}`", theirs.seconds, _megabytes(theirs))
 
@@ -42,29 +42,37 @@ def _translation(path: Path) -> Path:
 def _rows(scratch: Path) -> Iterator[Row]:
     large, small = unpack("train_100k", scratch), unpack("train_10k", scratch)
     if mlir_opt := shutil.which("mlir-opt-19") or shutil.which("mlir-opt"):
+        saved, changed = scratch / "model.json", scratch / "changed.pir"
+        measure([*PIRC, "opt", large, "-o", saved], statuses=[0])
+        measure([*PIRC, "opt", large, "-p", "inplace", "-o", changed], statuses=[0])
         jobs: dict[str, Command] = {
-            "100,000 ops: parse, verify, renumber, print": [large, "--renumber"],
-            "100,000 ops: with `inplace`": [large, "-p", "inplace"],
+            "100,000 ops: `opt --renumber`": ["opt", large, "--renumber"],
+            "`opt -p inplace`": ["opt", large, "-p", "inplace"],
+            "`verify`, with types": ["verify", large],
+            "`diff` with its inplace form": ["diff", large, changed],
+            "`opt -p simplify`": ["opt", large, "-p", "simplify"],
+            "`mem`": ["mem", large],
+            "`model.json` in and out": ["opt", saved, "-o", scratch / "copy.json"],
         }
         yield from _against(
             Path(mlir_opt).name, [mlir_opt, "--allow-unregistered-dialect", _translation(large)], jobs, 5
         )
     if xdsl_opt := shutil.which("xdsl-opt"):
-        jobs = {"10,000 ops: parse, verify, print": [small]}
+        jobs = {"10,000 ops: `opt`": ["opt", small]}
         yield from _against("xdsl-opt", [xdsl_opt, "--allow-unregistered-dialect", _translation(small)], jobs, 2)
     if PADDLE_PYTHON:
         encoder = scratch / "encoder.pir"
         timing: Command = [PADDLE_PYTHON, PEERS / "paddle_inplace.py", 10_000, encoder]
         seconds = float(subprocess.check_output(list(map(str, timing)), stderr=subprocess.DEVNULL))
         (ours,) = best_of([*PIRC, "opt", encoder, "-p", "inplace"], rounds=5)
-        yield _row("10,000 kernel ops: with `inplace`", ours, "Paddle's inplace pass alone", seconds)
-    jobs = {"13 ops: with `inplace`": [Path(__file__).parents[1] / "samples" / "mlp.pir", "-p", "inplace"]}
+        yield _row("10,000 kernel ops: `opt -p inplace`", ours, "Paddle's inplace pass alone", seconds)
+    jobs = {"13 ops: `opt -p inplace`": ["opt", Path(__file__).parents[1] / "samples" / "mlp.pir", "-p", "inplace"]}
     yield from _against("import click, lark", [sys.executable, "-c", "import click, lark"], jobs, 20)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        headers = ["`pirc opt`, whole process", "Seconds", "MB", "Peer", "Seconds", "MB", "Ratio"]
+        headers = ["pirc", "Seconds", "MB", "Peer", "Seconds", "MB", "Ratio"]
         print_table("Beside other tools", headers, _rows(Path(scratch)))
 
 
