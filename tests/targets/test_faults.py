@@ -206,3 +206,12 @@ def test_simplify_fuses_no_residual_that_may_broadcast(cli, tmp_path, residual, 
     report = cli("opt", tmp_path, "-p", "simplify", "-o", tmp_path / "b.json").err
     assert "affine-after-layer" in report
     assert ("open-residual" in report) == is_kept_apart
+
+
+def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):
+    """Paddle would merge the two, and then not find the output."""
+    lines = [X, "(%a) = softplus (%x)", "(%b) = sin (%a)", "(%twin) = sin (%a)", "(%y) = add (%b, %a)"]
+    model = saved("\n".join([*lines, fetch("y"), fetch("twin")]), tmp_path)
+    cure(model)
+    assert [op.operand(0).op.name for op in model.find("pd_op.fetch")] == ["pd_op.add", "pd_op.assign"]
+    assert all(op.attrs.get("pirc_keep") for op in model.find("pd_op.sin"))

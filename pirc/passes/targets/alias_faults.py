@@ -132,6 +132,13 @@ def _culprits(lowering: Lowering, is_from_onednn: bool) -> list[Operation]:
 
 
 def _pin(new: Replacement) -> None:
+    """The predictor makes equal ops one whether or not they are pinned, so all of them are."""
+    for op in [value.op for value in new.lowering.merged_with(new.op.result)]:
+        if op is not None and op.block is not None:
+            _pin_one(Replacement(op, new.rewriter, new.lowering))
+
+
+def _pin_one(new: Replacement) -> None:
     """Paddle gives a persistable result a buffer of its own. That buffer must not become an output's, or a loop's."""
     op = new.op
     pinned = new.again(persistable=(True,) * len(op.results), **KEPT)

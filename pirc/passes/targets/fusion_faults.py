@@ -77,6 +77,14 @@ def _misfused_adds(lowering: Lowering) -> Iterator[Operation]:
                 yield op
 
 
+def _computed_biases(lowering: Lowering) -> Iterator[Operation]:
+    """oneDNN's fc holds on to the buffer that its bias had in the first run."""
+    for op in lowering.in_onednn(ADD):
+        matmul = only_for(op.operands[0], MATMUL)
+        if matmul and fusions.becomes_fc(matmul) and op.operands[1] not in lowering.constants:
+            yield op
+
+
 def _open_residuals(lowering: Lowering) -> Iterator[Operation]:
     for op in lowering.find(ADD):
         if fused_operands(op) and shape_of(op.operand(0)) == shape_of(op.operand(1)):
@@ -209,6 +217,15 @@ FAULTS = [
         symptom='gives wrong numbers, or throws "std::exception"',
         remedy="keeps them from being fused",
         find=_misfused_adds,
+        cure=_keep_apart,
+    ),
+    Fault(
+        "computed-bias",
+        WITH_ONEDNN,
+        pattern="a linear layer whose bias is no weight",
+        symptom="gives garbage from the second run on",
+        remedy="keeps them from being fused",
+        find=_computed_biases,
         cure=_keep_apart,
     ),
     Fault(
