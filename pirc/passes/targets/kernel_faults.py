@@ -64,7 +64,7 @@ def _transpose_apart(new: Replacement) -> None:
     if rank > 1 and attrs["transpose_y"]:
         y = new.make("transpose", y, perm=(*range(rank - 2), rank - 1, rank - 2), **KEPT)
         # Fused with a reshape before it, the transpose would bring the fault back.
-        new.make("shape64", y, **KEPT)
+        new.make("numel", y, **KEPT)
     new.replace_itself(x, y, transpose_x=attrs["transpose_x"] and new.tensor(x).rank > 1, transpose_y=False)
 
 

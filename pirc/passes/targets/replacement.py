@@ -83,7 +83,7 @@ class Replacement:
 
     def keep_from_fusing(self, value: Value) -> None:
         """Put in a second reader. Paddle fuses only through a value that has one, and drops this one afterwards."""
-        self.make("shape64", value, **KEPT)
+        self.make("numel", value, **KEPT)
         self._insert({})
 
     def feed(self, slot: int, value: Value) -> None:
