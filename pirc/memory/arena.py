@@ -49,7 +49,9 @@ class Arena:
         tensor = value, self._next_item(value)
         if tensor not in self._homes or not content.size:
             return content
-        index, needed = self._vacant(tensor), content.size * _dtype(tensor).byte_count
+        # An ill-typed op may give wider numbers than it declares.
+        needed = max(content.size * _dtype(tensor).byte_count, content.nbytes // self._stretch)
+        index = self._vacant(tensor)
         if needed > self.plan.demand.buffers[index].size:
             self.outgrown[tensor] = max(self.outgrown.get(tensor, (0, "")), (needed, describe(content)))
             return content

@@ -24,7 +24,8 @@ Tensor = tuple[Value, int | None]  # a value, and which item of it if it is a ve
 
 def item_type(value: Value, item: int | None) -> Type:
     """The type of the value, or of one item of a vector."""
-    return value.type.items[item] if item is not None and isinstance(value.type, VectorType) else value.type
+    items = value.type.items if isinstance(value.type, VectorType) else ()
+    return items[item] if item is not None and item < len(items) else value.type
 
 
 class Sizes:
@@ -114,7 +115,7 @@ class Sizes:
                 message = f"{value} is persistable, so its size must be known, but it is a {value.type}"
                 raise PirError(self.program.locate(value), message)
             operands = [tensor for operand in (op.inputs if op else ()) if (tensor := self._tensor(operand, 0))]
-            alike = next((tensor for tensor in operands if tensor.rank == rank), None)
+            alike = next((tensor for tensor in operands if axis < tensor.rank == rank), None)
             if op is not None and op.short_name in ("nonzero", "masked_select") and operands:
                 guesses[key] = prod(map(self._guess, operands[0].dims))
             elif alike is not None:

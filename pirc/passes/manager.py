@@ -6,10 +6,12 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.verifier import require_valid, verify
+from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, InternalError, PirError, user_code_error
 from pirc.ir import Program
 from pirc.passes.pipeline import Loop, Step, parse_pipeline
@@ -166,7 +168,8 @@ def _is_built_in(pass_: Pass) -> bool:
 
 def _call(step: Step, rewriter: Rewriter) -> None:
     try:
-        step.pass_.run(rewriter.program, rewriter, *([] if step.options is None else [step.options]))
+        with blaming_bad_ops(rewriter.assumptions) if _is_built_in(step.pass_) else nullcontext():
+            step.pass_.run(rewriter.program, rewriter, *([] if step.options is None else [step.options]))
     except Exception as error:
         if isinstance(error, PirError) or _is_built_in(step.pass_):
             raise

@@ -22,6 +22,11 @@ def full(value, result="%0", type=T, shape="[2]"):
 
 
 REFUSED = {
+    "an activation of nothing": (
+        ["opt", "-p", "merge-reshapes"],
+        ["%0 = sigmoid()", fetch("%0")],
+        "2:5: error: pd_op.sigmoid has the wrong number of operands",
+    ),
     "fetch of nothing": (RUN, ['%0 = fetch() {name:"y"}'], "2:5: error: pd_op.fetch takes 1 operand"),
     "data without a result": (RUN, ['data() {name:"x"}'], "2:5: error: pd_op.data has 1 result"),
     "print of nothing": (RUN, ["%0 = print()"], "2:5: error: there is no operand for pd_op.print"),
@@ -176,3 +181,9 @@ def test_a_pattern_does_not_match_through_a_result_that_is_lacking(cli):
     gemm = f"%1, %2 = fused_gemm_epilogue(%0, %0, %0) {attrs} -> {T}, {NULL}"
     text = program(data(), gemm, "relu(%1)", fetch("%1"))
     assert cli("opt", "-", "-p", "fuse-gemm-epilogue", stdin=text.encode()).out == text
+
+
+def test_a_result_wider_than_its_type_runs_in_an_arena(cli):
+    type = "tensor<64xu16>"
+    text = program(data(type), f"%1 = exp(%0) -> {type}", fetch("%1", type))
+    assert "pd_op.exp makes float32[64]" in cli(*RUN, "--plan", "-", stdin=text.encode()).err

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.verifier import verify_fully
+from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Operation, Program
 from pirc.passes.options import option
@@ -65,28 +64,11 @@ def target_violations(assumptions: Assumptions, target: str) -> list[Diagnostic]
 
 
 def _findings_of(fault: Fault, lowering: Lowering) -> Iterator[Finding]:
-    with _blaming_bad_ops(lowering):
+    with blaming_bad_ops(lowering.assumptions):
         ops = dict.fromkeys(fault.find(lowering) if str(lowering.target) in fault.targets else ())
     for op in ops:
         pattern, symptom = fault.particulars(op, lowering) if fault.particulars else (fault.pattern, fault.symptom)
         yield Finding(op, fault, f"{op.name}: on {pattern}, {lowering.target.title} {symptom} [{fault.name}]")
-
-
-@contextmanager
-def _blaming_bad_ops(lowering: Lowering) -> Iterator[None]:
-    """Rules take every op to be well typed. Checking that is slow, so it waits until one of them stumbles."""
-    try:
-        yield
-    except (ArithmeticError, LookupError, TypeError, ValueError):
-        program, table = lowering.assumptions.program, lowering.assumptions.table
-        errors = [found for found in verify_fully(program, table) if found.severity == "error"]
-        for op in lowering.ops:
-            facts = table.facts(op)
-            lacking = [key for key in facts.attributes if key not in op.attrs] if facts else []
-            errors += [Diagnostic("error", program.locate(op), f"{op.name} lacks {key}") for key in lacking]
-        if errors:
-            raise PirError.of(errors) from None
-        raise
 
 
 @dataclass(frozen=True)
@@ -123,7 +105,7 @@ def _cure(found: list[Finding], rewriter: Rewriter, lowering: Lowering) -> None:
         try:
             # An earlier cure may have dropped the branch that held it.
             if finding.op.block is not None:
-                with _blaming_bad_ops(lowering):
+                with blaming_bad_ops(lowering.assumptions):
                     finding.fault.cure(Replacement(finding.op, rewriter, lowering))
         except Refusal as refusal:
             refusals.append(finding.diagnostic(rewriter.program, f"there is no cure: {refusal}"))

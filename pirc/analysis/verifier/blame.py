@@ -1,0 +1,35 @@
+"""Passes take every op to be well typed. Checking that is slow, so it waits until one of them stumbles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pirc.analysis.verifier import verify_fully
+from pirc.errors import Diagnostic, PirError
+from pirc.ops.table import registered
+
+if TYPE_CHECKING:
+    from pirc.analysis.assumptions import Assumptions
+
+
+@contextmanager
+def blaming_bad_ops(assumptions: Assumptions) -> Iterator[None]:
+    try:
+        yield
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
+        if errors := list(_errors(assumptions)):
+            raise PirError.of(errors) from None
+        raise
+
+
+def _errors(assumptions: Assumptions) -> Iterator[Diagnostic]:
+    program, table = assumptions.program, assumptions.table
+    yield from (found for found in verify_fully(program, table) if found.severity == "error")
+    for op in program.walk():
+        if facts := table.facts(op):
+            lacking = [key for key in facts.attributes if key not in op.attrs]
+            yield from (Diagnostic("error", program.locate(op), f"{op.name} lacks {key}") for key in lacking)
+        elif registered(op.name, table.version):
+            yield Diagnostic("error", program.locate(op), f"{op.name} has the wrong number of operands or results")
