@@ -123,6 +123,19 @@ FORMS = {
         fetch("b"),
         "(%y) = stack (%v)",
     ),
+    "a loop that never runs": (
+        "hidden-alias",
+        X,
+        "(%go) = full () {value:0} -> tensor<1xb>",
+        "(%a) = sin (%x)",
+        '(%last) = "pd_op.while" (cond=%go, inputs=%a) {',
+        "^%arg_0",
+        "(%next) = sin (%arg_0)",
+        "() = cf.yield (%go, %next)",
+        "}",
+        "(%b) = cos (%last)",
+        "(%y) = add (%b, %a)",
+    ),
     "two scales": (
         "double-fusion",
         X,
@@ -206,6 +219,17 @@ def test_simplify_fuses_no_residual_that_may_broadcast(cli, tmp_path, residual, 
     report = cli("opt", tmp_path, "-p", "simplify", "-o", tmp_path / "b.json").err
     assert "affine-after-layer" in report
     assert ("open-residual" in report) == is_kept_apart
+
+
+@pytest.mark.parametrize(
+    ("name", "left"), [("leaky-relu-fusion", []), ("channels-last", []), ("softplus-threshold", ["softplus-threshold"])]
+)
+def test_any_edit_cures_the_faults_that_hang_on_other_ops(tmp_path, name, left):
+    """The model may have been right by luck."""
+    model = saved(f"{sample(name)}\n{full('dead', 2.0)}", tmp_path)
+    assert faults_of(model) == [name]
+    pirc.run_passes(model, "dce")
+    assert faults_of(model) == left
 
 
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):

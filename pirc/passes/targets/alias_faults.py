@@ -75,7 +75,9 @@ class _Overwrites:
                 yield result, [_Loan(op, operand, True)]
             elif is_chosen and self.lowering.layout(operand) is Layout.PADDLE:
                 buffer = self.aliases.shared_buffer(operand)
-                hidden = buffer.values if buffer and buffer.hidden_by else []
+                # A loop that never runs hands on its operand.
+                is_from_loop = operand.op is not None and operand.op.name == WHILE
+                hidden = buffer.values if buffer and (buffer.hidden_by or is_from_loop) else []
                 earlier = [value for value in hidden if value is not operand and _is_made_before(value, op)]
                 # To Paddle a `combine` is the last read of its items, though the list is read later.
                 listed = [operand] if any(user.name == COMBINE for user in operand.users) else []
@@ -172,7 +174,7 @@ FAULTS = [
     Fault(
         "hidden-alias",
         TARGETS,
-        pattern="an op whose operand has an alias, by detach(), a list or an if, that is read later",
+        pattern="an op whose operand has an alias, by detach(), a list, an if or a while, that is read later",
         symptom="overwrites the operand, and gives wrong numbers",
         remedy="gives the result a buffer of its own",
         find=lambda lowering: _culprits(lowering, is_from_onednn=False),

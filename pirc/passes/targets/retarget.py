@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,6 +45,11 @@ class Finding(NamedTuple):
     fault: Fault
     message: str
 
+    @property
+    def site(self) -> tuple[str, int]:
+        """What stays the same when a pass makes the op anew."""
+        return self.fault.name, self.op.line
+
     def diagnostic(self, program: Program, remedy: str) -> Diagnostic:
         return Diagnostic("error", program.locate(self.op), self.message, remedy)
 
@@ -79,22 +83,23 @@ class RetargetOptions:
 @register_pass("retarget", options=RetargetOptions)
 def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> None:
     """Cure what one Paddle would refuse, crash on or get wrong, as --target does."""
-    cure_faults(rewriter, Target.named(options.to), Counter())
+    cure_faults(rewriter, Target.named(options.to))
 
 
-def cure_faults(rewriter: Rewriter, target: Target, tolerated: Counter[str], faults: Sequence[Fault] = FAULTS) -> None:
-    """A fault is left alone if it strikes no more ops than are tolerated for its name."""
+def cure_faults(
+    rewriter: Rewriter, target: Target, faults: Sequence[Fault] = FAULTS, tolerated: Container[tuple[str, int]] = ()
+) -> None:
+    """Leaves alone the findings whose sites are tolerated."""
     lowering = Lowering(rewriter.assumptions, target)
     for _ in range(_MOST_ROUNDS):
         before = lowering
         for fault in faults:
-            found = list(_findings_of(fault, lowering))
-            if len(found) > tolerated[fault.name]:
+            if found := [finding for finding in _findings_of(fault, lowering) if finding.site not in tolerated]:
                 _cure(found, rewriter, lowering)
                 lowering = Lowering(rewriter.assumptions, target)
         if lowering is before:
             return
-    if left := [finding for finding in findings(rewriter.assumptions, target) if not tolerated[finding.fault.name]]:
+    if left := [finding for finding in findings(rewriter.assumptions, target, faults) if finding.site not in tolerated]:
         raise PirError.of([finding.diagnostic(rewriter.program, "its cure brings the fault back") for finding in left])
 
 
