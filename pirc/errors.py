@@ -124,7 +124,8 @@ def user_code_error(error: Exception, path: str) -> UserCodeError:
     import traceback
 
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else 0
+    # A file that does not compile has run no line.
+    line = lines[-1] if lines else error.lineno if isinstance(error, SyntaxError) else 0
     return UserCodeError(Location(path, line or 0), f"{type(error).__name__}: {error}")
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import importlib
 import os
-import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import is_dataclass
 from functools import cache
+from types import ModuleType
 from typing import NamedTuple, TypeVar
 
 from pirc.errors import PirError, suggestion, user_code_error
@@ -41,6 +43,8 @@ def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | Non
     """Decorates `run(program, rewriter)`, or `run(program, rewriter, options)`. Its docstring is its summary."""
     if callable(name):
         raise TypeError('register_pass takes a name first, as in @register_pass("my-pass")')
+    if options is not None and not is_dataclass(options):
+        raise TypeError("the options of a pass must be a dataclass")
 
     def register(run: _Run) -> _Run:
         _add(Pass(name, tuple(aliases), (run.__doc__ or "").strip().partition("\n")[0], run, options))
@@ -85,13 +89,15 @@ def all_passes() -> list[Pass | Preset]:
 
 def load_pass_file(path: str) -> None:
     """Run a user's Python file, so that it can register passes."""
-    import runpy
-
-    with blaming(path, "read"), open(path, "rb"):
-        pass
+    with blaming(path, "read"), open(path, "rb") as file:
+        source = file.read()
     _import_builtin()  # first, so that the user's pass of the same name wins
+    # The module stays in sys.modules, where the annotations of its options are looked up when they are first needed.
+    module = ModuleType(f"pirc_pass_file_{len(loaded_files)}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
     try:
-        runpy.run_path(path, run_name=re.sub(r"\W", "_", f"pirc_pass_{os.path.basename(path)}"))
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
         raise user_code_error(error, path) from error
     loaded_files.append(path)
@@ -109,8 +115,8 @@ def _builtin_modules() -> dict[str, str]:
 
 
 def _import_builtin() -> None:
-    for module in _builtin_modules():
-        importlib.import_module(_builtin_modules()[module])
+    for module in _builtin_modules().values():
+        importlib.import_module(module)
 
 
 def _import_installed() -> None:

@@ -114,3 +114,41 @@ def test_an_installed_pass_is_found_by_its_entry_point(cli, with_pass, tmp_path,
 def test_passes_lists_aliases_options_and_presets(cli):
     listing = cli("passes").out
     assert all(words in listing for words in ("(also inplace_pass)", "{mode=safe|paddle|max}", "simplify"))
+
+
+WITH_OPTIONS = """\
+from __future__ import annotations
+from dataclasses import dataclass
+from typing import Literal
+import pirc
+
+@dataclass(frozen=True)
+class Options:
+    layout: Literal["NCHW", "NHWC"] = pirc.option("NCHW", help="of images")
+
+@pirc.register_pass("mine", options=Options)
+def mine(program, rewriter, options):
+    raise pirc.PirError(None, f"given {options.layout}")
+"""
+
+
+@pytest.mark.usefixtures("forget_loaded_passes")
+def test_options_of_a_loaded_pass_may_have_postponed_annotations(cli, tmp_path):
+    (path := tmp_path / "mine.py").write_text(WITH_OPTIONS)
+    assert "given NHWC" in cli("opt", MLP, "--load", path, "-p", "mine{layout=NHWC}", status=2).err
+    assert "{layout=NCHW|NHWC}  of images (default NCHW)" in cli("passes", "--load", path).out
+
+
+@pytest.mark.usefixtures("forget_loaded_passes")
+@pytest.mark.parametrize(
+    ("source", "error"),
+    [
+        (WITH_OPTIONS.replace("@dataclass(frozen=True)", ""), "mine.py:10: error: TypeError: the options of a pass"),
+        ("\nx = (\n", "mine.py:2: error: SyntaxError"),
+        ("\nexec('\\n' * 9 + 'x = (')\n", "mine.py:2: error: SyntaxError"),
+    ],
+    ids=["options that are no dataclass", "its own syntax", "the syntax of other code"],
+)
+def test_a_fault_in_a_loaded_file_is_shown_at_its_line(cli, tmp_path, source, error):
+    (tmp_path / "mine.py").write_text(source)
+    assert error in cli("passes", "--load", tmp_path / "mine.py", status=2).err

@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 from pirc.cli import common, console
-from pirc.passes.options import options_of
+from pirc.passes.options import Option, options_of
 from pirc.passes.registry import Pass, Preset, all_passes
 
 
@@ -22,15 +22,17 @@ def passes(as_json: bool, paddle_version: str | None) -> None:
         return
     console.result("Passes")
     for entry in singles:
-        options = [
-            f"{{{option.usage}}}  {option.help} (default {str(option.default).lower()})"
-            for option in options_of(entry.options)
-        ]
+        options = map(_describe, options_of(entry.options))
         _show_entry(entry.name + "".join(f"  (also {alias})" for alias in entry.aliases), entry.summary, *options)
     console.result("\nPresets")
     for preset in presets:
         members = ",".join(preset.passes) + (", repeated until nothing changes" if preset.repeats else "")
         _show_entry(preset.name, preset.summary, members)
+
+
+def _describe(option: Option) -> str:
+    default = str(option.default).lower() if option.type is bool else option.default
+    return f"{{{option.usage}}}  {option.help} (default {default})"
 
 
 def _show_entry(heading: str, *details: str) -> None:
