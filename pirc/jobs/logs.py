@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from pirc.audit.logs import backward_of
-from pirc.check.equivalence import compare
+from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.results import Comparison
 from pirc.check.tolerance import Tolerance
 from pirc.diff.history import steps
@@ -15,9 +14,8 @@ from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, Premises
-from pirc.jobs.running import check_options, runnable
+from pirc.jobs.running import input_names, load_inputs, runnable, unknown_inputs
 from pirc.loading import find_programs
-from pirc.text.dumps import Dump
 
 
 class CheckedPass(NamedTuple):
@@ -31,7 +29,9 @@ def check_log(
     path: str, premises: Premises, options: RunOptions, listener: Listener, *, tolerance: Tolerance, trials: int | None
 ) -> Iterator[CheckedPass]:
     """Each pass that changed an op, up to the first that changes a result."""
-    dumps: list[Dump] = list(find_programs(path))
+    dumps = list(find_programs(path))
+    checks = CheckOptions(load_inputs(options), tolerance, options.limits, options.seed, trials, options.dynamic_size)
+    known_inputs: set[str] = set()
 
     def compared(before: Program, after: Program) -> Comparison:
         if before.is_fragment or after.is_fragment:
@@ -39,7 +39,7 @@ def check_log(
         first, second = (runnable(program, premises, Listener()) for program in (before, after))
         if not premises.no_need_buffer and (backward := backward_of(after, dumps, premises.paddle_version)):
             first.no_need_buffer = second.no_need_buffer = backward.no_need_buffer
-        checks = replace(check_options(options, Listener(), first, second), tolerance=tolerance, trials=trials)
+        known_inputs.update(input_names(first, second))
         with listener.watch(first, second) as observer:
             return compare(first, second, checks, observer)
 
@@ -53,4 +53,6 @@ def check_log(
             outcome = error.diagnostics[0]
         yield CheckedPass(effect.parent, dump.number, dump.short_title, outcome)
         if isinstance(outcome, Comparison) and not outcome.is_equal:
-            return
+            break
+    if known_inputs:
+        listener.warn(unknown_inputs(options, checks.inputs, known_inputs))

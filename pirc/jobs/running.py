@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -227,15 +227,26 @@ def runnable(program: Program, premises: Premises, listener: Listener) -> Assump
 
 def read_inputs(options: RunOptions, listener: Listener, *subjects: Assumptions) -> dict[str, Any]:
     """The given arrays, with a warning for those that no program takes."""
+    arrays = load_inputs(options)
+    listener.warn(unknown_inputs(options, arrays, input_names(*subjects)))
+    return arrays
+
+
+def load_inputs(options: RunOptions) -> dict[str, Any]:
     path = options.inputs
     if path is None:
         return {}
     with blaming(path, "read"), io.BytesIO(sys.stdin.buffer.read()) if path == "-" else open(path, "rb") as file:
-        arrays = read_arrays(file if file.seekable() else io.BytesIO(file.read()), display_name(path), options.limits)
-    known = {port.name for subject in subjects for port in input_ports(subject.program)}
-    if unknown := [name for name in arrays if name not in known]:
+        return read_arrays(file if file.seekable() else io.BytesIO(file.read()), display_name(path), options.limits)
+
+
+def input_names(*subjects: Assumptions) -> set[str]:
+    return {port.name for subject in subjects for port in input_ports(subject.program)}
+
+
+def unknown_inputs(options: RunOptions, arrays: Mapping[str, Any], known: set[str]) -> Iterator[Diagnostic]:
+    if options.inputs and (unknown := [name for name in arrays if name not in known]):
         more = f", nor {len(unknown) - 1:,} more of its names" if unknown[1:] else ""
         message = f"no input is named '{unknown[0]}'{more}"
         remedy = suggestion(unknown[0], known - set(arrays))
-        listener.warn([Diagnostic("warning", Location(display_name(path)), message, remedy)])
-    return arrays
+        yield Diagnostic("warning", Location(display_name(options.inputs)), message, remedy)

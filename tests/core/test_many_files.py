@@ -1,9 +1,11 @@
 """What CI uses: folders, logs and annotations."""
 
+import io
 import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from tests.support import ROOT, SAMPLES, braced, data, read
@@ -82,6 +84,22 @@ def test_pass_that_cannot_be_run_is_neither_right_nor_wrong(cli):
     report = json.loads(cli("check", "-", "--json", stdin=log(("relu", "relu_"), ("relu", "mystery"))).out)
     assert [report["equal"], *(entry["equal"] for entry in report["passes"])] == [None, True, None]
     assert "nothing was compared" in cli("check", "-", stdin=log(("relu", "mystery")), status=2).err
+
+
+def test_a_log_with_nothing_to_compare_is_not_called_equal(cli):
+    assert json.loads(cli("check", SAMPLES / "mlp.pir", "--json", status=2).out) == {"equal": None, "passes": []}
+
+
+def test_inputs_from_stdin_serve_every_pass_of_a_log(cli):
+    np.savez(arrays := io.BytesIO(), misspelt=np.ones(2))
+    reply = cli("check", SAMPLES / "detach.log", "--inputs", "-", stdin=arrays.getvalue(), status=1)
+    assert "IR After inplace: changed the result" in reply.out
+    assert reply.err.count("no input is named 'misspelt'") == 1
+
+
+def test_missing_inputs_are_not_blamed_on_the_passes_of_a_log(cli, tmp_path):
+    reply = cli("check", SAMPLES / "detach.log", "--inputs", tmp_path / "none.npz", status=2)
+    assert (reply.out, reply.err.startswith(f"{tmp_path}/none.npz: error: cannot read it")) == ("", True)
 
 
 def test_log_lists_only_the_passes_that_changed_something(cli):

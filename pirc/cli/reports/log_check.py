@@ -28,7 +28,8 @@ def show_checked_passes(name: str, passes: Iterable[CheckedPass], as_json: bool)
             console.result(console.one_line(f"{before} -> {after}  {title}".rstrip() + f": {verdict}"))
     unchecked = len(entries) - equal_count - bool(culprit)
     if as_json:
-        console.json_result({"equal": False if culprit else None if unchecked else True, "passes": entries})
+        is_known = culprit or (equal_count and not unchecked)
+        console.json_result({"equal": not culprit if is_known else None, "passes": entries})
     elif culprit:
         show_comparison(culprit)
     elif equal_count:
