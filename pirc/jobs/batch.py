@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import blaming
-from pirc.jobs.folders import mirrored
+from pirc.jobs.folders import mirrored, programs_among
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.outputs import destination, write_program
 from pirc.jobs.reading import Listener, Origin, Premises
@@ -25,32 +25,47 @@ class Done(NamedTuple):
     """Of one file. Its output is written only if there are no errors."""
 
     path: str
-    warnings: list[Diagnostic]
     errors: Sequence[Diagnostic] = ()
     has_changed_result: bool = False
     statistics: Sequence[PassStatistics] = ()
 
 
-class _Notebook(Listener):
-    def __init__(self) -> None:
-        self.warnings: list[Diagnostic] = []
+class _Recorder(Listener):
+    """Keeps a worker's warnings for the listener, which is in another process."""
+
+    def __init__(self, stated_version: str | None) -> None:
+        self._stated_version = stated_version
+        self.warnings: list[tuple[list[Diagnostic], bool]] = []
+
+    @property
+    def stated_version(self) -> str | None:
+        return self._stated_version
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
-        self.warnings += diagnostics
+        self.warnings.append((list(diagnostics), even_if_quiet))
 
 
 def optimize_files(
-    paths: list[str], folder: str, choice: str | None, premises: Premises, options: OptOptions, jobs: int | None
+    given: Sequence[str],
+    folder: str,
+    choice: str | None,
+    premises: Premises,
+    options: OptOptions,
+    jobs: int | None,
+    listener: Listener,
 ) -> Iterator[Done]:
     """In the order given. A file that fails does not stop the others."""
     parse_pipeline(options.pipeline)  # a misspelt pass is one error, not one for each file
-    sources = [model_named_by(path) or path for path in paths]
-    origins = [Origin(source, choice, out) for source, out in zip(sources, mirrored(sources, folder), strict=True)]
+    paths = [model_named_by(path) or path for path in programs_among(given)]
+    origins = [Origin(path, choice, out) for path, out in zip(paths, mirrored(paths, given, folder), strict=True)]
     pool = ProcessPoolExecutor(
         min(jobs or os.cpu_count() or 1, len(paths)), initializer=_load, initargs=(loaded_files,)
     )
     try:
-        yield from pool.map(partial(_optimize_one, premises, options), origins)
+        for done, recorder in pool.map(partial(_in_worker, premises, options), origins):
+            for diagnostics, even_if_quiet in recorder.warnings:
+                listener.warn(diagnostics, even_if_quiet=even_if_quiet)
+            yield done
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -61,21 +76,25 @@ def _load(paths: list[str]) -> None:
         load_pass_file(path)
 
 
-def _optimize_one(premises: Premises, options: OptOptions, origin: Origin) -> Done:
-    notes = _Notebook()
+def _in_worker(premises: Premises, options: OptOptions, origin: Origin) -> tuple[Done, _Recorder]:
+    recorder = _Recorder(premises.paddle_version)
     try:
-        out, form = destination(origin.out, None, origin.path)
-        done = optimize(origin, premises, options, notes, None, form == "json")
-        if change := done.changed_result:
-            errors = [Diagnostic("error", Location(origin.path), f"{change.pass_name} changed the result")]
-            errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]
-            return Done(origin.path, notes.warnings, errors, has_changed_result=True)
-        notes.warn(done.checker.warnings.values() if done.checker else ())
-        with blaming(str(out), "create"):
-            os.makedirs(os.path.dirname(str(out)), exist_ok=True)
-        notes.warn(write_program(done.assumptions.program, done.assumptions.table, out, form, lambda _: None))
-        return Done(origin.path, notes.warnings, statistics=done.statistics)
+        return _optimize_one(origin, premises, options, recorder), recorder
     except PirError as error:
-        return Done(origin.path, notes.warnings, error.diagnostics)
+        return Done(origin.path, error.diagnostics), recorder
     finally:
         gc.collect()
+
+
+def _optimize_one(origin: Origin, premises: Premises, options: OptOptions, listener: Listener) -> Done:
+    out, form = destination(origin.out, None, origin.path)
+    done = optimize(origin, premises, options, listener, None, form == "json")
+    if change := done.changed_result:
+        errors = [Diagnostic("error", Location(origin.path), f"{change.pass_name} changed the result")]
+        errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]
+        return Done(origin.path, errors, has_changed_result=True)
+    listener.warn(done.checker.warnings.values() if done.checker else ())
+    with blaming(str(out), "create"):
+        os.makedirs(os.path.dirname(str(out)), exist_ok=True)
+    listener.warn(write_program(done.assumptions.program, done.assumptions.table, out, form, lambda _: None))
+    return Done(origin.path, statistics=done.statistics)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from pirc.errors import Location, PirError
 from pirc.files import blaming
-from pirc.saved import is_model_file
+from pirc.saved import is_model_file, model_named_by
 
 _PRINTED = re.compile(r"\.pir(\.gz|\.xz)?$")
 
@@ -37,10 +37,15 @@ def programs_among(paths: Iterable[str]) -> Iterator[str]:
         yield from [each for each in inside if _PRINTED.search(each) or is_model_file(each)] or [path]
 
 
-def mirrored(paths: list[str], folder: str) -> list[str]:
-    """For each file, its place in a copy of their tree. A model's is its JSON file."""
+def is_tree(path: str) -> bool:
+    """Whether it is a folder that stands for the programs under it, rather than for one saved model."""
+    return os.path.isdir(path) and not model_named_by(path) and next(programs_among([path])) != path
+
+
+def mirrored(paths: list[str], given: Iterable[str], folder: str) -> list[str]:
+    """For each file, its place in a copy of the tree that holds them all, and whole each folder that was `given`."""
     whole = [os.path.abspath(path) for path in paths]
-    root = os.path.commonpath(map(os.path.dirname, whole))
+    root = os.path.commonpath([*map(os.path.dirname, whole), *map(os.path.abspath, filter(os.path.isdir, given))])
     places = [os.path.join(folder, re.sub(r"\.(gz|xz)$", "", os.path.relpath(path, root))) for path in whole]
     if len(set(places)) < len(places):
         twice = next(place for place in places if places.count(place) > 1)

@@ -48,6 +48,28 @@ def test_opt_mirrors_a_tree_as_it_would_write_each_file(cli, tree, tmp_path):
     assert read(tmp_path / "out" / "mlp.pir") == cli("opt", tree / "mlp.pir", "-p", "simplify").out
 
 
+def test_opt_mirrors_a_folder_whose_programs_all_lie_deeper(cli, tree, tmp_path):
+    (tree / "mlp.pir").unlink()
+    cli("opt", tree, "-o", tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out" / "net").iterdir()) == ["model.json", "model.pdiparams"]
+
+
+def test_opt_of_a_folder_with_no_program_says_so(cli, tmp_path):
+    assert "holds no saved model" in cli("opt", tmp_path, status=2).err
+
+
+def test_many_files_get_the_warnings_that_one_would(cli, tree, tmp_path):
+    assert "does not change that" in cli("opt", tree, "--paddle-version", "3.1", "-o", tmp_path / "out").err
+    shutil.rmtree(tree / "net")
+    (tree / "mlp.pir").write_text("IR = " + read(SAMPLES / "mlp.pir").replace("-> tensor<2x16", "-> tensor<<2x16", 1))
+    assert "the output lacks 1 line" in cli("opt", tree, "--partial", "-q", "-o", tmp_path / "out").err
+
+
+@pytest.mark.parametrize("flags", ["--peak", "--inputs -", "--only-outputs"])
+def test_many_files_refuse_an_option_that_cannot_apply(cli, tree, tmp_path, flags):
+    assert f"{flags} goes with" in cli("opt", tree, *flags.split(), "-o", tmp_path / "out", status=2).err
+
+
 def test_one_bad_file_does_not_stop_the_others(cli, tree, tmp_path):
     (tree / "bad.pir").write_text("{\n")
     assert "bad.pir:1:2: error" in cli("opt", tree, "-j", 2, "-o", tmp_path / "out", status=2).err

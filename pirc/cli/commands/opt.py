@@ -14,12 +14,12 @@ from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics
 from pirc.cli.reports.tables import show_table
 from pirc.cli.terminal import Terminal
 from pirc.ir import Program
+from pirc.jobs.folders import is_tree
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
 from pirc.jobs.outputs import destination, require_apart, write_program
 from pirc.jobs.reading import Origin, Premises
 from pirc.ops.table import OpTable
-from pirc.saved import model_named_by
 
 
 @common.command(
@@ -82,9 +82,20 @@ def opt(
     several files, or a folder of programs, OUT is a folder that mirrors their tree.
     """
     file = files[0]
-    if files[1:] or (os.path.isdir(file) and not model_named_by(file)):
-        alone = {"--emit": emit, "--expect": options.expect, "--backward": options.backward, "--paddle": paddle.python}
-        for name, is_given in {**alone, "--stats-json": stats_json, "--print-after-all": print_after_all}.items():
+    if premises.only_outputs and not premises.outputs:
+        raise click.UsageError("--only-outputs goes with --output %N")
+    if files[1:] or is_tree(file):
+        for_one_file = {
+            "--emit": emit,
+            "--expect": options.expect,
+            "--backward": options.backward,
+            "--paddle": paddle.python,
+            "--stats-json": stats_json,
+            "--print-after-all": print_after_all,
+            "--peak": options.peak,
+            "--inputs -": options.run.inputs == "-",
+        }
+        for name, is_given in for_one_file.items():
             if is_given:
                 raise click.UsageError(f"{name} goes with one file")
         return _optimize_many(files, out, choice, premises, options, jobs)
@@ -94,8 +105,6 @@ def opt(
     require_apart(path, stats_json)
     if options.run.inputs and not (options.check or saves_model):
         raise click.UsageError("--inputs goes with --check, or with -o model.json")
-    if premises.only_outputs and not premises.outputs:
-        raise click.UsageError("--only-outputs goes with --output %N")
     if paddle.python and not options.check:
         raise click.UsageError("--paddle goes with --check")
     common.require_one_stdin(file, options.expect, options.backward, options.run.inputs)
@@ -143,16 +152,11 @@ def _optimize_many(
     jobs: int | None,
 ) -> int:
     from pirc.jobs.batch import optimize_files
-    from pirc.jobs.folders import programs_among
 
-    paths = list(programs_among(files))
-    if os.path.isdir(paths[0]) and not paths[1:]:
-        common.read_program(paths[0])  # says that it holds nothing
     if out in (None, "-") or "-" in files or os.path.isfile(out):
         raise click.UsageError("several programs need -o FOLDER, and cannot come from standard input")
     status, rows = 0, []
-    for done in optimize_files(paths, str(out), choice, premises, options, jobs):
-        console.warn(done.warnings)
+    for done in optimize_files(files, str(out), choice, premises, options, jobs, Terminal()):
         show_remarks(done.statistics)
         if done.errors:
             console.fail(done.errors)
