@@ -49,6 +49,8 @@ def write_files(contents: Mapping[str, str | bytes | Writer], *, follows_links: 
                     with suppress(BrokenPipeError), open(path, "ab") as stream:
                         _fill(stream, content)
                     continue
+                if not os.path.basename(path):  # resolving it would drop the slash
+                    raise PirError(Location(path), "cannot write it: it names a folder", remedy="name a file")
                 target = os.path.realpath(path) if follows_links else os.path.abspath(path)
                 if any(target == draft.target for draft in drafts):
                     raise PirError(Location(path), "two outputs would be written to this one file")

@@ -138,3 +138,8 @@ def test_an_error_survives_pickling_and_a_program_a_deep_copy():
     assert (
         pirc.print_program(program) == pirc.print_program(pirc.load(SAMPLES / "convnet")) != pirc.print_program(other)
     )
+
+
+def test_a_name_that_ends_in_a_slash_does_not_become_a_file(cli, tmp_path):
+    assert "it names a folder" in cli("opt", MLP, "-o", f"{tmp_path}/out/", status=2).err
+    assert not (tmp_path / "out").exists()

@@ -103,3 +103,8 @@ def test_any_spec_is_refused_or_gives_valid_programs(cli, tmp_path, changes):
     assert status in (0, 2)
     if status == 0:
         cli("verify", tmp_path / "forward.pir", tmp_path / "backward.pir")
+
+
+def test_the_program_and_the_spec_cannot_both_come_from_stdin(cli, tmp_path):
+    reply = cli("split", "-", "--spec", "-", "-o", tmp_path, stdin=WHOLE.read_bytes(), status=2)
+    assert "standard input can be read only once" in reply.err

@@ -50,6 +50,7 @@ def split(
     """
     if by_rank and spec:
         raise click.UsageError("--spec is for the forward and backward split, not for --ranks")
+    common.require_one_stdin(file, spec)
     program = common.read_valid_program(file, choice, paddle_version)
     if by_rank:
         from pirc.jobs.ranks import write_ranks
