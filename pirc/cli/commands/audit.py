@@ -7,7 +7,9 @@ import sys
 import click
 
 from pirc.audit.rewrites import Audit, Doubt, Finding
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, json_option, premises_options, programs_option
+from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
 from pirc.jobs.auditing import audit_log, audit_pair
@@ -16,17 +18,17 @@ from pirc.jobs.reading import Premises
 _LONGEST_CHAIN = 8
 
 
-@common.command(
+@command(
     "pirc audit before.pir after.pir",
     "FLAGS_print_ir=1 python train.py > train.log 2>&1; pirc audit train.log",
     "pirc audit train.log --program 5 --program 6",
 )
-@click.argument("first", metavar="BEFORE|LOG", type=common.FILE)
-@click.argument("second", metavar="[AFTER]", type=common.FILE, required=False)
-@common.premises_options
-@common.programs_option
-@common.json_option
-def audit(first: str, second: str | None, choices: common.Choices, premises: Premises, as_json: bool) -> int:
+@click.argument("first", metavar="BEFORE|LOG", type=FILE)
+@click.argument("second", metavar="[AFTER]", type=FILE, required=False)
+@premises_options
+@programs_option
+@json_option
+def audit(first: str, second: str | None, choices: Choices, premises: Premises, as_json: bool) -> int:
     """Find inplace rewrites that overwrite a needed buffer.
 
     Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Nothing is run. Exits 1 if any is unsafe,
@@ -35,7 +37,7 @@ def audit(first: str, second: str | None, choices: common.Choices, premises: Pre
     if second is None and not any(choices):
         audits = audit_log(first, premises, Terminal())
     else:
-        audits = audit_pair(common.two_sides(first, second, choices), premises, Terminal())
+        audits = audit_pair(two_sides(first, second, choices), premises, Terminal())
     rewrite_count = 0
     findings: list[dict[str, object]] = []
     notes: list[str] = []

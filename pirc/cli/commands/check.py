@@ -6,7 +6,10 @@ import math
 
 import click
 
-from pirc.cli import common, console, running
+from pirc.cli import console
+from pirc.cli.options import command, json_option, premises_options, programs_option, rename_option
+from pirc.cli.paths import FILE, Choices, require_one_stdin, two_sides
+from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.rank_files import rank_files
@@ -20,30 +23,30 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     return number
 
 
-@common.command(
+@command(
     "pirc check before.pir after.pir",
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
     "pirc check train.log",
     "pirc check model.json --paddle venv/bin/python --engine onednn",
     "pirc check dist.pir ranks/",
 )
-@click.argument("first", metavar="A", type=common.FILE)
-@click.argument("second", metavar="[B]", type=common.FILE, required=False)
+@click.argument("first", metavar="A", type=FILE)
+@click.argument("second", metavar="[B]", type=FILE, required=False)
 @click.option("--rtol", metavar="X", type=float, callback=_finite, help="Relative tolerance. By default by dtype.")
 @click.option("--atol", metavar="X", type=float, callback=_finite, help="Absolute tolerance. By default by magnitude.")
 @click.option(
     "--trials", metavar="N", type=click.IntRange(min=1), help="By default 5, or 12 if small or to reach each branch."
 )
-@common.rename_option("An input or output of A has another name in B.")
-@running.paddle_options
-@running.options
-@common.premises_options
-@common.json_option
-@common.programs_option
+@rename_option("An input or output of A has another name in B.")
+@paddle_options
+@run_options
+@premises_options
+@json_option
+@programs_option
 def check(
     first: str,
     second: str | None,
-    choices: common.Choices,
+    choices: Choices,
     premises: Premises,
     options: RunOptions,
     paddle: PaddleOptions,
@@ -70,7 +73,7 @@ def check(
     from pirc.jobs.running import check_files, check_paddle
 
     tolerance = Tolerance(rtol, atol)
-    common.require_one_stdin(first, second, options.inputs)
+    require_one_stdin(first, second, options.inputs)
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
@@ -96,7 +99,7 @@ def check(
             whole, second or first, premises, options, Terminal(), tolerance=tolerance, trials=trials
         )
     else:
-        sides = common.two_sides(first, second, choices)
+        sides = two_sides(first, second, choices)
         comparison = check_files(
             sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
         )

@@ -9,7 +9,9 @@ from functools import partial
 
 import click
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, json_option, programs_option
+from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.reports.diff import CONTEXT, DiffReport
 from pirc.cli.terminal import Terminal
 from pirc.diff import Comparison, compare
@@ -20,26 +22,26 @@ from pirc.jobs.reading import Origin
 from pirc.saved import WEIGHTS_SUFFIX
 
 
-@common.command(
+@command(
     "pirc diff before.pir after.pir",
     "pirc diff train.log --program 2 --program 3 --stat",
     "pirc diff golden/ out/ --ignore-attr struct_name",
     "git config diff.pir.command 'pirc diff --git --'",
 )
-@click.argument("files", metavar="A [B]", nargs=-1, required=True, type=common.FILE)
+@click.argument("files", metavar="A [B]", nargs=-1, required=True, type=FILE)
 @click.option("--stat", is_flag=True, help="Count the differences by op, or by file for directories.")
-@common.json_option
+@json_option
 @click.option("--ignore-attr", "ignored", metavar="NAME", multiple=True, help="Leave it out. May be repeated.")
 @click.option("--ordered", is_flag=True, help="Report every op that moved, even where that changes nothing.")
 @click.option(
     "-U", "--context", metavar="N", type=click.IntRange(0), default=CONTEXT, help="Unchanged ops around a change."
 )
 @click.option("--color", type=click.Choice(["auto", "always", "never"]), default="auto", help="Auto: on a terminal.")
-@common.programs_option
+@programs_option
 @click.option("--git", is_flag=True, help="Take the arguments that git gives an external diff driver.")
 def diff(
     files: tuple[str, ...],
-    choices: common.Choices,
+    choices: Choices,
     stat: bool,
     as_json: bool,
     ignored: tuple[str, ...],
@@ -63,7 +65,7 @@ def diff(
         return _diff_for_git(files, choices, comparer, report)
     if len(files) > 2:
         raise click.UsageError(f"give two files or directories, not {len(files):,}")
-    sides = common.two_sides(files[0], files[1] if files[1:] else None, choices)
+    sides = two_sides(files[0], files[1] if files[1:] else None, choices)
     if all(os.path.isdir(side.path) for side in sides):
         return _diff_trees(sides, comparer, report)
     comparison = compare_files(sides, comparer, Terminal())
@@ -93,7 +95,7 @@ class _ForGit(Terminal):
         )
 
 
-def _diff_for_git(arguments: tuple[str, ...], choices: common.Choices, comparer: Comparer, report: DiffReport) -> int:
+def _diff_for_git(arguments: tuple[str, ...], choices: Choices, comparer: Comparer, report: DiffReport) -> int:
     """Git gives up on the remaining files at any status but 0, so neither a difference nor a bad file has one."""
     if len(arguments) == 1:
         console.result(console.one_line(f"* Unmerged path {arguments[0]}"))

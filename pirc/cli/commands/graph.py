@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import click
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, program_option
+from pirc.cli.paths import FILE, write_document
+from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic
+from pirc.jobs.reading import Origin
 from pirc.ops.table import table_for
 from pirc.text.dot import print_dot
 
 _MOST_LEGIBLE_OPS = 2000
 
 
-@common.command(
+@command(
     "pirc graph model.pir | dot -Tsvg > model.svg",
     "pirc slice model.pir --value %812 --depth 4 | pirc graph - -o part.dot",
 )
-@click.argument("file", type=common.FILE)
-@click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the DOT text here.")
-@common.program_option
+@click.argument("file", type=FILE)
+@click.option("-o", "out", metavar="OUT", type=FILE, help="Write the DOT text here.")
+@program_option
 def graph(file: str, out: str | None, choice: str | None, paddle_version: str | None) -> None:
     """Write a program as Graphviz DOT.
 
@@ -26,8 +30,8 @@ def graph(file: str, out: str | None, choice: str | None, paddle_version: str | 
     """
     if out and (suffix := out.rpartition(".")[2].lower()) in ("svg", "png", "pdf"):
         raise click.UsageError(f"-o writes DOT text; for a picture, pipe it into `dot -T{suffix}`")
-    program = common.read_program(file, choice)
-    common.write_document(out, print_dot(program, table_for(program, paddle_version)))
+    program = Origin(file, choice).read(Terminal())
+    write_document(out, print_dot(program, table_for(program, paddle_version)))
     if (count := len(program.walk())) > _MOST_LEGIBLE_OPS:
         message = f"Graphviz may take very long to lay out {count:,} ops"
         console.warn([Diagnostic("note", program.location, message, "`pirc slice` cuts out a part")])

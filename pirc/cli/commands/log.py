@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, json_option
+from pirc.cli.paths import FILE
 from pirc.cli.reports.tables import show_table
 from pirc.diff.history import Step, Tracker, steps
 from pirc.errors import Diagnostic, Location, counted
@@ -22,8 +24,8 @@ _NAMES_SHOWN = 3
 _TITLE_WIDTH = 60
 
 
-@common.command("pirc log train.log", "pirc log train.log.gz --find 29", "python train.py 2>&1 | pirc log -")
-@click.argument("file", type=common.FILE)
+@command("pirc log train.log", "pirc log train.log.gz --find 29", "python train.py 2>&1 | pirc log -")
+@click.argument("file", type=FILE)
 @click.option(
     "--find",
     "op_id",
@@ -32,7 +34,7 @@ _TITLE_WIDTH = 60
     help="Follow the op with this [id:N] or origin_id; Paddle's errors call it `Ir OP id`.",
 )
 @click.option("--changed", "only_changed", is_flag=True, help="List only the passes that changed something.")
-@common.json_option
+@json_option
 def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_version: str | None) -> int:
     """List the programs in a log, and what each pass changed.
 

@@ -7,7 +7,18 @@ from collections.abc import Container, Iterator
 import click
 from click.core import ParameterSource
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import (
+    bundled,
+    byte_size,
+    command,
+    json_option,
+    load_option,
+    passes_option,
+    premises_options,
+    program_option,
+)
+from pirc.cli.paths import FILE, write_document
 from pirc.cli.reports.mem import report_json, show_report
 from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
@@ -19,15 +30,15 @@ from pirc.memory.buffers import Demand
 from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 
 
-@common.command(
+@command(
     "pirc mem model.pir",
     "pirc mem model.json --batch 32 --max-bytes 2GiB",
     "pirc mem model.pir --shape ids=8x128 --plot plan.svg",
     "pirc mem train.pir -p 'inplace{mode=max},schedule'",
 )
-@click.argument("file", type=common.FILE)
-@common.passes_option
-@common.load_option
+@click.argument("file", type=FILE)
+@passes_option
+@load_option
 @click.option(
     "--strategy",
     type=click.Choice(STRATEGIES),
@@ -37,14 +48,14 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 @click.option("--align", metavar="N", default=DEFAULT_ALIGNMENT, show_default=True, help="Of every offset, in bytes.")
 @click.option("--batch", metavar="N", type=click.IntRange(1), default=1, help="The size of each input's first -1.")
 @click.option(
-    "--max-bytes", metavar="SIZE", type=common.byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
+    "--max-bytes", metavar="SIZE", type=byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
 )
 @click.option("--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers to list at the peak.")
-@click.option("--plot", metavar="PLAN.svg", type=common.FILE, help="Draw the arena.")
-@common.premises_options
-@common.program_option
-@common.json_option
-@common.bundled("options", MemoryOptions)
+@click.option("--plot", metavar="PLAN.svg", type=FILE, help="Draw the arena.")
+@premises_options
+@program_option
+@json_option
+@bundled("options", MemoryOptions)
 def mem(
     file: str,
     choice: str | None,
@@ -87,7 +98,7 @@ def mem(
 def _plot(plan: Plan, strategy: str, path: str) -> None:
     from pirc.cli.reports.mem_plot import draw_plan
 
-    common.write_document(path, draw_plan(plan, strategy))
+    write_document(path, draw_plan(plan, strategy))
 
 
 def _budget_doubts(demand: Demand, shapes: Container[str]) -> Iterator[Diagnostic]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, json_option, load_option
 from pirc.errors import PirError, suggestion
 from pirc.ir.attributes import spell
 from pirc.ops.attributes import default_value
@@ -14,10 +15,10 @@ from pirc.ops.registry import definition, full_name
 from pirc.ops.table import VERSIONS, OpFacts, registered, registered_names
 
 
-@common.command("pirc op layer_norm", "pirc op leaky_relu --paddle-version 3.0 --json")
+@command("pirc op layer_norm", "pirc op leaky_relu --paddle-version 3.0 --json")
 @click.argument("name")
-@common.load_option
-@common.json_option
+@load_option
+@json_option
 def op(name: str, as_json: bool, paddle_version: str | None) -> None:
     """Show an op's operands, attributes and inplace facts in each version."""
     from pirc.interp.kernels.registry import find_kernel

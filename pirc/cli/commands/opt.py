@@ -9,9 +9,21 @@ from functools import partial
 
 import click
 
-from pirc.cli import common, console, running
+from pirc.cli import console
+from pirc.cli.options import (
+    bundled,
+    command,
+    load_option,
+    passes_option,
+    premises_options,
+    program_option,
+    rename_option,
+    target_option,
+)
+from pirc.cli.paths import FILE, require_one_stdin, write_document
 from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics, statistics_json
 from pirc.cli.reports.tables import show_table
+from pirc.cli.run_options import paddle_options, run_options_as
 from pirc.cli.terminal import Terminal
 from pirc.ir import Program
 from pirc.jobs.folders import is_tree
@@ -22,7 +34,7 @@ from pirc.jobs.reading import Origin, Premises
 from pirc.ops.table import OpTable
 
 
-@common.command(
+@command(
     "pirc opt model.pir --passes=inplace",
     "pirc opt model.pir -p 'simplify,fuse,inplace{mode=max}' --check --remarks -o out.pir",
     "pirc opt forward.pir -p inplace --backward backward.pir",
@@ -32,10 +44,10 @@ from pirc.ops.table import OpTable
     "pirc opt model.pir -p inplace --expect golden.pir",
     "pirc opt models/ -p simplify -o simplified/",
 )
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
-@common.passes_option
-@common.target_option
-@click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the result here; it may be FILE.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@passes_option
+@target_option
+@click.option("-o", "out", metavar="OUT", type=FILE, help="Write the result here; it may be FILE.")
 @click.option(
     "-j", "--jobs", metavar="N", type=click.IntRange(1), help="Files at a time. By default one for each core."
 )
@@ -47,23 +59,21 @@ from pirc.ops.table import OpTable
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
 @click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
-@running.options_as("run", "Inputs for --check; weights for a printed program.")
-@running.paddle_options
-@click.option(
-    "--expect", metavar="GOLDEN", type=common.FILE, help="Compare the result with this; exit 1 with the diff."
-)
+@run_options_as("run", "Inputs for --check; weights for a printed program.")
+@paddle_options
+@click.option("--expect", metavar="GOLDEN", type=FILE, help="Compare the result with this; exit 1 with the diff.")
 @click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
-@click.option("--stats-json", metavar="F", type=common.FILE, help="Write the statistics to F as JSON.")
+@click.option("--stats-json", metavar="F", type=FILE, help="Write the statistics to F as JSON.")
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
-@common.load_option
-@click.option("--backward", metavar="FILE", type=common.FILE, help="Work out the no-need-buffer set from this program.")
-@common.premises_options
-@common.rename_option("Rename an input or output.")
+@load_option
+@click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program.")
+@premises_options
+@rename_option("Rename an input or output.")
 @click.option("--only-outputs", is_flag=True, help="If the program names no outputs, --output lists them all.")
 @click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
 @click.option("--no-verify", is_flag=True, help="Take a program that does not verify as it is.")
-@common.program_option
-@common.bundled("options", OptOptions)
+@program_option
+@bundled("options", OptOptions)
 def opt(
     files: tuple[str, ...],
     jobs: int | None,
@@ -107,7 +117,7 @@ def opt(
         raise click.UsageError("--inputs goes with --check, or with -o model.json")
     if paddle.python and not options.check:
         raise click.UsageError("--paddle goes with --check")
-    common.require_one_stdin(file, options.expect, options.backward, options.run.inputs)
+    require_one_stdin(file, options.expect, options.backward, options.run.inputs)
     options = options._replace(measures=bool(stats_json) or not console.is_quiet())
     with paddle.started() as engine:
         done = optimize(Origin(file, choice, path), premises, options, Terminal(print_after_all), engine, saves_model)
@@ -121,13 +131,13 @@ def opt(
     if done.checker:
         show_checks(done.checker)
     if stats_json:
-        common.write_document(stats_json, statistics_json(done.statistics, done.totals))
+        write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:
         program, table = done.assumptions.program, done.assumptions.table
         if form == "compact":
-            common.write_document(path, _compact(program, table, path))
+            write_document(path, _compact(program, table, path))
         else:
-            console.warn(write_program(program, table, path, form, partial(common.write_document, None)))
+            console.warn(write_program(program, table, path, form, partial(write_document, None)))
     show_statistics(done.statistics, done.totals)
     if done.against_golden is None:
         return 0

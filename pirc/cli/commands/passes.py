@@ -5,14 +5,15 @@ from __future__ import annotations
 import sys
 import textwrap
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, json_option, load_option
 from pirc.passes.options import Option, options_of
 from pirc.passes.registry import Pass, Preset, all_passes
 
 
-@common.command("pirc passes", "pirc passes --load my_pass.py")
-@common.load_option
-@common.json_option
+@command("pirc passes", "pirc passes --load my_pass.py")
+@load_option
+@json_option
 def passes(as_json: bool, paddle_version: str | None) -> None:
     """List the passes, their options, and the presets."""
     singles = [entry for entry in all_passes() if isinstance(entry, Pass)]

@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import click
 
-from pirc.cli import common, console, running
+from pirc.cli import console
+from pirc.cli.options import command, json_option, load_option, passes_option, premises_options, program_option
+from pirc.cli.paths import FILE, require_one_stdin
+from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.reading import Origin, Premises
 
 
-@common.command(
+@command(
     "pirc reduce model.json --paddle venv/bin/python --engine onednn --inputs x.npz -o report",
     "pirc reduce train.pir --test './still_crashes.sh' -o small.pir",
     "pirc reduce model.pir --load my_pass.py -p my-pass -o small.pir",
 )
-@click.argument("file", type=common.FILE)
+@click.argument("file", type=FILE)
 @click.option(
     "-o", "out", metavar="OUT", type=click.Path(), required=True, help="Write it here; with --paddle, a folder."
 )
 @click.option("--test", metavar="CMD", help="A shell command that is given a path, and exits 0 while the fault lasts.")
-@common.passes_option
-@common.load_option
-@running.paddle_options
-@running.options
-@common.premises_options
-@common.json_option
-@common.program_option
+@passes_option
+@load_option
+@paddle_options
+@run_options
+@premises_options
+@json_option
+@program_option
 def reduce(
     file: str,
     choice: str | None,
@@ -50,7 +53,7 @@ def reduce(
         raise click.UsageError("say what fails with one of --test, --passes and --paddle")
     if out == "-":
         raise click.UsageError("-o must name a file, or with --paddle a folder")
-    common.require_one_stdin(file, options.inputs)
+    require_one_stdin(file, options.inputs)
     done = reduce_file(
         Origin(file, choice), premises, options, paddle, Terminal(), test=test, pipeline=pipeline, out=out
     )

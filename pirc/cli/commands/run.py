@@ -7,7 +7,10 @@ from typing import Any
 
 import click
 
-from pirc.cli import common, console, running
+from pirc.cli import console
+from pirc.cli.options import command, json_option, premises_options, program_option
+from pirc.cli.paths import FILE, require_one_stdin
+from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic
 from pirc.files import write_file
@@ -16,22 +19,22 @@ from pirc.jobs.outputs import require_apart
 from pirc.jobs.reading import Origin, Premises
 
 
-@common.command(
+@command(
     "pirc run model.pir --inputs x.npz -o y.npz",
     "pirc run model.json --random-inputs",
     "pirc run train.pir --inputs step.npz --output %41 --save-inputs next.npz",
 )
-@click.argument("file", type=common.FILE)
-@click.option("-o", "out", metavar="Y.npz", type=common.FILE, help="Write the outputs here, by name.")
+@click.argument("file", type=FILE)
+@click.option("-o", "out", metavar="Y.npz", type=FILE, help="Write the outputs here, by name.")
 @click.option("--random-inputs", is_flag=True, help="Generate the inputs and parameters that are not given.")
-@click.option("--save-inputs", metavar="X.npz", type=common.FILE, help="Write the inputs as the run left them.")
+@click.option("--save-inputs", metavar="X.npz", type=FILE, help="Write the inputs as the run left them.")
 @click.option("--plan", is_flag=True, help="Run inside one arena: memory-optimize's plan, or else that of `pirc mem`.")
 @click.option("--require-finite", is_flag=True, help="Exit 1 if an op makes a NaN or an infinity.")
-@running.paddle_options
-@running.options
-@common.premises_options
-@common.json_option
-@common.program_option
+@paddle_options
+@run_options
+@premises_options
+@json_option
+@program_option
 def run(
     file: str,
     choice: str | None,
@@ -57,7 +60,7 @@ def run(
     is_binary = "-" in (out, save_inputs)
     if is_binary and (as_json or sys.stdout.isatty()):
         raise click.UsageError("an .npz file is binary, and cannot share stdout with --json or go to a terminal")
-    common.require_one_stdin(file, options.inputs)
+    require_one_stdin(file, options.inputs)
     if paddle.python and (plan or save_inputs or require_finite):
         raise click.UsageError(
             "--plan, --save-inputs and --require-finite are for pirc's own interpreter, not for --paddle"

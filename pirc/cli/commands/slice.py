@@ -7,7 +7,9 @@ from functools import partial
 import click
 
 from pirc.analysis.interface import find_values, is_model
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, program_option
+from pirc.cli.paths import FILE, write_document
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, counted
 from pirc.jobs.outputs import destination, write_program
@@ -16,19 +18,19 @@ from pirc.ops.table import table_for
 from pirc.surgery.extraction import extract_part
 
 
-@common.command(
+@command(
     "pirc slice model.pir --value %812 --depth 3",
     "pirc slice detector.json --value %1354 --value %1379 -o no_nms/model.json",
     "pirc slice model.json --from %812 -o tail/model.json",
     "pirc slice train.log --program 2 --value %90 | pirc graph - | dot -Tsvg > part.svg",
 )
-@click.argument("file", type=common.FILE)
+@click.argument("file", type=FILE)
 @click.option("--value", "ends", metavar="%N", multiple=True, help="End at this value. May be repeated.")
 @click.option("--from", "starts", metavar="%N", multiple=True, help="Make this value an input. May be repeated.")
 @click.option("--depth", metavar="K", type=click.IntRange(1), help="Go at most K ops from the value.")
 @click.option("--forward", is_flag=True, help="The ops that use the value, rather than those that compute it.")
-@click.option("-o", "out", metavar="OUT", type=common.FILE, help="Write the slice here; to a .json, as a whole model.")
-@common.program_option
+@click.option("-o", "out", metavar="OUT", type=FILE, help="Write the slice here; to a .json, as a whole model.")
+@program_option
 def slice(
     file: str,
     ends: tuple[str, ...],
@@ -57,5 +59,5 @@ def slice(
         if not forward and value.block and (owner := value.block.parent):
             message = f"{value.name} is inside {owner.name}, so the slice shows one run of that region"
             console.warn([Diagnostic("note", program.locate(value), message)])
-    console.warn(write_program(part, table, path, form, partial(common.write_document, None)))
+    console.warn(write_program(part, table, path, form, partial(write_document, None)))
     console.note(f"the slice has {counted(len(part.walk()), 'op')}; the program has {len(program.walk()):,}")

@@ -8,11 +8,15 @@ import os
 import click
 
 from pirc.analysis.assumptions import Assumptions
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import command, json_option, program_option
+from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.reports.ranks import rank_entries, show_ranks
 from pirc.cli.reports.tables import format_bytes
+from pirc.cli.terminal import Terminal
 from pirc.errors import Source, counted
 from pirc.files import blaming, write_files
+from pirc.jobs.reading import Origin
 from pirc.ops.table import table_for
 from pirc.surgery.split.footprint import Footprint, footprint
 from pirc.surgery.split.naming import parts_from_names
@@ -22,18 +26,18 @@ from pirc.text.decoding import display_name, read_text
 from pirc.text.printer import print_program
 
 
-@common.command(
+@command(
     "pirc split whole.pir -o split",
     "pirc split train.pir --spec spec.json -o split",
     "pirc opt split/forward.pir -p inplace --no-need-buffer @split/split.json",
     "pirc split dist.pir --ranks -o ranks",
 )
-@click.argument("file", type=common.FILE)
+@click.argument("file", type=FILE)
 @click.option("-o", "folder", metavar="DIR", type=click.Path(), required=True, help="Write the files here.")
 @click.option("--ranks", "by_rank", is_flag=True, help="Write a distributed program's rankN.pir and rings.json.")
-@click.option("--spec", metavar="S.json", type=common.FILE, help="The ranges, inputs, outputs and gradients.")
-@common.program_option
-@common.json_option
+@click.option("--spec", metavar="S.json", type=FILE, help="The ranges, inputs, outputs and gradients.")
+@program_option
+@json_option
 def split(
     file: str,
     folder: str,
@@ -50,8 +54,8 @@ def split(
     """
     if by_rank and spec:
         raise click.UsageError("--spec is for the forward and backward split, not for --ranks")
-    common.require_one_stdin(file, spec)
-    program = common.read_valid_program(file, choice, paddle_version)
+    require_one_stdin(file, spec)
+    program = Origin(file, choice).read_valid(paddle_version, Terminal())
     if by_rank:
         from pirc.jobs.ranks import write_ranks
 

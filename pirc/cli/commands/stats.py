@@ -16,26 +16,28 @@ from pirc.analysis.types.signature import Signature, signature
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option
+from pirc.cli.paths import FILE
 from pirc.cli.reports.ranks import rank_entries, show_ranks
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.cli.terminal import Terminal
 from pirc.errors import PirError, counted, spans
 from pirc.ir import Program, ShapedType, Value
 from pirc.jobs.rank_files import rank_files, read_ranks
-from pirc.jobs.reading import Premises
+from pirc.jobs.reading import Origin, Premises
 from pirc.ops.table import OpTable
 from pirc.ops.versions import format_version, table_version
 
 _MOST_PORTS = 20
 
 
-@common.command("pirc stats model.pir", "pirc stats train.log --program 3 --json")
-@click.argument("file", type=common.FILE)
-@common.shapes_option
-@common.program_option
-@common.json_option
-def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
+@command("pirc stats model.pir", "pirc stats train.log --program 3 --json")
+@click.argument("file", type=FILE)
+@shapes_option
+@program_option
+@json_option
+def stats(file: str, shapes: Shapes, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
     """Show the inputs and outputs, and count ops and parameter bytes.
 
     For a distributed program, also shows its meshes and reshards. For that, or for a folder of rank programs, it shows
@@ -47,7 +49,7 @@ def stats(file: str, shapes: common.Shapes, choice: str | None, as_json: bool, p
         entries = rank_entries(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version))
         console.json_result({"ranks": entries}) if as_json else show_ranks(entries)
         return
-    program = common.read_program(file, choice)
+    program = Origin(file, choice).read(Terminal())
     table = Premises(paddle_version, shapes=shapes).assume(program, Terminal()).table
     interface = _interface(program, table)
     by_name = Counter(op.name for op in program.walk())

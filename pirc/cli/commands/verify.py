@@ -6,27 +6,29 @@ import sys
 
 import click
 
-from pirc.cli import common, console
+from pirc.cli import console
+from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option, target_option
+from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.terminal import Terminal
 from pirc.errors import PirError, counted
 from pirc.jobs.reading import Premises
 from pirc.jobs.verifying import verify_files
 
 
-@common.command(
+@command(
     "pirc verify model.pir",
     "pirc verify det.json --shape x=1x3x70x102",
     "pirc verify model.json --target 3.0",
     "pirc verify dumps/ train.log --paddle-version 3.3",
 )
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.FILE)
-@common.shapes_option
-@common.target_option
-@common.program_option
-@common.json_option
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@shapes_option
+@target_option
+@program_option
+@json_option
 def verify(
     files: tuple[str, ...],
-    shapes: common.Shapes,
+    shapes: Shapes,
     target: str | None,
     choice: str | None,
     as_json: bool,
@@ -37,7 +39,7 @@ def verify(
     A folder stands for its .pir files and saved models, and a log for all its programs. Exits 1 if any has a
     violation, and 2 if any cannot be read. Every one is looked at either way.
     """
-    common.require_one_stdin(*files)
+    require_one_stdin(*files)
     status = 0
     violations: list[dict[str, object]] = []
     unreadable: list[dict[str, object]] = []

@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
 from pirc.cli import console
-from pirc.cli.terminal import Terminal
+from pirc.cli.paths import FILE, Choices
 from pirc.errors import Location, PirError
-from pirc.files import blaming, write_chunks
-from pirc.ir import Program
-from pirc.jobs.outputs import require_no_model
-from pirc.jobs.reading import Origin, Premises
+from pirc.files import blaming
+from pirc.jobs.reading import Premises
 from pirc.ops.table import VERSIONS
 from pirc.passes.targets import TARGETS
-
-# Existence is checked on reading, so that every failure is worded alike.
-FILE = click.Path(allow_dash=True, readable=False)
-
-# The program of a log to take for each side of a comparison.
-Choices = tuple[str | None, str | None]
 
 Shapes = dict[str, tuple[int, ...]]
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -222,36 +214,3 @@ def bundled(name: str, bundle: Callable[..., object], *options: _Decorator) -> _
 
 
 premises_options = bundled("premises", Premises, shapes_option, no_need_buffer_option, outputs_option)
-
-
-def read_program(path: str, choice: str | None = None) -> Program:
-    return Origin(path, choice).read(Terminal())
-
-
-def read_valid_program(path: str, choice: str | None, paddle_version: str | None) -> Program:
-    return Origin(path, choice).read_valid(paddle_version, Terminal())
-
-
-def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin, Origin]:
-    """The programs of a command that compares. Two programs of one log need it named only once."""
-    if second is None and choices[0] == choices[1]:
-        raise click.UsageError("give two files, or one log and --program twice")
-    second = first if second is None else second
-    require_one_stdin(first, second)
-    return Origin(first, choices[0]), Origin(second, choices[1])
-
-
-def require_one_stdin(*paths: str | None) -> None:
-    if paths.count("-") > 1:
-        raise click.UsageError("standard input can be read only once")
-
-
-def write_document(path: str | None, text: str | Iterable[str]) -> None:
-    """To the file that `-o` names, or else to stdout."""
-    chunks = [text] if isinstance(text, str) else text
-    if path is None or path == "-":
-        for chunk in chunks:
-            console.exact_result(chunk)
-    else:
-        require_no_model(path)
-        write_chunks(path, chunks)

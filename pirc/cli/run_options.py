@@ -1,4 +1,4 @@
-"""What the commands that run programs share: their options."""
+"""The options of the commands that run programs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from pirc.cli import common
+from pirc.cli.options import bundled, byte_size
+from pirc.cli.paths import FILE
 from pirc.cli.reports.tables import format_bytes
 from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
 from pirc.interp.limits import Limits
@@ -16,11 +17,11 @@ from pirc.jobs.options import PaddleOptions, RunOptions
 _POSITIVE = click.IntRange(min=1)
 
 
-def options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return common.bundled(
+def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return bundled(
         name,
         RunOptions,
-        click.option("--inputs", metavar="X.npz", type=common.FILE, help=inputs_help),
+        click.option("--inputs", metavar="X.npz", type=FILE, help=inputs_help),
         click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="For all that is random."),
         click.option(
             "--dynamic-size",
@@ -40,7 +41,7 @@ def options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Ca
         click.option(
             "--max-tensor-bytes",
             metavar="SIZE",
-            type=common.byte_size,
+            type=byte_size,
             default=format_bytes(Limits.max_tensor_bytes),
             show_default=True,
             help="The most that one tensor may take.",
@@ -48,7 +49,7 @@ def options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Ca
     )
 
 
-options = options_as("options", "Inputs and parameters, by name.")
+run_options = run_options_as("options", "Inputs and parameters, by name.")
 
 
 def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None) -> str:
@@ -57,7 +58,7 @@ def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None)
     return engine or ENGINES[0]
 
 
-paddle_options = common.bundled(
+paddle_options = bundled(
     "paddle",
     PaddleOptions,
     click.option("--paddle", "python", metavar="PYTHON", is_eager=True, help="Use the Paddle that this Python has."),
