@@ -111,5 +111,5 @@ def encode(text: str) -> bytes:
     """UTF-8, with any bytes that were not UTF-8 in the input put back as they were."""
     try:
         return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
+    except UnicodeEncodeError:  # a lone surrogate, which a model's JSON can spell as an escape
         return text.encode("utf-8", "backslashreplace")

@@ -93,6 +93,7 @@ def _plain_dump(source: Source, start: int) -> Dump | None:
 
 
 def _starting_with(program: Program, parse_again: Callable[[], Program]) -> Callable[[], Program]:
+    """A `Dump.parse` whose first graph is the one already made."""
     unused = [program]
     return lambda: unused.pop() if unused else parse_again()
 

@@ -43,7 +43,7 @@ def is_tree(path: str) -> bool:
 
 
 def mirrored(paths: list[str], given: Iterable[str], folder: str) -> list[str]:
-    """For each file, its place in a copy of the tree that holds them all, and whole each folder that was `given`."""
+    """For each file, its place in a copy of their tree. The tree's root is no deeper than any folder in `given`."""
     whole = [os.path.abspath(path) for path in paths]
     root = os.path.commonpath([*map(os.path.dirname, whole), *map(os.path.abspath, filter(os.path.isdir, given))])
     places = [os.path.join(folder, re.sub(r"\.(gz|xz)$", "", os.path.relpath(path, root))) for path in whole]

@@ -32,9 +32,11 @@ def write_program(
 ) -> list[Diagnostic]:
     """As `text` or `json`. With no `out`, the text is given to `show`."""
     if form == "text":
-        chunks = program_chunks(program)
-        show(chunks) if out is None else write_chunks(out, chunks)
-        return [] if out is None or not program.weights else _dropped_weights(program, out)
+        if out is None:
+            show(program_chunks(program))
+            return []
+        write_chunks(out, program_chunks(program))
+        return _dropped_weights(program, out) if program.weights else []
     from pirc.saved.writer import model_json, save_model
 
     if out is not None:

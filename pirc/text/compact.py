@@ -41,7 +41,7 @@ def _is_inlined(op: Operation) -> bool:
     if op.name == COMBINE:
         return len(op.result.uses) == 1 and not any(value.op and value.op.name == COMBINE for value in op.inputs)
     is_small = op.name == FULL_INT_ARRAY or op.attrs.get("shape") in ((), (1,))
-    # An op that overwrites it needs to be seen sharing it with the others.
+    # A constant that an op overwrites keeps its name, or its other users would seem to read the literal.
     return (
         is_small
         and "value" in op.attrs
@@ -50,26 +50,25 @@ def _is_inlined(op: Operation) -> bool:
 
 
 def _operand(value: Value | None) -> str:
-    if value is None or value.op is None or not _is_inlined(value.op):
-        return "_" if value is None else value.name
+    if value is None:
+        return "_"
+    if value.op is None or not _is_inlined(value.op):
+        return value.name
     if value.op.name == COMBINE:
         return f"[{', '.join(map(_operand, value.op.operands))}]"
     return value.op.attrs.entries["value"].text
 
 
 def _call(op: Operation, table: OpTable) -> str:
-    operands, name = (
-        list(op.operands),
-        op.short_name.removeprefix("builtin.") if op.name in (*INPUTS, *OUTPUTS) else op.short_name,
-    )
+    operands = list(op.operands)
     while operands and operands[-1] is None:
         operands.pop()
     words = list(map(_operand, operands))
     if op.name in INPUTS or op.name in OUTPUTS:
         type = f" : {op.result.type}" if op.name in INPUTS and op.results else ""
-        return f"{name}({', '.join([*words, repr(port_name(op))])}){type}"
+        return f"{op.short_name.removeprefix('builtin.')}({', '.join([*words, repr(port_name(op))])}){type}"
     facts = table.fitting(op.name, len(op.operands), len(op.results))
     for key, entry in op.attrs.entries.items():
         if key not in ROUTINE_ATTRIBUTES and not (facts and entry.value == default_value(facts, key)):
             words.append(f"{key}={entry.text}")
-    return f"{name}({', '.join(words)})"
+    return f"{op.short_name}({', '.join(words)})"

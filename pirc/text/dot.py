@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from pirc.ir import UNKNOWN_TYPE, Block, Operation, Program, ShapedType, Type, Value, VectorType
-from pirc.ops.constants import FULL, FULL_INT_ARRAY
-from pirc.ops.structure import IF, INPUTS, OUTPUTS, PARAMETERS, port_name, terminator
+from pirc.ops.structure import FULL, FULL_INT_ARRAY, IF, INPUTS, OUTPUTS, PARAMETERS, port_name, terminator
 from pirc.ops.table import OpTable
 from pirc.text.printer import print_op
 

@@ -67,9 +67,9 @@ def _verdict(rewrite_count: int, unsafe_count: int, doubts: list[Doubt]) -> str:
         return f"{total}, {unsafe_count or 'none'} unsafe"
     unknown_count = sum(doubt.rewrite_count for doubt in doubts)
     run_count = sum(not doubt.rewrite_count for doubt in doubts)
-    unknown = [f"{unknown_count:,}"] * bool(unknown_count) + [f"{counted(run_count, 'run')} of the pass"] * bool(
-        run_count
-    )
+    unknown = [f"{unknown_count:,}"] if unknown_count else []
+    if run_count:
+        unknown.append(f"{counted(run_count, 'run')} of the pass")
     safe_count = rewrite_count - unsafe_count - unknown_count
     return f"{total}, {safe_count:,} safe, {unsafe_count:,} unsafe; {' and '.join(unknown)} not audited"
 

@@ -89,7 +89,10 @@ def check(
         origin = Origin(first, choices[0])
         found = check_paddle(origin, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
         console.warn(found.comparison.warnings)
-        console.json_result(diagnosis_json(found)) if as_json else show_diagnosis(found)
+        if as_json:
+            console.json_result(diagnosis_json(found))
+        else:
+            show_diagnosis(found)
         return console.FINDING if found.failure else 0
     if is_of_ranks:
         from pirc.jobs.ranks import check_ranks

@@ -55,8 +55,10 @@ def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_
         console.json_result({"programs": entries, **({"found": _sightings_json(tracker)} if tracker else {})})
     elif tracker:
         _show_sightings(tracker)
+    elif entries:
+        _show_entries(entries, titles)
     else:
-        _show_entries(entries, titles) if entries else console.note("no pass changed anything")
+        console.note("no pass changed anything")
     if tracker and not tracker.sightings():
         message = f"no op in its {counted(count, 'program')} has the id {op_id}"
         remedy = "give the `Ir OP id` of an error from this same run, made with FLAGS_print_ir=1"

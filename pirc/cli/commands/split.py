@@ -11,7 +11,7 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
 from pirc.cli.paths import FILE, require_one_stdin
-from pirc.cli.reports.ranks import rank_entries, show_ranks
+from pirc.cli.reports.ranks import report_ranks
 from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
 from pirc.errors import Source, counted
@@ -59,8 +59,7 @@ def split(
     if by_rank:
         from pirc.jobs.ranks import write_ranks
 
-        entries = rank_entries(write_ranks(Assumptions(program, paddle_version), folder))
-        console.json_result({"ranks": entries}) if as_json else show_ranks(entries)
+        report_ranks(write_ranks(Assumptions(program, paddle_version), folder), as_json)
         return
     if spec is None:
         parts = parts_from_names(program)

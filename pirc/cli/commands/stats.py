@@ -19,7 +19,7 @@ from pirc.analysis.verifier.layouts import check_layouts
 from pirc.cli import console
 from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option
 from pirc.cli.paths import FILE
-from pirc.cli.reports.ranks import rank_entries, show_ranks
+from pirc.cli.reports.ranks import report_ranks, show_ranks
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.cli.terminal import Terminal
 from pirc.errors import PirError, counted, spans
@@ -46,8 +46,7 @@ def stats(file: str, shapes: Shapes, choice: str | None, as_json: bool, paddle_v
     if rank_files(file):
         from pirc.jobs.ranks import measure_ranks
 
-        entries = rank_entries(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version))
-        console.json_result({"ranks": entries}) if as_json else show_ranks(entries)
+        report_ranks(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version), as_json)
         return
     program = Origin(file, choice).read(Terminal())
     table = Premises(paddle_version, shapes=shapes).assume(program, Terminal()).table

@@ -41,7 +41,7 @@ class DiffReport:
     file_rows: list[list[object]] = field(default_factory=list)
 
     def add_storage(self, comparison: Comparison, file: str = "") -> None:
-        """These are told, and leave the exit status to the structure."""
+        """Differences in how two models are stored are reported, but do not change the exit status."""
         for kind, message in storage_differences(comparison):
             self.entries["storage"].append({"kind": kind, "message": message} | ({"file": file} if file else {}))
             if self.form != "json":

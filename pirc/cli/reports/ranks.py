@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pirc.cli import console
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.errors import spans
 
 _SIZES = {"parameter_bytes": ">parameters on each", "peak_bytes": ">peak memory"}
 
 
-def rank_entries(loads: Mapping[int, Any]) -> list[dict[str, Any]]:
-    return [{"rank": rank, **load._asdict()} for rank, load in sorted(loads.items())]
+def report_ranks(loads: Mapping[int, Any], as_json: bool) -> None:
+    entries = [{"rank": rank, **load._asdict()} for rank, load in sorted(loads.items())]
+    if as_json:
+        console.json_result({"ranks": entries})
+    else:
+        show_ranks(entries)
 
 
 def show_ranks(entries: Sequence[Mapping[str, Any]]) -> None:

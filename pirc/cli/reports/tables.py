@@ -27,7 +27,10 @@ def show_table(
     for header, texts in zip(headers, zip(*cells, strict=True), strict=True):
         title = header.removeprefix(">")
         columns.append(_Column(title, title != header, max(map(console.display_width, (title, *texts)))))
-    _show_rich(columns, cells, stream, crops) if stream.isatty() else _show_plain(columns, cells, stream)
+    if stream.isatty():
+        _show_rich(columns, cells, stream, crops)
+    else:
+        _show_plain(columns, cells, stream)
 
 
 class _Column(NamedTuple):

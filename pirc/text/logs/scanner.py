@@ -13,7 +13,7 @@ from pirc.text.logs.lines import LOOKBACK, Line, Lines
 from pirc.text.logs.opening import Opening, find_opening, title_of
 from pirc.text.logs.prefixes import Prefix
 
-Found = tuple[str, str, Draft]  # after its title and its writer
+Found = tuple[str, str, Draft]  # a program's title, its writer and its text
 
 _MAX_QUOTED_OPS = 100
 _LONE_CLOSING = re.compile(rf"\}}(?:{forms.CLOSING_QUOTES})?\s*$")
