@@ -62,4 +62,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    _time_interpreter(*sys.argv[1:]) if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        _time_interpreter(*sys.argv[1:])
+    else:
+        main()

@@ -48,7 +48,10 @@ def main() -> None:
     program, startup = paddle.static.Program(), paddle.static.Program()
     with paddle.static.program_guard(program, startup):
         model = make()
-        model.train() if mode == "train" else model.eval()
+        if mode == "train":
+            model.train()
+        else:
+            model.eval()
         result = model(paddle.static.data("x", shape, dtype))
         if mode == "train":
             result = result.mean()

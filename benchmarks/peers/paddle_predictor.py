@@ -1,4 +1,4 @@
-"""The half of `benchmarks.saved_models` that runs in Paddle's Python.
+"""The part of `benchmarks.saved_models` that runs in Paddle's Python.
 
 usage: export MODEL PREFIX | time FEED.npz PREFIX… | slim PREFIX. The last two print JSON on their last line.
 """

@@ -37,7 +37,7 @@ from tools.fuzz.originals import Original, draw_original
 
 MOST_CPU_SECONDS, MOST_ADDRESS_BYTES = 10, 3 << 30
 _MODES = ["inplace{mode=max}", "inplace{mode=paddle}", "dist2dense{mode=paddle}", "memory-optimize{strategy=clusters}"]
-_RUN_LIMITS = ["--max-trips", "50", "--max-tensor-bytes", "4000000"]
+_RUN_LIMITS = ["--max-iterations", "50", "--max-tensor-bytes", "4000000"]
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 _DOT_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 

@@ -22,7 +22,7 @@ OP_LINE = re.compile(r'\((.*?)\) = "(\S+)" \((.*?)\) \{(.*)\} :')
 BOOKKEEPING = {"stop_gradient", "persistable", "is_persisable", "struct_name"}
 
 
-def layouts(case: dict[str, Any]) -> set[tuple[object, ...]]:
+def signatures(case: dict[str, Any]) -> set[tuple[object, ...]]:
     return {
         (name, results.count(","), operands.count(","), frozenset(re.findall(r"(\w+):", attributes)) - BOOKKEEPING)
         for results, name, operands, attributes in OP_LINE.findall(case["program"])
@@ -34,12 +34,12 @@ def main() -> None:
     target = FOLDER / f"{paddle.__version__.rpartition('.')[0]}.jsonl.gz"
     newer = [path for path in FOLDER.glob("?.?.jsonl.gz") if path.name > target.name]
     lines = [line for path in newer for line in gzip.decompress(path.read_bytes()).splitlines()]
-    known = {layout for line in lines for layout in layouts(json.loads(line))}
+    known = {signature for line in lines for signature in signatures(json.loads(line))}
     kept = []
     for case, recorded in recordings(CASES):
         if isinstance(recorded, Exception):
             print(f"{case.name}: not recorded: {' '.join(str(recorded).split())[-200:]}", file=sys.stderr)
-        elif not newer or not layouts(recorded) <= known:
+        elif not newer or not signatures(recorded) <= known:
             kept.append(json.dumps(recorded, separators=(",", ":")))
     FOLDER.mkdir(exist_ok=True)
     target.write_bytes(gzip.compress("\n".join(kept).encode(), mtime=0))

@@ -3,7 +3,7 @@
 usage: PADDLE_PYTHON=… python -m tools.paddle_checks.inplace_variants [--all] [OP…]
 
 Exit status 1 means that a variant which the pass chooses is wrong, and needs a `variant_fault`.
-With --all the variants that are already there are run too, to see whether a newer Paddle has mended them.
+With --all the variants that have one are run too, to see whether a newer Paddle has mended them.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ CONVOLUTION = {
 DTYPES = (DType.FLOAT32, DType.INT64, DType.BOOL, DType.COMPLEX64)
 
 
-class Variant(NamedTuple):
+class Variation(NamedTuple):
     title: str
     case: Case
     dtype: DType = DType.FLOAT32
@@ -46,43 +46,43 @@ class Variant(NamedTuple):
     convolves: bool = False  # operands come from a convolution, and so in the predictor have a layout of oneDNN's
 
 
-def variants(facts: OpFacts) -> Iterator[Variant]:
+def variations(facts: OpFacts) -> Iterator[Variation]:
     cases = CASES.get(facts.name.removeprefix("pd_op."), [Case()])
     for number, case in enumerate(cases):
-        yield Variant(f"case {number}", case)
-        yield Variant(f"case {number} with an unknown size", case, is_dynamic=True)
+        yield Variation(f"case {number}", case)
+        yield Variation(f"case {number} with an unknown size", case, is_dynamic=True)
     case = cases[0]
     for dtype in DTYPES[1:] if "grad" not in facts.name else ():
-        yield Variant(str(dtype), case, dtype)
+        yield Variation(str(dtype), case, dtype)
     if facts.name in traits.ELEMENTWISE and len(facts.operands) - len(facts.mutable_attributes) > 1:
-        yield from (Variant(f"one {dtype} value twice", case, dtype, repeats=True) for dtype in DTYPES[:3])
+        yield from (Variation(f"one {dtype} value twice", case, dtype, repeats=True) for dtype in DTYPES[:3])
     image, gate = Tensor((N, CHANNELS, 3, 3)), Tensor((N, CHANNELS, 1, 1))
     if case.usual == Tensor() and "grad" not in facts.name:
-        yield Variant("after a convolution", case._replace(usual=image), convolves=True)
+        yield Variation("after a convolution", case._replace(usual=image), convolves=True)
     if facts.name not in traits.BROADCASTING:
         return
     for name in "xy":
-        yield Variant(f"{name} a gate", Case({**case.operands, name: gate}, usual=image), convolves=True)
+        yield Variation(f"{name} a gate", Case({**case.operands, name: gate}, usual=image), convolves=True)
     # Paddle's own rule takes two sizes of -1 to be equal.
     for rows in (2, 300):
         outgrown = Case({**case.operands, "x": Tensor(batch=1)}, usual=Tensor(batch=rows))
-        yield Variant(f"one row against {rows}", outgrown, is_dynamic=True)
+        yield Variation(f"one row against {rows}", outgrown, is_dynamic=True)
     row, wrapped = Tensor((37,)), Tensor((1, 37))
     for dtype in DTYPES[:3]:
         shapes = {"a row": {"y": row}, "a scalar": {"y": Tensor(())}, "a column": {"y": Tensor((N, 1))}}
         for title, operands in shapes.items():
-            yield Variant(f"{dtype} with {title}", case._replace(operands={**case.operands, **operands}), dtype, True)
-        yield Variant(f"{dtype} that gains an axis", Case({**case.operands, "x": row}, usual=wrapped), dtype)
+            yield Variation(f"{dtype} with {title}", case._replace(operands={**case.operands, **operands}), dtype, True)
+        yield Variation(f"{dtype} that gains an axis", Case({**case.operands, "x": row}, usual=wrapped), dtype)
         if facts.name in traits.COMMUTATIVE:
-            yield Variant(f"{dtype} swapped", case, dtype, kept="x")
-            yield Variant(f"{dtype} swapped with a row", Case({"x": row}), dtype, True)
+            yield Variation(f"{dtype} swapped", case, dtype, kept="x")
+            yield Variation(f"{dtype} swapped with a row", Case({"x": row}), dtype, True)
 
 
 class Trial:
     """A program that runs one op on copies of its inputs, and what to feed it."""
 
-    def __init__(self, facts: OpFacts, variant: Variant) -> None:
-        self.variant, self.program = variant, Program()
+    def __init__(self, facts: OpFacts, variation: Variation) -> None:
+        self.variation, self.program = variation, Program()
         self.builder, self.random = Builder(self.program, TABLE), np.random.default_rng(0)
         self.feed: dict[str, Any] = {}
         self.made: dict[Tensor, Value] = {}
@@ -90,7 +90,7 @@ class Trial:
         self.program.weights = Weights({"kernel": kernel})
         kernel_type = self.builder.tensor(kernel.shape, DType.FLOAT32)
         self.kernel = self.add(self.builder.op(PARAMETER, [], [kernel_type], {"parameter_name": "kernel"})).result
-        case = variant.case
+        case = variation.case
         operands = [self.operand(name, case.operands.get(name, case.usual)) for name in facts.operands]
         results = [case.results.get(index, case.usual) for index in range(len(facts.results))]
         attrs = {key: case.attrs[key] if key in case.attrs else ATTRIBUTES[key] for key in facts.attributes}
@@ -105,8 +105,8 @@ class Trial:
         return op
 
     def type(self, tensor: Tensor) -> TensorType:
-        shape = tensor.shape if self.variant.is_dynamic else tensor.actual_shape
-        return self.builder.tensor(shape, tensor.dtype or self.variant.dtype)
+        shape = tensor.shape if self.variation.is_dynamic else tensor.actual_shape
+        return self.builder.tensor(shape, tensor.dtype or self.variation.dtype)
 
     def operand(self, name: str, operand: Operand) -> Value | None:
         if isinstance(operand, Tensor):
@@ -119,7 +119,7 @@ class Trial:
         return None if operand is None else self.add(self.builder.full_int_array(cast(Any, operand))).result
 
     def tensor(self, name: str, tensor: Tensor) -> Value:
-        if self.variant.repeats and tensor in self.made:
+        if self.variation.repeats and tensor in self.made:
             return self.made[tensor]
         type = self.type(tensor)
         low, high = tensor.bounds or ((1, 6) if type.dtype.is_integer else (-1, 1.5))
@@ -127,9 +127,9 @@ class Trial:
         self.feed[name] = np.asarray(numbers > 0.2 if type.dtype is DType.BOOL else numbers).astype(str(type.dtype))
         attrs = {"name": name, "shape": type.shape, "dtype": type.dtype, "place": Place("undefined", 0)}
         value = self.add(self.builder.op(DATA, [], [type], attrs)).result
-        if self.variant.convolves and type.rank == 4:
+        if self.variation.convolves and type.rank == 4:
             return self.add(self.builder.op("pd_op.conv2d", [value, self.kernel], [type], CONVOLUTION)).result
-        if name != self.variant.kept:
+        if name != self.variation.kept:
             value = self.made[tensor] = self.add(self.builder.op("pd_op.assign", [value], [type])).result
         return value
 
@@ -142,9 +142,9 @@ class Trial:
 def sweep(facts: OpFacts, paddle: Paddle) -> tuple[Counter[str], list[str]]:
     """How many pairs of runs each engine compared, and how those that differ do."""
     compared, faults = Counter[str](), []
-    for variant in variants(facts):
+    for variation in variations(facts):
         try:
-            trial = Trial(facts, variant)
+            trial = Trial(facts, variation)
         except KeyError:  # an attribute for which there is no value to try
             continue
         rewritten = trial.program.clone()
@@ -158,7 +158,7 @@ def sweep(facts: OpFacts, paddle: Paddle) -> tuple[Counter[str], list[str]]:
                 want = want[: len(trial.outputs)] * 2
             compared[engine] += 1
             if fault := difference(want, run_twice(paddle, rewritten, trial.feed, engine)):
-                faults.append(f"{variant.title}, {engine}: {fault}")
+                faults.append(f"{variation.title}, {engine}: {fault}")
     return compared, faults
 
 
