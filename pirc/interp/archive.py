@@ -3,7 +3,6 @@
 import math
 import re
 import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -39,7 +38,9 @@ def read_arrays(file: IO[bytes], path: str, limits: Limits) -> dict[str, Any]:
                 name = entry.removesuffix(".npy")
                 with archive.open(entry) as member:
                     arrays[name] = _read_array(member, limits)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, ValueError) as error:
+    except PirError:
+        raise
+    except Exception as error:  # NumPy evaluates each header as Python, and lets out whatever a damaged one raises
         message = "this is not an .npz file" if name is None else f"cannot read the array '{name}': {error}"
         raise PirError(Location(path), message, remedy="write it with numpy.savez(path, name=array, …)") from None
     for vector in [found[1] for found in map(_ITEM.fullmatch, arrays) if found and found[1] not in arrays]:

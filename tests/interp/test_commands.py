@@ -149,8 +149,10 @@ def archive_claiming(header):
         (archive_claiming({"descr": "|O", "shape": (4,)}), "holds object, not numbers"),
         (archive_claiming({"descr": "<f4", "shape": (10**12,)}), "past the limit"),
         (archive_claiming({"descr": "<f4", "shape": (4,)}), "cannot read the array 'x'"),
+        (archive_claiming({"descr": (), "shape": (4,)}), "cannot read the array 'x'"),
+        (archive_claiming({"descr": "<f4", "shape": (0, 10**22)}), "cannot read the array 'x'"),
     ],
-    ids=["text", "pickle", "huge", "cut"],
+    ids=["text", "pickle", "huge", "cut", "no dtype", "huge and empty"],
 )
 def test_bad_archive_is_refused(cli, content, words):
     assert words in cli("run", DETACH[0], "--inputs", "-", stdin=content, status=2).err
