@@ -23,11 +23,11 @@ def _bounds(op: Operation) -> Iterator[float]:
     family = base_name(op.name).removeprefix("pd_op.").removesuffix("_grad")
     if family in _COMPARING:
         for value in op.inputs:
-            # The constant may have been cast or moved to a device.
+            # The constant may have been cast, moved to a device, or spread over another tensor's shape.
             maker = value.op
-            while maker and maker.name != FULL and len(maker.inputs) == 1:
-                maker = maker.inputs[0].op
-            if maker and maker.name in (FULL, "pd_op.full_like"):
+            while maker and len(maker.inputs) == (2 if maker.name == "pd_op.full_like" else 1):
+                maker = maker.inputs[-1].op
+            if maker and maker.name == FULL:
                 yield maker.attrs.get("value")
     elif any(f"{key}:" in op.attrs.text for key in _BOUNDS):
         yield from map(op.attrs.get, _BOUNDS)

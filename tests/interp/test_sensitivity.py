@@ -20,6 +20,11 @@ CHANGES = {
     "a bound that small inputs never reach": (f"{X}\n(%y) = HOLE (%x) {{}}", "relu", "relu6"),
     "a far bound": (f"{X}\n{full('a', 0)}\n{full('b', 'HOLE')}\n(%y) = clip (%x, %a, %b) {{}}", "5000", "5001"),
     "a tie with a constant": (f"{X}\n{full('c', 0.37)}\n(%y) = HOLE (%x, %c) {{}}", "greater_than", "greater_equal"),
+    "a far bound in a full_like": (
+        f"{X}\n{full('c', 700)}\n(%f) = full_like (%x, %c) {{dtype:float32}}\n(%y) = HOLE (%x, %f) {{}}",
+        "greater_than",
+        "greater_equal",
+    ),
     "a tie of two inputs": (f"{X}\n{data('z', '4x8xf32')}\n(%y) = HOLE (%x, %z) {{}}", "less_than", "less_equal"),
     "a tie of integers": (
         f"{data('x', '4xi64')}\n{full('c', 700, '1xi64')}\n(%y) = HOLE (%x, %c) {{}}",
