@@ -1,5 +1,6 @@
 """One op bound to its kernel: what goes in, and which buffer each result ends up in."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -280,7 +281,7 @@ def _keywords(op: Operation, facts: OpFacts, kernel: Kernel) -> dict[str, Any]:
     keywords = {key: value for key, value in attributes.items() if (takes_all or key in named) and key not in given}
     if "context" in named:
         keywords["context"] = None
-    variadic = (parameters[0].VAR_KEYWORD, parameters[0].VAR_POSITIONAL)
+    variadic = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
     for each in parameters:
         if each.default is each.empty and each.kind not in variadic and each.name not in given | keywords.keys():
             raise OpFailure(f"no kernel that does without the attribute {each.name}")

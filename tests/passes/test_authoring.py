@@ -107,3 +107,14 @@ def test_op_is_shown_for_each_version_that_differs(cli):
     assert "3.3\n  pd_op.leaky_relu(x) -> out\n    negative_slope: f64" in shown
     assert json.loads(cli("op", "add_", "--json").out)["versions"]["3.3"]["writes"] == {"out": "x"}
     assert "did you mean 'pd_op.softmax'" in cli("op", "sofmax", status=2).err
+
+
+def test_own_op_without_operands_or_attributes_runs(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np, pirc\n"
+        "from pirc.interp.interpreter import run\n"
+        "pirc.register_op('custom_op.primes', infer=lambda: None)(lambda: np.array([2, 3, 5]))\n"
+        "print(run(pirc.load('p.pir'), {}).outputs['y'])\n"
+    )
+    (tmp_path / "p.pir").write_text(braced(f'(%y) = "custom_op.primes" () {{}} : () -> tensor<3xi64>\n{fetch("y")}'))
+    assert in_new_process(tmp_path, "mine") == (0, "[2 3 5]\n")
