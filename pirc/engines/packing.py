@@ -11,7 +11,7 @@ from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import Input, Output, named_outputs
 from pirc.errors import PirError, listed
 from pirc.interp.inputs import accept_inputs, input_ports, is_needed
-from pirc.interp.storage import NUMPY_DTYPES, sized
+from pirc.interp.storage import NUMPY_DTYPES, is_held, sized
 from pirc.ir import BlockArgument, DType, Program, TensorType, Type, Value, VectorType, tensor_type, vector_type
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import is_kernel
@@ -48,6 +48,10 @@ def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
     feed = {}
     for port in ports:
         type = _tensor_type(model, port)
+        if not is_held(type):
+            raise PirError(
+                model.locate(port.value), f"input '{port.name}' is a {type}, whose elements NumPy cannot hold"
+            )
         array = accepted[port.name] if port.name in accepted else np.zeros(sized(type, 1), NUMPY_DTYPES[type.dtype])
         # Paddle takes and gives bfloat16 as its bits.
         feed[port.name] = (array.view(np.uint32) >> 16).astype(np.uint16) if type.dtype is DType.BFLOAT16 else array

@@ -8,7 +8,7 @@ import numpy as np
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.interface import Input, program_inputs
 from pirc.errors import Diagnostic, Location, PirError, counted, suggestion
-from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape
+from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape, is_held
 from pirc.ir import OUTLET_TYPE, STACK_TYPE, DType, Program, ShapedType, Type, VectorType
 from pirc.ops.registry import base_name
 from pirc.ops.structure import CONSTANT, port_name
@@ -40,6 +40,8 @@ def _accepted(given: Any, declared: Type) -> Any:
         raise ValueError("must be a stack that the forward program filled")
     if not isinstance(declared, ShapedType):
         return given
+    if not is_held(declared):
+        raise ValueError(f"is declared {declared}, whose elements NumPy cannot hold")
     array, held = np.asarray(given), NUMPY_DTYPES[declared.dtype]
     if declared.dtype is DType.BFLOAT16 and array.dtype == np.uint16:
         array = from_bfloat16_bits(array)

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from tests.engines.support import REAL_PADDLE, chain, needs_paddle
-from tests.support import CORPUS, ROOT, SAMPLES
+from tests.support import CORPUS, ROOT, SAMPLES, braced, data, fetch, ints
 
 ONEDNN = ("--paddle", sys.executable, "--engine", "onednn")
 
@@ -116,6 +116,14 @@ def test_missing_weights_are_named(cli, model, tmp_path):
     np.savez(tmp_path / "x.npz", x=np.ones((4, 4), "float32"))
     reply = cli("opt", model("abs"), "--inputs", tmp_path / "x.npz", "-o", tmp_path / "model.json", status=2)
     assert "no weights for 'w'" in reply.err and not (tmp_path / "model.json").exists()
+
+
+@pytest.mark.parametrize("given", ["x", "xu"])
+def test_an_input_that_numpy_cannot_hold_is_refused(cli, model, tmp_path, given):
+    listing = braced(f"{data('u', '4xf8e4m3fn')}\n{data('x', '4xf32')}\n(%y) = relu (%x)\n{fetch('y')}")
+    np.savez(tmp_path / "in.npz", **dict.fromkeys(given, np.ones(4, "float32")))
+    reply = cli("run", "-", "--inputs", tmp_path / "in.npz", *ONEDNN, stdin=listing, status=2)
+    assert "input 'u'" in reply.err and "NumPy cannot hold" in reply.err
 
 
 @pytest.mark.parametrize(("python", "words"), [("no-such-python", "cannot start"), ("true", "no answer")])
