@@ -128,7 +128,7 @@ class _Comparer:
         decisions = Decisions(self.observer)
         run = self._run(self.first, inputs, streams, decisions)
         self.boundaries.note(generated, decisions)
-        self.is_random |= bool(streams.were_made)
+        self.is_random |= bool(streams.has_drawn)
         return _Attempt(inputs, run, streams)
 
     def _first_run(self, trial: int) -> _Attempt:

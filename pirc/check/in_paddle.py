@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -22,7 +22,7 @@ from pirc.errors import Diagnostic, PirError, counted
 from pirc.interp.inputs import input_ports, is_needed
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.random_streams import RandomStreams
-from pirc.interp.storage import describe
+from pirc.interp.storage import describe, is_unchanged
 from pirc.ir import DType, Program, TensorType
 from pirc.ops.structure import FETCH
 
@@ -38,7 +38,7 @@ class Expectation:
     """The right outputs of a packed model, in order."""
 
     outputs: list[Any]
-    is_random: list[bool] = field(default_factory=list)  # for each; only the shape of such an output is compared
+    random_indices: Collection[int] = ()  # only the shape of such an output is compared
 
 
 def trial_inputs(subjects: Sequence[Assumptions], options: CheckOptions) -> Iterator[dict[str, Any]]:
@@ -60,19 +60,19 @@ def trial_inputs(subjects: Sequence[Assumptions], options: CheckOptions) -> Iter
 
 
 def interpreted(model: Program, inputs: Mapping[str, Any], options: CheckOptions) -> Expectation:
-    """Paddle draws other random numbers than pirc does, so a second seed tells which outputs depend on them."""
+    """Paddle draws other random numbers, even from a fixed seed, so other seeds tell which outputs depend on them."""
     interpreter = Interpreter(model)
 
     def outputs(streams: RandomStreams) -> list[Any]:
         run = interpreter.run(inputs, limits=options.limits, streams=streams, tolerates_types=True)
         return [run.outputs[name] for name in output_names(model)]
 
-    first = outputs(streams := RandomStreams(options.seed))
-    if not streams.were_made:
+    first = outputs(streams := RandomStreams(options.seed, overrides_seeds=True))
+    if not streams.has_drawn:
         return Expectation(first)
-    others = [outputs(RandomStreams(options.seed + step)) for step in (1, 2, 3)]
-    varies = [any(a.tobytes() != other[index].tobytes() for other in others) for index, a in enumerate(first)]
-    return Expectation(first, varies)
+    others = [outputs(RandomStreams(options.seed + step, overrides_seeds=True)) for step in (1, 2, 3)]
+    varying = {index for other in others for index, array in enumerate(first) if not is_unchanged(array, other[index])}
+    return Expectation(first, varying)
 
 
 def tolerance_between_engines(expected: Any, dtype: DType, given: Tolerance) -> tuple[float, float]:
@@ -121,7 +121,7 @@ def differences(model: Program, expected: Expectation, outcome: Outcome, toleran
             return [Difference("output", "", model.location, message)]
         found = []
         for index, (fetch, name, dtype) in enumerate(ports):
-            is_random = any(expected.is_random[index : index + 1])
+            is_random = index in expected.random_indices
             if words := _gap_in_words(expected.outputs[index], outputs[index], dtype, tolerance, is_random):
                 message = f"{'in the second run, ' * bool(run)}output '{name}' {words}"
                 found.append(Difference("output", name, model.locate(fetch.operand(0)), message))
@@ -192,7 +192,7 @@ def _scouted(first: Assumptions, second: Assumptions, options: CheckOptions) -> 
 def note_agreement(result: Comparison, model: Program, expected: Expectation, outcome: Outcome) -> None:
     for index, name in enumerate(output_names(model)):
         want, got = expected.outputs[index], outcome.runs[0][index]
-        if (finite := np.isfinite(want)).any() and not any(expected.is_random[index : index + 1]):
+        if (finite := np.isfinite(want)).any() and index not in expected.random_indices:
             result.compared.add(("output", name))
             error = np.abs(want[finite].astype(complex) - got[finite]).max()
             result.largest_error = max(result.largest_error, float(error))
@@ -229,6 +229,6 @@ def _run_differences(model: Program, expected: Outcome, got: Outcome, tolerance:
 
 
 def random_outputs_warning(model: Program, expected: Expectation) -> list[Diagnostic]:
-    names = [repr(name) for name, is_random in zip(output_names(model), expected.is_random, strict=False) if is_random]
+    names = [repr(name) for index, name in enumerate(output_names(model)) if index in expected.random_indices]
     message = f"only the shape is compared of what depends on random numbers: {', '.join(names[:5])}"
     return [Diagnostic("warning", model.location, message)] if names else []

@@ -101,7 +101,7 @@ class _Comparer:
         run = self.whole.run(
             inputs, limits=self.options.limits, streams=streams, observer=recorder, tolerates_types=True
         )
-        if streams.were_made:
+        if streams.has_drawn:
             message = "cannot compare: the program draws random numbers, and each rank would draw others"
             raise Inconclusive(self.whole.program.location, message)
         return run

@@ -16,20 +16,24 @@ _SEARCH_WIDTH = 256
 
 
 class RandomStreams:
-    """The random streams of one run. With `like`, each draw repeats the one that stood for it in that earlier run."""
+    """The random streams of one run. With `like`, each draw repeats the one that stood for it in that earlier run.
 
-    def __init__(self, seed: int = 0, like: "RandomStreams | None" = None) -> None:
+    With `overrides_seeds`, an op that has a seed of its own is treated like any other.
+    """
+
+    def __init__(self, seed: int = 0, like: "RandomStreams | None" = None, overrides_seeds: bool = False) -> None:
         self.seed = seed
+        self._overrides_seeds = overrides_seeds
         self._samples: dict[str, list[Array]] = defaultdict(list)
         self._earlier = like._samples if like else {}
         self._unclaimed = {key: list(range(len(samples)))[::-1] for key, samples in self._earlier.items()}
 
     @property
-    def were_made(self) -> bool:
+    def has_drawn(self) -> bool:
         return bool(self._samples)
 
     def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
-        if fixed_seed:
+        if fixed_seed and not self._overrides_seeds:
             return abs(fixed_seed)
         key = f"{self.seed} {kind} {tuple(shape)}"
         sample = np.zeros(0) if subject is None else subject.flat[:: subject.size // _SAMPLE_SIZE | 1]

@@ -80,7 +80,7 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
             switch="enable" if engine.name == "onednn" else "disable",
             runs=_runs_needed(failure),
         )
-    if not any(expected.is_random):
+    if not expected.random_indices:
         script += _COMPARISON.format(tolerances=[(rtol, float(f"{atol:.2g}")) for rtol, atol in tolerances])
     files: dict[str, Any] = {
         _SCRIPT: script + _CLOSING,

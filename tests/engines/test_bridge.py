@@ -57,6 +57,17 @@ def test_reduction_keeps_to_its_failure_and_the_script_shows_it(cli, model, tmp_
     assert shown.returncode and b"UnimplementedError" in shown.stderr
 
 
+def beside_noise(op, seed):
+    noise = f"{ints('s', 4)}\n(%noise) = gaussian (%s) {{dtype:float32,mean:0,std:1,seed:{seed}}}"
+    return braced(f"{noise}\n{data('x', '4xf32')}\n(%y) = {op} (%x)\n{fetch('noise')}\n{fetch('y')}")
+
+
+@pytest.mark.parametrize("seed", [0, 42])
+def test_random_numbers_are_not_held_against_paddle(cli, model, seed):
+    said = cli("check", "-", *ONEDNN, stdin=beside_noise("abs", seed).encode()).err
+    assert "depends on random numbers: 'noise'\n" in said
+
+
 def test_a_hang_ends_at_the_time_limit(cli, model):
     assert "hangs" in cli("run", model("cos"), "--random-inputs", *ONEDNN, "--timeout", "1", status=1).err
 
@@ -122,7 +133,7 @@ def test_missing_weights_are_named(cli, model, tmp_path):
 def test_an_input_that_numpy_cannot_hold_is_refused(cli, model, tmp_path, given):
     listing = braced(f"{data('u', '4xf8e4m3fn')}\n{data('x', '4xf32')}\n(%y) = relu (%x)\n{fetch('y')}")
     np.savez(tmp_path / "in.npz", **dict.fromkeys(given, np.ones(4, "float32")))
-    reply = cli("run", "-", "--inputs", tmp_path / "in.npz", *ONEDNN, stdin=listing, status=2)
+    reply = cli("run", "-", "--inputs", tmp_path / "in.npz", *ONEDNN, stdin=listing.encode(), status=2)
     assert "input 'u'" in reply.err and "NumPy cannot hold" in reply.err
 
 
