@@ -141,8 +141,8 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
     Where a predictor is wrong on the first program, the second is held against what the executor makes of that.
     """
     require_own_weights(first.program, second.program, options.inputs)
-    result = Comparison(list(order_differences(first.program, second.program)))
-    result.warnings += interface_notes(first.program, second.program)
+    notes = list(interface_notes(first.program, second.program))
+    result = Comparison(list(order_differences(first.program, second.program)), notes)
     if result.differences:
         return result
     scouted = _scouted(first, second, options)
@@ -160,7 +160,7 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
             plain = engine._replace(name="executor").run(before, inputs)
             if plain.runs and (failure := failure_of(before, Expectation(plain.runs[0]), expected, options.tolerance)):
                 message = f"the executor is the reference, since on this program {engine.title} {failure}"
-                result.warnings, expected = [Diagnostic("warning", before.location, message)], plain
+                result.warnings, expected = [*notes, Diagnostic("warning", before.location, message)], plain
         if expected.failure:
             message = f"cannot compare: on the first program, {engine.title} {expected.failure}"
             raise PirError(before.location, message, remedy="`pirc check FILE --paddle PYTHON` names the op")

@@ -100,6 +100,14 @@ def test_paddle_judges_two_programs_and_the_executor_stands_in_for_a_failing_pre
     assert "differs in" in cli("check", model("abs"), model("relu"), "--paddle", sys.executable, status=1).out
 
 
+def test_a_narrowed_input_is_still_noted_when_the_executor_stands_in(cli, model, tmp_path):
+    for name, shape, op in [("old", "-1", "exp (%x)"), ("new", "4", "elementwise_pow (%e, %x)")]:
+        lines = [data("x", f"{shape}xf32"), "(%e) = full () {value:2.718282} -> tensor<1xf32>", f"(%y) = {op}"]
+        (tmp_path / f"{name}.pir").write_text(braced("\n".join([*lines, fetch("y")])))
+    said = cli("check", tmp_path / "old.pir", tmp_path / "new.pir", *ONEDNN, "--trials", "1").err
+    assert "the executor is the reference" in said and "is compared only as the tensor<4xf32>" in said
+
+
 def test_paddle_catches_a_pass_whose_output_only_it_cannot_run(cli, model, tmp_path, forget_loaded_passes):
     (tmp_path / "bypass.py").write_text(
         "import pirc\n"
