@@ -7,11 +7,13 @@ import subprocess
 from functools import partial
 from typing import Any
 
-from pirc.check.in_paddle import fetched_dtypes, tolerance_between_engines
+from pirc.check.in_paddle import Expectation, fetched_dtypes, tolerance_between_engines
+from pirc.check.tolerance import Tolerance
 from pirc.engines.client import Failure
 from pirc.engines.packing import feed_of, output_names
 from pirc.files import blaming, write_files
 from pirc.interp.archive import write_arrays
+from pirc.ir import DType
 from pirc.reduce.case import Case
 from pirc.reduce.in_paddle import PaddleJudge
 from pirc.saved.weights import stored_values
@@ -53,11 +55,15 @@ for _ in range({runs}):
     predictor.run()
     outputs = [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
 """
+_FROM_BFLOAT16 = (
+    "outputs[{index}] = (outputs[{index}].astype(np.uint32) << np.uint32(16)).view(np.float32)  # bfloat16\n"
+)
 _COMPARISON = """
 expected = np.load("expected.npz").values()
-for got, want, (rtol, atol) in zip(outputs, expected, {tolerances}):
+for got, want, tolerance in zip(outputs, expected, {tolerances}):
     assert (got.shape, got.dtype) == (want.shape, want.dtype), (got.shape, got.dtype)
-    np.testing.assert_allclose(got, want, rtol, atol)
+    if tolerance:  # random numbers have none
+        np.testing.assert_allclose(got, want, *tolerance)
 """
 _CLOSING = 'print("Paddle", paddle.__version__, "does not show the fault")\n'
 
@@ -66,10 +72,6 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
     """Of the last case that the judge saw fail. Returns the path of the script."""
     model, engine, failure, expected = case.program, judge.engine, judge.failure, judge.expected
     assert failure
-    tolerances = [
-        tolerance_between_engines(array, dtype, judge.options.tolerance) if array.dtype.kind in "fc" else (0, 0)
-        for array, dtype in zip(expected.outputs, fetched_dtypes(model), strict=True)
-    ]
     # What Paddle said may quote the program, so it is a literal.
     script = _OPENING.format(seen=ascii(f"{engine.title} {failure}"), seconds=_HANG_SECONDS)
     if engine.name == "executor":
@@ -80,8 +82,7 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
             switch="enable" if engine.name == "onednn" else "disable",
             runs=_runs_needed(failure),
         )
-    if not expected.random_indices:
-        script += _COMPARISON.format(tolerances=[(rtol, float(f"{atol:.2g}")) for rtol, atol in tolerances])
+    script += _comparison(expected, fetched_dtypes(model), judge.options.tolerance)
     files: dict[str, Any] = {
         _SCRIPT: script + _CLOSING,
         "inputs.npz": partial(write_arrays, arrays=feed_of(model, case.inputs)),
@@ -92,6 +93,15 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
     save_model(model, case.assumptions.table, os.path.join(folder, "model.json"))
     write_files({os.path.join(folder, name): content for name, content in files.items()})
     return os.path.join(folder, _SCRIPT)
+
+
+def _comparison(expected: Expectation, dtypes: list[DType], given: Tolerance) -> str:
+    tolerances: list[tuple[float, float] | None] = []
+    for index, (array, dtype) in enumerate(zip(expected.outputs, dtypes, strict=True)):
+        rtol, atol = tolerance_between_engines(array, dtype, given) if array.dtype.kind in "fc" else (0, 0)
+        tolerances.append(None if index in expected.random_indices else (rtol, float(f"{atol:.2g}")))
+    widenings = [_FROM_BFLOAT16.format(index=index) for index, dtype in enumerate(dtypes) if dtype is DType.BFLOAT16]
+    return "".join(widenings) + _COMPARISON.format(tolerances=tolerances)
 
 
 def _runs_needed(failure: Failure) -> int:

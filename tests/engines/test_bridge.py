@@ -12,6 +12,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pirc.analysis.assumptions import Assumptions
+from pirc.check.equivalence import CheckOptions
+from pirc.engines.client import Engine, started_paddle
+from pirc.loading import parse
+from pirc.reduce.in_paddle import PaddleJudge
+from pirc.reduce.reproducer import shows_fault, write_reproducer
 from tests.engines.support import REAL_PADDLE, chain, needs_paddle
 from tests.support import CORPUS, ROOT, SAMPLES, braced, data, fetch, ints
 
@@ -66,6 +72,21 @@ def beside_noise(op, seed):
 def test_random_numbers_are_not_held_against_paddle(cli, model, seed):
     said = cli("check", "-", *ONEDNN, stdin=beside_noise("abs", seed).encode()).err
     assert "depends on random numbers: 'noise'\n" in said
+
+
+def test_the_script_compares_what_is_not_random(model, tmp_path):
+    with started_paddle(sys.executable) as paddle:
+        judge = PaddleJudge(Engine(paddle, "onednn"), CheckOptions())
+        case = judge.failing_case(Assumptions(parse(beside_noise("sin", 0))))
+        assert shows_fault(write_reproducer(str(tmp_path), case, judge), sys.executable)
+
+
+def test_the_script_passes_on_bfloat16_once_the_fault_is_gone(cli, model, tmp_path):
+    listing = braced(f"{data('x', '4xbf16')}\n(%y) = exp (%x)\n{fetch('y')}")
+    cli("reduce", "-", *ONEDNN, "-o", tmp_path / "report", stdin=listing.encode())
+    script = tmp_path / "report/reproduce.py"
+    script.write_text(script.read_text().replace("enable_mkldnn", "disable_mkldnn"))
+    assert not shows_fault(script, sys.executable)
 
 
 def test_a_hang_ends_at_the_time_limit(cli, model):

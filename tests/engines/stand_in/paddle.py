@@ -24,7 +24,11 @@ seed = set_flags = CPUPlace = enable_static = disable_signal_handler = lambda *_
 
 def _outputs(program, feed):
     outputs = run(program, feed).outputs
-    return [outputs[output.name] for output in named_outputs(program)]
+    return [_as_paddle_gives(outputs[output.name], output.value.type) for output in named_outputs(program)]
+
+
+def _as_paddle_gives(array, type):
+    return (array.view("uint32") >> 16).astype("uint16") if type.dtype == "bfloat16" else array
 
 
 def _input_names(program):
