@@ -100,9 +100,12 @@ def dtype_of(value: Value, array: Array) -> DType:
 
 
 def _in_words(gap: Gap, expected: Array, got: Array) -> str:
-    index = gap.worst_index
-    where = f"at [{','.join(map(str, index))}] it" if index else "it"
-    numbers = [f"{array[index]:.7g}" if array.dtype.kind in "fc" else str(array[index]) for array in (got, expected)]
     size = f", by up to {gap.largest_error:.3g}" if np.isfinite(gap.largest_error) else ""
     extent = f"{gap.differing_count:,} of {counted(got.size, 'element')}{size}"
-    return f"differs in {extent}: {where} is {numbers[0]}, not {numbers[1]}"
+    return f"differs in {extent}: {element_in_words(expected, got, gap.worst_index)}"
+
+
+def element_in_words(expected: Array, got: Array, index: tuple[Any, ...]) -> str:
+    where = f"at [{','.join(map(str, index))}] it" if index else "it"
+    numbers = [f"{array[index]:.7g}" if array.dtype.kind in "fc" else str(array[index]) for array in (got, expected)]
+    return f"{where} is {numbers[0]}, not {numbers[1]}"

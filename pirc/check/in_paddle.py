@@ -12,6 +12,7 @@ import numpy as np
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.evidence import element_in_words
 from pirc.check.interfaces import interface_notes, order_differences, require_own_weights
 from pirc.check.results import Comparison, Difference, Inconclusive
 from pirc.check.seeding import ORDINARY_TRIALS, Seeder
@@ -106,10 +107,8 @@ def _gap_in_words(expected: Any, got: Any, dtype: DType, tolerance: Tolerance, i
             return None
         errors = np.nan_to_num(np.abs(got.astype(complex) - expected.astype(complex)), nan=np.inf)
     index = np.unravel_index(np.where(differs, errors, -1).argmax(), expected.shape)
-    where = f"at [{','.join(map(str, index))}] it" if index else "it"
-    numbers = [f"{array[index]:.7g}" if array.dtype.kind in "fc" else str(array[index]) for array in (got, expected)]
     extent = f"{differs.sum():,} of {counted(got.size, 'element')}"
-    return f"differs in {extent}: {where} is {numbers[0]}, not {numbers[1]}"
+    return f"differs in {extent}: {element_in_words(expected, got, index)}"
 
 
 def differences(model: Program, expected: Expectation, outcome: Outcome, tolerance: Tolerance) -> list[Difference]:

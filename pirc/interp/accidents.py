@@ -107,16 +107,12 @@ def _picks_signs(op: Operation, operands: Sequence[Any], results: Sequence[Any])
     "inverse solve det slogdet slogdet_v2 matrix_power cholesky triangular_solve eigvalsh lu",
     "magnifies rounding errors on this matrix",
 )
+@_rule("matrix_rank matrix_rank_tol matrix_rank_atol_rtol", "may hang on a singular value that is all rounding error")
 def _is_ill_conditioned(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
     matrices = operands[0]
     return bool(
         matrices.size and (np.linalg.cond(matrices.astype(complex)) * np.finfo(matrices.dtype).eps > 1e-4).any()
     )
-
-
-@_rule("matrix_rank matrix_rank_tol matrix_rank_atol_rtol", "may hang on a singular value that is all rounding error")
-def _has_doubtful_rank(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
-    return _is_ill_conditioned(op, operands, results)
 
 
 @_rule(

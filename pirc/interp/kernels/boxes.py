@@ -19,7 +19,7 @@ def areas(boxes: Array, offset: int) -> Array:
 
 
 def overlap(a: Array, b: Array, offset: int) -> Array:
-    """Intersection over union, with broadcasting. The offset is 1 where a box includes its last pixel."""
+    """Intersection over union, with broadcasting."""
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     shared = (sides + offset).prod(-1)
     return np.where((sides < 0).any(-1), 0, shared / (areas(a, offset) + areas(b, offset) - shared))

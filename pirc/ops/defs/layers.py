@@ -172,7 +172,7 @@ def kldiv_loss(x: Tensor, label: Tensor, *, reduction: str) -> Tensor:
     return losses if reduction == "none" else x.like(())
 
 
-define("label_smooth", like_first, traits=KEEPS_SHAPE)
+define("affine_channel label_smooth log_loss", like_first, traits=KEEPS_SHAPE)
 
 
 @op("rnn", traits=RANDOM, scratch=(1, 3))
@@ -185,11 +185,6 @@ def rnn(
         equal(x.dims[1], state.dims[1], "x has a batch of {}, and the state of {}")
     out = x.resized(2, hidden_size * (1 + is_bidirec))
     return out, _NOTHING, [state.like() for state in pre_state], _NOTHING
-
-
-@op("affine_channel log_loss", traits=KEEPS_SHAPE)
-def like_input(x: Tensor, *others: Inferred) -> Tensor:
-    return x.like()
 
 
 @op("identity_loss")

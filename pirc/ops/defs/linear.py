@@ -9,7 +9,7 @@ from pirc.ops.checks import Undecided, broadcast, equal, has_min_rank, has_rank,
 from pirc.ops.dims import Dim, product
 from pirc.ops.registry import op
 from pirc.ops.tensors import Inferred, Tensor
-from pirc.ops.traits import KEEPS_SHAPE, MAY_RETURN_ONLY_ITEM
+from pirc.ops.traits import MAY_RETURN_ONLY_ITEM
 
 _INNER = "the inner sizes differ: {} and {}"
 
@@ -102,13 +102,6 @@ def linear_param_grad_add(
     if not has_bias:
         bias = Tensor([0], DType.FLOAT32)
     return dweight.like() if dweight else weight, dbias.like() if dbias else bias
-
-
-@op("inverse", traits=KEEPS_SHAPE)
-def inverse(x: Tensor) -> Tensor:
-    has_min_rank(x, "x", 2)
-    equal(x.dims[-2], x.dims[-1], "a matrix of {} by {} is not square")
-    return x.like()
 
 
 # Its cache holds each input transposed, or the input itself where that needs no transpose.

@@ -96,7 +96,7 @@ def _matrices(x: Tensor) -> tuple[tuple[Dim, ...], Dim, Dim]:
     return x.dims[:-2], x.dims[-2], x.dims[-1]
 
 
-@op("cholesky matrix_power", traits=KEEPS_SHAPE)
+@op("cholesky inverse matrix_power", traits=KEEPS_SHAPE)
 def square(x: Tensor) -> Tensor:
     batch, rows, columns = _matrices(x)
     return x.like((*batch, *[equal(rows, columns, "a matrix of {} by {} is not square")] * 2))
