@@ -56,8 +56,8 @@ def audit_rewrites(
     before: Program,
     after: Program,
     paddle_version: str | None = None,
-    no_need_buffer: Iterable[str] = (),
-    outputs: Iterable[str] = (),
+    no_need_buffer: Collection[str] = (),
+    outputs: Collection[str] = (),
     perhaps_unread: Collection[str] = (),
 ) -> Audit:
     """Names and lines are those of `after`. Inplace ops that `before` has too are the author's, and are not judged.

@@ -89,7 +89,8 @@ class _Comparer:
                 result.trials += 1
             except RunError as error:
                 # A program need not take all that is thrown at it.
-                failures += [] if is_extreme(trial) and result.trials else [error]
+                if not (is_extreme(trial) and result.trials):
+                    failures.append(error)
             is_repetition = not self.seeder.ports and not self.is_random
             is_thorough = not self.unreached and self.evidence.only_nan.keys() <= result.compared
             is_enough = not self.options.trials and trial + 1 >= least and result.trials and is_thorough

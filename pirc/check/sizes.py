@@ -58,7 +58,10 @@ class InputSizes:
                 elif size < 0 and port.name in generated:
                     # The other program may declare it.
                     other = (*_declared(generated[port.name])[axis:], -1)[0]
-                    self._fixed.update({place: other}) if other >= 0 else self._open.append(place)
+                    if other >= 0:
+                        self._fixed[place] = other
+                    else:
+                        self._open.append(place)
         self.start = stated or next(iter(seen), 0) or least
         self.are_chosen = bool(self._open) and not stated
         self.can_vary = self.are_chosen and not self._fixed

@@ -54,9 +54,8 @@ class Tolerance(NamedTuple):
                 magnitudes = np.abs(expected.astype(wide, copy=False))
                 atol = self._atol(magnitudes[finite], dtype, on_own_scale)
                 rtol = DEFAULT_RTOL[dtype] if self.rtol is None else self.rtol
-                differs &= ~(finite & (errors <= slack * (atol + rtol * magnitudes))) & ~(
-                    np.isnan(expected) & np.isnan(got)
-                )
+                is_close = finite & (errors <= slack * (atol + rtol * magnitudes))
+                differs &= ~(is_close | (np.isnan(expected) & np.isnan(got)))
                 is_negligible = bool(0 < magnitudes[finite].max(initial=0) <= atol)
         if not differs.any():
             return Gap(int(finite.sum()), 0, float(errors[finite].max(initial=0)), (), is_negligible)

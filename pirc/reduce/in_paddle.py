@@ -139,18 +139,18 @@ class PaddleJudge:
 
     def curing_pass(self, case: Case) -> str | None:
         """A pass of the predictor without which it is right on the case."""
-        expected = self.expected
 
-        def is_cured_without(names: list[str]) -> bool:
-            return bool(names) and not self._failure_in(self.engine, case, expected, without_passes=names)
+        def is_right_without(names: list[str]) -> bool:
+            return bool(names) and not self._failure_in(self.engine, case, self.expected, without_passes=names)
 
         narrow = [name for name in self.passes if name not in _BROAD_PASSES]
-        if is_cured_without(narrow):
+        if is_right_without(narrow):
             while len(narrow) > 1:
                 half = narrow[len(narrow) // 2 :]
-                narrow = half if is_cured_without(half) else narrow[: len(narrow) // 2]
-        candidates = [*narrow[: len(narrow) == 1], *(name for name in _BROAD_PASSES if name in self.passes)]
-        return next((name for name in candidates if is_cured_without([name])), None)
+                narrow = half if is_right_without(half) else narrow[: len(narrow) // 2]
+        broad = [name for name in _BROAD_PASSES if name in self.passes]
+        candidates = narrow + broad if len(narrow) == 1 else broad
+        return next((name for name in candidates if is_right_without([name])), None)
 
     def is_cured_without(self, name: str, case: Case) -> bool:
         outcome = self.engine.run(case.program, case.inputs, without_passes=[name])

@@ -20,9 +20,8 @@ _ACTIVATIONS |= dict.fromkeys(("", "none", "identity"), np.asarray)
 def fc(x: Array, w: Array, bias: Array, *, in_num_col_dims: int, activation_type: str, context: Context) -> Array:
     leading = x.shape[:in_num_col_dims]
     product = context.rounded(x.reshape(math.prod(leading), len(w)) @ w)
-    return _ACTIVATIONS[activation_type](product if bias is None else product + bias.ravel()).reshape(
-        *leading, w.shape[1]
-    )
+    biased = product if bias is None else product + bias.ravel()
+    return _ACTIVATIONS[activation_type](biased).reshape(*leading, w.shape[1])
 
 
 @kernel("pd_op.fused_gemm_epilogue")

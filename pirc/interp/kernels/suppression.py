@@ -140,9 +140,8 @@ def generate_proposals(
         boxes = clipped(decoded(anchors[order], moves, pixel_offset), size[1::-1] - pixel_offset)
         kept = np.flatnonzero((extents(boxes, pixel_offset) >= max(min_size, 1)).all(1))
         if nms_thresh > 0:
-            kept = _survivors(boxes, kept, nms_thresh, pixel_offset, eta)[
-                : post_nms_top_n if post_nms_top_n > 0 else None
-            ]
+            most = post_nms_top_n if post_nms_top_n > 0 else None
+            kept = _survivors(boxes, kept, nms_thresh, pixel_offset, eta)[:most]
         # An image without proposals gets one of zeros.
         found.append(np.column_stack([boxes, own.ravel()[order]])[kept] if kept.size else np.zeros((1, 5)))
     rows = np.concatenate(found)

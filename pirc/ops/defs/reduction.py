@@ -33,14 +33,10 @@ def _with_value(result: Tensor, x: Tensor, function: Callable[[Iterable[Any]], A
 
 @op("sum")
 def summed(x: Tensor, axis: Ints, *, keepdim: bool, dtype: DType) -> Tensor:
-    if dtype is DType.UNDEFINED:
-        dtype = (
-            DType.INT64
-            if x.dtype in (DType.BOOL, DType.INT32)
-            else x.dtype
-            if x.dtype.is_float or x.dtype.byte_count > 4
-            else dtype
-        )
+    if dtype is DType.UNDEFINED and x.dtype in (DType.BOOL, DType.INT32):
+        dtype = DType.INT64
+    elif dtype is DType.UNDEFINED and (x.dtype.is_float or x.dtype.byte_count > 4):
+        dtype = x.dtype
     return _with_value(Tensor(reduced(x, axis, keepdim=keepdim).dims, dtype), x, total)
 
 

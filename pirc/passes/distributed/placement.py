@@ -82,7 +82,8 @@ class _Placer:
         self.new.after(op)
         for index, slot in facts.shares.items() if facts else ():
             if (target := old[slot]) and target is not op.operands[slot]:
-                self._require_no_later_write(op, target, target in written)
+                if target not in written:
+                    self._require_no_later_write(op, target)
                 if target in written and self._is_read_again(target, op):
                     self._write_back(op.results[index], op.operand(slot), target)
                     made[index] = None
@@ -134,9 +135,10 @@ class _Placer:
         if cost and not is_read:
             self.rewriter.report.applied(reader, "shape-only", f"{reader.name} reads only the shape of {value}")
             held = source.type
-            if isinstance(held, DistTensorType) and (held.layout.mesh, held.local_shape) == (
-                wanted.mesh,
-                type.local_shape,
+            if (
+                isinstance(held, DistTensorType)
+                and held.layout.mesh == wanted.mesh
+                and held.local_shape == type.local_shape
             ):
                 return self.new.from_local(self.new.to_local(source), type)
             if -1 not in type.shape:
@@ -204,13 +206,13 @@ class _Placer:
         stored = self.new.op("pd_op.assign_out_", [back, target], [target.type]).result
         self.new.hand_over(self.new.reshard(stored, layout_of(result) or actual_layout(target.type, wanted)), result)
 
-    def _require_no_later_write(self, op: Operation, source: Value, is_written: bool) -> None:
+    def _require_no_later_write(self, op: Operation, source: Value) -> None:
         """The op's result was to share its operand's buffer, and now shares that of a copy."""
         place = self.places[op]
         later = [writer for writer in self.aliases.writers(source) if self.places.get(writer, -1) > place]
         views = [each for each in self.aliases.buffer(source).values if self.places.get(each.op, -1) >= place]  # type: ignore[arg-type]
         last_use = max((self.places.get(user, -1) for view in views for user in view.users), default=-1)
-        if not is_written and (writer := next((each for each in later if self.places[each] <= last_use), None)):
+        if writer := next((each for each in later if self.places[each] <= last_use), None):
             message = f"{op.name} makes a view of {source} that needs a reshard, and {writer.citation} overwrites it"
             raise PirError(self.rewriter.program.locate(op), message, remedy=f"reshard {source} explicitly")
 

@@ -50,12 +50,8 @@ def attention_before(match: Match, product: Operation) -> Attention | None:
     k, k_factor = _operand(match, scores.operand(1), not scores.attrs.get("transpose_y"))
     v, _ = _operand(match, product.operand(1), bool(product.attrs.get("transpose_y")), takes_scales=False)
     found = Attention(q, k, v, factor * q_factor * k_factor, mask, match.dims(scores.result))
-    _check_shapes(match, found, softmax.result)
+    _require_shapes(match, found, softmax.result)
     return found
-
-
-def dims_of(match: Match, operand: Permuted) -> tuple[Dim, ...]:
-    return tuple(match.dims(operand.value)[axis] for axis in operand.perm)
 
 
 def _unwrapped(match: Match, value: Value) -> Value:
@@ -100,8 +96,8 @@ def _operand(match: Match, value: Value, is_swapped: bool, takes_scales: bool = 
     return operand, factor
 
 
-def _check_shapes(match: Match, found: Attention, weights: Value) -> None:
-    q, k, v = (dims_of(match, operand) for operand in found[:3])
+def _require_shapes(match: Match, found: Attention, weights: Value) -> None:
+    q, k, v = (operand.dims(match) for operand in found[:3])
     if not q[:2] == k[:2] == v[:2]:
         raise Refusal("q, k and v may differ in their batch or their heads")
     if k[3] != v[3]:

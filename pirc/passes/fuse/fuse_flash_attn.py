@@ -8,7 +8,7 @@ from __future__ import annotations
 from math import isclose, sqrt
 
 from pirc.ir import Operation, Program, Value
-from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before, dims_of
+from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before
 from pirc.passes.fuse.devices import HALVES, DeviceOptions, require_dtype
 from pirc.passes.fuse.operands import Permuted, sole_user
 from pirc.passes.registry import register_pass
@@ -27,7 +27,7 @@ def _flash(match: Match, product: Operation) -> dict[Value, Value] | None:
         return None
     operands = [found.q.value, found.k.value, found.v.value, *filter(None, [found.mask])]
     require_dtype(match, operands, HALVES, DeviceOptions())
-    width = dims_of(match, found.q)[3]
+    width = found.q.dims(match)[3]
     if not isinstance(width, int) or width % 8 or not 0 < width <= _WIDEST_HEAD:
         raise Refusal(f"the width of a head must be a known multiple of 8, up to {_WIDEST_HEAD}")
     q, k, v = (operand.then(*HEADS_SWAP).made(match) for operand in found[:3])

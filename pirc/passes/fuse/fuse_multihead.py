@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.ops.dims import Dim
-from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before, dims_of
+from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before
 from pirc.passes.fuse.devices import DeviceOptions, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, sole_user
 from pirc.passes.registry import register_pass
@@ -37,7 +37,7 @@ class _Projection(NamedTuple):
 def _multihead(options: DeviceOptions, match: Match, product: Operation) -> dict[Value, Value] | None:
     if (found := attention_before(match, product)) is None:
         return None
-    batch, heads, length, head_width = dims_of(match, found.q)
+    batch, heads, length, head_width = found.q.dims(match)
     if not (isinstance(heads, int) and isinstance(head_width, int)):
         raise Refusal("the number of heads and their width must be known")
     width = heads * head_width
@@ -59,7 +59,7 @@ def _multihead(options: DeviceOptions, match: Match, product: Operation) -> dict
 
 
 def _projection(match: Match, operand: Permuted, width: int) -> _Projection:
-    value, start, layout, dims = operand.value, 0, HEADS_SWAP, dims_of(match, operand)
+    value, start, layout, dims = operand.value, 0, HEADS_SWAP, operand.dims(match)
     if (piece := piece_of(match, value)) and match.type(piece.whole).rank == 5:
         operand = Permuted(piece.whole, (piece.axis, *(axis + (axis >= piece.axis) for axis in operand.perm)))
         _absorb(match, piece.ops)

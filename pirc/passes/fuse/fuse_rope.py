@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.ops.structure import COMBINE
-from pirc.passes.fuse.attention import HEADS_SWAP, dims_of
+from pirc.passes.fuse.attention import HEADS_SWAP
 from pirc.passes.fuse.devices import HALVES, DeviceOptions, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, scaling, settled_number
 from pirc.passes.registry import register_pass
@@ -62,23 +62,22 @@ def _sibling(match: Match, own: _Rotation) -> _Rotation | None:
     other = _rotation(match, min(later, key=lambda add: add.order)) if later else None
     if other is None or other[1:3] != own[1:3] or (layout := _layout(match, own)) != _layout(match, other):
         return None
-    (*q_rows, q_heads, _), (*k_rows, k_heads, _) = (
-        dims_of(match, Permuted(each.x, layout[0])) for each in (own, other)
-    )
+    (*q_rows, q_heads, _), (*k_rows, k_heads, _) = (Permuted(each.x, layout[0]).dims(match) for each in (own, other))
     # k may have fewer heads, each of which serves a group of q's.
     return other if q_rows == k_rows and q_heads // k_heads * k_heads == q_heads else None
 
 
 def _fuse(options: DeviceOptions, pairs: bool, match: Match, add: Operation) -> dict[Value, Value] | None:
     own = _rotation(match, add)
-    if own is None or (pairs and (other := _sibling(match, own)) is None):
+    other = _sibling(match, own) if own and pairs else None
+    if own is None or (pairs and other is None):
         return None
-    rotations = [own, other] if pairs and other else [own]
+    rotations = [own, other] if other else [own]
     for op in (op for each in rotations for op in each.ops):
         match.absorb(op)
     require_dtype(match, [own.sin, own.cos, *(each.x for each in rotations)], (*HALVES, DType.FLOAT32), options)
     perm, merges_batch = _layout(match, own)
-    batch, length, _, width = dims_of(match, Permuted(own.x, perm))
+    batch, length, _, width = Permuted(own.x, perm).dims(match)
     rows = batch * length if merges_batch else length
     heads_last = [Permuted(each.x, perm).made(match) for each in rotations]
     operands = [regrouped(match, x, (1, rows, *match.dims(x)[2:])) if merges_batch else x for x in heads_last]

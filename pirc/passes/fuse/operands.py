@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pirc.ir import Operation, Value
 from pirc.ops.constants import constant_scalar
+from pirc.ops.dims import Dim
 from pirc.ops.structure import SPLIT
 from pirc.passes.simplify.regrouping import SLICE, TRANSPOSE, maker, settled_ints
 from pirc.patterns import Match
@@ -20,6 +21,9 @@ class Permuted(NamedTuple):
 
     def then(self, *perm: int) -> Permuted:
         return Permuted(self.value, tuple(self.perm[axis] for axis in perm))
+
+    def dims(self, match: Match) -> tuple[Dim, ...]:
+        return tuple(match.dims(self.value)[axis] for axis in self.perm)
 
     def made(self, match: Match) -> Value:
         if list(self.perm) == sorted(self.perm):
@@ -55,7 +59,7 @@ def scaling(match: Match, value: Value) -> tuple[Value, float] | None:
     op = maker(value, "pd_op.scale", "pd_op.multiply", "pd_op.divide")
     if op is None or len(op.inputs) != 2 or op.attrs.get("bias"):
         return None
-    for source, constant in [op.inputs, op.inputs[::-1]][: 1 + (op.name == "pd_op.multiply")]:
+    for source, constant in [op.inputs, op.inputs[::-1]] if op.name == "pd_op.multiply" else [op.inputs]:
         number = settled_number(match, constant)
         if number and match.type(source) is match.type(value):
             return source, 1 / number if op.name == "pd_op.divide" else number
