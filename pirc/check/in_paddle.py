@@ -54,7 +54,7 @@ def trial_inputs(subjects: Sequence[Assumptions], options: CheckOptions) -> Iter
     if seeder.chooses_sizes:
         with suppress(PirError):
             seeder.first_run(
-                lambda made: interpreters[0].run(made | given, limits=options.limits, tolerates_types=True)
+                lambda generated: interpreters[0].run(generated | given, limits=options.limits, tolerates_types=True)
             )
     for trial in range(options.trials or ORDINARY_TRIALS):
         yield seeder.inputs(trial) | given

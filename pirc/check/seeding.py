@@ -159,12 +159,12 @@ class Seeder:
         """With `resizes`, open axes get this trial's own sizes."""
         spread = _SPREADS[trial % SPREAD_COUNT]
         sizes = self._sizes.chosen(spread.variation if resizes else None)
-        made = dict(self._settings)
-        for name in self.ports.keys() - made.keys():
+        arrays = dict(self._settings)
+        for name in self.ports.keys() - arrays.keys():
             key = zlib.crc32(name.encode(errors="backslashreplace"))
             random = np.random.default_rng([self.seed, trial - spread.is_mirrored, key])
-            made[name] = self._generated(self.ports[name], _seeded_type(self.ports[name]), random, spread, sizes)
-        return made
+            arrays[name] = self._generated(self.ports[name], _seeded_type(self.ports[name]), random, spread, sizes)
+        return arrays
 
     def blame(self) -> list[Diagnostic]:
         """What to add to the error of a run that failed."""

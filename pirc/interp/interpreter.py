@@ -240,11 +240,11 @@ class _Execution:
             raise OpFailure("finds its stack empty")
         return tuples.pop()
 
-    def show(self, op: Operation, operands: list[Any]) -> list[Any]:
+    def print_(self, op: Operation, operands: list[Any]) -> list[Any]:
         self.run.printed.append((op, deepcopy(operands[0])))
         return [deepcopy(operands[0])]
 
-    def insist(self, op: Operation, operands: list[Any]) -> list[Any]:
+    def assert_(self, op: Operation, operands: list[Any]) -> list[Any]:
         if not _is_true(operands[0]):
             raise OpFailure("fails: its condition is false")
         return []
@@ -287,8 +287,8 @@ _STRUCTURAL: dict[str, Callable[[_Execution, Operation, list[Any]], list[Any]]] 
     structure.WHILE: _Execution.loop,
     structure.PUSH: _Execution.push,
     structure.POP: _Execution.pop,
-    "pd_op.print": _Execution.show,
-    "pd_op.assert": _Execution.insist,
+    "pd_op.print": _Execution.print_,
+    "pd_op.assert": _Execution.assert_,
 }
 
 

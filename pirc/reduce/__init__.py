@@ -3,7 +3,6 @@
 case.py        a program with its inputs, and its size
 cutting.py     taking ops out, with their results as new inputs; bypassing them
 regions.py     inlining branches and loops, and dropping what they carry
-shrinking.py   smaller tensors
 search.py      which candidates to try, and in which order
 judges.py      whether a candidate still fails: by a command, or by a pipeline
 in_paddle.py   the same by Paddle, and naming the op and the pass that are to blame

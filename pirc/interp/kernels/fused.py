@@ -10,7 +10,7 @@ from pirc.interp.kernels.activation import gelu, gelu_grad, relu, silu
 from pirc.interp.kernels.convolution import conv
 from pirc.interp.kernels.linear import as_rows, matmul, matmul_grad
 from pirc.interp.kernels.normalization import group_norm, layer_norm, statistic_shape
-from pirc.interp.kernels.registry import Array, Context, along, channel_axis, kernel, older_layout
+from pirc.interp.kernels.registry import Array, Context, along, channel_axis, kernel, older_signature
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": relu, "gelu": gelu, "silu": silu}
 _ACTIVATIONS |= dict.fromkeys(("", "none", "identity"), np.asarray)
@@ -71,7 +71,7 @@ def _sum_before_norm(
     return x
 
 
-@older_layout("pd_op.rms_norm")
+@older_signature("pd_op.rms_norm")
 @kernel("pd_op.fused_rms_norm_quant")
 def fused_rms_norm(
     x: Array,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, Ints, Shape, along, channel_axis, kernel, older_layout
+from pirc.interp.kernels.registry import Array, Context, Ints, Shape, along, channel_axis, kernel, older_signature
 
 
 def _standardised(x: Array, axes: Shape, epsilon: float) -> tuple[Array, Array, Array]:
@@ -180,7 +180,7 @@ def instance_norm_grad(
     return _grouped_grads(x, scale, saved_mean, saved_variance, y_grad)
 
 
-@older_layout("pd_op.instance_norm_grad")
+@older_signature("pd_op.instance_norm_grad")
 def instance_norm_grad_without_bias(
     x: Array, scale: Array | None, saved_mean: Array, saved_variance: Array, y_grad: Array
 ) -> tuple[Array, ...]:
@@ -206,7 +206,7 @@ def rms_norm_grad(x: Array, scale: Array | None, invvar: Array, y_grad: Array) -
     return x_grad.reshape(x.shape), (y_grad * standard).sum(0).reshape(-1 if scale is None else scale.shape)
 
 
-@older_layout("pd_op.rms_norm_grad")
+@older_signature("pd_op.rms_norm_grad")
 @kernel("pd_op.fused_rms_norm_quant_grad")
 def fused_rms_norm_grad(
     x: Array, bias: Array, residual: Array, norm_weight: Array, norm_bias: Array, inv_var: Array, out_grad: Array

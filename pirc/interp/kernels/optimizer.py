@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, as_wide_as, kernel, older_layout, scalar
+from pirc.interp.kernels.registry import Array, as_wide_as, kernel, older_signature, scalar
 
 
 @kernel("pd_op.sgd_", "pd_op.sgd_dense_param_sparse_grad_")
@@ -75,7 +75,7 @@ def adam(
     return stepped, moment1, moment2, moment2_max, *powers, stepped
 
 
-@older_layout("pd_op.adam_", "pd_op.adamw_")
+@older_signature("pd_op.adam_", "pd_op.adamw_")
 def adam_without_amsgrad(
     param: Array,
     grad: Array,

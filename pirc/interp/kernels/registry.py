@@ -70,7 +70,7 @@ class Kernel:
 
 
 KERNELS: dict[str, Kernel] = {}
-_OLDER_LAYOUTS: dict[tuple[str, tuple[str, ...]], Kernel] = {}
+_OLDER_SIGNATURES: dict[tuple[str, tuple[str, ...]], Kernel] = {}
 
 
 def kernel(*names: str, resizes_target: bool = False) -> Callable[[Function], Function]:
@@ -85,14 +85,14 @@ def kernel(*names: str, resizes_target: bool = False) -> Callable[[Function], Fu
     return register
 
 
-def older_layout(*names: str) -> Callable[[Function], Function]:
+def older_signature(*names: str) -> Callable[[Function], Function]:
     """Register the function for the versions of Paddle that call these ops' operands as it calls its parameters."""
 
     def register(function: Function) -> Function:
         variant = Kernel(function)
         parameters = variant.signature.parameters.values()
         operands = tuple(each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD)
-        _OLDER_LAYOUTS.update({(name, operands): variant for name in names})
+        _OLDER_SIGNATURES.update({(name, operands): variant for name in names})
         return function
 
     return register
@@ -100,7 +100,7 @@ def older_layout(*names: str) -> Callable[[Function], Function]:
 
 def find_kernel(name: str, operand_names: Iterable[str]) -> Kernel | None:
     for candidate in (name, base_name(name)):
-        if found := _OLDER_LAYOUTS.get((candidate, tuple(operand_names))) or KERNELS.get(candidate):
+        if found := _OLDER_SIGNATURES.get((candidate, tuple(operand_names))) or KERNELS.get(candidate):
             return found
     return None
 

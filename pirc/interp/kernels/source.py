@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, Ints, ints, kernel, older_layout, scalar
+from pirc.interp.kernels.registry import Array, Context, Ints, ints, kernel, older_signature, scalar
 
 
 @kernel("pd_op.full")
@@ -23,7 +23,7 @@ def full_with_tensor(value: Array, shape: Array) -> Array:
     return full(shape=shape, value=value)
 
 
-@older_layout("pd_op.full_with_tensor")
+@older_signature("pd_op.full_with_tensor")
 def full_with_shape_first(shape: Array, value: Array) -> Array:
     return full(shape=shape, value=value)
 

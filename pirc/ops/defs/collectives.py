@@ -18,12 +18,12 @@ define(
 )
 
 
-def _joined(x: Tensor, axis: int, count: int) -> Tensor:
+def _gathered(x: Tensor, axis: int, count: int) -> Tensor:
     require(count > 0, "nranks must be positive")
     return x.resized(axis, x.dims[axis] * count) if x.rank else x.like([count])
 
 
-def _parted(x: Tensor, axis: int, count: int) -> Tensor:
+def _scattered(x: Tensor, axis: int, count: int) -> Tensor:
     require(count > 0, "nranks must be positive")
     has_min_rank(x, "x", 1)
     return x.resized(axis, divided(x.dims[axis], count, "a size of {} cannot be shared among {} ranks"))
@@ -31,22 +31,22 @@ def _parted(x: Tensor, axis: int, count: int) -> Tensor:
 
 @op("all_gather c_allgather")
 def all_gather(x: Tensor, *, nranks: int) -> Tensor:
-    return _joined(x, 0, nranks)
+    return _gathered(x, 0, nranks)
 
 
 @op("reduce_scatter c_reducescatter c_scatter")
 def scatter(x: Tensor, *, nranks: int) -> Tensor:
-    return _parted(x, 0, nranks)
+    return _scattered(x, 0, nranks)
 
 
 @op("c_concat")
 def concat(x: Tensor, *, nranks: int) -> Tensor:
-    return _joined(x, x.rank - 1, nranks)
+    return _gathered(x, x.rank - 1, nranks)
 
 
 @op("c_split c_concat_grad")
 def split(x: Tensor, *, nranks: int) -> Tensor:
-    return _parted(x, x.rank - 1, nranks)
+    return _scattered(x, x.rank - 1, nranks)
 
 
 @op("send_v2")

@@ -72,13 +72,13 @@ def part_grad(out_grad: Tensor) -> Tensor:
 
 
 @op("isnan isinf isfinite")
-def test(x: Tensor) -> Tensor:
+def predicate(x: Tensor) -> Tensor:
     return x.like(dtype=DType.BOOL)
 
 
 @op("logical_not", traits=UNARY)
 def logical_not(x: Tensor) -> Tensor:
-    return computed(test(x), lambda element: compared(0, 1, 0)(element, 0), x)
+    return computed(predicate(x), lambda element: compared(0, 1, 0)(element, 0), x)
 
 
 @op("cast", traits=UNARY)

@@ -1,4 +1,4 @@
-"""Ops that regroup, reorder, repeat, join and part elements."""
+"""Ops that regroup, reorder, repeat, join and split elements."""
 
 from __future__ import annotations
 

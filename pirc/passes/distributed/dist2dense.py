@@ -78,7 +78,7 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
         rewriter.report.warn(op, message)
     if warnings[_MOST_WARNINGS:]:
         rewriter.report.warn(None, f"the dense program is wrong in {len(warnings) - _MOST_WARNINGS:,} more places")
-    _check_promise(program, is_safe)
+    _require_dense(program, is_safe)
 
 
 def _require_lowerable(program: Program, ops: list[Operation]) -> None:
@@ -244,7 +244,7 @@ def _set_shapes_as_paddle_does(shapes: dict[Operation, Shape], editor: Attribute
     ]
 
 
-def _check_promise(program: Program, is_safe: bool) -> None:
+def _require_dense(program: Program, is_safe: bool) -> None:
     left = [op.name for op in program.walk() if LAYOUTS_KEY in op.attrs or (is_safe and op.name.startswith(DIALECT))]
     left += [str(type) for type in dist_tensors({value.type for value in program.values()})]
     if left:

@@ -34,7 +34,7 @@ from pirc.rewrite.rewriter import Rewriter
 
 # Each process can load or draw its own piece of these.
 _SOURCES = (DATA, PARAMETER)
-_DRAWS = ("pd_op.gaussian", "pd_op.randint")
+_RANDOM_OPS = ("pd_op.gaussian", "pd_op.randint")
 
 
 @register_pass("mix2dist", aliases=["mix2dist_pass"])
@@ -66,7 +66,7 @@ def _require_foldable(program: Program, annotation: Operation) -> None:
     if value.op.name == SHARD_TENSOR:
         message = f"cannot fold this annotation: {value} is annotated already, on line {value.op.line}"
         raise PirError(place, message, remedy="use reshard to change a layout")
-    if value.op.name not in (*_SOURCES, *_DRAWS) and not wanted.layout.is_replicated:
+    if value.op.name not in (*_SOURCES, *_RANDOM_OPS) and not wanted.layout.is_replicated:
         message = f"cannot fold this annotation: {value} is computed by {value.op.name}, so it can only be replicated"
         raise PirError(place, message, remedy="annotate it as replicated, then reshard it")
 
@@ -102,9 +102,9 @@ class _Folder:
         producer = value.op
         assert producer is not None and layout is not None
         self.report.applied(annotation, "fold-annotation", f"folded into {producer.citation}")
-        if producer.name in (*_SOURCES, *_DRAWS):
+        if producer.name in (*_SOURCES, *_RANDOM_OPS):
             own = op_layouts(annotation) or OpDistAttr(layout.mesh, (), (layout,))
-            if producer.name in _DRAWS:
+            if producer.name in _RANDOM_OPS:
                 own = OpDistAttr(layout.mesh, self._replicate_shape(producer, layout), (layout,))
             stops = result_flag(result, "stop_gradient") is not False
             changes = {LAYOUTS_KEY: own, "stop_gradient": (stops,), "persistable": (is_persistable(result),)}
@@ -114,13 +114,13 @@ class _Folder:
             self._replicate_ancestors(producer, layout)
         bypass(annotation, self.rewriter)
 
-    def _replicate_shape(self, draw: Operation, like: DistAttr) -> tuple[SlotDistAttr, ...]:
-        for shape in draw.inputs[:1]:
+    def _replicate_shape(self, random_op: Operation, like: DistAttr) -> tuple[SlotDistAttr, ...]:
+        for shape in random_op.inputs[:1]:
             self.rewriter.set_type(shape, _replicated_type(shape.type, like))
             if shape.op is not None and _takes_layouts(shape.op):
                 layouts = OpDistAttr(like.mesh, (), _replicated_slots(shape.op.results, like))
                 self.editor.update(shape.op, {LAYOUTS_KEY: layouts})
-        return _replicated_slots(draw.operands[:1], like)
+        return _replicated_slots(random_op.operands[:1], like)
 
     def _replicate_ancestors(self, start: Operation, like: DistAttr) -> None:
         pending = [start]

@@ -1,4 +1,4 @@
-"""The half of `partition` that differs by rank: reshards become collectives, and other ranks' ops go.
+"""The stage of `partition` that differs by rank: reshards become collectives, and other ranks' ops go.
 
 Most ranks get the same ops, and differ only in a slice's bounds or a peer. So each question about the rank is recorded,
 and one lowering serves every rank that would give the same answers.

@@ -1,4 +1,4 @@
-"""The half of `partition` that all ranks share: a `dist_op.reshard` wherever a type and an op's wish differ.
+"""The stage of `partition` that all ranks share: a `dist_op.reshard` wherever a type differs from what an op wants.
 
 A reshard starts from the cheapest copy that is at hand, serves later readers too, and is not made for an operand of
 which only the shape is read.
@@ -70,7 +70,7 @@ class _Placer:
             self._take_cheapest(op)
             return
         keep_sizes_whole(op, self.rewriter)
-        old, wanted = list(op.operands), self._wishes(op)
+        old, wanted = list(op.operands), self._wanted_layouts(op)
         facts = self.table.facts(op)
         written = written_operands(op, facts) if facts else []
         for slot, (value, layout) in enumerate(zip(old, wanted, strict=False)):
@@ -96,7 +96,7 @@ class _Placer:
             *self.rewriter.dead_among({value.op for value in old if value and value.op and not value.uses})
         )
 
-    def _wishes(self, op: Operation) -> Sequence[SlotDistAttr]:
+    def _wanted_layouts(self, op: Operation) -> Sequence[SlotDistAttr]:
         """Every rank that takes part in a branch or a loop needs its condition."""
         wanted = operand_layouts(op)
         owner = op.parent if op.name == YIELD and op.parent and op.parent.name == WHILE else op

@@ -8,7 +8,7 @@ from pirc.ir import DType, Value
 from pirc.passes.options import option
 from pirc.patterns import Match, Refusal
 
-HALVES = (DType.FLOAT16, DType.BFLOAT16)
+HALF_PRECISION = (DType.FLOAT16, DType.BFLOAT16)
 
 
 @dataclass(frozen=True)
@@ -20,5 +20,5 @@ def require_dtype(match: Match, values: list[Value], dtypes: tuple[DType, ...], 
     found = list(dict.fromkeys(match.type(value).dtype for value in values))
     if len(found) > 1 or found[0] not in dtypes:
         raise Refusal(f"the fused kernel takes one of {', '.join(dtypes)}, not {' and '.join(found)}")
-    if found[0] not in HALVES and not options.gpu:
+    if found[0] not in HALF_PRECISION and not options.gpu:
         raise Refusal("the fused op has no CPU kernel; `fuse{gpu}` allows it")

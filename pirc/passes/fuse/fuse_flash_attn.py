@@ -9,7 +9,7 @@ from math import isclose, sqrt
 
 from pirc.ir import Operation, Program, Value
 from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before
-from pirc.passes.fuse.devices import HALVES, DeviceOptions, require_dtype
+from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, require_dtype
 from pirc.passes.fuse.operands import Permuted, sole_user
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import TRANSPOSE, regrouped
@@ -26,7 +26,7 @@ def _flash(match: Match, product: Operation) -> dict[Value, Value] | None:
     if (found := attention_before(match, product)) is None:
         return None
     operands = [found.q.value, found.k.value, found.v.value, *filter(None, [found.mask])]
-    require_dtype(match, operands, HALVES, DeviceOptions())
+    require_dtype(match, operands, HALF_PRECISION, DeviceOptions())
     width = found.q.dims(match)[3]
     if not isinstance(width, int) or width % 8 or not 0 < width <= _WIDEST_HEAD:
         raise Refusal(f"the width of a head must be a known multiple of 8, up to {_WIDEST_HEAD}")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.ops.structure import COMBINE
 from pirc.passes.fuse.attention import HEADS_SWAP
-from pirc.passes.fuse.devices import HALVES, DeviceOptions, require_dtype
+from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, scaling, settled_number
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import RESHAPE, maker, regrouped
@@ -75,7 +75,7 @@ def _fuse(options: DeviceOptions, pairs: bool, match: Match, add: Operation) -> 
     rotations = [own, other] if other else [own]
     for op in (op for each in rotations for op in each.ops):
         match.absorb(op)
-    require_dtype(match, [own.sin, own.cos, *(each.x for each in rotations)], (*HALVES, DType.FLOAT32), options)
+    require_dtype(match, [own.sin, own.cos, *(each.x for each in rotations)], (*HALF_PRECISION, DType.FLOAT32), options)
     perm, merges_batch = _layout(match, own)
     batch, length, _, width = Permuted(own.x, perm).dims(match)
     rows = batch * length if merges_batch else length

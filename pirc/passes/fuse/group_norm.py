@@ -6,7 +6,7 @@ silu(group_norm(add(x, r), w, b))   →   out, sum, … = add_group_norm_silu(x,
 from __future__ import annotations
 
 from pirc.ir import Operation, Value
-from pirc.passes.fuse.devices import HALVES
+from pirc.passes.fuse.devices import HALF_PRECISION
 from pirc.passes.fuse.operands import Permuted, sole_user
 from pirc.passes.simplify.regrouping import maker, regrouped
 from pirc.patterns import Match, Refusal
@@ -21,7 +21,7 @@ def add_group_norm(match: Match, norm: Operation) -> dict[Value, Value] | None:
     if not (add or silu):
         return None
     dtypes = {match.type(value).dtype for value in norm.inputs}
-    if len(norm.inputs) < 3 or len(dims) != 4 or len(dtypes) > 1 or dtypes.isdisjoint(HALVES):
+    if len(norm.inputs) < 3 or len(dims) != 4 or len(dtypes) > 1 or dtypes.isdisjoint(HALF_PRECISION):
         raise Refusal("the fused kernel takes a half-precision image, with a scale and a bias of its dtype")
     to_last, to_first = ((0, 1, 2, 3), (0, 1, 2, 3)) if is_last else ((0, 2, 3, 1), (0, 3, 1, 2))
     channels = dims[to_last[3]]
