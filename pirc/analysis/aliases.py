@@ -93,8 +93,12 @@ class Aliases:
         self.has_writers = self.has_written_containers = False
         self._buffers: dict[Value, Buffer] = {}
         self._inputs_by_name: dict[str, Operation] = {}
-        for op in program.walk():
+        for op in program.select(self._may_link):
             self.add(op)
+
+    def _may_link(self, op: Operation) -> bool:
+        facts = self.table.facts(op)
+        return op.name in INPUTS or facts is None or facts.is_variadic or bool(facts.shares or op.regions)
 
     def buffer(self, value: Value) -> Buffer:
         buffer = self._buffers.get(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from math import prod
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ _KINDS = {
     for name in kind
     for suffix in ("", "_grad")
 }
-_COUNTED = {*_KINDS, *PARAMETERS}
 
 
 class Size(NamedTuple):
@@ -37,13 +37,12 @@ class Gauge:
         self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
 
     def measure(self) -> Size:
-        ops = self._assumptions.program.walk()
-        counted = [op for op in ops if op.name in _COUNTED and op.results]
-        weights = {port_name(op): op.result.type for op in counted if op.name in PARAMETERS}
+        program = self._assumptions.program
+        weights = Counter({port_name(op): op.result.type for op in program.find(*PARAMETERS) if op.results}.values())
+        weight_bytes = sum(count * (getattr(type, "byte_count", 0) or 0) for type, count in weights.items())
         known = self._flops
-        self._flops = {op: known.get(op) or self._count(op) for op in counted if op.name in _KINDS}
-        weight_bytes = sum(getattr(type, "byte_count", 0) or 0 for type in weights.values())
-        return Size(len(ops), weight_bytes, sum(self._flops.values()))
+        self._flops = {op: known.get(op) or self._count(op) for op in program.find(*_KINDS) if op.results}
+        return Size(program.block.op_count, weight_bytes, sum(self._flops.values()))
 
     def _count(self, op: Operation) -> int:
         if len(op.operands) < 2:
@@ -67,7 +66,7 @@ class Gauge:
         return 2 * count * (sum(hasattr(each.type, "shape") for each in op.results[:2]) if is_gradient else 1)
 
     def _shape(self, value: Value | None) -> tuple[int, ...]:
-        shape: tuple[int, ...] = getattr(value and value.type, "shape", ())
+        shape: tuple[int, ...] = getattr(value and value._type, "shape", ())
         if -1 not in shape and 0 not in shape:
             return shape
         from pirc.analysis.types.input_sizes import accepted_shapes

@@ -29,8 +29,8 @@ def program_inputs(program: Program) -> list[Input]:
     """In printed order. A name may come twice, and then stands for one tensor."""
     inputs = [Input(kwarg.keyword or kwarg.name, kwarg, "keyword") for kwarg in program.block.kwargs]
     inputs += [Input(free.keyword or free.name, free, "free") for free in program.free_values]
-    for op in program.walk():
-        if (op.name in FED_INPUTS or op.name in PARAMETERS) and op.results:
+    for op in program.find(*FED_INPUTS, *PARAMETERS):
+        if op.results:
             inputs.append(Input(port_name(op), op.result, "data" if op.name in FED_INPUTS else "parameter"))
     return inputs
 
@@ -45,7 +45,7 @@ def is_model(program: Program) -> bool:
 
 def named_outputs(program: Program) -> list[Output]:
     """What `fetch`, `shadow_output` and `set_parameter` name."""
-    return [Output(port_name(op), op.inputs[0], op) for op in program.walk() if op.name in OUTPUTS and op.inputs]
+    return [Output(port_name(op), op.inputs[0], op) for op in program.find(*OUTPUTS) if op.inputs]
 
 
 def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = (), implies: bool = True) -> list[Output]:
@@ -64,7 +64,8 @@ def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
     """The first result of each top-level op that has no effect and no used result."""
     outputs = []
     ownership: dict[Value, bool] = {}
-    for op in [op for op in program.walk() if op.name not in INPUTS and op.results and not op.results[0].uses]:
+    makers = program.select(lambda op: op.name not in INPUTS and op.results)
+    for op in [op for op in makers if not op.results[0].uses]:
         facts = table.facts(op)
         if op.block is not program.block or (facts is not None and facts.has_side_effect):
             continue

@@ -44,7 +44,9 @@ class Timeline:
         self.ops = sorted(set(ops), key=_position)
 
     def first_after(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
-        for index in range(bisect_right(self.ops, op.position(), key=_position), len(self.ops)) if self.ops else ():
+        if not self.ops:
+            return None
+        for index in range(bisect_right(self.ops, op.position(), key=_position), len(self.ops)):
             if self.ops[index] not in overlooked:
                 return self.ops[index]
         return None
@@ -95,6 +97,10 @@ class Ordering:
         # Only plain tensors' timelines are kept, since no edit changes two of those unseen.
         self._writes: dict[Buffer, Timeline] = {}
         self._accesses: dict[Buffer, Timeline] = {}
+
+    def may_share(self, value: Value) -> bool:
+        """False for most values: those that nothing aliases, holds or writes."""
+        return self.aliases.shared_buffer(value) is not None
 
     def writes(self, value: Value) -> Timeline:
         """The ops that may overwrite the value, through any alias."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from pirc.ir.index import OpIndex
 from pirc.ir.operations import Operation
 from pirc.ir.values import BlockArgument
 
@@ -13,7 +14,7 @@ ORDER_GAP = 1 << 10
 class Block:
     """Ops in order, with positional and keyword arguments. Insertion and removal take constant time."""
 
-    __slots__ = ("_walked", "args", "first", "kwargs", "last", "region")
+    __slots__ = ("_index", "_walked", "args", "first", "kwargs", "last", "region")
 
     def __init__(self) -> None:
         self.args: list[BlockArgument] = []
@@ -22,6 +23,7 @@ class Block:
         self.last: Operation | None = None
         self.region: Region | None = None
         self._walked: list[Operation] | None = None  # copying a list is far quicker than following the links again
+        self._index: OpIndex | None = None
 
     def __iter__(self) -> Iterator[Operation]:
         return iter(self.ops)
@@ -42,16 +44,32 @@ class Block:
 
     def walk(self) -> list[Operation]:
         """A snapshot of the ops at every depth, in printed order."""
+        return self._nested_ops().copy()
+
+    @property
+    def op_count(self) -> int:
+        """At every depth."""
+        return len(self._nested_ops())
+
+    @property
+    def index(self) -> OpIndex:
+        if self._index is None:
+            self._index = OpIndex(self._nested_ops())
+        return self._index
+
+    def _nested_ops(self) -> list[Operation]:
         if self._walked is None:
             self._walked = []
             self._collect(self._walked)
-        return self._walked.copy()
+        return self._walked
 
-    def note_edit(self) -> None:
-        """Its ops, or their regions, have changed."""
+    def note_edit(self, keeps_ops: bool = False) -> None:
+        """Its ops or their regions have changed; with `keeps_ops`, only the signature of one has."""
         block: Block | None = self
         while block is not None:
-            block._walked = None
+            block._index = None
+            if not keeps_ops:
+                block._walked = None
             block = None if block.region is None or block.region.op is None else block.region.op.block
 
     def _collect(self, ops: list[Operation]) -> None:
@@ -76,8 +94,8 @@ class Block:
             self.first, op.order = op, 0
         else:
             last.next, op.order = op, last.order + ORDER_GAP
-        self.last, op.block, self._walked = op, self, None
-        if self.region is not None:
+        self.last, op.block = op, self
+        if self._walked is not None or self.region is not None:
             self.note_edit()
 
     def insert_before(self, anchor: Operation | None, op: Operation) -> None:
@@ -96,7 +114,8 @@ class Block:
 
     def remove(self, op: Operation) -> None:
         """Unlink an op, keeping its operands, so that it can be inserted elsewhere."""
-        self.note_edit()
+        if self._walked is not None or self.region is not None:
+            self.note_edit()
         if op.previous is None:
             self.first = op.next
         else:

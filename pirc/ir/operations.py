@@ -105,8 +105,14 @@ class Operation:
 
     def add_result(self, name: str, type: Type) -> Value:
         self.results.append(Value(name, type, self, len(self.results)))
-        self.text = None
+        self._note_signature()
         return self.results[-1]
+
+    def remove_result(self, index: int) -> None:
+        del self.results[index]
+        for later in self.results[index:]:
+            later.index -= 1
+        self._note_signature()
 
     def adopt_result(self, index: int, value: Value) -> Value:
         """Become the definition of another op's result, uses and all. That op gets this one's, which is returned."""
@@ -128,7 +134,12 @@ class Operation:
     def rename(self, name: str, label: str | None = None) -> None:
         self.name = name
         self.form = Form(label or f'"{name}"', *self.form[1:])
+        self._note_signature()
+
+    def _note_signature(self) -> None:
         self.text = None
+        if self.block is not None:
+            self.block.note_edit(keeps_ops=True)
 
     def set_operand(self, slot: int, value: Value | None) -> None:
         if (old := self.operands[slot]) is not None:
@@ -148,6 +159,8 @@ class Operation:
         for slot, value in enumerate(new):
             if value is not None:
                 value.uses[self, slot] = None
+        if len(new) != len(self.operands):
+            self._note_signature()
         self.operands = new
         self.stated_types = self.text = None
 
@@ -160,8 +173,9 @@ class Operation:
         for result in self.results:
             if result.uses:
                 raise ValueError(f"cannot erase {self.name}: {result.name} is still used")
-        for op in reversed(self.walk()):
-            op.set_operands(())
+        for op in reversed(self.walk()) if self.regions else (self,):
+            if op.operands:
+                op.set_operands(())
             if op.block is not None:
                 op.block.remove(op)
 

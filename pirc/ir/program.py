@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -40,7 +40,11 @@ class Program:
         return self.block.walk()
 
     def find(self, *names: str) -> list[Operation]:
-        return [op for op in self.walk() if op.name in names]
+        return self.select(lambda op: op.name in names)
+
+    def select(self, is_wanted: Callable[[Operation], object]) -> list[Operation]:
+        """In printed order. The test sees one op for all that are alike in name, in counts and in having regions."""
+        return self.block.index.select(is_wanted)
 
     def values(self) -> list[Value]:
         """Every argument, result and free value."""

@@ -142,7 +142,7 @@ def table_for(program: Program, paddle_version: str | None = None) -> OpTable:
 def _guess_version(program: Program, signatures: Signatures) -> str:
     is_old = program.style.indent != "nested" or program.style.tensor_kind == "pd_op.tensor"
     likeliest_first = VERSIONS[::-1] if is_old else ("3.0", "2.6", "3.3") if program.style.tagged else VERSIONS
-    signatures = signatures or {(op.name, len(op.operands), len(op.results)) for op in program.walk()}
+    signatures = signatures or program.block.index.signatures
 
     def misfits(version: str) -> int:
         return sum(_first_fitting([version], *signature) is None for signature in signatures)

@@ -99,7 +99,7 @@ class PassManager:
             return []
         is_edited, upkeep = upkeep is not None, upkeep or upkeep_for(self.assumptions, steps)
         self.assumptions.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
-        self._op_count = ops_before = len(self.program.walk())
+        self._op_count = ops_before = self.program.block.op_count
         is_edited |= self._run_steps(steps)
         if upkeep and is_edited and upkeep.is_due(self.assumptions):
             self._run_pass(Step(Pass("retarget", (), "", upkeep.cure, None), None))
@@ -134,10 +134,12 @@ class PassManager:
         entry.seconds += time.process_time() - start
         # A user's pass may also edit the graph directly, and then only its report tells of that.
         is_built_in = _is_built_in(step.pass_)
+        if not is_built_in:
+            self.program.block.note_edit()
         has_changed = rewriter.modification_count > 0 or not is_built_in
         if has_changed:
             self._rewriter = None
-            op_count, self._op_count = self._op_count, len(self.program.walk())
+            op_count, self._op_count = self._op_count, self.program.block.op_count
             entry.ops_after += self._op_count - op_count
             self.verifies &= not report.leaves_violations
             # A variant takes the operands of its op, so making one cannot break the structure.

@@ -53,10 +53,9 @@ def drop_carried(original: Case, op: Operation, index: int) -> Case | None:
             argument.replace_uses_with(op.operand(slot))
         edit.loosen(filter(None, holder.operands[slot : slot + 1]))
         holder.set_operands([*holder.operands[:slot], *holder.operands[slot + 1 :]])
-    del op.results[index]
-    for values in (op.results, op.blocks[0].args):
-        for place, value in enumerate(values):
-            value.index = place
+    op.remove_result(index)
+    for place, argument in enumerate(op.blocks[0].args):
+        argument.index = place
     flags = {key: op.attrs[key] for key in _PER_RESULT_KEYS if type(op.attrs.get(key)) is tuple}
     op.attrs = op.attrs.updated({key: each[:index] + each[index + 1 :] for key, each in flags.items()})
     return edit.finish()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from pirc.errors import PirError
@@ -42,22 +42,23 @@ class _Driver:
         self.worklist: deque[Operation] = deque()
 
     def run(self) -> None:
-        ops = self.rewriter.program.walk()
-        cap = MAX_REWRITES_PER_OP * len(ops) + 100
+        cap = MAX_REWRITES_PER_OP * self.rewriter.program.block.op_count + 100
         # A rewrite queues the ops next to it. A further sweep finds what it made legal from afar.
-        while self._sweep(ops, cap):
-            ops = self.rewriter.program.walk()
+        while self._sweep(cap):
+            pass
         for op, miss in self.misses.items():
             self.rewriter.report.missed(op, miss.rule.name, miss.reason)
 
-    def _sweep(self, ops: list[Operation], cap: int) -> bool:
+    def _sweep(self, cap: int) -> bool:
         done = len(self.history)
         self.misses.clear()
-        self.worklist.extend([op for op in ops if op.name in self.rules_by_root])
+        self.worklist.extend(self.rewriter.program.find(*self.rules_by_root))
         while self.worklist:
             op = self.worklist.popleft()
-            if op.block is not None and any(self._try(rule, op) for rule in self.rules_by_root.get(op.name, ())):
-                self._check_progress(op, cap)
+            for rule in self.rules_by_root.get(op.name, ()) if op.block is not None else ():
+                if self._try(rule, op):
+                    self._check_progress(op, cap)
+                    break
         return len(self.history) > done
 
     def _check_progress(self, op: Operation, cap: int) -> None:
@@ -69,9 +70,12 @@ class _Driver:
     def _try(self, rule: Rule, root: Operation) -> bool:
         if rule.root.takes_any_operands and len(rule.ops) == 1:
             return not root.regions and self._rewrite(rule, {rule.root: root}, root)
+        if rule.feeder_names and not _has_feeder(root, rule.feeder_names):
+            return False
         matcher = Matcher(rule, root)
-        if any(self._rewrite(rule, bindings, root) for bindings in matcher.solutions()):
-            return True
+        for bindings in matcher.solutions():
+            if self._rewrite(rule, bindings, root):
+                return True
         if matcher.furthest >= 2 and 2 * matcher.furthest > len(rule.ops):
             self._miss(root, _Miss((0, matcher.furthest), rule, matcher.stopped_by))
         return False
@@ -132,6 +136,11 @@ class _Driver:
                     leftover.name = rewriter.program.fresh_name()
         rewriter.erase(*rewriter.dead_among([*anchors, *legality.matched]))
         self.worklist.extendleft(anchors)
+
+
+def _has_feeder(op: Operation, names: Container[str]) -> bool:
+    """Without one there is no match, and no near miss either."""
+    return any(operand is not None and operand.op is not None and operand.op.name in names for operand in op.operands)
 
 
 def _summary(legality: Legality) -> str:

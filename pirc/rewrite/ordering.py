@@ -22,7 +22,7 @@ class EditedOrdering(Ordering):
 
     def discard(self, op: Operation) -> None:
         """Call before erasing an op."""
-        for buffer in filter(None, map(self.aliases.shared_buffer, op.inputs)):
+        for buffer in filter(None, map(self.aliases.shared_buffer, filter(None, op.operands))):
             if buffer in self._accesses:
                 self._accesses[buffer].discard(op)
             if buffer in self._writes:
@@ -30,8 +30,9 @@ class EditedOrdering(Ordering):
 
     def merge(self, kept: Value, replaced: Value, op: Operation) -> None:
         """Call when `kept` takes over the uses of `replaced`."""
-        self._forget_if_apart(kept, replaced)
-        self.aliases.join(kept, replaced, op)
+        if self.may_share(kept) or self.may_share(replaced):
+            self._forget_if_apart(kept, replaced)
+            self.aliases.join(kept, replaced, op)
 
     def _forget_if_apart(self, first: Value, second: Value) -> None:
         a, b = self.aliases.buffer(first), self.aliases.buffer(second)

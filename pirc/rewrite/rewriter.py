@@ -168,17 +168,18 @@ class Rewriter:
         pending = list(ops)
         while pending:
             self.modification_count += len(pending)
-            nested = [inner for op in pending for inner in op.walk()]
-            orphans = {value.op: None for op in nested for value in op.operands if value and value.op}
-            for op in nested:
-                if self._ordering is not None:
-                    self._ordering.discard(op)
-                op.set_operands(())
+            orphans: dict[Operation, None] = {}
+            for op in pending:
+                for inner in op.walk() if op.operands or op.regions else ():
+                    orphans.update({value.op: None for value in inner.operands if value and value.op})
+                    if self._ordering is not None:
+                        self._ordering.discard(inner)
+                    inner.set_operands(())
             for op in pending:
                 op.erase()
             if "parameters" in vars(self):
                 self.parameters.drop_unused(pending)
-            pending = self.dead_among(orphans) if with_operands else []
+            pending = self.dead_among(orphans) if with_operands and orphans else []
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
         unused = [op for op in ops if op.block is not None and not (op.results and op.results[0].uses)]
@@ -192,11 +193,13 @@ class Rewriter:
             return f"{old} is persistable"
         if new in self.assumptions.unnamed_outputs and not new.uses:
             return f"{new} is an output only because nothing uses it"
-        return (
-            self._loop_obstacle(old, new, overlooked)
-            or self.sharing_obstacle(old, new, overlooked)
-            or self._hidden_alias_obstacle(old, new)
-        )
+        if self._loops_by_operand and (reason := self._loop_obstacle(old, new, overlooked)):
+            return reason
+        ordering = self.ordering
+        # Whatever a region yields shares with its op's result.
+        if not (ordering.may_share(old) or ordering.may_share(new)):
+            return None
+        return self.sharing_obstacle(old, new, overlooked) or self._hidden_alias_obstacle(old, new)
 
     def _hidden_alias_obstacle(self, old: Value, new: Value) -> str | None:
         """Paddle's inplace pass runs after ours. It misses some aliases, and only a copy keeps it from their buffer."""
@@ -253,4 +256,7 @@ def _reorder(block: Block, order: Sequence[Operation]) -> None:
 
 
 def is_exported_by_name(value: Value) -> bool:
-    return any(user.name in OUTPUTS for user, _ in value.uses)
+    for user, _ in value.uses:  # noqa: SIM110  (a generator costs more than the search)
+        if user.name in OUTPUTS:
+            return True
+    return False

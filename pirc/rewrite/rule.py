@@ -54,6 +54,7 @@ class Rule:
         self.anchors = [match] if isinstance(match, Op) else list(match)
         self.root = self.anchors[0]
         self.ops = list({op: None for anchor in self.anchors for op in anchor.graph()})
+        self.feeder_names = {name for op in self.root.graph() if op is not self.root for name in op.names}
         self.build = build
         self.where = where
         self.keep = [*keep, *(vector for op in self.ops for vector in op.vectors)]

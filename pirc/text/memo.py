@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from pirc.ir import NULL_TYPE, Attribute, Attributes, Place, Type, tensor_type
+from pirc.ir import NULL_TYPE, Attribute, Attributes, Place, Type, tensor_type, vector_type
 from pirc.ir.attributes import spell
 from pirc.ir.dtypes import DTYPES_BY_NAME, DTYPES_BY_SHORT_NAME
 from pirc.text.syntax import Mismatch
@@ -72,6 +72,9 @@ def _type(text: str) -> Type | None:
 
 
 def _guessed_type(text: str) -> Type | None:
+    if text.startswith("vec[tensor<") and text.count("[") == 1:
+        items = list(map(_guessed_type, text[4:-1].split(",")))
+        return vector_type(filter(None, items)) if all(items) else None
     plain = _PLAIN_TENSOR.fullmatch(text)
     if plain is None or plain[2] not in DTYPES_BY_SHORT_NAME:
         return NULL_TYPE if text == NULL_TYPE.text else None

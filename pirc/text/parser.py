@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from itertools import count, repeat
 
 from pirc.errors import Diagnostic, PirError, Source
 from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
@@ -20,9 +19,10 @@ from pirc.text.region_lines import read_region_line
 from pirc.text.syntax import BlockLine, Line, Mismatch, OpLine
 
 # A class that excludes one character is by far the quickest to match, so a part that ran over a line is caught later.
+# The empty alternative stops a search at the first line that is not ordinary.
 _ORDINARY_OP = re.compile(
     r'[ \t]*(\((%[0-9]+|%\w+(?:, %\w+)*|)\) = ("[^"]+")(?: \[id:([1-9][0-9]{0,17})\])?'
-    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) : (\(.*))\n"
+    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) : (\(.*))\n|"
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
 # A line runs on while a string in it is open.
@@ -86,54 +86,62 @@ class _Parser:
 
     def _read_ordinary_ops(self, block: Block) -> None:
         """Read lines for as long as they are ordinary. Nearly all the time of a large program is spent here."""
-        text, offset, line = self.source.text, self.offset, self.line
-        values, attrs_by_text, signatures, forms = self.assembler.values, self.attrs, self.signatures, self.forms
-        match_op, is_valid, append, find_value = _ORDINARY_OP.match, self.checker.is_valid, block.append, values.get
-        while match := match_op(text, offset):
+        line, values = self.line, self.assembler.values
+        attrs_by_text, signatures, forms = self.attrs, self.signatures, self.forms
+        is_valid, append, find_value = self.checker.is_valid, block.append, values.get
+        for match in _ORDINARY_OP.finditer(self.source.text, self.offset):
             whole, result_text, label, id_text, operand_text, attrs_text, signature_text = match.groups()
+            if whole is None or "\n" in whole:
+                break
             signature = signatures.get(signature_text) or self._learn_signature(signature_text)
             attrs = attrs_by_text.get(attrs_text)
             if attrs is None and is_valid(attrs_text):
                 attrs = attrs_by_text[attrs_text] = LazyAttributes(attrs_text)
-            if signature is None or attrs is None or "\n" in whole:
+            if signature is None or attrs is None:
                 break
             operand_types, result_types, shape_note, is_as_printed = signature
             result_names = result_text.split(", ") if result_text else ()
-            operands = [*map(find_value, operand_text.split(", "))] if operand_text else []
-            if len(result_names) != len(result_types) or len(operands) != len(operand_types):
-                break
-            if None in operands and operands.count(None) != operand_text.split(", ").count(_NULL_VALUE):
+            operand_names = operand_text.split(", ") if operand_text else ()
+            if len(result_names) != len(result_types) or len(operand_names) != len(operand_types):
                 break
 
             form, op_name = forms.get(label) or self._learn_label(label)
             op = Operation(op_name or identity_of(label, attrs), (), attrs, form, line)
-            if operands:
-                op.operands = operands
+            if operand_names:
+                operands = op.operands = []
                 slot = 0
-                for operand in operands:
+                for name in operand_names:
+                    operand = find_value(name)
                     if operand is not None:
                         operand.uses[op, slot] = None
-                    if operand_types[slot] is not (NULL_TYPE if operand is None else operand._type):
+                        if operand._type is not operand_types[slot]:
+                            is_as_printed = False
+                    elif name != _NULL_VALUE:
+                        break
+                    elif operand_types[slot] is not NULL_TYPE:
                         is_as_printed = False
-                    slot += 1  # noqa: SIM113  (enumerate costs more than the rest of this loop)
+                    operands.append(operand)
+                    slot += 1  # enumerate costs more than the rest of this loop
+                if slot < len(operand_names):  # one is not defined yet
+                    op.set_operands(())
+                    break
                 if not is_as_printed:
                     self.assembler.state_types(op, operand_types)
-            if len(result_names) == 1:
-                op.results = [Value(result_text, result_types[0], op, 0)]
-            else:
-                op.results = list(map(Value, result_names, result_types, repeat(op), count()))
-            for result in op.results:
-                if values.setdefault(result._name, result) is not result:
+            index = 0
+            for name in result_names:
+                result = Value(name, result_types[index], op, index)
+                op.results.append(result)
+                if values.setdefault(name, result) is not result:
                     self.assembler.define(result)
+                index += 1  # noqa: SIM113
             if id_text:
                 op.id = int(id_text)
             op.shape_note = shape_note
             if is_as_printed:
                 op.text = whole
             append(op)
-            offset = match.end()
             line += 1
-        self.offset, self.line = offset, line
+        self.offset, self.line = match.start(), line
 
     def _attributes(self, text: str) -> Attributes | None:
         if text not in self.attrs and self.checker.is_valid(text):

@@ -7,13 +7,14 @@ that what follows from it can still be compared. Equalities hold in every run th
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import zip_longest
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from pirc.analysis.types.declared import Agreement, as_type, settle
 from pirc.analysis.types.mutation import Mutation
-from pirc.ir import Block, DType, Operation, Program, Type, Value
+from pirc.ir import Attributes, Block, DType, Operation, Program, Type, Value
 from pirc.ops import dims
 from pirc.ops.checks import Condition, Mismatch, Undecided, axes_in
 from pirc.ops.dims import UNKNOWN, Dim
@@ -25,6 +26,7 @@ from pirc.ops.tensors import MAX_VALUES, Element, Inferred, Tensor, TensorArray,
 
 Reach = Literal["always", "perhaps", "never"]  # whether a block runs
 _SQUEEZES = ("pd_op.squeeze", "pd_op.squeeze_")
+_type_of = attrgetter("_type")  # the property would double the cost of a key
 
 
 class Fault(NamedTuple):
@@ -68,12 +70,14 @@ class Types:
         self._visit = visit
         self._known: dict[Value, Inferred] = {}
         self._steps: dict[Hashable, _Step] = {}
+        self._outlines: dict[Hashable, _Step] = {}  # the same, by the identity of the attributes
+        self._outlined_maps: list[Attributes] = []  # kept alive, so that no other map gets their identity
         self._keys: dict[tuple[str, int], tuple[str, ...]] = {}
         self._declared: dict[Type, Inferred] = {}
         self._symbols: dict[Hashable, Dim] = {}
         self._arrays: dict[object, TensorArray] = {}  # each as the ops so far have left it
         self._carried: dict[Value, Inferred] = {}  # what holds of a loop's argument in every iteration
-        self._mutation = Mutation(program, table, program.walk())
+        self._mutation = Mutation(program, table)
         self._special = self._mutation.overwritten | self._mutation.resized | self._given.keys()
         for value in (*program.free_values, *program.block.args, *program.block.kwargs):
             self._add_input(value, getattr(value, "keyword", None) or value.name)
@@ -173,23 +177,22 @@ class Types:
 
     def _infer_op(self, op: Operation, reach: Reach, only_new: bool = False) -> None:
         name, known, results = op.name, self._known, op.results
-        if name in INPUTS or name == POP:
-            self._add_source(op)
+        if name in INPUTS:
+            for result in results:
+                self._add_input(result, op)
             return
-        operands = [None if value is None else known.get(value) or UNTYPED for value in op.operands]
-        if self._arrays:
-            operands = [self._current(value, inferred) for value, inferred in zip(op.operands, operands, strict=True)]
+        if name == POP:
+            self._add_popped(op)
+            return
+        operands = [*map(known.get, op.operands)]  # type: ignore[arg-type]
+        if not all(operands) or self._arrays:
+            operands = [self._operand(value, inferred) for value, inferred in zip(op.operands, operands, strict=True)]
         is_trusted = not self.doubted or self.doubted.keys().isdisjoint(op.operands)
-        keys = self._keys.get((name, len(operands)))
-        if keys is None:
-            keys = self._keys[name, len(operands)] = attribute_names(name, len(operands))
-        attrs = tuple(map(op.attrs.get, keys)) if keys else ()
-        key = name, attrs, is_trusted, *operands, *[result.type for result in results]
-        step = self._steps.get(key)
-        if step is None:
-            step = self._steps[key] = self._step(op, operands, is_trusted)
+        outline = name, id(op._attrs), is_trusted, *operands, *map(_type_of, results)
+        step = self._outlines.get(outline) or self._learn_outline(outline, op, operands, is_trusted)
         if step.is_plain and reach == "always" and self._special.isdisjoint(results):
-            known.update(zip(results, step.results, strict=True))
+            for result in results:
+                known[result] = step.results[result.index]
             return
         self.faults.pop(op, None)
         if step.outcome.fault is not None:
@@ -199,6 +202,18 @@ class Types:
         for result, inferred, agreement in zip(results, step.results, step.agreements, strict=True):
             if not (only_new and result in known):
                 self._store(result, inferred, agreement)
+
+    def _learn_outline(self, outline: Hashable, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
+        """Maps that differ only in what the rule does not read, such as an op's id, share one step."""
+        keys = self._keys.get((op.name, len(operands)))
+        if keys is None:
+            keys = self._keys[op.name, len(operands)] = attribute_names(op.name, len(operands))
+        key = op.name, tuple(map(op.attrs.get, keys)), is_trusted, *operands, *map(_type_of, op.results)
+        if key not in self._steps:
+            self._steps[key] = self._step(op, operands, is_trusted)
+        self._outlined_maps.append(op.attrs)
+        step = self._outlines[outline] = self._steps[key]
+        return step
 
     def _step(self, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
         stated = tuple(self._declared_type(result) for result in op.results)
@@ -254,24 +269,22 @@ class Types:
             sizes[axis] = self._symbols[value, item, axis]
         return inferred.like(sizes)
 
-    def _add_source(self, op: Operation) -> None:
-        push = push_of(op) if op.name == POP else None
+    def _add_popped(self, op: Operation) -> None:
+        push = push_of(op)
         for index, result in enumerate(op.results):
-            if op.name != POP:
-                self._add_input(result, op)
-            elif push is not None and len(push.operands) == len(op.results) + 1:
+            if push is not None and len(push.operands) == len(op.results) + 1:
                 pushed = push.operands[index + 1]
                 self._record(result, self._lasting(self._known.get(pushed)), pushed not in self.doubted)  # type: ignore[arg-type]
             else:
                 self._record(result, None)
 
     def _add_input(self, value: Value, source: Operation | str) -> None:
+        if (fixed := _fixed_floats(value._type)) and value not in self._special:
+            self._known[value] = fixed
+            return
         stated = self._declared_type(value)
         if not isinstance(stated, Tensor):
             self._record(value, stated)
-            return
-        if UNKNOWN not in stated.dims and value not in self._special and not stated.dtype.is_integer:
-            self._known[value] = stated
             return
         name = source if isinstance(source, str) else port_name(source)
         tensor, agreement = settle(_shaped(stated, self._given.get(value, stated.shape)), stated, False)
@@ -302,9 +315,11 @@ class Types:
             return None
         return inferred.like(size if self.follows_from_inputs(size) else UNKNOWN for size in inferred.dims)
 
-    def _current(self, value: Value | None, inferred: Inferred) -> Inferred:
-        if value is None or not isinstance(inferred, TensorArray):
-            return inferred
+    def _operand(self, value: Value | None, inferred: Inferred) -> Inferred:
+        if value is None:
+            return None
+        if not isinstance(inferred, TensorArray):
+            return inferred or UNTYPED
         return self._arrays.get(self._mutation.aliases.buffer(value), inferred)
 
     def _update_array(self, value: Value, array: TensorArray) -> None:
@@ -377,6 +392,13 @@ class Types:
         self._carried.update(zip(body.args, carried, strict=True))
         for result, start, value, inferred in zip(op.results, starts, yields, carried, strict=True):
             self._record(result, self._lasting(self.of(value)) if self._is_placeholder(start) else inferred, False)
+
+
+@cache
+def _fixed_floats(type: Type) -> Tensor | None:
+    """An input of such a type, as most weights are, has no symbols and no elements to follow."""
+    stated = declared(type)
+    return stated if isinstance(stated, Tensor) and UNKNOWN not in stated.dims and not stated.dtype.is_integer else None
 
 
 def _as_scratch(inferred: Inferred, stated: Inferred) -> Inferred:

@@ -15,18 +15,15 @@ from pirc.ops.traits import RESIZES
 
 
 class Mutation:
-    def __init__(self, program: Program, table: OpTable, ops: list[Operation]) -> None:
+    def __init__(self, program: Program, table: OpTable) -> None:
         self.program, self.table = program, table
         self.overwritten: set[Value] = set()  # their elements are not what they were made with
         self.resized: set[Value] = set()  # nor are their shapes, at some use
         last_writes: dict[Buffer, Operation] = {}
         last_resizes: dict[Buffer, Operation] = {}
-        for op in ops:
-            facts = table.facts(op)
-            if facts is not None and not facts.writes and not op.regions:
-                continue
+        for op in program.select(lambda op: (facts := table.facts(op)) is None or facts.writes or op.regions):
             is_resizing = op.name in RESIZES
-            for value in written_operands(op, facts):
+            for value in written_operands(op, table.facts(op)):
                 # Most writes are to large tensors or to float weights, whose elements nobody follows.
                 if is_resizing or _may_hold_sizes(value):
                     last_writes[self.aliases.buffer(value)] = op

@@ -13,7 +13,8 @@ def retypings(types: Types) -> dict[Value, Type]:
     """For each value whose declared type is not the most exact one."""
     program = types.program
     # A static type that its rule confirms is exact, and most are.
-    open_ = [value for value in program.values() if value in types.doubted or "-1" in value.type.text]
+    doubted = types.doubted
+    open_ = [value for value in program.values() if value in doubted or "-1" in value._type.text]
     new = {value: exact for value in open_ if (exact := types.exact_type(value)) is not value.type}
     if new:
         for op in program.walk():

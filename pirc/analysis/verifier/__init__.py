@@ -18,7 +18,7 @@ from collections.abc import Mapping
 from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.signatures import check_signatures
-from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
+from pirc.analysis.verifier.structure import check_structure
 from pirc.analysis.verifier.values import check_uses, check_values
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
@@ -27,9 +27,9 @@ from pirc.ops.table import OpTable
 
 def verify(program: Program, table: OpTable, compares_types: bool = True) -> list[Diagnostic]:
     """Violations are errors. Ops that pirc does not know are warnings."""
-    census = Census(program, STRUCTURAL_NAMES)
-    table.signatures = table.signatures or census.signatures
-    found = [*check_values(census), *check_signatures(census, table), *check_structure(census, compares_types)]
+    census = Census(program)
+    table.signatures = table.signatures or program.block.index.signatures
+    found = [*check_values(census), *check_signatures(program, table), *check_structure(program, compares_types)]
     return sorted([*found, *check_layouts(census)], key=_line)
 
 
@@ -86,9 +86,9 @@ def require_valid(program: Program, table: OpTable, remedy: str | None = None) -
 
 def require_analysable(program: Program) -> None:
     """The least that passes and analyses rely on. Types may clash, and names may be repeated or undefined."""
-    census = Census(program, STRUCTURAL_NAMES)
+    census = Census(program)
     defined = [(user, value) for user, value in census.far_uses if value.block is not None]
-    found = [*check_uses(program, defined), *check_structure(census, compares_types=False), *check_layouts(census)]
+    found = [*check_uses(program, defined), *check_structure(program, compares_types=False), *check_layouts(census)]
     _raise_errors(found, "even unverified, a program with this fault can only be printed")
 
 

@@ -5,40 +5,32 @@ A large program does not fit the processor's cache, so each further pass would c
 
 from __future__ import annotations
 
-from collections.abc import Container
-
 from pirc.ir import Operation, Program, Type, Value
 
 
 class Census:
-    def __init__(self, program: Program, structural_names: Container[str] = ()) -> None:
+    def __init__(self, program: Program) -> None:
         self.program = program
         self.ops = program.walk()
-        self.signatures: set[tuple[str, int, int]] = set()  # name, operand count, result count
         self.types: set[Type] = set()
-        self.structural: list[Operation] = []  # ops that have regions, or rules of their own
         self.far_uses: list[tuple[Operation, Value]] = []  # all but those of an earlier result of the same block
         self.mistyped: list[Operation] = []  # ops that print an operand with another type than its definition
         names: list[str] = []
-        add_signature, add_type, add_name = self.signatures.add, self.types.add, names.append
+        add_type, add_name = self.types.add, names.append
         arguments = [*program.free_values, *program.block.args, *program.block.kwargs]
         for op in self.ops:
-            name, operands, results = op.name, op.operands, op.results
-            add_signature((name, len(operands), len(results)))
-            for result in results:
+            for result in op.results:
                 add_name(result._name)  # the properties would double this loop's time
                 add_type(result._type)
-            for operand in operands:
+            for operand in op.operands:
                 if operand is not None:
                     definer = operand.op
                     if definer is None or definer.block is not op.block or definer.order >= op.order:
                         self.far_uses.append((op, operand))
             if op.stated_types:
                 self.mistyped.append(op)
-            if op.regions or name in structural_names:
-                self.structural.append(op)
-                for region in op.regions:
-                    arguments += [argument for block in region.blocks for argument in (*block.args, *block.kwargs)]
+        for op in program.select(lambda op: op.regions):
+            arguments += [argument for block in op.blocks for argument in (*block.args, *block.kwargs)]
         names += [argument.name for argument in arguments]
         self.types.update(argument.type for argument in arguments)
         self.has_unique_names = len(set(names)) == len(names)

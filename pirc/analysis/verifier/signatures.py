@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pirc.analysis.verifier.census import Census
 from pirc.errors import Diagnostic, counted
+from pirc.ir import Program
 from pirc.ops.structure import INPUTS, RUN_ONCE
 from pirc.ops.table import VERSIONS, OpTable, registered
 
 _CAUTION = "passes will assume that it may read, write and alias all its operands"
 
 
-def check_signatures(census: Census, table: OpTable) -> Iterator[Diagnostic]:
-    program = census.program
-    misfits = {signature for signature in census.signatures if not table.admits(*signature)}
-    for op in census.ops if misfits else ():
+def check_signatures(program: Program, table: OpTable) -> Iterator[Diagnostic]:
+    misfits = {signature for signature in program.block.index.signatures if not table.admits(*signature)}
+    for op in program.walk() if misfits else ():
         signature = op.name, len(op.operands), len(op.results)
         if signature not in misfits or op.name in RUN_ONCE or op.name in INPUTS:
             continue

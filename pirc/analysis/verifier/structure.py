@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from pirc.analysis.verifier.census import Census
 from pirc.errors import Diagnostic, counted
 from pirc.ir import (
     INLET_TYPE,
@@ -16,6 +15,7 @@ from pirc.ir import (
     DistTensorType,
     DType,
     Operation,
+    Program,
     ShapedType,
     Type,
     Value,
@@ -52,12 +52,11 @@ _COUNTS: dict[str, tuple[int | None, int | None]] = {
 }
 
 
-def check_structure(census: Census, compares_types: bool = True) -> Iterator[Diagnostic]:
+def check_structure(program: Program, compares_types: bool = True) -> Iterator[Diagnostic]:
     def counting(faults: Faults) -> Faults:
         return (fault for fault in faults if compares_types or not isinstance(fault, _Clash))
 
-    program = census.program
-    for op in census.structural:
+    for op in program.select(lambda op: op.regions or op.name in _RULES or _count_faults(op)):
         faults = _count_faults(op)
         if not faults and (rule := _RULES.get(op.name)):
             faults += counting(rule(op))
@@ -222,4 +221,3 @@ _RULES: dict[str, Callable[[Operation], Faults]] = {
     names.POP: _check_pop,
     names.HAS_ELEMENTS: _check_has_elements,
 }
-STRUCTURAL_NAMES = frozenset([*_COUNTS, *_RULES])

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pirc.analysis.reshards import find_reshards
-from pirc.analysis.verifier.census import Census
-from pirc.analysis.verifier.structure import STRUCTURAL_NAMES, check_structure
+from pirc.analysis.verifier.structure import check_structure
 from pirc.errors import Diagnostic, InternalError, PirError
 from pirc.ir import (
     DistTensorType,
@@ -161,7 +160,7 @@ def _localise_types(rewriter: Rewriter, ops: list[Operation], is_safe: bool) -> 
     for value in changed:
         rewriter.set_type(value, new[value])
     # Branches, loops and vectors whose global types agree may have pieces that do not.
-    if fault := next(check_structure(Census(program, STRUCTURAL_NAMES)), None):
+    if fault := next(check_structure(program), None):
         message = f"with local shapes, {fault.message}"
         if is_safe:
             for value in changed:

@@ -36,17 +36,15 @@ class InplaceOptions:
 @register_pass("inplace", aliases=["inplace_pass"], options=InplaceOptions)
 def inplace(program: Program, rewriter: Rewriter, options: InplaceOptions) -> None:
     """Turn ops into their inplace variants, which reuse an operand's buffer."""
-    ops = program.walk()
-    with_variants = {name for name in {op.name for op in ops} if _has_usable_variant(name, rewriter)}
     judge = _Judge(rewriter, options.mode)
     # Every op is judged on the program as it came, so all edits wait until the end.
-    choices = [(op, judge.choose(op)) for op in ops if op.name in with_variants]
+    choices = [(op, judge.choose(op)) for op in program.select(lambda op: _has_usable_variant(op.name, rewriter))]
     for op, choice in choices:
         if choice == "swap":
             rewriter.set_operands(op, op.operands[::-1])
         if choice != "leave":
             rewriter.make_inplace(op)
-    if options.mode == "paddle" and not any(map(is_kernel, ops)):
+    if options.mode == "paddle" and not any(map(is_kernel, program.walk())):
         rewriter.report.warn(None, "Paddle's pass rewrites only the kernel dialect", "use mode=safe on this program")
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Hashable, MutableMapping
+from operator import attrgetter
 
 from pirc.analysis.effects import effect_of
 from pirc.analysis.liveness import enclosing_loop
@@ -23,6 +24,7 @@ from pirc.rewrite.rewriter import Rewriter
 ASSIGN = "pd_op.assign"
 # These say where an op came from, not what it computes.
 _PROVENANCE = ("op_callstack", "origin_id", "struct_name")
+_type_of = attrgetter("_type")  # the property would double the cost of a key
 
 
 @register_pass("cse", aliases=["common_subexpression_elimination_pass"])
@@ -45,35 +47,42 @@ class _Merger:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter = rewriter
         self._attribute_keys: dict[int, tuple[Attributes, Hashable]] = {}
+        self._purity: dict[Operation, bool] = {}
 
     def clean(self, block: Block, available: MutableMapping[Hashable, Operation]) -> None:
         for op in block:
-            for body in op.blocks if op.regions else ():
-                self.clean(body, ChainMap({}, *getattr(available, "maps", [available])))
-            if op.regions or op.name in INPUTS or not op.results or effect_of(op, self.rewriter.table):
-                continue
-            key = self._key(op)
-            first = available.get(key)
-            if first is None or not self._merge(op, first):
-                available[key] = op
+            if op.regions:
+                for body in op.blocks:
+                    self.clean(body, ChainMap({}, *getattr(available, "maps", [available])))
+            elif op.name not in INPUTS and op.results:
+                key = self._key(op)
+                first = available.get(key)
+                if first is None or not (self._is_pure(first) and self._merge(op, first)):
+                    available[key] = op
+
+    def _is_pure(self, op: Operation) -> bool:
+        if op not in self._purity:
+            self._purity[op] = effect_of(op, self.rewriter.table) is None
+        return self._purity[op]
 
     def _key(self, op: Operation) -> Hashable:
-        operands = frozenset(op.operands) if op.name in COMMUTATIVE else tuple(op.operands)
-        if id(op.attrs) not in self._attribute_keys:
+        attrs, operands = op.attrs, op.operands
+        if (known := self._attribute_keys.get(id(attrs))) is None:
             # The value tells apart what six digits do not; the text tells 0 from -0, and 1 from true.
-            entries = op.attrs.entries.items()
+            entries = attrs.entries.items()
             spelt = frozenset((key, entry.text, repr(entry.value)) for key, entry in entries if key not in _PROVENANCE)
-            self._attribute_keys[id(op.attrs)] = op.attrs, spelt
-        return op.name, operands, self._attribute_keys[id(op.attrs)][1], tuple([result.type for result in op.results])
+            known = self._attribute_keys[id(attrs)] = attrs, spelt
+        is_commutative = len(operands) > 1 and op.name in COMMUTATIVE
+        return op.name, (frozenset if is_commutative else tuple)(operands), known[1], *map(_type_of, op.results)
 
     def _merge(self, op: Operation, first: Operation) -> bool:
         rewriter = self.rewriter
-        pairs = [(old, new) for old, new in zip(op.results, first.results, strict=True) if old.type is not NULL_TYPE]
-        if reason := self._obstacle(op, first, pairs):
+        if reason := self._obstacle(op, first):
             rewriter.report.missed(op, "cse", f"it repeats the {first.citation}, but {reason}")
             return False
-        rewriter.report.applied(op, "cse", f"it repeats the {first.citation}")
-        for old, new in zip(op.results, first.results, strict=True):
+        rewriter.report.applied(op, "cse", lambda: f"it repeats the {first.citation}")
+        for old in op.results[:]:
+            new = first.results[old.index]
             if rewriter.export_obstacle(old, new):
                 copy = rewriter.build.op(ASSIGN, [new], [old.type])
                 copy.adopt_result(0, old)
@@ -83,14 +92,17 @@ class _Merger:
         rewriter.erase(op)
         return True
 
-    def _obstacle(self, op: Operation, first: Operation, pairs: list[tuple[Value, Value]]) -> str | None:
+    def _obstacle(self, op: Operation, first: Operation) -> str | None:
         rewriter = self.rewriter
-        for operand in op.inputs:
+        for operand in filter(None, op.operands):
             writer = rewriter.ordering.writes(operand).first_after(first)
             if writer is not None and (writer.is_before(op) or _share_a_loop(writer, op, first)):
                 return f"{writer.citation} writes {operand} in between"
-        for old, new in pairs:
-            if writer := rewriter.ordering.writes(new).first_after(first):
+        for old in op.results:
+            new = first.results[old.index]
+            if old.type is NULL_TYPE:
+                continue
+            if rewriter.ordering.may_share(new) and (writer := rewriter.ordering.writes(new).first_after(first)):
                 return f"{writer.citation} writes {new}"
             if reason := rewriter.merge_obstacle(old, new):
                 return reason

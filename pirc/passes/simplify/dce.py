@@ -20,7 +20,7 @@ def dce(program: Program, rewriter: Rewriter) -> None:
     report = rewriter.report
     # Users come after their operands, so one sweep backwards finds whole dead chains.
     for op in reversed(program.walk()):
-        if any(map(rewriter.is_needed, op.results)):
+        if (op.results and op.results[0].uses) or any(map(rewriter.is_needed, op.results)):
             continue
         if is_removable(op, rewriter.table):
             report.applied(op, "dce", f"nothing uses {op.name}")

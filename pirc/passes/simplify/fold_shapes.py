@@ -32,8 +32,10 @@ _NOT_COMPUTED = frozenset([FULL, FULL_INT_ARRAY, *INPUTS, *OUTPUTS])
 @register_pass("fold-shapes")
 def fold_shapes(program: Program, rewriter: Rewriter) -> None:
     """Replace sizes that are known with constants, read each other size once, and make computed reshapes constant."""
-    if any(op.short_name in ("shape", "shape64", "numel") or op.name == COMBINE for op in program.walk()):
-        _Folder(rewriter).clean(program.block, {})
+    if program.find("pd_op.shape", "pd_op.shape64", "pd_op.numel", COMBINE):
+        folder = _Folder(rewriter)
+        if folder.sizes:
+            folder.clean(program.block, {})
         apply_rules(rewriter, [_constant_reshape])
 
 
@@ -53,15 +55,18 @@ def _constant_reshape(match: Match, op: Operation) -> Value | None:
 class _Folder:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter = rewriter
-        self.sizes = {op: known for op in rewriter.program.walk() if (known := self._elements(op))}
+        computing = rewriter.program.select(
+            lambda op: len(op.results) == 1 and op.operands and op.name not in _NOT_COMPUTED
+        )
+        self.sizes = {op: known for op in computing if (known := self._elements(op))}
         self.numbers = {op.result for op, known in self.sizes.items() if _is_spellable(op.result, known)}
         self.pinned = self._pinned() if self.numbers and rewriter.recompilation.applies else {}
 
     def _elements(self, op: Operation) -> tuple[Element, ...] | None:
-        if len(op.results) != 1 or getattr(op.result.type, "dtype", None) not in _DTYPES or op.name in _NOT_COMPUTED:
+        if getattr(op.result.type, "dtype", None) not in _DTYPES:
             return None
         known = self.rewriter.types.elements(op.result)
-        if not known or UNKNOWN in known or not isinstance(op.result.type, TensorType) or not op.operands:
+        if not known or UNKNOWN in known or not isinstance(op.result.type, TensorType):
             return None
         is_pure = not (op.regions or is_kernel(op) or effect_of(op, self.rewriter.table) or is_persistable(op.result))
         return known if is_pure and not self.rewriter.ordering.writes(op.result).ops else None

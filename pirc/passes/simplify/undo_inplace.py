@@ -23,7 +23,7 @@ _FILLS = ("pd_op.assign_value_", "pd_op.full_")  # their operand is only a place
 @register_pass("undo-inplace")
 def undo_inplace(program: Program, rewriter: Rewriter) -> None:
     """In a model, replace an inplace op on a constant that nothing else reads with its pure variant."""
-    writers = [op for op in program.walk() if op.name.endswith("_") and len(op.results) == 1 and op.operands]
+    writers = program.select(lambda op: op.name.endswith("_") and len(op.results) == 1 and op.operands)
     if not writers or not rewriter.recompilation.applies:
         return
     constants = constant_values(program, filter(rewriter.types.is_known, program.values()))

@@ -87,6 +87,7 @@ class Draft:
                 op.text = self.shortened[op.line]
                 # What it does is not known, and an op that is in no table is safe from every pass.
                 op.name += "" if op.regions else "…"
+        program.block.note_edit()
 
     def _judge(self, program: Program, faults: list[PirError]) -> None:
         """Decide whether it is a fragment. If it is, the first warning says why."""
