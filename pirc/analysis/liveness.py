@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.assumptions import Assumptions
-from pirc.ir import BlockArgument, Operation, Position, Value
-from pirc.ops.structure import FED_INPUTS, INPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
+from pirc.ir import Operation, Position, Value
+from pirc.ops.structure import FED_INPUTS, INPUTS, OUTPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
 from pirc.ops.table import OpTable
 
 
@@ -67,23 +67,25 @@ class Liveness:
         if (known := self._own.get(buffer)) is not None:
             return known
         assumptions = self.assumptions
-        foreign = exported = last_read = None
+        foreign = exported = None
+        last_read: tuple[Position, Operation, Value] | None = None
         birth: Position = (inf,)
         for value in buffer.values:
             if foreign is None and is_foreign(value, assumptions.table):
                 foreign = value
             if exported is None and assumptions.is_kept(value):
                 exported = value
-            birth = min(birth, _birth(value))
+            if (made := _birth(value) if value.op is None else value.op.position()) < birth:
+                birth = made
             for user, slot in value.uses:
                 # These hand an element back without reading the others.
                 if user.name not in (SPLIT, SLICE) and assumptions.reads(user, slot):
-                    if assumptions.exports_contents(user):
+                    if user.name in OUTPUTS and assumptions.exports_contents(user):
                         exported = exported or value
                     position = user.position()
-                    if last_read is None or position > last_read.position:
-                        last_read = Use(position, user, value)
-        lifetime = self._own[buffer] = Lifetime(foreign, exported, birth, last_read)
+                    if last_read is None or position > last_read[0]:
+                        last_read = position, user, value
+        lifetime = self._own[buffer] = Lifetime(foreign, exported, birth, last_read and Use(*last_read))
         return lifetime
 
     def blocker(self, op: Operation, value: Value) -> Blocker | None:
@@ -139,11 +141,9 @@ def _foreign_role(value: Value) -> str:
     return "persistable" if is_persistable(value) else f"made by {value.op.name}, which pirc does not know"
 
 
-def _birth(value: Value) -> Position:
-    definer = value.op
-    if isinstance(value, BlockArgument) and value.block is not None:
-        definer = value.block.parent
-    return (-inf,) if definer is None else definer.position()
+def _birth(argument: Value) -> Position:
+    owner = argument.block.parent if argument.block else None
+    return (-inf,) if owner is None else owner.position()
 
 
 def enclosing_loop(op: Operation) -> Operation | None:

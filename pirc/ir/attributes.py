@@ -99,16 +99,16 @@ class Attributes(Mapping[str, Any]):
         return self.entries[key].value
 
     def get(self, key: str, default: Any = None) -> Any:
-        entry = self.entries.get(key) if key in self.text else None
+        entry = (self._entries or self.entries).get(key) if self._entries or key in self.text else None
         return default if entry is None else entry.value
 
     def plain_string(self, key: str) -> str | None:
-        """A string entry, read off the text without decoding the map; None wherever that leaves any doubt."""
-        return self._plain(key + ':"', '"')
+        """A string entry, read off the text to spare decoding the map; None where that is done, or leaves a doubt."""
+        return self._plain(key + ':"', '"') if self._entries is None else None
 
     def plain_flags(self, key: str) -> str | None:
         """Likewise, what stands between the brackets of a list, such as `true,false`."""
-        return self._plain(key + ":[", "]")
+        return self._plain(key + ":[", "]") if self._entries is None else None
 
     def _plain(self, opening: str, closing: str) -> str | None:
         text = self.text

@@ -76,10 +76,11 @@ def new_tensors(op: Operation, table: OpTable) -> list[Tensor]:
     shares = facts.shares if facts else {}
     tensors: list[Tensor] = []
     for result in op.results:
-        if result.type is NULL_TYPE or (result.index in shares and op.operands[shares[result.index]] is not None):
+        type = result.type
+        if type is NULL_TYPE or (result.index in shares and op.operands[shares[result.index]] is not None):
             continue
-        if isinstance(result.type, VectorType):
-            tensors += [(result, item) for item, held in enumerate(result.type.items) if held is not NULL_TYPE]
+        if isinstance(type, VectorType):
+            tensors += [(result, item) for item, held in enumerate(type.items) if held is not NULL_TYPE]
         else:
             tensors.append((result, None))
     return tensors
@@ -98,10 +99,9 @@ class Demand:
         self.made_persistable_bytes = 0
         self._latest: dict[AliasClass, list[Buffer]] = {}
         self._classes: dict[AliasClass, _ClassFacts] = {}
-        table = assumptions.table
-        for time, op in enumerate(self.timeline.ops):
-            for tensor in new_tensors(op, table):
-                self._add(tensor, op, time)
+        for op in assumptions.program.select(lambda op: op.name not in _ALLOCATE_NOTHING):
+            for tensor in new_tensors(op, assumptions.table):
+                self._add(tensor, op, self.timeline.time[op])
 
     def _add(self, tensor: Tensor, op: Operation, time: int) -> None:
         value, item = tensor

@@ -18,13 +18,16 @@ class CallersBytes(NamedTuple):
 
 def callers_bytes(demand: Demand) -> CallersBytes:
     ports = program_inputs(demand.assumptions.program)
-    constants = {port_name(op): op.result for op in demand.timeline.ops if op.name == CONSTANT and op.results}
+    constants = {port_name(op): op.result for op in demand.assumptions.program.find(CONSTANT) if op.results}
     weights = {port.name for port in ports if port.kind == "parameter"} | constants.keys()
     inputs, persistable, unknown = 0, demand.made_persistable_bytes, []
     for name, value in ({port.name: port.value for port in ports} | constants).items():
-        items = range(len(value.type.items)) if isinstance(value.type, VectorType) else [None]
-        counts = [demand.sizes.byte_count(value, item) for item in items]
-        if None in counts and value.type is not NULL_TYPE:
+        type = value.type
+        if isinstance(type, VectorType):
+            counts = [demand.sizes.byte_count(value, item) for item in range(len(type.items))]
+        else:
+            counts = [demand.sizes.byte_count(value)]
+        if None in counts and type is not NULL_TYPE:
             unknown.append(value)
         if name in weights or is_persistable(value):
             persistable += sum(filter(None, counts))

@@ -12,7 +12,7 @@ from typing import NamedTuple, Union
 
 from pirc.ir import Block, Operation, Value, VectorType
 from pirc.memory.buffers import Buffer, Demand, tensor_name
-from pirc.ops.structure import COMBINE, RUN_ONCE, SLICE, SPLIT, WHILE, terminator
+from pirc.ops.structure import COMBINE, OUTPUTS, RUN_ONCE, SLICE, SPLIT, WHILE, terminator
 
 
 class Fault(NamedTuple):
@@ -38,6 +38,9 @@ def check_placement(
         if low == high:
             continue
         first, last = bisect_left(highs, low + 1), bisect_left(lows, high)
+        if last == first + 1 and tenants[first].end < buffer.start:  # the usual case, and quicker than slices
+            lows[first], highs[first], tenants[first] = low, high, buffer
+            continue
         for other in tenants[first:last]:
             if other.end >= buffer.start:
                 message = f"{buffer.name} at offset {low:,} overlaps {other.name}, which is still alive"
@@ -82,11 +85,17 @@ class _Follower:
     def _follow(self, block: Block) -> None:
         assumptions, homes, time = self.assumptions, self.homes, self.timeline.time
         for op in block:
+            if not (op.operands or op.regions):
+                continue
             if op.name in (SPLIT, SLICE):
                 self._unpack(op)
                 continue
+            is_plain = block.region is None and op.name not in OUTPUTS  # it needs an operand now, and no longer
             for slot, operand in enumerate(op.operands):
-                if operand in homes and assumptions.reads(op, slot):
+                home = homes.get(operand)
+                if home is None or (is_plain and type(home) is Buffer and home.end >= time[op]):
+                    continue
+                if assumptions.reads(op, slot):
                     self._read(operand, op, self.timeline.last if assumptions.exports_contents(op) else time[op])
             if op.regions:
                 self._follow_regions(op)

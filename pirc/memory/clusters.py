@@ -22,7 +22,7 @@ def assign_clusters(spans: Sequence[Span]) -> list[int]:
     for index in order:
         start, end, _ = spans[index]
         leaf = node = start + leaves
-        nodes = nodes_between(leaf + 1, end + leaves + 1)
+        nodes = nodes_between(leaf + 1, end + leaves + 1) if end > start else ()
         taken = starting[leaf]
         while node:
             if covering[node]:

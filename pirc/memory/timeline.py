@@ -30,7 +30,7 @@ class Timeline:
 
     def needed_until(self, reader: Operation, born: int) -> int:
         """How long a read keeps a buffer that was made at `born`: a later loop reads it in every iteration."""
-        for loop in self.loops_around(reader):
+        for loop in self.loops_around(reader) if reader.block and reader.block.region else ():
             if self.time[loop] >= born:
                 return self.end_of(loop)
         return self.time[reader]

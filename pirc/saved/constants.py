@@ -48,6 +48,6 @@ def _is_as_read(constant: Operation, user: Operation, slot: int) -> bool:
     if constant.stored is None or user.stored is None:
         return False
     if type(constant.stored) is Record and type(user.stored) is Record:
-        return user.stored.operands[slot : slot + 1] == [constant.stored.results[0][0]]
+        return user.stored.operands[slot : slot + 1] == constant.stored.results[:1]
     number = node_of(constant)["O"][0]["%"]
     return any(operand["%"] == number for operand in node_of(user).get("I", [])[slot : slot + 1])

@@ -116,13 +116,15 @@ class _Reader:
         self.program = program
         self.values: dict[int, Value | None] = {0: None}
         self.op_count = self.result_count = self.argument_count = 0
-        self.current: str | None = None
+        self.current: str | None = None  # the name of the op being read; empty until that is known
         # By the `repr` of their JSON: a model has few distinct ones.
         self.types: dict[str, Type] = {}
         self.attribute_maps: dict[str, Attributes] = {}
 
     def place(self) -> str:
-        return f"op {self.op_count:,}{self.current}" if self.current is not None else "this is no model of Paddle's"
+        if self.current is None:
+            return "this is no model of Paddle's"
+        return f"op {self.op_count:,} ({self.current})" if self.current else f"op {self.op_count:,}"
 
     def read_document(self, document: Any) -> None:
         header = field(document, "base_code", dict)
@@ -158,11 +160,12 @@ class _Reader:
 
     def add_op(self, record: Record, block: Block) -> None:
         name, form, attrs, _, _ = record.outline
-        self.op_count, self.current = self.op_count + 1, f" ({name})"
-        op = Operation(name, list(map(self.use, record.operands)), attrs, form)
+        self.op_count, self.current = self.op_count + 1, name
+        op = Operation(name, [*map(self.use, record.operands)] if record.operands else (), attrs, form)
         op.stored = record
-        for number, type, _ in record.results:
-            result = op.add_result(f"%{self.result_count}", type)
+        for index, number in enumerate(record.results):
+            result = Value(f"%{self.result_count}", record.types.types[index], op, index)
+            op.results.append(result)
             self.result_count += 1
             if number:
                 self.define(number, result)
@@ -178,7 +181,7 @@ class _Reader:
         if not _OP_NAME.fullmatch(tag):
             raise Malformed("its name is not that of an op")
         name = PARAMETER if tag == schema.PARAMETER_TAG else schema.op_name(tag)
-        self.current = f" ({name})"
+        self.current = name
         if tag == schema.PARAMETER_TAG:
             op, results = Operation(name, (), self.parameter_attributes(record)), [field(record, "O", dict)]
         else:

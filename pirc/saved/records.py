@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from pirc.ir import Attribute, Attributes, Form, Operation, Type
@@ -23,7 +23,7 @@ _NUMBER = r"(?:0|-?[1-9][0-9]{0,17})"
 _OPERANDS = re.compile(rf'(?:\{{"%":{_NUMBER}\}}(?:,\{{"%":{_NUMBER}\}})*)?\],"O":\[')
 _RESULT = re.compile(rf'\{{"%":({_NUMBER}),"TT":')
 _HEAD = re.compile(r'\{"#":"([0-9]\.\w+)","A":\[(.*)\]')
-_NAME = re.compile(r'\{"#":"0\.a_str","D":"([ !#-\[\]-~]*)"\},"N":"(\w+)"')
+_OWN_NAME = re.compile(r'\{"AT":(\{"#":"0\.a_str","D":"([ !#-\[\]-~]*)"\}),"N":"((?:struct_|output_)?name)"\}')
 PLACEHOLDER = "\0 the top-level ops"
 
 
@@ -37,27 +37,37 @@ class Outline(NamedTuple):
     tail: str  # after its results
 
 
+class ResultTypes(NamedTuple):
+    types: list[Type]
+    template: str  # the results' JSON, with a `%d` for each number
+
+
 class Record(NamedTuple):
     outline: Outline
     operands: list[int]  # the file's numbers of the values
-    results: list[tuple[int, Type, str]]  # each with its type's JSON
+    results: list[int]
+    types: ResultTypes
 
     def text(self, operands: list[int], results: list[int]) -> str:
         """With other numbers for its values."""
-        used = ",".join([f'{{"%":{number}}}' for number in operands])
-        made = ",".join([f'{{"%":{new},"TT":{old[2]}}}' for new, old in zip(results, self.results, strict=True)])
+        used, made = _operand_template(len(operands)) % tuple(operands), self.types.template % tuple(results)
         return f'{self.outline.head},"I":[{used}],"O":[{made}{self.outline.tail}'
 
     def describes(self, op: Operation) -> bool:
         is_alike = op.attrs is self.outline.attrs and op.name == self.outline.name and not op.regions
-        return is_alike and [result.type for result in op.results] == [result[1] for result in self.results]
+        return is_alike and [result._type for result in op.results] == self.types.types
+
+
+@cache
+def _operand_template(count: int) -> str:
+    return ",".join(['{"%%":%d}'] * count)
 
 
 def node_of(op: Operation) -> Node:
     """What the file had for the op; nothing for a new one."""
     stored: Any = op.stored
     if isinstance(stored, Record):
-        stored = json.loads(stored.text(stored.operands, [result[0] for result in stored.results]))
+        stored = json.loads(stored.text(stored.operands, stored.results))
     return stored or {}
 
 
@@ -81,8 +91,9 @@ class _Cutter:
     def __init__(self, text: str, offset: int) -> None:
         self.text, self.offset = text, offset
         self.outlines: dict[tuple[str, str], Outline | None] = {}
+        self.blanks: dict[tuple[str, str, str], tuple[Outline, str, str] | None] = {}
         self.entries: dict[str, tuple[str, Attribute]] = {}
-        self.types: dict[str, tuple[Type, str]] = {}
+        self.types: dict[tuple[str, ...], ResultTypes] = {}
 
     def ops(self) -> Iterator[object]:
         text, decode = self.text, json.JSONDecoder().raw_decode
@@ -113,21 +124,43 @@ class _Cutter:
         pieces = _RESULT.split((made if is_flagged else made[:-2]) + ",")
         if outline is None or pieces[0] != ("" if pieces[1:] else ","):
             return None
-        results = []
-        for index in range(1, len(pieces), 2):
-            type, spelling = self.types.get(pieces[index + 1]) or self._learn_type(pieces[index + 1])
-            results.append((int(pieces[index]), type, spelling))
+        spellings = tuple(pieces[2::2])
+        types = self.types.get(spellings) or self._learn_types(spellings)
         self.offset = end
-        numbers = rest[5 : operands.end() - 8]
-        return Record(outline, list(map(int, numbers.split('},{"%":'))) if numbers and rest[0] == "{" else [], results)
+        used = [*map(int, rest[5 : operands.end() - 8].split('},{"%":'))] if rest[0] == "{" else []
+        return Record(outline, used, [*map(int, pieces[1::2])], types)
 
-    def _learn_type(self, piece: str) -> tuple[Type, str]:
-        if not piece.endswith("},"):
+    def _learn_types(self, spellings: tuple[str, ...]) -> ResultTypes:
+        if not all(piece.endswith("},") for piece in spellings):
             raise ValueError
-        known = self.types[piece] = decode_type(json.loads(piece[:-2])), piece[:-2]
+        template = "".join(['{"%%":%d,"TT":' + piece.replace("%", "%%") for piece in spellings])[:-1]
+        known = self.types[spellings] = ResultTypes([_decoded_type(piece[:-2]) for piece in spellings], template)
         return known
 
     def _learn_outline(self, head: str, tail: str) -> Outline | None:
+        """Most outlines differ from an earlier one only in the name of a tensor or a layer."""
+        outline = None
+        if own := _OWN_NAME.search(head):
+            stored, name, key = own.groups()
+            blank = head[: own.start(2)] + head[own.end(2) :], tail, key
+            if blank not in self.blanks:
+                self.blanks[blank] = self._blank_outline(*blank)
+            if known := self.blanks[blank]:
+                model, before, after = known
+                entries = {**model.attrs.entries, key: Attribute(name, f'"{name}"', stored)}
+                outline = Outline(model.name, model.form, _Spelt(entries, f'{before}{key}:"{name}"{after}'), head, tail)
+        outline = self.outlines[head, tail] = outline or self._decode_outline(head, tail)
+        return outline
+
+    def _blank_outline(self, head: str, tail: str, key: str) -> tuple[Outline, str, str] | None:
+        """The outline in which that name is empty, and the text of its attributes on either side of it."""
+        outline = self._decode_outline(head, tail)
+        if outline is None or (head + tail).count(f'"N":"{key}"') != 1 or outline.attrs.get(key) != "":
+            return None
+        before, *after = outline.attrs.text.split(f'{key}:""')
+        return (outline, before, after[0]) if len(after) == 1 else None
+
+    def _decode_outline(self, head: str, tail: str) -> Outline | None:
         if not (parts := _HEAD.fullmatch(head)):
             return None
         entries: dict[str, Attribute] = {}
@@ -139,25 +172,24 @@ class _Cutter:
                 if key not in entries and key not in schema.UNPRINTED_KEYS:
                     entries[key] = entry
         name = schema.op_name(parts[1])
-        outline = self.outlines[head, tail] = Outline(name, _form(name), _SortedAttributes(entries), head, tail)
-        return outline
+        return Outline(name, _form(name), Attributes(dict(sorted(entries.items()))), head, tail)
 
     def _learn_entry(self, piece: str) -> tuple[str, Attribute]:
-        if name := _NAME.fullmatch(piece):  # these all differ, and need no decoder
-            known = name[2], Attribute(name[1], f'"{name[1]}"', piece[: name.end(1) + 2])
-        else:
-            node = json.loads(f'{{"AT":{piece}}}')
-            known = field(node, "N", str), decode_attribute(field(node, "AT", dict))
-        self.entries[piece] = known
+        node = json.loads(f'{{"AT":{piece}}}')
+        known = self.entries[piece] = field(node, "N", str), decode_attribute(field(node, "AT", dict))
         return known
 
 
-class _SortedAttributes(Attributes):
+class _Spelt(Attributes):
     __slots__ = ()
 
-    def __init__(self, entries: dict[str, Attribute]) -> None:
-        self._entries = ordered = dict(sorted(entries.items()))
-        self.text = "{" + ",".join([f"{key}:{entry.text}" for key, entry in ordered.items()]) + "}"
+    def __init__(self, entries: dict[str, Attribute], text: str) -> None:
+        self._entries, self.text = entries, text
+
+
+@lru_cache(maxsize=4096)
+def _decoded_type(spelling: str) -> Type:
+    return decode_type(json.loads(spelling))
 
 
 @cache

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from pirc.errors import Diagnostic, Location, PirError, counted
 from pirc.files import Writer, blaming
-from pirc.ir import DType, Program, TensorType, Value, tensor_type
+from pirc.ir import DType, Operation, Program, TensorType, Value, tensor_type
 from pirc.limits import MAX_RANK
 from pirc.ops.structure import DATA, PARAMETER, port_name, result_flag
 
@@ -102,12 +102,17 @@ class Weights(MutableMapping[str, Any]):
 
 def stored_values(program: Program) -> dict[str, Value]:
     """The values that have a tensor in the weights file, by name and in the file's order."""
-    values = {
-        port_name(op): op.result
-        for op in program.find(PARAMETER, DATA)
-        if op.results and ((flag := result_flag(op.result, "persistable")) or (flag is None and op.name == PARAMETER))
-    }
-    return dict(sorted(values.items()))
+    return dict(sorted({port_name(op): op.result for op in _stored_ops(program)}.items()))
+
+
+def has_stored_values(program: Program) -> bool:
+    return any(_stored_ops(program))
+
+
+def _stored_ops(program: Program) -> Iterator[Operation]:
+    for op in program.find(PARAMETER, DATA):
+        if op.results and ((flag := result_flag(op.result, "persistable")) or (flag is None and op.name == PARAMETER)):
+            yield op
 
 
 def _is_as_declared(found: TensorType, value: Value) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, islice, repeat
 from typing import Any, cast
 
 from pirc.errors import Diagnostic, Location, PirError
@@ -24,18 +24,19 @@ from pirc.saved.constants import with_unshared_constants
 from pirc.saved.records import PLACEHOLDER, Record, node_of
 from pirc.saved.schema import Node, Unwritable, compact
 from pirc.saved.types import encode_type
-from pirc.saved.weights import stored_values, weights_writer
+from pirc.saved.weights import has_stored_values, weights_writer
 
 # Numbers that Paddle sets on ops although the registry lists them for none.
 _COMMON_KINDS = {"chunk_id": "i32", "op_role": "i32", "origin_id": "i64", **dict.fromkeys(schema.RESULT_KEYS, "bool[]")}
 _COMMON_KINDS |= dict.fromkeys(("memory_offsets", "memory_sizes"), "i64[]")  # written by memory-optimize
 _UNREGISTERED_KINDS = {SLICE: {"index": "i32"}, "pd_op.pylayer": {"backward_function_id": "i32"}}
+_UNDEFINED = -(1 << 63)  # the number of no value
 
 
 def model_json(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
     """The JSON alone, and the warnings about it."""
     text, warnings = _encode(program, table)
-    if program.weights and stored_values(program):
+    if program.weights and has_stored_values(program):
         warnings.append(_warning(program, "the weights are not written", "-o DIR/model.json writes both files"))
     return text, warnings
 
@@ -51,7 +52,7 @@ def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
     out, beside = files_to_replace(out)
     text, warnings = _encode(program, table)
     contents: dict[str, str | Writer] = {out: text}
-    has_parameters = bool(stored_values(program))
+    has_parameters = has_stored_values(program)
     if has_parameters and program.weights is not None:
         contents[beside] = weights_writer(program, program.weights)
     elif has_parameters:
@@ -116,7 +117,10 @@ class _Writer:
         ops, block["ops"] = block["ops"], [PLACEHOLDER]
         document = compact({**was, "program": {**was["program"], "regions": [region]}})
         before, _, after = document.rpartition(f'"ops":[{compact(PLACEHOLDER)}]')
-        return "".join([before, '"ops":[', ",".join(ops), "]", after])
+        ops = ops or [""]
+        ops[0] = f'{before}"ops":[{ops[0]}'  # so that the whole is copied only once
+        ops[-1] += f"]{after}"
+        return ",".join(ops)
 
     def region(self, block: Block, was: Node) -> Node:
         number, old = next(self.region_numbers), _nth(was.get("blocks"), 0)
@@ -148,11 +152,13 @@ class _Writer:
     def top_level_op(self, op: Operation) -> str:
         """As text at once, since the nodes of all would take many times its memory."""
         record, numbers = op.stored, self.numbers
-        if type(record) is not Record or not record.describes(op) or not all(each in numbers for each in op.operands):
+        operands = [*map(numbers.get, op.operands, repeat(_UNDEFINED))]
+        if type(record) is not Record or not record.describes(op) or _UNDEFINED in operands:
             return compact(self.op(op))
+        results = [*islice(self.result_numbers, len(op.results))]
         for result in op.results:
-            numbers[result] = next(self.result_numbers)
-        return record.text([numbers[each] for each in op.operands], [numbers[each] for each in op.results])
+            numbers[result] = results[result.index]
+        return record.text(operands, results)
 
     def op(self, op: Operation) -> Node:
         was = node_of(op)

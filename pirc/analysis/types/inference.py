@@ -86,6 +86,8 @@ class Types:
     def of(self, value: Value | None) -> Inferred:
         if value is None:
             return None
+        if (known := self._known.get(value)) is not None:
+            return known
         pending = [value]
         while pending and value not in self._known:
             op = pending[-1].op

@@ -102,7 +102,7 @@ def _assumptions(demand: Demand) -> list[str]:
             f"the -1 in {counted(len(sizes.guessed), 'value')} is a guess; the largest is {tensor_name(largest)}, "
             f"taken as {spell_shape(sizes.shape(*largest) or ())} ({format_bytes(sizes.byte_count(*largest) or 0)})"
         )
-    if opaque := dict.fromkeys(op.name for op in demand.timeline.ops if table.facts(op) is None):
+    if opaque := dict.fromkeys(op.name for op in demand.assumptions.program.select(lambda op: table.facts(op) is None)):
         items.append(f"the results of {listed(list(opaque))} are new, and may share memory with any operand")
     if demand.assumptions.program.is_fragment:
         items.append("every value lives to the end, since unseen ops around this fragment may read it")

@@ -43,6 +43,12 @@ def _share_a_loop(writer: Operation, op: Operation, first: Operation) -> bool:
     return False
 
 
+def _attribute_key(attrs: Attributes) -> Hashable:
+    """The value tells apart what six digits do not; the text tells 0 from -0, and 1 from true."""
+    entries = attrs.entries.items()
+    return frozenset([(key, entry.text, repr(entry.value)) for key, entry in entries if key not in _PROVENANCE])
+
+
 class _Merger:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter = rewriter
@@ -68,10 +74,7 @@ class _Merger:
     def _key(self, op: Operation) -> Hashable:
         attrs, operands = op.attrs, op.operands
         if (known := self._attribute_keys.get(id(attrs))) is None:
-            # The value tells apart what six digits do not; the text tells 0 from -0, and 1 from true.
-            entries = attrs.entries.items()
-            spelt = frozenset((key, entry.text, repr(entry.value)) for key, entry in entries if key not in _PROVENANCE)
-            known = self._attribute_keys[id(attrs)] = attrs, spelt
+            known = self._attribute_keys[id(attrs)] = attrs, _attribute_key(attrs)
         is_commutative = len(operands) > 1 and op.name in COMMUTATIVE
         return op.name, (frozenset if is_commutative else tuple)(operands), known[1], *map(_type_of, op.results)
 

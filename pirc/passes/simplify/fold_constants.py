@@ -50,13 +50,13 @@ def fold_constants(program: Program, rewriter: Rewriter, options: FoldOptions) -
 def _candidates(program: Program) -> list[Operation]:
     """A quick sieve. Most constants are only some op's list of axes, and nothing follows from them alone."""
     found: dict[Operation | None, bool] = {}
-    for op in program.walk():
+    for op in program.select(lambda op: op.name not in FED_INPUTS):
         for operand in op.operands:
             if operand is not None and operand.op not in found:
                 break
         else:
-            if op.name not in FED_INPUTS:
-                found[op] = op.name not in (*_SOURCES, PARAMETER)
+            found[op] = op.name not in _SOURCES
+            if op.operands:
                 found.update((operand.op, True) for operand in op.inputs)
     return [op for op, is_wanted in found.items() if op and is_wanted]
 
