@@ -58,7 +58,7 @@ class Assembler:
             self.define(op.add_result(name, type))
         block.append(op)
         if item.form.syntax != "plain":
-            self._open_region(op)
+            self.open_region(op)
         if item.form.syntax == "loop":
             self._loops.append(op)
 
@@ -73,17 +73,28 @@ class Assembler:
         if item.kind == "open":
             if block.last is None or block.last.form.syntax != "plain":
                 raise Mismatch(0, "this brace opens a block that belongs to no op")
-            self._open_region(block.last)
+            self.open_region(block.last)
             return
         if item.kind == "else" and (owner is None or owner.form.syntax != "header" or len(owner.regions) > 1):
             raise Mismatch(0, "this `else` follows no `if`")
         self.close_block()
         if owner is not None and item.kind == "else":
-            self._open_region(owner)
+            self.open_region(owner)
         elif owner is not None and item.shape_note:
             owner.shape_note = item.shape_note
 
-    def _open_region(self, op: Operation) -> None:
+    def leave_region(self, has_else: bool) -> bool:
+        """Take a `}` or an `} else {` in a region. False, with nothing done, wherever `add` would have more to do."""
+        owner = None if self.block is None else self.block.parent
+        if owner is None or (has_else and (owner.form.syntax != "header" or len(owner.regions) > 1)):
+            return False
+        self.block = owner.block
+        self.depth -= 1
+        if has_else:
+            self.open_region(owner)
+        return True
+
+    def open_region(self, op: Operation) -> None:
         if self.depth >= MAX_REGION_DEPTH:
             raise Mismatch(0, f"regions are nested more than {MAX_REGION_DEPTH} deep")
         self.block = Block()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -37,14 +37,18 @@ def parse_rule(text: str, rule: str) -> Any:
 
 
 class Signature(NamedTuple):
-    operand_types: tuple[Type, ...]
+    operand_types: Sequence[Type] | None  # None for the header of an op with regions, which prints none
     result_types: tuple[Type, ...]
     shape_note: str
     is_as_printed: bool  # False where an editor trimmed or added spaces
 
 
 def read_signature(text: str) -> Signature | None:
-    """Read `(T, T) -> T`, with any shape note after it."""
+    """Read `: (T, T) -> T`, with any shape note after it, or a header's `-> T {`."""
+    if text.startswith("->"):
+        types = read_types(text[3:-2])
+        return None if types is None else Signature(None, types, "", True)
+    text = text.removeprefix(": ")
     operands, arrow, rest = text.partition(") ->")
     results, brace, note = rest.rstrip(_BLANKS).partition(" { ")
     if not arrow or (brace and not re.fullmatch(r"[^{}]* \}(?:[ \t]+\(op_[0-9]+\))?", note)):

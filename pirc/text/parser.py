@@ -10,7 +10,8 @@ import re
 from collections.abc import Callable
 
 from pirc.errors import Diagnostic, PirError, Source
-from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Block, Form, Operation, Program, Value
+from pirc.ir import NO_ATTRIBUTES, NULL_TYPE, Attributes, Form, Operation, Program, Value
+from pirc.limits import MAX_REGION_DEPTH
 from pirc.ops.kernel import identity_of, is_kernel_label
 from pirc.text.assembler import Assembler
 from pirc.text.memo import AttributeChecker, LazyAttributes, Signature, parse_rule, read_signature
@@ -22,7 +23,7 @@ from pirc.text.syntax import BlockLine, Line, Mismatch, OpLine
 # The empty alternative stops a search at the first line that is not ordinary.
 _ORDINARY_OP = re.compile(
     r'[ \t]*(\((%[0-9]+|%\w+(?:, %\w+)*|)\) = ("[^"]+")(?: \[id:([1-9][0-9]{0,17})\])?'
-    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) : (\(.*))\n|"
+    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) (: \(.*|-> .* \{))\n|[ \t]*\}( else \{|)\n|"
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
 # A line runs on while a string in it is open.
@@ -71,27 +72,32 @@ class _Parser:
         self.checker = AttributeChecker()
         self.attrs: dict[str, Attributes] = {"{}": NO_ATTRIBUTES}
         self.signatures: dict[str, Signature | None] = {}
-        self.forms: dict[str, tuple[Form, str | None]] = {}
+        self.forms: dict[str, tuple[Form, str | None, Form]] = {}
 
     def parse(self) -> Program:
         assembler, end = self.assembler, len(self.source.text)
         while self.offset < end:
             if assembler.block is not None:
-                self._read_ordinary_ops(assembler.block)
+                self._read_ordinary_ops()
             if self.offset < end:
                 self._read_other_line()
         if not assembler.is_closed and self.on_unreadable is None:
             raise self._unfinished()
         return _finish(assembler)
 
-    def _read_ordinary_ops(self, block: Block) -> None:
+    def _read_ordinary_ops(self) -> None:
         """Read lines for as long as they are ordinary. Nearly all the time of a large program is spent here."""
-        line, values = self.line, self.assembler.values
+        line, assembler, values = self.line, self.assembler, self.assembler.values
         attrs_by_text, signatures, forms = self.attrs, self.signatures, self.forms
-        is_valid, append, find_value = self.checker.is_valid, block.append, values.get
+        is_valid, find_value = self.checker.is_valid, values.get
         for match in _ORDINARY_OP.finditer(self.source.text, self.offset):
-            whole, result_text, label, id_text, operand_text, attrs_text, signature_text = match.groups()
-            if whole is None or "\n" in whole:
+            whole, result_text, label, id_text, operand_text, attrs_text, signature_text, brace = match.groups()
+            if whole is None:
+                if brace is None or not assembler.leave_region(has_else=bool(brace)):
+                    break
+                line += 1
+                continue
+            if "\n" in whole:
                 break
             signature = signatures.get(signature_text) or self._learn_signature(signature_text)
             attrs = attrs_by_text.get(attrs_text)
@@ -102,10 +108,14 @@ class _Parser:
             operand_types, result_types, shape_note, is_as_printed = signature
             result_names = result_text.split(", ") if result_text else ()
             operand_names = operand_text.split(", ") if operand_text else ()
+            form, op_name, header_form = forms.get(label) or self._learn_label(label)
+            if operand_types is None:
+                if assembler.depth >= MAX_REGION_DEPTH:
+                    break
+                form, operand_types = header_form, [values[name].type for name in operand_names if name in values]
             if len(result_names) != len(result_types) or len(operand_names) != len(operand_types):
                 break
 
-            form, op_name = forms.get(label) or self._learn_label(label)
             op = Operation(op_name or identity_of(label, attrs), (), attrs, form, line)
             if operand_names:
                 operands = op.operands = []
@@ -139,7 +149,9 @@ class _Parser:
             op.shape_note = shape_note
             if is_as_printed:
                 op.text = whole
-            append(op)
+            assembler.block.append(op)  # type: ignore[union-attr]  # this loop never leaves the program's own block
+            if form is header_form:
+                assembler.open_region(op)
             line += 1
         self.offset, self.line = match.start(), line
 
@@ -152,9 +164,9 @@ class _Parser:
         signature = self.signatures[text] = read_signature(text)
         return signature
 
-    def _learn_label(self, label: str) -> tuple[Form, str | None]:
+    def _learn_label(self, label: str) -> tuple[Form, str | None, Form]:
         # A kernel's identity is in its attributes, and differs between ops of one label.
-        known = self.forms[label] = Form(label), None if is_kernel_label(label) else label[1:-1]
+        known = self.forms[label] = Form(label), None if is_kernel_label(label) else label[1:-1], Form(label, "header")
         return known
 
     def _read_other_line(self) -> None:

@@ -1,20 +1,18 @@
-"""The fast path for the lines that open a region or list its arguments. None sends a line to the grammar."""
+"""The fast path for the lines that open a loop or list a block's arguments. None sends a line to the grammar."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 
 from pirc.ir import NO_ATTRIBUTES, Attributes, Form
-from pirc.text.memo import read_types
 from pirc.text.syntax import Argument, BlockLine, Line, OpLine
 
 _NAMES = r"%\w+(?:, %\w+)*"
 _HEAD = rf'\(((?:{_NAMES})?)\) = ("[^"\n]+")(?: \[id:([1-9][0-9]{{0,17}})\])?'
 _ARGUMENT = r'(%[^\s,()"{}]+) (\{[^{}"]*\})'
 _FORMS = {
-    "header": rf"{_HEAD} \(((?:{_NAMES})?)\) (\{{.*\}}) -> ?([^{{}}]*?) ?\{{",
     "loop": rf"{_HEAD} \(cond=(%\w+), inputs=((?:{_NAMES})?)\) \{{",
     "arguments": rf"\^{_ARGUMENT}(?:, {_ARGUMENT})*",
     "argument": _ARGUMENT,
@@ -30,17 +28,11 @@ def _pattern(form: str) -> re.Pattern[str]:
 def read_region_line(text: str, read_attrs: AttributeReader) -> Line | None:
     if text[0] in "^%":
         return _argument_line(text, read_attrs)
-    if match := _pattern("header").fullmatch(text):
-        results, label, number, operands, attrs_text, types_text = match.groups()
-        attrs, types = read_attrs(attrs_text), read_types(types_text)
-        if attrs is None or types is None:
-            return None
-        form = _form(label, "header")
-        return OpLine(1, _split(results), form, _id(number), _used(operands), attrs, None, list(types))
     if match := _pattern("loop").fullmatch(text):
         results, label, number, condition, inputs = match.groups()
         used = _used(condition) + _used(inputs)
-        return OpLine(1, _split(results), _form(label, "loop"), _id(number), used, NO_ATTRIBUTES, None, None)
+        form = Form(label, "loop", shows_attrs=False)
+        return OpLine(1, _split(results), form, int(number) if number else None, used, NO_ATTRIBUTES, None, None)
     return None
 
 
@@ -55,15 +47,6 @@ def _argument_line(text: str, read_attrs: AttributeReader) -> BlockLine | None:
         if any(each.attrs is None for each in arguments)
         else BlockLine("args" if is_list else "keyword", arguments)
     )
-
-
-@lru_cache(maxsize=64)
-def _form(label: str, syntax: str) -> Form:
-    return Form(label, "header") if syntax == "header" else Form(label, "loop", shows_attrs=False)
-
-
-def _id(digits: str | None) -> int | None:
-    return int(digits) if digits else None
 
 
 def _split(names: str) -> list[str]:
