@@ -60,7 +60,8 @@ class Gauge:
         elif kind is _MULTIHEAD:
             count = prod(x) * (3 * x[-1] + 2 * prod(x[1:2]))
         elif kind is _PRODUCTS:
-            count = prod(out) * weight[-1 if op.attrs.get("transpose_y") or op.attrs.get("trans_y") else -2 :][0]
+            # Each row of the result takes the whole of one matrix, whichever way that is turned.
+            count = prod(out[:-1] if weight[1:] else out) * prod(weight[-2:])
         else:
             count = prod(x if kind is _TRANSPOSED else out) * prod(weight[1:])
         return 2 * count * (sum(hasattr(each.type, "shape") for each in op.results[:2]) if is_gradient else 1)

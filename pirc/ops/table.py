@@ -95,6 +95,7 @@ class OpTable:
         self.is_exact = is_exact
         self._version = version
         self._known: dict[tuple[str, int, int], OpFacts | None] = {}
+        self._variants: dict[tuple[str, int, int], OpFacts | None] = {}
 
     @property
     def version(self) -> str:
@@ -126,8 +127,11 @@ class OpTable:
 
     def inplace_variant(self, op: Operation) -> OpFacts | None:
         """The op's inplace variant, if this version has one that takes the same operands."""
-        variant = registered(op.name + "_", self.version)
-        return variant if variant and variant.fits(len(op.operands), len(op.results)) else None
+        key = op.name, len(op.operands), len(op.results)
+        if key not in self._variants:
+            variant = registered(op.name + "_", self.version)
+            self._variants[key] = variant if variant and variant.fits(*key[1:]) else None
+        return self._variants[key]
 
 
 def table_for(program: Program, paddle_version: str | None = None) -> OpTable:

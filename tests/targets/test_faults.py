@@ -136,6 +136,13 @@ FORMS = {
         "(%b) = cos (%last)",
         "(%y) = add (%b, %a)",
     ),
+    "a fused linear layer": (
+        "computed-bias",
+        data("x", "1x4xf32"),
+        parameter("w", "4x4xf32"),
+        "(%b) = sin (%x)",
+        '(%y) = fc (%x, %w, %b) {activation_type:"relu",in_num_col_dims:1}',
+    ),
     "two scales": (
         "double-fusion",
         X,

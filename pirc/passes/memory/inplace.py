@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from pirc.analysis.lazy_aliases import LazyAliases
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import overwrite_conflict
 from pirc.ir import Operation, Program, TensorType, Value
@@ -65,7 +66,8 @@ class _Judge:
         self.report = rewriter.report
         self.mode = mode
         self.paddle = PaddleChoices(rewriter.assumptions)
-        self.liveness = (Liveness.in_paddle if mode == "paddle" else Liveness)(rewriter.assumptions)
+        aliases = LazyAliases(rewriter.program, rewriter.table, pushes_copy=mode == "paddle")
+        self.liveness = Liveness(rewriter.assumptions, aliases)
 
     def choose(self, op: Operation) -> Literal["leave", "rename", "swap"]:
         variant = self.rewriter.table.inplace_variant(op)

@@ -32,6 +32,8 @@ def fits(op: Operation, operand: Value, result: Value) -> bool:
     a, b = operand.type, result.type
     if not (isinstance(a, TensorType) and isinstance(b, TensorType)):
         return a is b and a is not NULL_TYPE
+    if a is b and -1 not in a.shape:
+        return True
     if a.element != b.element:
         return False
     if op.name in SHAPE_FREE:
@@ -85,7 +87,10 @@ class PaddleChoices:
         if user.name == SHADOW_OUTPUT:
             return self.assumptions.exports_contents(user)
         facts = self.assumptions.table.facts(user)
-        return facts is None or all(user.operands[slot] is not value for slot in facts.declared_no_need_buffer)
+        for slot in facts.declared_no_need_buffer if facts else ():  # noqa: SIM110  (a generator costs more than this)
+            if user.operands[slot] is value:
+                return False
+        return True
 
     def _last_read(self, value: Value) -> float:
         """The order of its last reader. A read in a nested block is never counted off, so it is always to come."""
@@ -122,8 +127,10 @@ class PaddleChoices:
     def _is_pinned(self, value: Value, block: Block | None) -> bool:
         if value.op is not None and value.op.name in _FED and value.op.block is block:
             return True
-        exports = (user for user, _ in value.uses if user.name in (FETCH, SHADOW_OUTPUT) and user.block is block)
-        return any(map(self.assumptions.exports_contents, exports))
+        for user, _ in value.uses:
+            if user.name in (FETCH, SHADOW_OUTPUT) and user.block is block and self.assumptions.exports_contents(user):
+                return True
+        return False
 
     def _some_value_ends_at(self, op: Operation) -> bool:
         return any(is_freeable(value) and self._end(value, op.block) is op for value in (*op.inputs, *op.results))

@@ -30,6 +30,7 @@ from pirc.passes.targets.fusions import (
 from pirc.passes.targets.lowering import Lowering, dtype_of, only_for
 from pirc.passes.targets.replacement import KEPT, Replacement
 
+_FC = "pd_op.fc"
 _FUSED_DTYPES = (DType.FLOAT32, DType.BFLOAT16, DType.INT8, DType.UINT8)
 
 
@@ -83,6 +84,19 @@ def _computed_biases(lowering: Lowering) -> Iterator[Operation]:
         matmul = only_for(op.operands[0], MATMUL)
         if matmul and fusions.becomes_fc(matmul) and op.operands[1] not in lowering.constants:
             yield op
+    for op in lowering.in_onednn(_FC):
+        if op.operands[2] is not None and op.operands[2] not in lowering.constants:
+            yield op
+
+
+def _add_bias_apart(new: Replacement) -> None:
+    if new.op.name != _FC:
+        _keep_apart(new)
+        return
+    x, weight, bias = new.op.inputs
+    total = new.make("add", new.again(x, weight, None, activation_type=""), bias)
+    activation = new.op.attrs.get("activation_type")
+    new.replace(new.make(activation, total) if activation else total)
 
 
 def _open_residuals(lowering: Lowering) -> Iterator[Operation]:
@@ -226,7 +240,7 @@ FAULTS = [
         symptom="gives garbage from the second run on",
         remedy="keeps them from being fused",
         find=_computed_biases,
-        cure=_keep_apart,
+        cure=_add_bias_apart,
     ),
     Fault(
         "deconvolution-fusion",
