@@ -132,9 +132,11 @@ class Operation:
             self.block.note_edit()
 
     def rename(self, name: str, label: str | None = None) -> None:
+        old, text = self.form.label, self.text
         self.name = name
         self.form = Form(label or f'"{name}"', *self.form[1:])
         self._note_signature()
+        self.text = text.replace(f" = {old} ", f" = {self.form.label} ", 1) if text and f" = {old} " in text else None
 
     def _note_signature(self) -> None:
         self.text = None

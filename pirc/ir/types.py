@@ -97,6 +97,11 @@ def _intern(cls: type[_T], text: str, **fields: object) -> _T:
     return cast(_T, known)
 
 
+def interned_types() -> list[Type]:
+    """Every type that this process has made."""
+    return list(_interned.values())
+
+
 _S = TypeVar("_S", bound=ShapedType)
 
 

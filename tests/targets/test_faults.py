@@ -141,7 +141,7 @@ FORMS = {
         data("x", "1x4xf32"),
         parameter("w", "4x4xf32"),
         "(%b) = sin (%x)",
-        '(%y) = fc (%x, %w, %b) {activation_type:"relu",in_num_col_dims:1}',
+        '(%y) = fc (%x, %w, %b) {activation_type:"relu",in_num_col_dims:1,padding_weights:false}',
     ),
     "two scales": (
         "double-fusion",

@@ -15,11 +15,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.signatures import check_signatures
 from pirc.analysis.verifier.structure import check_structure
-from pirc.analysis.verifier.values import check_uses, check_values
+from pirc.analysis.verifier.values import check_dominance, check_values
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
 from pirc.ops.table import OpTable
@@ -27,10 +26,9 @@ from pirc.ops.table import OpTable
 
 def verify(program: Program, table: OpTable, compares_types: bool = True) -> list[Diagnostic]:
     """Violations are errors. Ops that pirc does not know are warnings."""
-    census = Census(program)
     table.signatures = table.signatures or program.block.index.signatures
-    found = [*check_values(census), *check_signatures(program, table), *check_structure(program, compares_types)]
-    return sorted([*found, *check_layouts(census)], key=_line)
+    found = [*check_values(program), *check_signatures(program, table), *check_structure(program, compares_types)]
+    return sorted([*found, *check_layouts(program)], key=_line)
 
 
 def verify_fully(
@@ -86,9 +84,7 @@ def require_valid(program: Program, table: OpTable, remedy: str | None = None) -
 
 def require_analysable(program: Program) -> None:
     """The least that passes and analyses rely on. Types may clash, and names may be repeated or undefined."""
-    census = Census(program)
-    defined = [(user, value) for user, value in census.far_uses if value.block is not None]
-    found = [*check_uses(program, defined), *check_structure(program, compares_types=False), *check_layouts(census)]
+    found = [*check_dominance(program), *check_structure(program, compares_types=False), *check_layouts(program)]
     _raise_errors(found, "even unverified, a program with this fault can only be printed")
 
 

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from math import prod
 
-from pirc.analysis.verifier.census import Census
 from pirc.errors import Diagnostic, counted
 from pirc.ir import DistAttr, Mesh, Operation, Program, ShapedType, Type
+from pirc.ir.types import interned_types
 from pirc.ops.distributed import LAYOUTS_KEY, dist_tensors, op_layouts, stated_layouts
 
 
-def check_layouts(census: Census) -> Iterator[Diagnostic]:
-    program, ops, types = census.program, census.ops, census.types
+def check_layouts(program: Program) -> Iterator[Diagnostic]:
+    # Most runs have never met a distributed type, and are spared the walk.
+    types = {value.type for value in program.values()} if any(dist_tensors(interned_types())) else set()
     if not any(dist_tensors(types)):
         return
     faults = {type: fault for type in types if (fault := _type_fault(type))}
@@ -23,12 +24,12 @@ def check_layouts(census: Census) -> Iterator[Diagnostic]:
             yield Diagnostic("error", program.locate(value), f"the layout of {value} {faults[value.type]}")
     # An attribute mostly repeats its op's types, so their faults would be reported twice.
     if not faults:
-        yield from _check_attributes(program, ops)
+        yield from _check_attributes(program)
 
 
-def _check_attributes(program: Program, ops: list[Operation]) -> Iterator[Diagnostic]:
+def _check_attributes(program: Program) -> Iterator[Diagnostic]:
     valid: set[tuple[object, ...]] = set()
-    for op in ops:
+    for op in program.walk():
         signature = op.attrs.text, len(op.operands), *[value and value.type for value in (*op.operands, *op.results)]
         if signature in valid:
             continue

@@ -4,21 +4,48 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from pirc.analysis.verifier.census import Census
 from pirc.errors import Diagnostic
 from pirc.ir import NULL_TYPE, Operation, Program, Value
 
 
-def check_values(census: Census) -> Iterator[Diagnostic]:
-    program = census.program
+class _Census:
+    """What the checks need, gathered in one pass: each further one over a large program would cost as much again."""
+
+    def __init__(self, program: Program) -> None:
+        self.far_uses: list[tuple[Operation, Value]] = []  # all but those of an earlier result of the same block
+        self.mistyped: list[Operation] = []  # ops that print an operand with another type than its definition
+        arguments = [*program.free_values, *program.block.args, *program.block.kwargs]
+        for op in program.select(lambda op: op.regions):
+            arguments += [argument for block in op.blocks for argument in (*block.args, *block.kwargs)]
+        names = [argument.name for argument in arguments]
+        for op in program.walk():
+            for result in op.results:
+                names.append(result._name)  # the property would double this loop's time
+            for operand in op.operands:
+                if operand is not None:
+                    definer = operand.op
+                    if definer is None or definer.block is not op.block or definer.order >= op.order:
+                        self.far_uses.append((op, operand))
+            if op.stated_types:
+                self.mistyped.append(op)
+        self.has_unique_names = len(set(names)) == len(names)
+
+
+def check_values(program: Program) -> Iterator[Diagnostic]:
+    census = _Census(program)
     if not census.has_unique_names:
         yield from _repeated_names(program)
-    yield from check_uses(program, census.far_uses)
+    yield from _check_uses(program, census.far_uses)
     for op in census.mistyped:
         yield from _check_stated_types(program, op)
 
 
-def check_uses(program: Program, uses: Iterable[tuple[Operation, Value]]) -> Iterator[Diagnostic]:
+def check_dominance(program: Program) -> Iterator[Diagnostic]:
+    """Only that a value which is defined at all is defined before its uses."""
+    return _check_uses(program, [use for use in _Census(program).far_uses if use[1].block is not None])
+
+
+def _check_uses(program: Program, uses: Iterable[tuple[Operation, Value]]) -> Iterator[Diagnostic]:
     for user, value in uses:
         if fault := _visibility_fault(program, user, value):
             yield Diagnostic("error", program.locate(user, value.name), *fault)

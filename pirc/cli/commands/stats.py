@@ -14,7 +14,6 @@ from pirc.analysis.reshards import Reshard, find_reshards
 from pirc.analysis.types import Types
 from pirc.analysis.types.signature import Signature, signature
 from pirc.analysis.verifier import require_analysable, require_valid
-from pirc.analysis.verifier.census import Census
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.cli import console
 from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option
@@ -121,7 +120,7 @@ def _distribution(program: Program, parameters: list[Value], paddle_version: str
     meshes = find_meshes(program)
     if not meshes:
         return {}
-    if fault := next(check_layouts(Census(program)), None):
+    if fault := next(check_layouts(program), None):
         console.warn(
             [fault._replace(severity="warning", message=f"{fault.message}, so ranks and reshards are left out")]
         )
