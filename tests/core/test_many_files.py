@@ -112,6 +112,10 @@ def test_a_log_with_nothing_to_compare_is_not_called_equal(cli):
     assert json.loads(cli("check", SAMPLES / "mlp.pir", "--json", status=2).out) == {"equal": None, "passes": []}
 
 
+def test_one_log_has_nothing_to_rename(cli):
+    assert "--rename is for two programs" in cli("check", "-", "--rename", "a=b", status=2).err
+
+
 def test_inputs_from_stdin_serve_every_pass_of_a_log(cli):
     np.savez(arrays := io.BytesIO(), misspelt=np.ones(2))
     reply = cli("check", SAMPLES / "detach.log", "--inputs", "-", stdin=arrays.getvalue(), status=1)

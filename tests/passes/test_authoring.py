@@ -109,6 +109,15 @@ def test_op_is_shown_for_each_version_that_differs(cli):
     assert "did you mean 'pd_op.softmax'" in cli("op", "sofmax", status=2).err
 
 
+def test_run_and_check_load_own_op(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_OP)
+    (tmp_path / "a.pir").write_text(ADD_TANH)
+    assert in_new_process(tmp_path, "pirc", "opt", "a.pir", "--load", "mine.py", "-p", "mine", "-o", "b.pir")[0] == 0
+    for command in (["run", "b.pir", "--random-inputs"], ["check", "a.pir", "b.pir"]):
+        assert in_new_process(tmp_path, "pirc", *command)[0] == 2
+        assert in_new_process(tmp_path, "pirc", *command, "--load", "mine.py")[0] == 0
+
+
 def test_own_op_without_operands_or_attributes_runs(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import numpy as np, pirc\n"

@@ -7,7 +7,7 @@ import math
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, premises_options, programs_option, rename_option
+from pirc.cli.options import command, json_option, load_option, premises_options, programs_option, rename_option
 from pirc.cli.paths import FILE, Choices, require_one_stdin, two_sides
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
@@ -41,6 +41,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
 @paddle_options
 @run_options
 @premises_options
+@load_option
 @json_option
 @programs_option
 def check(
@@ -77,6 +78,8 @@ def check(
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
+    if renames and second is None and choices[0] == choices[1]:
+        raise click.UsageError("--rename is for two programs")
     if second is None and choices == (None, None) and not (paddle.python or is_of_ranks):
         from pirc.cli.reports.log_check import show_checked_passes
         from pirc.jobs.logs import check_log

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, premises_options, program_option
+from pirc.cli.options import command, json_option, load_option, premises_options, program_option
 from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
@@ -33,6 +33,7 @@ from pirc.jobs.reading import Origin, Premises
 @paddle_options
 @run_options
 @premises_options
+@load_option
 @json_option
 @program_option
 def run(
