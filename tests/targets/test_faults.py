@@ -130,7 +130,7 @@ FORMS = {
         "(%a) = sin (%x)",
         '(%last) = "pd_op.while" (cond=%go, inputs=%a) {',
         "^%arg_0",
-        "(%next) = sin (%arg_0)",
+        "(%next) = maximum (%arg_0, %a)",
         "() = cf.yield (%go, %next)",
         "}",
         "(%b) = cos (%last)",
@@ -183,6 +183,28 @@ FORMS = {
         ints("b", 99),
         f"(%y) = slice (%x, %a, %b) {SLICE}",
     ),
+    "a transposed convolution": (
+        "blocked-layout",
+        data("x", "1x3x4x4xf32"),
+        parameter("w", "3x4x1x1xf32"),
+        "(%size) = full_int_array () {value:[]} -> tensor<0xi64>",
+        "(%c) = conv2d_transpose (%x, %w, %size)",
+        ints("a", 1),
+        ints("b", 3),
+        f"(%y) = slice (%c, %a, %b) {SLICE}",
+    ),
+    "a fetch": (
+        "yield-layout",
+        *CONVOLVED,
+        data("go", "1xb"),
+        '(%y) = "pd_op.if" (%go) {} -> tensor<1x6x8x5xf32> {',
+        "(%c) = conv2d (%x, %w) {groups:6,paddings:[1,1]}",
+        "() = cf.yield (%c)",
+        "} else {",
+        "(%d) = sin (%x)",
+        "() = cf.yield (%d)",
+        "}",
+    ),
     "dilation": (
         "blocked-layout",
         *CONVOLVED,
@@ -200,6 +222,15 @@ def test_other_form_of_a_cause_is_found_and_cured(form, tmp_path):
     model = saved("\n".join([*lines, fetch("y")]), tmp_path)
     assert faults_of(model) == [name]
     cure(model)
+
+
+@needs_paddle
+@pytest.mark.parametrize("form", FORMS)
+def test_paddle_runs_each_other_form_once_cured(paddle, form, tmp_path):
+    model = saved("\n".join([*FORMS[form][1:], fetch("y")]), tmp_path)
+    cure(model)
+    outcome = paddle.run(model, [feed_for(model)] * 2, "onednn")
+    assert (outcome.failure or difference([outputs_of(model)] * 2, outcome.runs)) is None
 
 
 def test_fixing_a_size_brings_no_fault_into_the_plain_predictor(cli, tmp_path):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pirc.ir import Operation, Value
 from pirc.ops import traits
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE, WHILE, YIELD
+from pirc.ops.structure import COMBINE, FETCH, WHILE, YIELD
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.fusions import MATMUL, becomes_fc, fused_reshape
 from pirc.passes.targets.lowering import ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
@@ -52,7 +52,7 @@ def _strided_matmuls(lowering: Lowering) -> Iterator[Operation]:
             source = reshape.operand(0) if reshape else operand
             tensor = lowering.tensor(source)
             is_flat = tensor is not None and set(tensor.dims[2:]) <= {1} and lowering.lies_plainly(source)
-            if lowering.layout(source) >= least and not is_flat:
+            if lowering.layout(source) is Layout.BLOCKED or (lowering.layout(source) >= least and not is_flat):
                 yield reshape or op
 
 
@@ -81,7 +81,9 @@ def _misread_slots(end: Operation, lowering: Lowering) -> list[int]:
         assert owner is not None and end.block is not None
         index = slot - (owner.name == WHILE)
         takers = [*owner.results[index : index + 1], *end.block.args[index : index + 1]] if index >= 0 else []
-        readers = [user for taker in takers for user in taker.users if _copies_layout(user)]
+        users = [user for taker in takers for user in taker.users]
+        is_reordered = lowering.layout(value) > Layout.PLAIN
+        readers = [user for user in users if _copies_layout(user) or (is_reordered and user.name == FETCH)]
         if lowering.layout(value) is not Layout.PADDLE and not all(map(lowering.runs_in_onednn, readers)):
             slots.append(slot)
     return slots
@@ -135,7 +137,7 @@ FAULTS = [
     Fault(
         "blocked-layout",
         WITH_ONEDNN,
-        pattern="a split, slice, stack or cast of a grouped convolution's result",
+        pattern="a split, slice, stack or cast of a grouped or transposed convolution's result",
         symptom='throws "std::exception"',
         remedy="copies the operand into NCHW",
         find=_blocked_reads,
@@ -144,8 +146,8 @@ FAULTS = [
     Fault(
         "yield-layout",
         WITH_ONEDNN,
-        pattern="a result of oneDNN's that an if or a while hands to an elementwise op outside it",
-        symptom='throws "std::exception", or "could not create a primitive descriptor for a reorder primitive"',
+        pattern="a result of oneDNN's that an if or a while hands to a fetch, or an elementwise op outside it",
+        symptom='gives wrong numbers, or throws "std::exception" or "could not create a primitive descriptor"',
         remedy="yields a copy",
         find=_yields_of_onednn,
         cure=_yield_copies,

@@ -141,6 +141,8 @@ class Lowering:
     def _convolution_layout(self, op: Operation) -> Layout:
         """Blocked if oneDNN 3.6 chooses that with either AVX-512 or AVX2."""
         weight, groups = self.tensor(op.operands[1]), op.attrs.get("groups", 1)
+        if groups <= 1 and op.name == "pd_op.conv2d_transpose":
+            return Layout.BLOCKED
         if groups <= 1 or weight is None or weight.rank < 2:
             return Layout.CHANNELS_LAST
         sizes = (weight.shape[0] // groups, weight.shape[1])  # the channels of one group, on either side
@@ -165,6 +167,7 @@ class Lowering:
         """Whether it comes from oneDNN, and yet may lie as Paddle would have it."""
         if value in self._led_by_plain:
             return True
-        if self.layout(value) is Layout.CHANNELS_LAST and (tensor := self.tensor(value)):
+        # What is blocked on one processor may have its channels last on another.
+        if self.layout(value) >= Layout.CHANNELS_LAST and (tensor := self.tensor(value)):
             return tensor.dims[1:2] == (1,) or set(tensor.dims[2:]) <= {1}
         return self.layout(value) is Layout.PLAIN
