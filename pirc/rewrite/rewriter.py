@@ -196,8 +196,8 @@ class Rewriter:
         if self._loops_by_operand and (reason := self._loop_obstacle(old, new, overlooked)):
             return reason
         ordering = self.ordering
-        # Whatever a region yields shares with its op's result.
-        if not (ordering.may_share(old) or ordering.may_share(new)):
+        # All that a region yields shares with its op's results, except a loop's next condition.
+        if not (self._loops_by_operand or ordering.may_share(old) or ordering.may_share(new)):
             return None
         return self.sharing_obstacle(old, new, overlooked) or self._hidden_alias_obstacle(old, new)
 
