@@ -75,7 +75,7 @@ class _Merger:
         attrs, operands = op.attrs, op.operands
         if (known := self._attribute_keys.get(id(attrs))) is None:
             known = self._attribute_keys[id(attrs)] = attrs, _attribute_key(attrs)
-        is_commutative = len(operands) > 1 and op.name in COMMUTATIVE
+        is_commutative = len(operands) == 2 and op.name in COMMUTATIVE
         return op.name, (frozenset if is_commutative else tuple)(operands), known[1], *map(_type_of, op.results)
 
     def _merge(self, op: Operation, first: Operation) -> bool:
