@@ -20,10 +20,11 @@ from pirc.text.region_lines import read_region_line
 from pirc.text.syntax import BlockLine, Line, Mismatch, OpLine
 
 # A class that excludes one character is by far the quickest to match, so a part that ran over a line is caught later.
+# What follows the map never fails after a long scan, or a line with many a `}` would take quadratic time.
 # The empty alternative stops a search at the first line that is not ordinary.
 _ORDINARY_OP = re.compile(
     r'[ \t]*(\((%[0-9]+|%\w+(?:, %\w+)*|)\) = ("[^"]+")(?: \[id:([1-9][0-9]{0,17})\])?'
-    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) (: \(.*|-> .* \{))\n|[ \t]*\}( else \{|)\n|"
+    r" \(([^)]*)\) (\{[^}]*\}|\{.*\}) (: \(.*|-> [^{}\n]* \{(?=\n)))\n?|[ \t]*\}( else \{|)\n|"
 )
 _BRACES: dict[str, Line] = {"{": BlockLine("open"), "}": BlockLine("close"), "} else {": BlockLine("else")}
 # A line runs on while a string in it is open.

@@ -1,4 +1,6 @@
+import contextlib
 import re
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -144,3 +146,11 @@ _NUMBERS = st.from_regex(r"-?[0-9]{1,25}(\.[0-9]{0,3})?(e[-+]?[0-9]{1,3})?|true|
 )
 def test_guessed_attribute_is_what_the_grammar_makes_of_it(text):
     assert repr(memo._entry(f"key:{text}")[1]) == repr(memo.parse_rule(f"{{key:{text}}}", "attributes").entries["key"])
+
+
+@pytest.mark.parametrize(("piece", "end"), [("} -> ", "\n}\n"), ("} : (", "")])
+def test_a_long_line_with_many_braces_is_read_in_linear_time(piece, end):
+    start = time.process_time()
+    with contextlib.suppress(PirError):
+        parse_program(Source("p.pir", f'{{\n() = "my.op" () {{text:"{piece * 30_000}"}}{end}'))
+    assert time.process_time() - start < 3
