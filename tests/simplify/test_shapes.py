@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+import pirc
 from tests.simplify.support import becomes, refusal, simplified, working_ops
-from tests.support import data, fetch, full, ints, parameter
+from tests.support import data, fetch, full, ints, parameter, program_of
 
 X = data("x", "-1x-1x6xf32")
 
@@ -108,6 +109,14 @@ def test_an_if_on_a_known_condition_becomes_its_branch(condition, left):
 )
 def test_an_if_on_any_other_stays(condition):
     refusal("fold-if", X, condition, branches(THEN), "(%y) = abs (%r)")
+
+
+def test_an_if_whose_branch_is_cut_off_stays():
+    program = program_of("\n".join([X, full("c", 1, "1xb"), branches("(%t) = relu (%x)")]))
+    program.is_fragment = True
+    (statistics,) = pirc.run_passes(program, "fold-if", remarks=True)
+    assert [remark.message for remark in statistics.remarks] == ["the branch is cut off before its end"]
+    assert len(program.find("pd_op.if")) == 1
 
 
 def test_a_fetched_input_that_a_branch_yields_is_copied():

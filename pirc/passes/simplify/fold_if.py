@@ -58,6 +58,8 @@ def _branch(op: Operation, choice: bool) -> tuple[list[Operation], list[Value | 
 def _plan(op: Operation, choice: bool, rewriter: Rewriter) -> set[Value] | str:
     """The results that need a copy of what is yielded; or why the branch cannot be inlined."""
     copied, yielded = set(), _branch(op, choice)[1]
+    if len(yielded) != len(op.results):
+        return "the branch is cut off before its end"
     for result, value in zip(op.results, yielded, strict=True):
         if not rewriter.is_needed(result):
             continue
