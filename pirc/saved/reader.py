@@ -193,13 +193,13 @@ class _Reader:
             if number := field(node, "%", int):
                 self.define(number, result)
         block.append(op)
-        for region in record.get("regions", ()):
+        for region in _regions(record):
             op.add_region(Region([Block()]))
             self.read_region(region, op.regions[-1].blocks[0], depth + 1)
 
     def ordinary_op(self, name: str, record: Node) -> Operation:
         operands = [self.use(field(node, "%", int)) for node in field(record, "I", list)]
-        form = _form(name, len(operands), len(expect(record.get("regions", []), list, '"regions"')))
+        form = _form(name, len(operands), len(_regions(record)))
         attrs = self.attributes(field(record, "A", list) + expect(record.get("OA", []), list, '"OA"'))
         # A loop prints none, and must compare equal to its text.
         return Operation(name, operands, attrs if form.shows_attrs else NO_ATTRIBUTES, form)
@@ -240,6 +240,10 @@ class _Reader:
         if number not in self.values:
             raise Malformed(f"it uses value {number}, which nothing before it defines")
         return self.values[number]
+
+
+def _regions(record: Node) -> list[object]:
+    return expect(record.get("regions", []), list, '"regions"')
 
 
 def _named(nodes: list[object]) -> dict[str, Attribute]:

@@ -101,6 +101,7 @@ def deep_array(document):
         (lambda model: record(model, "1.matmul")["O"][0].update({"%": 1}), "value 1 is defined twice"),
         (lambda model: record(model, "1.matmul").update(A=3), '"A" must be a list'),
         (lambda model: record(model, "1.relu").update({"#": '1.a"\n'}), "its name is not that of an op"),
+        (lambda model: record(model, "p").update(regions=3), '"regions" must be a list'),
         (nested(101), "regions are nested more than 100 deep"),
         (deep_array, "lists are nested more than 100 deep"),
     ],
