@@ -63,18 +63,12 @@ def misfit(value: Any, kind: str) -> str | None:
         is_list = type(value) is tuple and not any(misfit(each, item) for each in value)
         return None if is_list else f"a list, each item {misfit(object(), item) or 'a value'}"
     if kind in ("i32", "i64"):
-        return (
-            None
-            if type(value) is int and abs(value + 0.5) <= 2 ** (int(kind[1:]) - 1)
-            else f"an integer of {kind[1:]} bits"
-        )
+        limit = 1 << int(kind[1:]) - 1
+        return None if type(value) is int and -limit <= value < limit else f"an integer of {kind[1:]} bits"
     if kind in ("f32", "f64") or kind.startswith("scalar"):
         # A scalar may be given as a string, such as "inf".
-        return (
-            None
-            if isinstance(value, (int, float, complex) if kind[0] == "f" else (int, float, complex, str))
-            else "a number"
-        )
+        is_spelt_out = isinstance(value, str) and kind.startswith("scalar")
+        return None if is_spelt_out or isinstance(value, (int, float, complex)) else "a number"
     if kind == "dtype" and isinstance(value, Opaque):
         return None  # one that pirc does not know
     wanted = {"bool": bool, "str": str, "dtype": DType, "place": Place}.get(kind)

@@ -34,6 +34,7 @@ def collective_of(op: Operation) -> Collective | None:
     kind, reduction = _KINDS.get(name, name), None
     if "reduce" in kind:
         number = op.attrs.get("reduce_type", 1 if name.endswith("_max") else 0)
-        reduction = REDUCTIONS[number] if number in range(len(REDUCTIONS)) else str(number)
+        is_known = isinstance(number, int) and 0 <= number < len(REDUCTIONS)
+        reduction = REDUCTIONS[number] if is_known else str(number)
     place = next((op.attrs[key] for key in ("peer", "root", "root_id") if key in op.attrs), None)
     return Collective(kind, ring_id, place, reduction)

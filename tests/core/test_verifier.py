@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pirc.ops.attributes import misfit
 from tests.support import CORPUS, SAMPLES, cases, read
 
 LOOP = read(SAMPLES / "while_if.pir")
@@ -69,3 +70,10 @@ def test_opt_refuses_an_invalid_program_unless_told_not_to(cli):
     text = LOOP.replace('"pd_op.square" (%6)', '"pd_op.square" (%1)').encode()
     assert "--no-verify" in cli("opt", "-", stdin=text, status=2).err
     assert cli("opt", "-", "--no-verify", stdin=text).out == text.decode()
+
+
+@pytest.mark.parametrize("bits", [32, 64])
+def test_an_integer_attribute_fits_exactly_its_width(bits):
+    limit = 2 ** (bits - 1)
+    fits = [misfit(number, f"i{bits}") is None for number in (-limit - 1, -limit, limit - 1, limit)]
+    assert fits == [False, True, True, False]

@@ -8,6 +8,7 @@ import pytest
 from pirc.analysis.communication import Ranks, Stall
 from pirc.interp.interpreter import Interpreter, RunError, run
 from pirc.interp.ranks import run_together
+from pirc.ops.collectives import collective_of
 from tests.support import data, fetch, program_of
 
 PIECES = np.array([[[1, 2], [3, 4]], [[10, 0], [30, 40]]], np.float32)
@@ -94,3 +95,8 @@ def test_send_waits_for_its_receive():
 def test_one_rank_alone_is_told_how_to_run():
     with pytest.raises(RunError, match="needs the other ranks"):
         run(program_of(f"{data('x', '2x2xf32')}\n(%y) = all_reduce (%x) {{reduce_type:0,ring_id:0}}"), {"x": PIECES[0]})
+
+
+def test_a_reduce_type_that_is_no_integer_is_an_unknown_reduction():
+    (op,) = program_of('() = "pd_op.all_reduce" () {reduce_type:1.0,ring_id:0} : () ->').walk()
+    assert collective_of(op).reduction == "1.0"
