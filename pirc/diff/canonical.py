@@ -1,4 +1,4 @@
-"""One spelling for attributes and types that mean the same, whatever print format or format they were read from."""
+"""One spelling for attributes and types that mean the same, whether printed or saved, and by whichever version."""
 
 from __future__ import annotations
 

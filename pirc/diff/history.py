@@ -62,7 +62,7 @@ def steps(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[
         previous, effect = Step(dump, program, None), None
         uncollected_ops += dump.last_line - dump.first_line
         if uncollected_ops > _COLLECT_AFTER_OPS:
-            gc.collect()
+            gc.collect()  # a graph is full of cycles, and the command line turns the collector off
             uncollected_ops = 0
 
 

@@ -83,13 +83,13 @@ def _pair_in_step(pairing: Pairing) -> None:
     mates, labels, sources = pairing.mates, pairing.graph.labels, pairing.graph.sources
     olds, news = pairing.unpaired()
     # Two that compute the same can be told apart only by their users.
-    without_variant = {node for nodes in (olds, news) for node in sole_holders(nodes, pairing.colours).values()}
+    unique = {node for nodes in (olds, news) for node in sole_holders(nodes, pairing.colours).values()}
     offset = len(pairing.graph.before)
     for old in olds:
         if mates[old - 1] > 0:
             offset = mates[old - 1] - old + 1
         new = old + offset
-        if old not in without_variant or new not in without_variant or mates[new] >= 0 or labels[old] != labels[new]:
+        if old not in unique or new not in unique or mates[new] >= 0 or labels[old] != labels[new]:
             continue
         shares_a_source = False
         for first, second in zip(sources[old], sources[new], strict=False):

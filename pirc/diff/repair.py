@@ -43,7 +43,7 @@ def _try(graph: Graph, mates: list[int], old: int, new: int) -> None:
     for old, new in queue:
         if old in seen or new in seen or mates[old] == new:
             continue
-        # The two that are left behind get each other; one that is left alone may have an unpaired variant.
+        # The two that are left behind get each other; one that is left alone may have an unpaired look-alike.
         left_old, left_new = mates[new], mates[old]
         if left_old < 0 <= left_new:
             left_old = _unpaired_equal(graph, mates, left_new)
