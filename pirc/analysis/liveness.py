@@ -75,7 +75,7 @@ class Liveness:
                 foreign = value
             if exported is None and assumptions.is_kept(value):
                 exported = value
-            if (made := _birth(value) if value.op is None else value.op.position()) < birth:
+            if (made := _argument_birth(value) if value.op is None else value.op.position()) < birth:
                 birth = made
             for user, slot in value.uses:
                 # These hand an element back without reading the others.
@@ -141,7 +141,7 @@ def _foreign_role(value: Value) -> str:
     return "persistable" if is_persistable(value) else f"made by {value.op.name}, which pirc does not know"
 
 
-def _birth(argument: Value) -> Position:
+def _argument_birth(argument: Value) -> Position:
     owner = argument.block.parent if argument.block else None
     return (-inf,) if owner is None else owner.position()
 

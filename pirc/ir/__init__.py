@@ -66,4 +66,4 @@ __all__ = [
     "selected_rows_type",
     "tensor_type",
     "vector_type",
-]  # fmt: skip
+]

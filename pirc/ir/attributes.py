@@ -103,7 +103,7 @@ class Attributes(Mapping[str, Any]):
         return default if entry is None else entry.value
 
     def plain_string(self, key: str) -> str | None:
-        """A string entry, read off the text to spare decoding the map; None where that is done, or leaves a doubt."""
+        """A string entry, read off the text to spare decoding the map; None if it is decoded, or in doubt."""
         return self._plain(key + ':"', '"') if self._entries is None else None
 
     def plain_flags(self, key: str) -> str | None:

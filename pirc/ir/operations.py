@@ -136,6 +136,7 @@ class Operation:
         self.name = name
         self.form = Form(label or f'"{name}"', *self.form[1:])
         self._note_signature()
+        # The inplace pass renames a large share of all ops, and this is cheaper than printing them anew.
         self.text = text.replace(f" = {old} ", f" = {self.form.label} ", 1) if text and f" = {old} " in text else None
 
     def _note_signature(self) -> None:

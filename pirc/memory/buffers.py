@@ -7,6 +7,7 @@ an alias of it, which is what the shared liveness analysis tells.
 from __future__ import annotations
 
 from collections import Counter
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -246,13 +247,7 @@ class _ClassFacts:
 
 
 def _copy(buffer: Buffer, number: int) -> Buffer:
-    clone = Buffer(buffer.tensors[0], buffer.aliases, buffer.size, buffer.start)
-    clone.tensors, clone.end, clone.reader, clone.is_output = (
-        buffer.tensors,
-        buffer.end,
-        buffer.reader,
-        buffer.is_output,
-    )
+    clone = copy(buffer)
     clone.copy = number
     return clone
 

@@ -47,7 +47,8 @@ class Sizes:
         self._types = Types(program, table, given)
         if self._types.input_symbols or given:
             self._assume_inputs(batch, given, table)
-        self._guesses = self._guess_symbols()
+        self._guesses: dict[str, int] = {}
+        self._guess_symbols()
 
     @property
     def guessed(self) -> list[Tensor]:
@@ -97,30 +98,29 @@ class Sizes:
             if tensor is None or (name not in first_axes and value not in given):
                 continue
             if -1 in tensor.shape and is_persistable(value):
-                message = f"{value} is persistable, so its size must be known, but it is a {value.type}"
-                raise PirError(self.program.locate(value), message)
+                raise self._unsized_persistable(value)
             given[value] = self.assumed[name] = tuple(
                 sizes.get((name, axis), size) for axis, size in enumerate(tensor.shape)
             )
         if sizes:
             self._types = Types(self.program, table, given)
 
-    def _guess_symbols(self) -> dict[str, int]:
+    def _unsized_persistable(self, value: Value) -> PirError:
+        message = f"{value} is persistable, so its size must be known, but it is a {value.type}"
+        return PirError(self.program.locate(value), message)
+
+    def _guess_symbols(self) -> None:
         """A size that depends on data is taken to be that of an operand: the same axis, or else its elements."""
-        guesses: dict[str, int] = {}
-        self._guesses = guesses
         for key, (value, axis) in self._types.origins.items():
             op, rank = value.op, getattr(value.type, "rank", -1)
             if op is not None and op.name not in OUTPUTS and is_persistable(value):
-                message = f"{value} is persistable, so its size must be known, but it is a {value.type}"
-                raise PirError(self.program.locate(value), message)
+                raise self._unsized_persistable(value)
             operands = [tensor for operand in (op.inputs if op else ()) if (tensor := self._tensor(operand, 0))]
             alike = next((tensor for tensor in operands if axis < tensor.rank == rank), None)
             if op is not None and op.short_name in ("nonzero", "masked_select") and operands:
-                guesses[key] = prod(map(self._guess, operands[0].dims))
+                self._guesses[key] = prod(map(self._guess, operands[0].dims))
             elif alike is not None:
-                guesses[key] = self._guess(alike.dims[axis])
-        return guesses
+                self._guesses[key] = self._guess(alike.dims[axis])
 
     def _guess(self, size: dims.Dim) -> int:
         try:

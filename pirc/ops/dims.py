@@ -110,10 +110,6 @@ def least(size: Dim) -> float:
     return size.least if isinstance(size, Expr) else size
 
 
-def are_equal(first: Dim, second: Dim) -> bool:
-    return first == second and first is not UNKNOWN
-
-
 def product(sizes: Iterable[Dim]) -> Dim:
     result: Dim = 1
     for size in sizes:

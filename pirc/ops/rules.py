@@ -1,4 +1,4 @@
-"""Runs an op's type rule: finds its arguments, checks their kinds, and remembers its answers."""
+"""Runs an op's type rule: finds its arguments, checks their kinds, and gathers the conditions that it states."""
 
 from __future__ import annotations
 

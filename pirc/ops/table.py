@@ -9,11 +9,12 @@ from functools import cache, partial
 from typing import Any
 
 from pirc.ir import Operation, Program
+from pirc.ir.index import OpSignature
 from pirc.ops import traits
 from pirc.ops.registry import definition
 
 VERSIONS = ("3.3", "3.2", "3.1", "3.0", "2.6")  # newest first
-Signatures = set[tuple[str, int, int]]  # the name, and the counts of operands and results
+Signatures = set[OpSignature]
 _declared: dict[str, dict[str, Any]] = {}
 
 
@@ -94,8 +95,8 @@ class OpTable:
         self.signatures: Signatures = set()  # the program's, if somebody has gathered them already
         self.is_exact = is_exact
         self._version = version
-        self._known: dict[tuple[str, int, int], OpFacts | None] = {}
-        self._variants: dict[tuple[str, int, int], OpFacts | None] = {}
+        self._known: dict[OpSignature, OpFacts | None] = {}
+        self._variants: dict[OpSignature, OpFacts | None] = {}
 
     @property
     def version(self) -> str:

@@ -87,10 +87,10 @@ class Legality:
 
     def _check_old_op(self, op: Operation) -> None:
         facts = self.facts[op]
-        if facts is None or facts.has_side_effect or "op_dist_attr" in op.attrs:
-            raise Refusal(
-                f"{op.citation} {'is not known to pirc' if facts is None else 'has effects beyond its results'}"
-            )
+        if facts is None:
+            raise Refusal(f"{op.citation} is not known to pirc")
+        if facts.has_side_effect or "op_dist_attr" in op.attrs:
+            raise Refusal(f"{op.citation} has effects beyond its results")
         if KEEP_KEY in op.attrs:
             raise Refusal(f"{op.citation} {effect_of(op, self.table)}")
         if is_kernel(op):
@@ -122,9 +122,8 @@ class Legality:
             raise Refusal(f"in Paddle {facts.version}, {op.name} is {wanted}")
         if facts and (missing := [key for key in facts.attributes if key not in op.attrs]):
             raise Refusal(f"in Paddle {facts.version}, {op.name} also needs {', '.join(missing)}")
-        if reason := creation_obstacle(self.rewriter.program, op.name) or self.rewriter.recompilation.new_op_obstacle(
-            op
-        ):
+        rewriter = self.rewriter
+        if reason := creation_obstacle(rewriter.program, op.name) or rewriter.recompilation.new_op_obstacle(op):
             raise Refusal(reason)
 
     def _read_spans(self) -> dict[Value, tuple[Operation, Operation]]:

@@ -125,13 +125,9 @@ class Match:
     def _operand(self, given: Operand | Sequence[Operand], near: Op | Operation | None) -> Value | None:
         if isinstance(given, Sequence):
             return self.make(COMBINE, given, near=near).result
-        return (
-            given.result
-            if isinstance(given, Operation)
-            else given
-            if given is None or isinstance(given, Value)
-            else self.get(given)
-        )
+        if isinstance(given, Operation):
+            return given.result
+        return given if given is None or isinstance(given, Value) else self.get(given)
 
     def _typed(self, value: Value | None, name: str, slot: int, operands: Sequence[Value | None]) -> Value | None:
         """A number has the dtype of the tensor that it meets, and is an integer where it is an axis or a count."""
@@ -151,13 +147,10 @@ class Match:
 
     def make_constant(self, content: float | Sequence[int], dtype: DType | str | None = None) -> Value:
         """A `full_int_array` for a list, or a `full` for a number: by default, of the dtype that its user needs."""
-        build = self._builder
-        op = (
-            build.full_int_array(content)
-            if isinstance(content, Sequence)
-            else build.full(content, dtype or DType.FLOAT32)
-        )
-        if dtype is None and not isinstance(content, Sequence):
+        if isinstance(content, Sequence):
+            return self._record(self._builder.full_int_array(content), self.root).result
+        op = self._builder.full(content, dtype or DType.FLOAT32)
+        if dtype is None:
             self._numbers[op.result] = content
         return self._record(op, self.root).result
 

@@ -46,7 +46,7 @@ class Report:
             self._missed[op, pattern] = self._remark("missed", op, pattern, message)
 
     def warn(self, op: Operation | None, message: str, remedy: str | None = None) -> None:
-        place = self.program.locate(op) if op else Location(self.program.source.path)
+        place = self.program.locate(op) if op else self.program.location
         self.warnings.append(Diagnostic("warning", place, message, remedy))
 
     @property

@@ -181,6 +181,8 @@ class _Cutter:
 
 
 class _Spelt(Attributes):
+    """A map whose text is known already, and need not be joined from its entries."""
+
     __slots__ = ()
 
     def __init__(self, entries: dict[str, Attribute], text: str) -> None:

@@ -73,7 +73,7 @@ class _Parser:
         self.checker = AttributeChecker()
         self.attrs: dict[str, Attributes] = {"{}": NO_ATTRIBUTES}
         self.signatures: dict[str, Signature | None] = {}
-        self.forms: dict[str, tuple[Form, str | None, Form]] = {}
+        self.forms: dict[str, tuple[Form, str | None, Form]] = {}  # by label: plain, the op's name, as a header
 
     def parse(self) -> Program:
         assembler, end = self.assembler, len(self.source.text)
@@ -177,7 +177,7 @@ class _Parser:
             self.offset = blank.end()
             return
         end = text.find("\n", start)
-        end = len(text) if end < 0 else end
+        end = line_end = len(text) if end < 0 else end
         if text.find('"', start, end) >= 0 and (match := re.compile(_LOGICAL_LINE).match(text, start)):
             end = match.end()
         stripped = text[start:end].strip(" \t\r")
@@ -192,7 +192,7 @@ class _Parser:
                     raise error from None
                 self.on_unreadable(error)
                 # What looked like a string running on may be a cut, with good lines after it.
-                end = min(end, text.find("\n", start) % (len(text) + 1))
+                end = min(end, line_end)
         self.line += text.count("\n", start, end) + 1
         self.offset = end + 1
 

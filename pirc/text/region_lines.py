@@ -42,11 +42,9 @@ def _argument_line(text: str, read_attrs: AttributeReader) -> BlockLine | None:
     if not _pattern("arguments" if is_list else "argument").fullmatch(text):
         return None
     arguments = tuple([Argument(name, read_attrs(attrs)) for name, attrs in _pattern("argument").findall(text)])
-    return (
-        None
-        if any(each.attrs is None for each in arguments)
-        else BlockLine("args" if is_list else "keyword", arguments)
-    )
+    if any(each.attrs is None for each in arguments):
+        return None
+    return BlockLine("args" if is_list else "keyword", arguments)
 
 
 def _split(names: str) -> list[str]:

@@ -70,11 +70,8 @@ def accepted_shapes(
         key = order[index]
         start = wanted.get(places[key], 1)
         # Another input's size comes early, since that is what a condition between two inputs mostly asks for.
-        for size in dict.fromkeys(
-            [start, *sizes.values(), *range(start, start + _SCANNED), *range(start - 1, 0, -1)]
-            if any(len(condition.symbols) > 1 for condition in due[key])
-            else [*range(start, start + _SCANNED), *range(start - 1, 0, -1)]
-        ):
+        others = sizes.values() if any(len(condition.symbols) > 1 for condition in due[key]) else ()
+        for size in dict.fromkeys([start, *others, *range(start, start + _SCANNED), *range(start - 1, 0, -1)]):
             sizes[key], tries = size, tries + 1
             if tries > _MOST_TRIES:
                 break
@@ -122,9 +119,8 @@ def _describe_axis(key: str, conditions: list[Condition]) -> str:
         return f"over {_SCANNED:,}, if the program takes any"
     if accepted[-1] < _SCANNED * 2 // 3:
         runs = list(islice(_runs(accepted), 4))
-        return " or ".join(f"from {low} to {high}" if low < high else str(low) for low, high in runs[:3]) + ", …" * len(
-            runs[3:]
-        )
+        spans = [f"from {low} to {high}" if low < high else str(low) for low, high in runs[:3]]
+        return " or ".join(spans) + (", …" if runs[3:] else "")
     half = _SCANNED // 2
     period = next((step for step in range(1, half // 2) if takes[half:-step] == takes[half + step :]), None)
     if period is None:

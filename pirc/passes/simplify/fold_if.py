@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pirc.ir import Operation, Program, TensorType, Value
 from pirc.ops.kernel import is_kernel
-from pirc.ops.structure import IF, terminator
+from pirc.ops.structure import COMBINE, FETCH, IF, terminator
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.fold_constants import contents_of
 from pirc.rewrite.rewriter import Rewriter
@@ -67,7 +67,7 @@ def _plan(op: Operation, choice: bool, rewriter: Rewriter) -> set[Value] | str:
             return f"the branch yields {value and value.type} for {result}, which is {result.type}"
         is_own = value.op is not None and value.op.parent is op and yielded.count(value) == 1
         is_plain = all(user.name.startswith("pd_op.") and user.results and not user.regions for user in result.users)
-        is_fetched = any(user.short_name == "fetch" for user in result.users)
+        is_fetched = any(user.name == FETCH for user in result.users)
         if rewriter.assumptions.is_kept(result) or not (is_own or (is_plain and not is_fetched)):
             if not is_own and (writer := rewriter.ordering.writes(result).first_following(op)):
                 return f"{result} needs a buffer of its own, but {writer.citation} writes the one that it shares"
@@ -99,4 +99,4 @@ def _inline(op: Operation, choice: bool, copied: set[Value], rewriter: Rewriter)
 
 
 def _is_in_vector(value: Value) -> bool:
-    return any(user.short_name == "builtin.combine" for user in value.users)
+    return any(user.name == COMBINE for user in value.users)
