@@ -104,19 +104,18 @@ class Attributes(Mapping[str, Any]):
 
     def plain_string(self, key: str) -> str | None:
         """A string entry, read off the text to spare decoding the map; None if it is decoded, or in doubt."""
-        return self._plain(key + ':"', '"') if self._entries is None else None
+        return self._plain(key, '"', '"') if self._entries is None else None
 
     def plain_flags(self, key: str) -> str | None:
         """Likewise, what stands between the brackets of a list, such as `true,false`."""
-        return self._plain(key + ":[", "]") if self._entries is None else None
+        return self._plain(key, "[", "]") if self._entries is None else None
 
-    def _plain(self, opening: str, closing: str) -> str | None:
-        text = self.text
-        start = text.find(opening)
-        if start < 1 or text[start - 1] not in ",{" or text.count('"', 0, start) % 2 or "\\" in text:
+    def _plain(self, key: str, opening: str, closing: str) -> str | None:
+        # Of two entries with one key, the last counts.
+        before, found, after = f",{self.text[1:]}".rpartition(f",{key}:")
+        if not found or after[:1] != opening or before.count('"') % 2 or "{" in before or "\\" in self.text:
             return None
-        start += len(opening)
-        return None if text.find("{", 1, start) > 0 else text[start : text.index(closing, start)]
+        return after[1 : after.index(closing, 1)]
 
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and key in self.text and key in self.entries

@@ -64,6 +64,7 @@ FOUND = {
     "a no-break space after the types": ("text", program(data(T + "\xa0"))),
     "two lines that start keywords": ("text", program("^kw:", "^kw:", "%kwarg_x {}")),
     "a loop without its arguments": ("text", program('() = "pd_op.while" (cond=%0, inputs=) {', "}")),
+    "a key twice": ("text", program('() = "a(phi_kernel)" () {op_name:"pd_op.a",op_name:"pd_op.b"} : () -> ')),
     "a shape note after the last brace": ("text", program(data()).rstrip() + " { (s) }\n"),
     "a gradient from inside a region": ("specs", json.dumps(NESTED_SEED)),
 }
