@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pirc.ir import Operation, Value
 from pirc.ops import traits
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE, FETCH, WHILE, YIELD
+from pirc.ops.structure import COMBINE, WHILE, YIELD
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.fusions import MATMUL, becomes_fc, fused_reshape
 from pirc.passes.targets.lowering import ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
@@ -82,9 +82,10 @@ def _misread_slots(end: Operation, lowering: Lowering) -> list[int]:
         index = slot - (owner.name == WHILE)
         takers = [*owner.results[index : index + 1], *end.block.args[index : index + 1]] if index >= 0 else []
         users = [user for taker in takers for user in taker.users]
-        is_reordered = lowering.layout(value) > Layout.PLAIN
-        readers = [user for user in users if _copies_layout(user) or (is_reordered and user.name == FETCH)]
-        if lowering.layout(value) is not Layout.PADDLE and not all(map(lowering.runs_in_onednn, readers)):
+        layout = lowering.layout(value)
+        is_stale = any(_copies_layout(user) and not lowering.runs_in_onednn(user) for user in users)
+        is_scrambled = owner.name == WHILE and bool(users)  # a loop forgets how its values lie
+        if (is_stale and layout is not Layout.PADDLE) or (is_scrambled and layout > Layout.PLAIN):
             slots.append(slot)
     return slots
 
@@ -146,7 +147,7 @@ FAULTS = [
     Fault(
         "yield-layout",
         WITH_ONEDNN,
-        pattern="a result of oneDNN's that an if or a while hands to a fetch, or an elementwise op outside it",
+        pattern="a result of oneDNN's that a while carries, or that an if hands to an elementwise op",
         symptom='gives wrong numbers, or throws "std::exception" or "could not create a primitive descriptor"',
         remedy="yields a copy",
         find=_yields_of_onednn,
