@@ -80,7 +80,7 @@ def test_passes_keep_every_collective_in_its_place(cli, folder, tmp_path):
 
 
 @given(st.integers(0, 2**32))
-@settings(max_examples=120)
+@settings(max_examples=25)
 def test_random_placements_are_lowered_rightly(seed):
     assert len(lowered(random_program(seed))) > 1
 

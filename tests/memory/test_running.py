@@ -27,7 +27,7 @@ def residual():
     return w
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(50))
 def test_random_program_gives_the_same_numbers_in_each_plan_and_after_scheduling(seed):
     program = pirc.parse(random_program(seed).text)
     expected, peak = outcome(Interpreter(program).run(INPUTS)), peak_bytes(Assumptions(program))

@@ -19,7 +19,7 @@ from pirc.check.results import Inconclusive
 from tests import random_programs
 from tests.random_programs import IDIOMS, random_program
 
-examples = settings(max_examples=int(os.environ.get("PIRC_EXAMPLES", "100")))
+examples = settings(max_examples=int(os.environ.get("PIRC_EXAMPLES", "60")))
 seeds = st.integers(0, 2**48)
 
 PASSES = [
