@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pirc.ir.dtypes import DType
@@ -101,6 +101,10 @@ class Attributes(Mapping[str, Any]):
     def get(self, key: str, default: Any = None) -> Any:
         entry = (self._entries or self.entries).get(key) if self._entries or key in self.text else None
         return default if entry is None else entry.value
+
+    def gist(self) -> Hashable:
+        """Equal only for maps that are alike but for the layer's name. It holds for as long as the map is kept."""
+        return id(self)
 
     def plain_string(self, key: str) -> str | None:
         """A string entry, read off the text to spare decoding the map; None if it is decoded, or in doubt."""

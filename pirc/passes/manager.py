@@ -115,9 +115,13 @@ class PassManager:
         return any(changes)
 
     def _run_loop(self, loop: Loop) -> bool:
-        for round_number in range(MAX_ROUNDS):
-            if not self._run_steps(loop.steps):
-                return round_number > 0
+        """It ends once every step has seen the program as it is, which may be in the middle of a round."""
+        idle_count = turn = 0
+        while idle_count < len(loop.steps) and turn < MAX_ROUNDS * len(loop.steps):
+            idle_count = 0 if self._run_steps([loop.steps[turn % len(loop.steps)]]) else idle_count + 1
+            turn += 1
+        if idle_count == len(loop.steps):
+            return turn > idle_count
         message = f"{loop.name} was still changing the program after {MAX_ROUNDS} rounds, and stopped there"
         last = next(reversed(self._statistics.values()))
         last.warnings.append(Diagnostic("warning", self.program.location, message, "run it again"))

@@ -19,7 +19,7 @@ class Step(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """Steps that repeat until a round changes nothing."""
+    """Steps that repeat until none changes anything."""
 
     name: str
     steps: list[Any]  # of Step or Loop

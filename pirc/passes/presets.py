@@ -7,6 +7,7 @@ register_preset(
     "Passes whose output stock CPU Paddle loads and runs.",
     [
         "dce",
+        "share-constants",
         "infer-types",
         "undo-inplace",
         "fold-shapes",

@@ -15,6 +15,7 @@ from pirc.errors import PirError, suggestion, user_code_error
 from pirc.files import blaming
 
 ENTRY_POINT_GROUP = "pirc.passes"
+_PRESETS = "pirc.passes.presets"
 _Run = TypeVar("_Run", bound=Callable[..., None])
 
 
@@ -31,7 +32,7 @@ class Preset(NamedTuple):
     aliases: tuple[str, ...]
     summary: str
     passes: tuple[str, ...]
-    repeats: bool  # until a round changes nothing
+    repeats: bool  # until none of them changes anything
     defaults: Mapping[str, str]  # options that it gives its passes unless the user gives others
 
 
@@ -65,8 +66,8 @@ def _add(entry: Pass | Preset) -> None:
 
 def find_pass(name: str) -> Pass | Preset:
     module = name.removesuffix("_pass").replace("-", "_")
-    if name not in _registered and module in _builtin_modules():
-        importlib.import_module(_builtin_modules()[module])
+    if name not in _registered:
+        importlib.import_module(_builtin_modules().get(module, _PRESETS))
     if name not in _registered:
         _import_builtin()
     if name not in _registered:
@@ -106,7 +107,7 @@ def load_pass_file(path: str) -> None:
 @cache
 def _builtin_modules() -> dict[str, str]:
     """A pass's module is named after it, which lets a run import only those that it uses."""
-    modules = {"presets": "pirc.passes.presets"}
+    modules = {"presets": _PRESETS}
     for family in sorted(entry.name for entry in os.scandir(os.path.dirname(__file__)) if entry.is_dir()):
         for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), family))):
             if file.endswith(".py") and file[0].isalpha():

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -98,11 +98,19 @@ def _guessed_value(text: str) -> object:
 class LazyAttributes(Attributes):
     """A map whose text is known to be valid, and is decoded when somebody asks for a value."""
 
-    __slots__ = ()
+    __slots__ = ("_gist",)
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._entries = None
+        self._gist: str | None = None
+
+    def gist(self) -> Hashable:
+        if self._gist is None:
+            before, found, after = self.text.partition(',struct_name:"')
+            is_entry = found and before.count('"') % 2 == 0 and before.rfind("{") == 0
+            self._gist = before + after.partition('"')[2] if is_entry else self.text
+        return self._gist
 
     def _decode(self) -> dict[str, Attribute]:
         entries = _entries(self.text)

@@ -154,3 +154,16 @@ def test_a_long_line_with_many_braces_is_read_in_linear_time(piece, end):
     with contextlib.suppress(PirError):
         parse_program(Source("p.pir", f'{{\n() = "my.op" () {{text:"{piece * 30_000}"}}{end}'))
     assert time.process_time() - start < 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_alike"),
+    [
+        ('{a:1,struct_name:"/A/",z:2}', '{a:1,struct_name:"/B/",z:2}', True),
+        ('{a:1,struct_name:"/A/",z:2}', '{a:1,struct_name:"/A/",z:3}', False),
+        ('{a:"x,struct_name:",b:1,c:"y"}', '{a:"x,struct_name:",b:2,c:"y"}', False),
+    ],
+)
+def test_gist_of_a_map_leaves_out_the_layers_name_alone(first, second, is_alike):
+    one, other = pirc.parse(f'{{\n() = "my.op" () {first} : () -> \n() = "my.op" () {second} : () -> \n}}\n').walk()
+    assert (one.attrs.gist() == other.attrs.gist()) == is_alike

@@ -72,7 +72,8 @@ class Types:
         self._steps: dict[Hashable, _Step] = {}
         self._outlines: dict[Hashable, _Step] = {}  # the same, by the identity of the attributes
         self._outlined_maps: list[Attributes] = []  # kept alive, so that no other map gets their identity
-        self._keys: dict[tuple[str, int], tuple[str, ...]] = {}
+        self._read: dict[Hashable, tuple[object, ...]] = {}  # the attributes that a rule reads, by their map's gist
+        self._attribute_names = cache(attribute_names)  # not for good, since a user's file may bring other rules
         self._declared: dict[Type, Inferred] = {}
         self._symbols: dict[Hashable, Dim] = {}
         self._arrays: dict[object, TensorArray] = {}  # each as the ops so far have left it
@@ -207,10 +208,10 @@ class Types:
 
     def _learn_outline(self, outline: Hashable, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
         """Maps that differ only in what the rule does not read, such as an op's id, share one step."""
-        keys = self._keys.get((op.name, len(operands)))
-        if keys is None:
-            keys = self._keys[op.name, len(operands)] = attribute_names(op.name, len(operands))
-        key = op.name, tuple(map(op.attrs.get, keys)), is_trusted, *operands, *map(_type_of, op.results)
+        read = self._read.get(asked := (op.name, len(operands), op.attrs.gist()))
+        if read is None:
+            read = self._read[asked] = tuple(map(op.attrs.get, self._attribute_names(op.name, len(operands))))
+        key = op.name, read, is_trusted, *operands, *map(_type_of, op.results)
         if key not in self._steps:
             self._steps[key] = self._step(op, operands, is_trusted)
         self._outlined_maps.append(op.attrs)

@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Hashable, MutableMapping
+from collections.abc import Hashable, Iterable, MutableMapping
 from operator import attrgetter
 
 from pirc.analysis.effects import effect_of
@@ -30,7 +30,7 @@ _type_of = attrgetter("_type")  # the property would double the cost of a key
 @register_pass("cse", aliases=["common_subexpression_elimination_pass"])
 def cse(program: Program, rewriter: Rewriter) -> None:
     """Merge pure ops that have equal operands, attributes and types."""
-    _Merger(rewriter).clean(program.block, {})
+    Merger(rewriter, "cse").merge(program.select(lambda op: op.results and not op.regions and op.name not in INPUTS))
 
 
 def _share_a_loop(writer: Operation, op: Operation, first: Operation) -> bool:
@@ -49,22 +49,30 @@ def _attribute_key(attrs: Attributes) -> Hashable:
     return frozenset([(key, entry.text, repr(entry.value)) for key, entry in entries if key not in _PROVENANCE])
 
 
-class _Merger:
-    def __init__(self, rewriter: Rewriter) -> None:
-        self.rewriter = rewriter
-        self._attribute_keys: dict[int, tuple[Attributes, Hashable]] = {}
+class Merger:
+    def __init__(self, rewriter: Rewriter, pattern: str) -> None:
+        self.rewriter, self.pattern = rewriter, pattern
+        self._attribute_keys: dict[Hashable, tuple[Attributes, Hashable]] = {}  # by gist
         self._purity: dict[Operation, bool] = {}
+        self._scopes: dict[Block | None, MutableMapping[Hashable, Operation]] = {rewriter.program.block: {}}
 
-    def clean(self, block: Block, available: MutableMapping[Hashable, Operation]) -> None:
-        for op in block:
-            if op.regions:
-                for body in op.blocks:
-                    self.clean(body, ChainMap({}, *getattr(available, "maps", [available])))
-            elif op.name not in INPUTS and op.results:
-                key = self._key(op)
-                first = available.get(key)
-                if first is None or not (self._is_pure(first) and self._merge(op, first)):
-                    available[key] = op
+    def merge(self, ops: Iterable[Operation]) -> None:
+        """They come in printed order."""
+        for op in ops:
+            if op.block is None:  # erased with its last user
+                continue
+            available, key = self._scopes.get(op.block) or self._scope(op), self._key(op)
+            first = available.get(key)
+            if first is None or not (self._is_pure(first) and self._replace(op, first)):
+                available[key] = op
+
+    def _scope(self, op: Operation) -> MutableMapping[Hashable, Operation]:
+        """The ops so far that it can see."""
+        if op.block not in self._scopes:
+            assert op.parent is not None
+            outer = self._scope(op.parent)
+            self._scopes[op.block] = ChainMap({}, *getattr(outer, "maps", [outer]))
+        return self._scopes[op.block]
 
     def _is_pure(self, op: Operation) -> bool:
         if op not in self._purity:
@@ -72,18 +80,18 @@ class _Merger:
         return self._purity[op]
 
     def _key(self, op: Operation) -> Hashable:
-        attrs, operands = op.attrs, op.operands
-        if (known := self._attribute_keys.get(id(attrs))) is None:
-            known = self._attribute_keys[id(attrs)] = attrs, _attribute_key(attrs)
+        attrs, operands = op._attrs, op.operands
+        if (known := self._attribute_keys.get(gist := attrs.gist())) is None:
+            known = self._attribute_keys[gist] = attrs, _attribute_key(attrs)
         is_commutative = len(operands) == 2 and op.name in COMMUTATIVE
         return op.name, (frozenset if is_commutative else tuple)(operands), known[1], *map(_type_of, op.results)
 
-    def _merge(self, op: Operation, first: Operation) -> bool:
+    def _replace(self, op: Operation, first: Operation) -> bool:
         rewriter = self.rewriter
         if reason := self._obstacle(op, first):
-            rewriter.report.missed(op, "cse", f"it repeats the {first.citation}, but {reason}")
+            rewriter.report.missed(op, self.pattern, f"it repeats the {first.citation}, but {reason}")
             return False
-        rewriter.report.applied(op, "cse", lambda: f"it repeats the {first.citation}")
+        rewriter.report.applied(op, self.pattern, lambda: f"it repeats the {first.citation}")
         for old in op.results[:]:
             new = first.results[old.index]
             if rewriter.export_obstacle(old, new):

@@ -20,10 +20,13 @@ def dce(program: Program, rewriter: Rewriter) -> None:
     report = rewriter.report
     # Users come after their operands, so one sweep backwards finds whole dead chains.
     for op in reversed(program.walk()):
-        if (op.results and op.results[0].uses) or any(map(rewriter.is_needed, op.results)):
+        if op.results and op.results[0].uses:
             continue
-        if is_removable(op, rewriter.table):
+        may_go = is_removable(op, rewriter.table)
+        if not (may_go or report.wants_remarks) or any(map(rewriter.is_needed, op.results)):
+            continue
+        if may_go:
             report.applied(op, "dce", f"nothing uses {op.name}")
             rewriter.erase(op, with_operands=False)
-        elif report.wants_remarks and op.results and op.name not in OUTPUTS:
+        elif op.results and op.name not in OUTPUTS:
             report.missed(op, "dce", f"nothing uses {op.name}, but it {effect_of(op, rewriter.table)}")
