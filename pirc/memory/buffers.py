@@ -31,11 +31,10 @@ _ALLOCATE_NOTHING = {
 class Buffer:
     """One piece of memory, alive from `start` to `end`, both included."""
 
-    __slots__ = ("aliases", "copy", "end", "is_output", "reader", "size", "start", "tensors")
+    __slots__ = ("copy", "end", "is_output", "reader", "size", "start", "tensors")
 
-    def __init__(self, tensor: Tensor, aliases: AliasClass, size: int, start: int) -> None:
+    def __init__(self, tensor: Tensor, size: int, start: int) -> None:
         self.tensors = [tensor]  # made in it; more than one only from the branches of an `if`
-        self.aliases = aliases
         self.size = size
         self.start = self.end = start
         self.reader: Operation | None = None  # the last
@@ -113,10 +112,11 @@ class Demand:
         if is_persistable(value):
             self.made_persistable_bytes += size
             return
-        aliases = self.liveness.aliases.buffer(value)
-        if item is not None and item < len(aliases.elements):
-            aliases = aliases.elements[item].current()
-        buffer = Buffer(tensor, aliases, size, time)
+        buffer, is_top_level = Buffer(tensor, size, time), op.block is self.assumptions.program.block
+        if is_top_level and self._end_private(buffer, value):
+            self.buffers.append(buffer)
+            return
+        aliases = self.aliases(buffer)
         lifetime = self.liveness.lifetime(aliases)
         if lifetime.last_read is not None:
             buffer.reader = lifetime.last_read.op
@@ -125,30 +125,49 @@ class Demand:
             buffer.is_output, buffer.end = True, self.timeline.last
         if aliases.writers and not aliases.is_mixed:
             buffer.size = max(size, self._facts(aliases).written_bytes)
-        if op.block is self.assumptions.program.block:
+        if is_top_level:
             self.buffers.append(buffer)
         else:
-            self._add_nested(buffer, op)
+            self._add_nested(buffer, aliases, op)
 
-    def _add_nested(self, buffer: Buffer, op: Operation) -> None:
+    def _end_private(self, buffer: Buffer, value: Value) -> bool:
+        """End it at its last reader, if nothing but ops of its own block can reach it. That holds of most."""
+        assumptions, times = self.assumptions, self.timeline.time
+        if self.liveness.aliases.shared_buffer(value) or assumptions.is_kept(value):
+            return False
+        end, reader, block = buffer.start, None, assumptions.program.block
+        for user, slot in value.uses:
+            if user.block is not block or user.name in OUTPUTS:
+                return False
+            if times[user] > end and assumptions.reads(user, slot):
+                end, reader = times[user], user
+        buffer.end, buffer.reader = end, reader
+        return True
+
+    def aliases(self, buffer: Buffer) -> AliasClass:
+        value, item = buffer.tensors[0]
+        aliases = self.liveness.aliases.buffer(value)
+        return aliases.elements[item].current() if item is not None and item < len(aliases.elements) else aliases
+
+    def _add_nested(self, buffer: Buffer, aliases: AliasClass, op: Operation) -> None:
         loops, timeline = self.timeline.loops_around(op), self.timeline
-        parts = [self._facts(part) for part in buffer.aliases.with_holders()] if loops else []
-        if reason := self._why_it_piles_up(buffer.aliases, parts, loops):
+        parts = [self._facts(part) for part in aliases.with_holders()] if loops else []
+        if reason := self._why_it_piles_up(aliases, parts, loops):
             self.unplanned.append(Unplanned(buffer.tensors[0], reason, buffer.size))
             return
         # Each argument of a loop can hold on to what one earlier iteration made.
         carried = {loop: sum(part.arguments[loop] for part in parts) for loop in loops}
         if carrier := next((loop for loop in loops if carried[loop]), None):
             buffer.start, buffer.end = timeline.time[carrier], max(buffer.end, timeline.end_of(carrier))
-        siblings = self._latest.get(buffer.aliases, [])
+        siblings = self._latest.get(aliases, [])
         rival = siblings[0].tensors[-1][0].op if siblings else None
         if rival and timeline.loops_around(rival) == loops and are_alternatives(rival, op):
             siblings[0].tensors += buffer.tensors  # the copies share this list
             for sibling in siblings:
                 sibling.size, sibling.end = max(sibling.size, buffer.size), max(sibling.end, buffer.end)
             return
-        self._latest[buffer.aliases] = [buffer, *(_copy(buffer, n + 1) for n in range(sum(carried.values())))]
-        self.buffers += self._latest[buffer.aliases]
+        self._latest[aliases] = [buffer, *(_copy(buffer, n + 1) for n in range(sum(carried.values())))]
+        self.buffers += self._latest[aliases]
 
     def _why_it_piles_up(self, aliases: AliasClass, parts: list[_ClassFacts], loops: tuple[Operation, ...]) -> str:
         """Why what each iteration makes may outlive any number of later iterations; empty if it cannot."""
@@ -201,7 +220,7 @@ class Demand:
     def value_names(self) -> dict[Buffer, list[str]]:
         """The values in each buffer. One that may be in several, such as a loop's result, is listed with the last."""
         made = {value for buffer in self.buffers for value, item in buffer.tensors if item is None}
-        heirs = {buffer.aliases: buffer for buffer in self.buffers if not buffer.copy}
+        heirs = {self.aliases(buffer): buffer for buffer in self.buffers if not buffer.copy}
         names = {each: [each.name] if each.copy else list(map(tensor_name, each.tensors)) for each in self.buffers}
         for aliases, buffer in heirs.items():
             if len(aliases.values) > 1 or buffer.tensors[0][1] is not None:

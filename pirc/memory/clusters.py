@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from pirc.memory.spans import Span, compressed, leaf_count, nodes_between
@@ -11,30 +12,52 @@ def assign_clusters(spans: Sequence[Span]) -> list[int]:
     """Each span's cluster. They are taken by falling size, then by start, then in order.
 
     Paddle fills one cluster at a time, testing each pair. Giving each span the first cluster that is free for all its
-    life comes to the same. Two spans overlap if one holds the other's start, so each is filed by its start and by
-    its later times, in segment trees whose nodes are bit sets of clusters.
+    life comes to the same.
     """
-    order = sorted(range(len(spans)), key=lambda index: (-spans[index][2], spans[index][0]))
+    by_size: dict[int, list[int]] = defaultdict(list)
+    starts = [span[0] for span in spans]
+    for index in sorted(range(len(spans)), key=starts.__getitem__):
+        by_size[spans[index][2]].append(index)
     spans = compressed(spans)
-    leaves = leaf_count(spans)
-    starting, covering = [0] * (2 * leaves), [0] * (2 * leaves)
-    clusters = [0] * len(spans)
-    for index in order:
-        start, end, _ = spans[index]
-        leaf = node = start + leaves
-        nodes = nodes_between(leaf + 1, end + leaves + 1) if end > start else ()
-        taken = starting[leaf]
-        while node:
-            if covering[node]:
-                taken |= covering[node]
-            node >>= 1
-        for node in nodes:
-            taken |= starting[node]
-        clusters[index] = (taken ^ (taken + 1)).bit_length() - 1
-        bit = 1 << clusters[index]
-        for node in nodes:
-            covering[node] |= bit
-        while leaf and not starting[leaf] & bit:
-            starting[leaf] |= bit
-            leaf >>= 1
+    tenancy, clusters = _Tenancy(leaf_count(spans)), [0] * len(spans)
+    for _, indices in sorted(by_size.items(), reverse=True):
+        for index, cluster in zip(indices, tenancy.sweep([spans[index] for index in indices]), strict=True):
+            clusters[index] = cluster
     return clusters
+
+
+class _Tenancy:
+    """Two spans overlap if one holds the other's start.
+
+    So each is filed by its start and by its later times, in segment trees whose nodes are bit sets of clusters.
+    """
+
+    def __init__(self, leaves: int) -> None:
+        self._leaves = leaves
+        self._starting, self._covering = [0] * (2 * leaves), [0] * (2 * leaves)
+
+    def sweep(self, spans: Sequence[Span]) -> list[int]:
+        """Give a cluster to each of these, which come by rising start."""
+        starting, covering, clusters = self._starting, self._covering, []
+        # By height, all that covers the leaf at hand from there up. A span covers only nodes to the right of these.
+        above, leaf = [0] * (self._leaves.bit_length() + 1), 0
+        for start, end, _ in spans:
+            previous, leaf = leaf, start + self._leaves
+            for height in reversed(range((leaf ^ previous).bit_length())):
+                above[height] = above[height + 1] | bits if (bits := covering[leaf >> height]) else above[height + 1]
+            taken = above[0] | starting[leaf]
+            nodes = nodes_between(leaf + 1, end + self._leaves + 1) if end > start else ()
+            for node in nodes:
+                if starting[node]:
+                    taken |= starting[node]
+            clusters.append((taken ^ (taken + 1)).bit_length() - 1)
+            bit = 1 << clusters[-1]
+            for node in nodes:
+                covering[node] |= bit
+            starting[leaf] |= bit
+        # No span asks about a start before its own, so the nodes above the leaves can wait until now.
+        stale = {start + self._leaves for start, _, _ in spans}
+        while stale := {node >> 1 for node in stale if node > 1}:
+            for node in stale:
+                starting[node] = starting[2 * node] | starting[2 * node + 1]
+        return clusters

@@ -113,7 +113,7 @@ class _Graph:
             maker = index[buffer.maker]
             self.takes[maker] += buffer.size
             holders = {} if buffer.is_output else {maker: None}
-            for part in buffer.aliases.current().with_holders() if holders else ():
+            for part in demand.aliases(buffer).with_holders() if holders else ():
                 if part not in readers:
                     uses = (use for value in part.values for use in value.uses if use[0].name not in (SPLIT, SLICE))
                     readers[part] = {index[user]: None for user, slot in uses if reads(user, slot)}

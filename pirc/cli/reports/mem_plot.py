@@ -84,7 +84,7 @@ class _Drawing:
         return _BOTTOM - (_BOTTOM - _TOP) * (address / self.plan.arena_bytes)
 
     def _area(self, buffer: Buffer) -> int:
-        return buffer.size * (self.steps.at[buffer.end] - self.steps.at[buffer.start] + 1)
+        return buffer.size * (self.steps.at(buffer.end) - self.steps.at(buffer.start) + 1)
 
     def _axes(self) -> list[str]:
         parts, ops = [], self.steps.ops
@@ -105,8 +105,8 @@ class _Drawing:
         boxes: list[str] = []
         names, dust = [], []
         for buffer, offset in placed:
-            x, y = self._x(self.steps.at[buffer.start]), self._y(offset + buffer.size)
-            width, height = self._x(self.steps.at[buffer.end] + 1) - x, self._y(offset) - y
+            x, y = self._x(self.steps.at(buffer.start)), self._y(offset + buffer.size)
+            width, height = self._x(self.steps.at(buffer.end) + 1) - x, self._y(offset) - y
             if len(boxes) == MAX_TOOLTIPS:
                 dust.append(f"M{x:.2f} {y:.2f}h{width:.2g}v{height:.2g}H{x:.2f}z")
                 continue
@@ -134,7 +134,7 @@ class _Drawing:
 
     def _peak(self) -> list[str]:
         demand = self.demand
-        x, y = self._x(self.steps.at[demand.peak_time] + 0.5), self._y(demand.peak_bytes)
+        x, y = self._x(self.steps.at(demand.peak_time) + 0.5), self._y(demand.peak_bytes)
         label = f"peak: {format_bytes(demand.peak_bytes)} at {place(demand.timeline.ops[demand.peak_time])[-60:]}"
         is_left = x < (_LEFT + _RIGHT) / 2
         return [

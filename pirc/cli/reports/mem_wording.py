@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import accumulate
+from bisect import bisect_right
 
 from pirc.ir import Operation
 from pirc.memory.buffers import Buffer, Demand
@@ -32,5 +32,7 @@ class Steps:
         self.times = [time for time, op in enumerate(ops) if op.name not in INPUTS]
         self.ops = [ops[time] for time in self.times]
         self.live_bytes = [demand.live_bytes[time] for time in self.times]
-        # For each time, the last step at or before it.
-        self.at = [count - 1 for count in accumulate(int(op.name not in INPUTS) for op in ops)]
+
+    def at(self, time: int) -> int:
+        """The last step at or before it."""
+        return bisect_right(self.times, time) - 1
