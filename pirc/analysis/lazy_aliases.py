@@ -53,29 +53,11 @@ class LazyAliases(Aliases):
             self.add(op)
 
     def _linking_ops(self, value: Value) -> list[Operation]:
-        """Those that may make it share with another value, or write it."""
-        maker = value.op or (value.block.parent if value.block else None)
-        ops = []
-        if maker is not None and maker.name in INPUTS:
-            ops += self._inputs[port_name(maker)]
-        elif maker is not None and ((shares := self._shares(maker)) is None or value.index in shares):
-            ops.append(maker)
-        for user, slot in value.uses:
-            if user.name == YIELD and user.parent is not None:
-                ops.append(user.parent)
-            if (shares := self._shares(user)) is None or slot in shares.values():
-                ops.append(user)
-        return ops
-
-    def _shares(self, op: Operation) -> dict[int, int] | None:
-        """The only results and operands that it links; None if it may link any."""
-        facts = self.table.facts(op)
-        if facts is None or facts.is_variadic or op.regions:
-            return None
-        return None if facts.shares and op.name in traits.MAY_RETURN_ONLY_ITEM else facts.shares
+        namesakes = self._inputs[port_name(value.op)] if value.op is not None and value.op.name in INPUTS else []
+        return [*namesakes, *linking_ops(value, self.table)]
 
     def _linked_values(self, op: Operation) -> list[Value]:
-        if op.name not in INPUTS and (shares := self._shares(op)) is not None:
+        if op.name not in INPUTS and (shares := _shares(op, self.table)) is not None:
             return [
                 value for index, slot in shares.items() for value in (op.results[index], op.operands[slot]) if value
             ]
@@ -89,3 +71,26 @@ class LazyAliases(Aliases):
         for op in self._program.find(*INPUTS):
             by_name[port_name(op)].append(op)
         return by_name
+
+
+def linking_ops(value: Value, table: OpTable) -> list[Operation]:
+    """Those of its own ops that may make it share with another value, or write it."""
+    maker, ops = value.op or (value.block.parent if value.block else None), []
+    if maker is not None and (
+        maker.name in INPUTS or (shares := _shares(maker, table)) is None or value.index in shares
+    ):
+        ops.append(maker)
+    for user, slot in value.uses:
+        if user.name == YIELD and user.parent is not None:
+            ops.append(user.parent)
+        if (shares := _shares(user, table)) is None or slot in shares.values():
+            ops.append(user)
+    return ops
+
+
+def _shares(op: Operation, table: OpTable) -> dict[int, int] | None:
+    """The only results and operands that it links; None if it may link any."""
+    facts = table.facts(op)
+    if facts is None or facts.is_variadic or op.regions:
+        return None
+    return None if facts.shares and op.name in traits.MAY_RETURN_ONLY_ITEM else facts.shares

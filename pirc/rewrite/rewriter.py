@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pirc.analysis.assumptions import Assumptions
 from pirc.analysis.effects import is_removable
+from pirc.analysis.lazy_aliases import linking_ops
 from pirc.analysis.liveness import is_foreign
 from pirc.analysis.recompilation import Recompilation
 from pirc.ir import Attributes, Block, Operation, Type, Value
@@ -35,6 +36,7 @@ class Rewriter:
         self.modification_count = 0
         self.variant_count = 0  # of the modifications, those that only made an op its inplace variant
         self._ordering: EditedOrdering | None = None
+        self._private: set[Value] | None = set()  # found to share with nothing; None once an edit may have linked one
 
     @property
     def ordering(self) -> EditedOrdering:
@@ -62,6 +64,14 @@ class Rewriter:
 
     def is_needed(self, value: Value) -> bool:
         return bool(value.uses) or self.assumptions.is_kept(value)
+
+    def may_share(self, value: Value) -> bool:
+        """False for most values. Their own ops tell as much, which spares some passes the analysis of all others."""
+        private = self._private if self._ordering is None else None
+        if private is not None and (value in private or not linking_ops(value, self.table)):
+            private.add(value)
+            return False
+        return self.ordering.may_share(value)
 
     def insert_before(self, anchor: Operation, op: Operation) -> None:
         if anchor.block is None:
@@ -92,6 +102,7 @@ class Rewriter:
     def note_inserted(self, op: Operation) -> None:
         """Tell the analyses of an op that was put into a block directly."""
         self.modification_count += 1
+        self._private = None
         if self._ordering is not None:
             self._ordering.add(op)
 
@@ -149,7 +160,7 @@ class Rewriter:
     def _drop_analyses(self) -> None:
         """Count an edit that they cannot follow."""
         self.modification_count += 1
-        self._ordering = None
+        self._ordering, self._private = None, set()
         self.assumptions.forget_types()
         for name in _CACHED_ANALYSES:
             vars(self).pop(name, None)
@@ -157,6 +168,8 @@ class Rewriter:
     def replace_uses(self, old: Value, new: Value) -> None:
         """Make the users of a result read another value. Ask `merge_obstacle` first."""
         self.modification_count += 1
+        if self._private and old not in self._private:
+            self._private = None
         if self._ordering is not None and old.op is not None:
             self._ordering.merge(new, old, old.op)
         if "_loops_by_operand" in vars(self) and (loop := self._loops_by_operand.get(old)):
@@ -195,9 +208,8 @@ class Rewriter:
             return f"{new} is an output only because nothing uses it"
         if self._loops_by_operand and (reason := self._loop_obstacle(old, new, overlooked)):
             return reason
-        ordering = self.ordering
         # All that a region yields shares with its op's results, except a loop's next condition.
-        if not (self._loops_by_operand or ordering.may_share(old) or ordering.may_share(new)):
+        if not (self._loops_by_operand or self.may_share(old) or self.may_share(new)):
             return None
         return self.sharing_obstacle(old, new, overlooked) or self._hidden_alias_obstacle(old, new)
 

@@ -6,7 +6,7 @@ import pytest
 
 import pirc
 from pirc.analysis.aliases import Aliases
-from pirc.analysis.lazy_aliases import LazyAliases
+from pirc.analysis.lazy_aliases import LazyAliases, linking_ops
 from pirc.ops.table import table_for
 from tests.random_programs import IDIOMS, random_program
 from tests.support import case_id, cases, data, program_of
@@ -20,6 +20,7 @@ def summary(buffer):
 def assert_alike(program, pushes_copy):
     table, values = table_for(program), program.values()
     whole, lazy = (kind(program, table, pushes_copy) for kind in (Aliases, LazyAliases))
+    assert not [value for value in values if whole.shared_buffer(value) and not linking_ops(value, table)]
     Random(0).shuffle(values)
     for value, other in zip(values, values[::-1], strict=True):
         assert lazy.may_alias(value, other) == whole.may_alias(value, other)

@@ -113,7 +113,7 @@ class Merger:
             new = first.results[old.index]
             if old.type is NULL_TYPE:
                 continue
-            if rewriter.ordering.may_share(new) and (writer := rewriter.ordering.writes(new).first_after(first)):
+            if rewriter.may_share(new) and (writer := rewriter.ordering.writes(new).first_after(first)):
                 return f"{writer.citation} writes {new}"
             if reason := rewriter.merge_obstacle(old, new):
                 return reason
