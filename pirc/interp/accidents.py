@@ -74,6 +74,11 @@ def _pools_nothing(op: Operation, operands: Sequence[Any], results: Sequence[Any
     return has_empty_window(operands[0], operands[1] if operands[1:] else attributes["kernel_size"], attributes)
 
 
+@_rule("pool2d pool3d", "is an adaptive max pool, which this kernel of Paddle's runs as a plain one")
+def _ignores_adaptive(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return bool(op.attrs.get("adaptive")) and op.attrs.get("pooling_type") == "max"
+
+
 @_rule(
     "cast sum nansum scale full full_like full_with_tensor pow elementwise_pow",
     "makes an integer from a number that does not fit it",
