@@ -23,17 +23,17 @@ def saved(listing, folder):
     return pirc.load(folder / "model.json")
 
 
-def feed_for(model):
+def feed_for(model, seed=1):
     """Seeded numbers for each input, with 2 for a dynamic size."""
-    random, feed = np.random.default_rng(1), {}
+    random, feed = np.random.default_rng(seed), {}
     for op in model.find("pd_op.data"):
         shape, dtype = [2 if size < 0 else size for size in op.result.type.shape], op.result.type.dtype
         feed[op.attrs["name"]] = (3 * random.standard_normal(shape)).astype(NUMPY_DTYPES[dtype])
     return feed
 
 
-def outputs_of(model):
-    return list(run(model, feed_for(model)).outputs.values())
+def outputs_of(model, seed=1):
+    return list(run(model, feed_for(model, seed)).outputs.values())
 
 
 def faults_of(model, target="3.3+onednn"):

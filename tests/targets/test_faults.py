@@ -19,7 +19,7 @@ every_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.n
 
 
 def target_of(fault):
-    return "3.0" if fault.name in OF_VERSIONS else "3.3+onednn"
+    return "3.0" if fault.name in OF_VERSIONS else fault.targets[-1]
 
 
 def test_samples_and_rules_are_one_to_one():
@@ -63,7 +63,8 @@ def test_model_that_needs_no_change_gets_none(cli, fault, tmp_path):
 
 def assert_fails_until_cured(paddle, engine, fault, folder):
     model = saved(sample(fault.name), folder)
-    feeds, want = [feed_for(model)] * 2, [outputs_of(model)] * 2
+    # A stale buffer may hold the right numbers if the second run repeats the first.
+    feeds, want = ([make(model, seed) for seed in (1, 2)] for make in (feed_for, outputs_of))
     before = paddle.run(model, feeds, engine)
     # A damaged heap need not show.
     assert before.failure or difference(want, before.runs) or "heap" in fault.symptom
@@ -81,7 +82,7 @@ def paddle():
 @needs_paddle
 @pytest.mark.parametrize("fault", [each for each in FAULTS if each.name not in OF_VERSIONS], ids=lambda each: each.name)
 def test_paddle_fails_until_cured(paddle, fault, tmp_path):
-    assert_fails_until_cured(paddle, "onednn", fault, tmp_path)
+    assert_fails_until_cured(paddle, "onednn" if "onednn" in target_of(fault) else "predictor", fault, tmp_path)
 
 
 @pytest.mark.skipif("OLD_PADDLE_PYTHON" not in os.environ, reason="set OLD_PADDLE_PYTHON to one with paddlepaddle 3.0")
@@ -90,6 +91,23 @@ def test_old_paddle_fails_until_cured(tmp_path):
         for fault in FAULTS:
             if fault.name in OF_VERSIONS:
                 assert_fails_until_cured(old, "executor", fault, tmp_path)
+
+
+def looping(*body):
+    """%y, after a body that makes %c from %arg_1 has run twice on %a."""
+    return [
+        full("start", 0, "1xi64"),
+        full("end", 2, "1xi64"),
+        "(%go) = less_than (%start, %end)",
+        '(%count, %last) = "pd_op.while" (cond=%go, inputs=%start, %a) {',
+        "^%arg_0, %arg_1",
+        *body,
+        "(%next) = increment (%arg_0) {value:1}",
+        "(%more) = less_than (%next, %end)",
+        "() = cf.yield (%more, %next, %c)",
+        "}",
+        "(%y) = relu (%last)",
+    ]
 
 
 X = data("x", "2x4xf32")
@@ -196,18 +214,51 @@ FORMS = {
     "a loop that carries a convolution": (
         "yield-layout",
         *CONVOLVED,
-        full("start", 0, "1xi64"),
-        full("end", 2, "1xi64"),
-        "(%go) = less_than (%start, %end)",
         "(%a) = sin (%x)",
-        '(%count, %last) = "pd_op.while" (cond=%go, inputs=%start, %a) {',
-        "^%arg_0, %arg_1",
-        "(%c) = conv2d (%arg_1, %w) {groups:6,paddings:[1,1]}",
-        "(%next) = increment (%arg_0) {value:1}",
-        "(%more) = less_than (%next, %end)",
-        "() = cf.yield (%more, %next, %c)",
+        *looping("(%c) = conv2d (%arg_1, %w) {groups:6,paddings:[1,1]}"),
+    ),
+    "a loop that starts from a convolution": (
+        "yield-layout",
+        *CONVOLVED,
+        "(%a) = conv2d (%x, %w) {groups:6,paddings:[1,1]}",
+        *looping("(%d) = conv2d (%arg_1, %w) {groups:6,paddings:[1,1]}", "(%c) = sin (%d)"),
+    ),
+    "an unsqueeze of what a loop carries": (
+        "yield-layout",
+        X,
+        "(%a) = sin (%x)",
+        *looping(ints("i", 1), "(%u) = unsqueeze (%arg_1, %i)", "(%c) = flatten (%u) {start_axis:0,stop_axis:1}"),
+    ),
+    "a loop that starts from a fused transpose": (
+        "transpose-fusion",
+        X,
+        "(%t) = transpose (%x) {perm:[1,0]}",
+        ints("shape", 2, 2, 2),
+        "(%a) = reshape (%t, %shape)",
+        *looping("(%c) = sin (%arg_1)"),
+    ),
+    "a dropout that scales": (
+        "onednn-alias",
+        X,
+        full("p", 0.25),
+        "(%a) = softplus (%x)",
+        '(%d, %mask) = dropout (%a, <<NULL VALUE>>, %p) {is_test:true,mode:"downgrade_in_infer"}',
+        "(%y) = add (%d, %a)",
+    ),
+    "a copy that a branch yields": (
+        "onednn-alias",
+        X,
+        data("flag", "b"),
+        "(%a) = softplus (%x)",
+        '(%chosen) = "pd_op.if" (%flag) {} -> tensor<2x4xf32> {',
+        "(%copy) = assign (%a) {pirc_keep:true}",
+        "() = cf.yield (%copy)",
+        "} else {",
+        "(%other) = sin (%x)",
+        "() = cf.yield (%other)",
         "}",
-        "(%y) = relu (%last)",
+        "(%b) = cos (%chosen)",
+        "(%y) = add (%b, %a)",
     ),
     "dilation": (
         "blocked-layout",

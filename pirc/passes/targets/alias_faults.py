@@ -22,9 +22,6 @@ from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.lowering import Layout, Lowering, names
 from pirc.passes.targets.replacement import KEPT, Replacement
 
-# In place, these leave the numbers as they are, and hand the buffer on.
-_ONLY_SHARE = names("assign unsqueeze squeeze reshape flatten dropout")
-
 
 class _Loan(NamedTuple):
     """A buffer that an op took for its result."""
@@ -54,8 +51,12 @@ class _Overwrites:
             for index, slot in facts.shares.items() if facts else ():
                 if op.operands[slot] in self.loans:
                     self.loans[op.results[index]] = self.loans[op.operand(slot)]
+            if op.name == YIELD and op.parent is not None:
+                for result, yielded in zip(op.parent.results[::-1], op.operands[::-1], strict=False):
+                    if yielded in self.loans:
+                        self.loans[result] = [*self.loans.get(result, []), *self.loans[yielded]]
             for result, loans in self._made_inplace(op):
-                if op.name in _ONLY_SHARE:
+                if _only_shares(op):
                     self.loans[result] = loans
                     for loan in loans:
                         self.lent[loan.owner].append(loan)
@@ -103,6 +104,13 @@ class _Overwrites:
 
     def _may_read_later(self, user: Operation, slot: int, writer: Operation) -> bool:
         return writer.is_before(user) and self.assumptions.reads(user, slot) and not _are_exclusive(writer, user)
+
+
+def _only_shares(op: Operation) -> bool:
+    """Whether, in place, it leaves the numbers as they are and hands the buffer on."""
+    if op.name == "pd_op.dropout":
+        return bool(op.attrs.get("is_test")) and op.attrs.get("mode") == "upscale_in_train"
+    return op.name in names("assign unsqueeze squeeze reshape flatten")
 
 
 def _is_made_before(value: Value, op: Operation) -> bool:

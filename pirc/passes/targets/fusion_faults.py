@@ -8,7 +8,7 @@ from itertools import zip_longest
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
 from pirc.ops.rules import UNTYPED, apply_rule
-from pirc.ops.structure import COMBINE, IF, YIELD
+from pirc.ops.structure import COMBINE, IF, WHILE, YIELD
 from pirc.ops.tensors import Inferred, Tensor, declared
 from pirc.passes.simplify.fold_if import inline_if_known
 from pirc.passes.targets import TARGETS, fusions
@@ -137,7 +137,7 @@ def _trips(start: Value, stated: Tensor, lowering: Lowering, is_late: bool) -> b
     while pending:
         value, stated = pending.pop()
         for user in [] if _may_be_alike(stated.shape, shape_of(value)) else value.users:
-            if user.name in (COMBINE, YIELD):
+            if user.name in (COMBINE, WHILE, YIELD):
                 return True
             facts = lowering.assumptions.table.facts(user)
             if facts and user.results and (_is_rebuilt_late(user) if is_late else fusions.is_rebuilt(user)):

@@ -6,15 +6,18 @@ from collections.abc import Iterator
 
 from pirc.ir import Operation, Value
 from pirc.ops import traits
+from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, WHILE, YIELD
 from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.fusions import MATMUL, becomes_fc, fused_reshape
-from pirc.passes.targets.lowering import ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
+from pirc.passes.targets.lowering import KEEP_LAYOUT, ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
 from pirc.passes.targets.replacement import KEPT, Replacement
 
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
 _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu swish tanh")
+_DROP_AXES = names("flatten reshape slice squeeze")
+_HAND_DESCRIPTION_ON = KEEP_LAYOUT - names("add add_n concat multiply subtract")
 
 
 def _channels_last(lowering: Lowering) -> Iterator[Operation]:
@@ -70,33 +73,77 @@ def _blocked_reads(lowering: Lowering) -> Iterator[Operation]:
 
 def _yields_of_onednn(lowering: Lowering) -> Iterator[Operation]:
     """Nothing converts what a region yields, so Paddle's own kernels take it, and leave it with a stale layout."""
-    for end in lowering.find(YIELD):
-        if _misread_slots(end, lowering):
-            yield end
+    for op in lowering.find(YIELD, WHILE):
+        if _misread_slots(op, lowering):
+            yield op
 
 
-def _misread_slots(end: Operation, lowering: Lowering) -> list[int]:
-    owner, slots = end.parent, []
-    for slot, value in enumerate(end.operands if owner else ()):
-        assert owner is not None and end.block is not None
+def _misread_slots(op: Operation, lowering: Lowering) -> list[int]:
+    """Of a yield, or of a loop. Every iteration takes a value to lie as it did in the first, so both must be plain."""
+    owner, slots = op if op.name == WHILE else op.parent, []
+    for slot, value in enumerate(op.operands if owner else ()):
+        assert owner is not None
         index = slot - (owner.name == WHILE)
-        takers = [*owner.results[index : index + 1], *end.block.args[index : index + 1]] if index >= 0 else []
+        takers = [*owner.results[index : index + 1], *owner.blocks[0].args[index : index + 1]] if index >= 0 else []
         users = [user for taker in takers for user in taker.users]
         layout = lowering.layout(value)
-        is_stale = any(_copies_layout(user) and not lowering.runs_in_onednn(user) for user in users)
-        is_scrambled = owner.name == WHILE and bool(users)  # a loop forgets how its values lie
+        is_stale = op is not owner and any(_copies_layout(user) and not lowering.runs_in_onednn(user) for user in users)
+        is_scrambled = owner.name == WHILE and bool(users)
         if (is_stale and layout is not Layout.PADDLE) or (is_scrambled and layout > Layout.PLAIN):
             slots.append(slot)
     return slots
 
 
 def _copies_layout(op: Operation) -> bool:
-    return op.name in traits.ELEMENTWISE or op.name in (YIELD, *names("assign full_like where"))
+    return op.name in traits.ELEMENTWISE or op.name in (YIELD, *names("assign full_like unsqueeze where"))
 
 
 def _yield_copies(new: Replacement) -> None:
     for slot in _misread_slots(new.op, new.lowering):
         new.feed(slot, new.make("assign", new.op.operand(slot), **KEPT))
+
+
+def _prelus_of_fewer_axes(lowering: Lowering) -> Iterator[Operation]:
+    """A tensor's description keeps the sizes beyond its rank, and the kernel for one slope counts them."""
+    for op in lowering.in_onednn("pd_op.prelu"):
+        source = op.operand(0).op if op.attrs.get("mode") == "all" else None
+        while source is not None and base_name(source.name) in _HAND_DESCRIPTION_ON:
+            source = source.operand(0).op
+        if source is not None and base_name(source.name) in _DROP_AXES and source.result not in lowering.constants:
+            before, after = lowering.tensor(source.operands[0]), lowering.tensor(source.result)
+            if before and after and set(before.dims[after.rank :]) - {1}:
+                yield op
+
+
+def _select_by_sign(new: Replacement) -> None:
+    x, slope = new.op.inputs
+    is_positive = new.make("greater_than", x, new.full(0, new.tensor(x).dtype))
+    new.replace(new.make("where", is_positive, x, new.make("multiply", x, new.make("reshape", slope, []))))
+
+
+def _concats_of_one_pool(lowering: Lowering) -> Iterator[Operation]:
+    """Without oneDNN a pool of some sizes is given NHWC, and so is a concat that reads nothing else."""
+    for op in lowering.find("pd_op.concat"):
+        combine = op.operand(0).op
+        pools = set(map(_wide_pool_behind, combine.inputs)) if combine and combine.name == COMBINE else set()
+        if len(pools) == 1 and None not in pools and constant_scalar(op.operands[1]) != 1:
+            yield op
+
+
+def _wide_pool_behind(value: Value) -> Operation | None:
+    op = value.op
+    while op is not None and op.name in names("assign silu swish"):
+        op = op.operand(0).op
+    window = constant_ints(op.operands[1]) if op and op.name == "pd_op.pool2d" else None
+    return op if window and min(window) == max(window) > 2 else None
+
+
+def _reshape_items(new: Replacement) -> None:
+    """No layout spreads across a reshape."""
+    combine = new.op.operand(0).op
+    assert combine is not None
+    copies = {item: new.make("reshape", item, [0] * 4, **KEPT) for item in dict.fromkeys(combine.inputs)}
+    new.replace_itself([copies[item] for item in combine.inputs])
 
 
 def _make_plain(new: Replacement) -> None:
@@ -149,8 +196,26 @@ FAULTS = [
         WITH_ONEDNN,
         pattern="a result of oneDNN's that a while carries, or that an if hands to an elementwise op",
         symptom='gives wrong numbers, or throws "std::exception" or "could not create a primitive descriptor"',
-        remedy="yields a copy",
+        remedy="hands on a copy",
         find=_yields_of_onednn,
         cure=_yield_copies,
+    ),
+    Fault(
+        "prelu-rank",
+        WITH_ONEDNN,
+        pattern="a prelu with one slope after axes are dropped, as after a conv1d",
+        symptom="gives garbage",
+        remedy="makes it a where",
+        find=_prelus_of_fewer_axes,
+        cure=_select_by_sign,
+    ),
+    Fault(
+        "pooled-concat",
+        ["3.3"],
+        pattern="a concat of one wide pool alone, on an axis other than 1",
+        symptom='may throw "Concat\'s axis was expected as 1"',
+        remedy="reshapes the items",
+        find=_concats_of_one_pool,
+        cure=_reshape_items,
     ),
 ]

@@ -24,14 +24,14 @@ def names(text: str) -> frozenset[str]:
 
 
 CONVOLUTIONS = names("conv2d depthwise_conv2d conv3d conv2d_transpose")
-_KEEP_LAYOUT = names(
+KEEP_LAYOUT = names(
     "abs add add_n batch_norm cast clip concat elu exp gelu hardswish layer_norm leaky_relu log_softmax lrn mish "
     "multiply pool2d prelu relu relu6 round scale sigmoid softmax softplus split split_with_num sqrt subtract swish "
     "tanh bilinear_interp nearest_interp"
 )
 _ONEDNN_OPS = (
     CONVOLUTIONS
-    | _KEEP_LAYOUT
+    | KEEP_LAYOUT
     | names("fc flatten matmul max mean min pad pad3d prior_box reshape slice squeeze stack sum transpose")
 )
 ONEDNN_DTYPES = (DType.FLOAT32, DType.BFLOAT16)
@@ -136,7 +136,7 @@ class Lowering:
     def _result_layout(self, op: Operation, inherited: Layout) -> Layout:
         if op.name in CONVOLUTIONS:
             return self._convolution_layout(op)
-        return max(inherited, Layout.PLAIN) if base_name(op.name) in _KEEP_LAYOUT else Layout.PLAIN
+        return max(inherited, Layout.PLAIN) if base_name(op.name) in KEEP_LAYOUT else Layout.PLAIN
 
     def _convolution_layout(self, op: Operation) -> Layout:
         """Blocked if oneDNN 3.6 chooses that with either AVX-512 or AVX2."""
@@ -158,7 +158,7 @@ class Lowering:
         """Of two layouts, oneDNN may also give a result that of its first operand."""
         found: set[Value] = set()
         for op in self.ops:
-            is_kept = base_name(op.name) in _KEEP_LAYOUT and self.layout(op.result) > Layout.PLAIN
+            is_kept = base_name(op.name) in KEEP_LAYOUT and self.layout(op.result) > Layout.PLAIN
             if is_kept and (op.operands[0] in found or self.layout(op.operands[0]) <= Layout.PLAIN):
                 found.add(op.result)
         return found
