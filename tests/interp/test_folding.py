@@ -27,7 +27,7 @@ def folded(ops, weight):
 
 
 SORT = "%1, %2 = argsort(%0) {axis:-1,descending:false} -> 3xf32, 3xi64\n%9 = cast(%2) {dtype:float32} -> 3xf32"
-ADAPTIVE = '{adaptive:true,paddings:[0,0],pooling_type:"max",strides:[1,1]} -> 1x1x2x2xf32'
+ADAPTIVE = POOL.replace("adaptive:false", "adaptive:true")
 NARROW = "%1 = cast(%0) {dtype:int32} -> 2xi32\n%9 = cast(%1) {dtype:float32} -> 2xf32"
 
 
@@ -39,7 +39,7 @@ NARROW = "%1 = cast(%0) {dtype:int32} -> 2xi32\n%9 = cast(%1) {dtype:float32} ->
         ("%9 = softsign(%0)", floats(1, np.inf), "softsign", "NaN or an infinity"),
         ("%9 = log(%0)", floats(1, -1), "log", "NaN or an infinity"),
         (f"{ints('%1', 2, 2)}\n%9 = pool2d(%0, %1) {POOL}", np.ones((1, 1, 3, 3), "f"), "pool2d", "in the padding"),
-        (f"{ints('%1', 2, 2)}\n%9 = pool2d(%0, %1) {ADAPTIVE}", np.ones((1, 1, 6, 6), "f"), "pool2d", "adaptive max"),
+        (f"{ints('%1', 2, 2)}\n%9 = pool2d(%0, %1) {ADAPTIVE}", np.ones((1, 1, 2, 2), "f"), "pool2d", "adaptive max"),
     ],
 )
 def test_accident_is_not_folded(ops, weight, name, words):
