@@ -132,6 +132,16 @@ FORMS = {
         "(%b) = cos (%a)",
         "(%y) = add (%b, %a)",
     ),
+    "a plain item of a concat": (
+        "onednn-alias",
+        *CONVOLVED,
+        "(%c) = conv2d (%x, %w) {groups:6,paddings:[1,1]}",
+        "(%v) = builtin.combine (%x, %c)",
+        full("axis", 1, "1xi32"),
+        "(%a) = concat (%v, %axis)",
+        "(%b) = cos (%a)",
+        "(%y) = add (%b, %a)",
+    ),
     "an item of a list": (
         "hidden-alias",
         X,
@@ -235,7 +245,36 @@ FORMS = {
         "(%t) = transpose (%x) {perm:[1,0]}",
         ints("shape", 2, 2, 2),
         "(%a) = reshape (%t, %shape)",
-        *looping("(%c) = sin (%arg_1)"),
+        *looping("(%c) = tanh (%arg_1)"),
+    ),
+    "an alias of what enters a loop": (
+        "yield-layout",
+        X,
+        "(%a) = softplus (%x)",
+        *looping("(%d) = cos (%arg_1)", "(%e) = add (%d, %arg_1)", "(%c) = sin (%e)"),
+    ),
+    "a fused hardsigmoid": (
+        "onednn-alias",
+        X,
+        "(%s) = add (%x, %x)",
+        "(%a) = hardsigmoid (%s) {offset:0.5,slope:0.2}",
+        "(%b) = cos (%a)",
+        "(%y) = add (%b, %a)",
+    ),
+    "an index into what a branch yields": (
+        "yield-layout",
+        X,
+        data("flag", "b"),
+        '(%chosen) = "pd_op.if" (%flag) {} -> tensor<2x4xf32> {',
+        "(%a) = tanh (%x)",
+        "() = cf.yield (%a)",
+        "} else {",
+        "(%b) = sin (%x)",
+        "() = cf.yield (%b)",
+        "}",
+        ints("rows", 1, 0),
+        "(%picked) = index_select (%chosen, %rows) {axis:0}",
+        "(%y) = relu (%picked)",
     ),
     "a dropout that scales": (
         "onednn-alias",
@@ -286,6 +325,14 @@ def test_paddle_runs_each_other_form_once_cured(paddle, form, tmp_path):
     cure(model)
     outcome = paddle.run(model, [feed_for(model)] * 2, "onednn")
     assert (outcome.failure or difference([outputs_of(model)] * 2, outcome.runs)) is None
+
+
+def test_model_cured_for_onednn_is_right_without_it_too(tmp_path):
+    lines = [X, "(%a) = sin (%x)", "(%alias) = share_data_ (%a)", "(%b) = tanh (%a)", "(%y) = add (%b, %alias)"]
+    model = saved("\n".join([*lines, fetch("y")]), tmp_path)
+    assert (faults_of(model), faults_of(model, "3.3")) == ([], ["hidden-alias"])
+    cure(model)
+    assert faults_of(model, "3.3") == []
 
 
 def test_fixing_a_size_brings_no_fault_into_the_plain_predictor(cli, tmp_path):

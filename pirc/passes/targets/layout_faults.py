@@ -16,6 +16,9 @@ from pirc.passes.targets.replacement import KEPT, Replacement
 
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
 _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu swish tanh")
+_COPY_LAYOUT = names(
+    "assign full_like index_select instance_norm logsumexp prod set_value set_value_with_tensor unbind where"
+)
 _DROP_AXES = names("flatten reshape slice squeeze")
 _HAND_DESCRIPTION_ON = KEEP_LAYOUT - names("add add_n concat multiply subtract")
 
@@ -72,7 +75,7 @@ def _blocked_reads(lowering: Lowering) -> Iterator[Operation]:
 
 
 def _yields_of_onednn(lowering: Lowering) -> Iterator[Operation]:
-    """Nothing converts what a region yields, so Paddle's own kernels take it, and leave it with a stale layout."""
+    """Nothing converts what a region yields or a loop is given, so Paddle's own kernels take it as it is."""
     for op in lowering.find(YIELD, WHILE):
         if _misread_slots(op, lowering):
             yield op
@@ -87,15 +90,18 @@ def _misread_slots(op: Operation, lowering: Lowering) -> list[int]:
         takers = [*owner.results[index : index + 1], *owner.blocks[0].args[index : index + 1]] if index >= 0 else []
         users = [user for taker in takers for user in taker.users]
         layout = lowering.layout(value)
-        is_stale = op is not owner and any(_copies_layout(user) and not lowering.runs_in_onednn(user) for user in users)
+        is_stale = any(_minds_layout(user, owner) and not lowering.runs_in_onednn(user) for user in users)
         is_scrambled = owner.name == WHILE and bool(users)
         if (is_stale and layout is not Layout.PADDLE) or (is_scrambled and layout > Layout.PLAIN):
             slots.append(slot)
     return slots
 
 
-def _copies_layout(op: Operation) -> bool:
-    return op.name in traits.ELEMENTWISE or op.name in (YIELD, *names("assign full_like unsqueeze where"))
+def _minds_layout(user: Operation, owner: Operation) -> bool:
+    """In a loop any op may, since Paddle's inplace pass misses the aliases of what keeps oneDNN's type there."""
+    if owner.name == WHILE:
+        return user.name not in (COMBINE, *names("fetch shape shape64"))
+    return user.name in traits.ELEMENTWISE or user.name in (YIELD, WHILE) or base_name(user.name) in _COPY_LAYOUT
 
 
 def _yield_copies(new: Replacement) -> None:
@@ -194,7 +200,7 @@ FAULTS = [
     Fault(
         "yield-layout",
         WITH_ONEDNN,
-        pattern="a result of oneDNN's that a while carries, or that an if hands to an elementwise op",
+        pattern="a result of oneDNN's that a while carries, or that an if hands to an op such as sin",
         symptom='gives wrong numbers, or throws "std::exception" or "could not create a primitive descriptor"',
         remedy="hands on a copy",
         find=_yields_of_onednn,

@@ -34,6 +34,7 @@ _ONEDNN_OPS = (
     | KEEP_LAYOUT
     | names("fc flatten matmul max mean min pad pad3d prior_box reshape slice squeeze stack sum transpose")
 )
+_TAKE_ACTIVATIONS = names("add batch_norm conv2d depthwise_conv2d matmul multiply softplus subtract")
 ONEDNN_DTYPES = (DType.FLOAT32, DType.BFLOAT16)
 NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
 
@@ -131,6 +132,8 @@ class Lowering:
                 layouts.update(dict.fromkeys(op.results, inherited))
             elif self.runs_in_onednn(op) and op.result not in self.constants:
                 layouts[op.result] = self._result_layout(op, inherited)
+            elif base_name(op.name) == "pd_op.hardsigmoid" and only_for(op.operands[0], *_TAKE_ACTIVATIONS):
+                layouts[op.result] = inherited  # oneDNN has it only as part of another op
         return layouts
 
     def _result_layout(self, op: Operation, inherited: Layout) -> Layout:
@@ -155,11 +158,12 @@ class Lowering:
 
     @cached_property
     def _led_by_plain(self) -> set[Value]:
-        """Of two layouts, oneDNN may also give a result that of its first operand."""
+        """Of two layouts, oneDNN may also give a result that of its first operand, or of any item of a list."""
         found: set[Value] = set()
         for op in self.ops:
             is_kept = base_name(op.name) in KEEP_LAYOUT and self.layout(op.result) > Layout.PLAIN
-            if is_kept and (op.operands[0] in found or self.layout(op.operands[0]) <= Layout.PLAIN):
+            leaders = op.operands if op.name == COMBINE else op.operands[:1] if is_kept else ()
+            if any(leader in found or self.layout(leader) <= Layout.PLAIN for leader in leaders):
                 found.add(op.result)
         return found
 

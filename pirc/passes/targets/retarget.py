@@ -83,7 +83,10 @@ class RetargetOptions:
 @register_pass("retarget", options=RetargetOptions)
 def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> None:
     """Cure what one Paddle would refuse, crash on or get wrong, as --target does."""
-    cure_faults(rewriter, Target.named(options.to))
+    target = Target.named(options.to)
+    if target.has_onednn:  # whoever runs the model may still turn it off
+        cure_faults(rewriter, target._replace(has_onednn=False))
+    cure_faults(rewriter, target)
 
 
 def cure_faults(
