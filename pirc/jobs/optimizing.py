@@ -13,7 +13,7 @@ from pirc.ir import Program
 from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
 from pirc.ops.table import table_for
-from pirc.passes.manager import Observer, PassManager, PassStatistics, upkeep_for
+from pirc.passes.manager import Observer, PassManager, PassStatistics, plan_apart, upkeep_for
 from pirc.passes.pipeline import parse_pipeline
 
 if TYPE_CHECKING:
@@ -66,7 +66,8 @@ def optimize(
     """An engine is the judge of the check. A program that is to be saved takes its weights from the inputs."""
     steps = parse_pipeline(options.pipeline)
     if options.target:
-        steps += parse_pipeline(f"retarget{{to={options.target}}}")
+        edits, plan = plan_apart(steps)
+        steps = [*edits, *parse_pipeline(f"retarget{{to={options.target}}}"), *plan]
     program = origin.read(listener)
     golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
     upkeep = None

@@ -66,6 +66,12 @@ def run_passes(
     return PassManager(assumptions, wants_remarks=remarks).run(steps)
 
 
+def plan_apart(steps: Sequence[Step | Loop]) -> tuple[Sequence[Step | Loop], Sequence[Step | Loop]]:
+    """The steps, and a final `memory-optimize` if there is one. Cures go between: any new op would outdate its plan."""
+    is_planned = bool(steps) and isinstance(steps[-1], Step) and steps[-1].pass_.name == "memory-optimize"
+    return (steps[:-1], steps[-1:]) if is_planned else (steps, [])
+
+
 def upkeep_for(assumptions: Assumptions, steps: Sequence[Step | Loop]) -> Upkeep | None:
     """None for text, and where the steps say themselves which Paddle is to run the model."""
     names_target = any(isinstance(step, Step) and step.pass_.name in ("retarget", "convert-format") for step in steps)
@@ -100,9 +106,11 @@ class PassManager:
         is_edited, upkeep = upkeep is not None, upkeep or upkeep_for(self.assumptions, steps)
         self.assumptions.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
         self._op_count = ops_before = self.program.block.op_count
-        is_edited |= self._run_steps(steps)
+        edits, plan = plan_apart(steps)
+        is_edited |= self._run_steps(edits)
         if upkeep and is_edited and upkeep.is_due(self.assumptions):
             self._run_pass(Step(Pass("retarget", (), "", upkeep.cure, None), None))
+        self._run_steps(plan)
         statistics = list(self._statistics.values())
         # Rounds interleave, so chain each pass's total change to make the columns add up.
         for entry in statistics:

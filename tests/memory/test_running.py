@@ -126,6 +126,9 @@ def test_bfloat16_runs_in_a_plan_of_two_bytes_an_element(cli, tmp_path):
     assert cli("run", path, "--random-inputs", "--plan").out == cli("run", path, "--random-inputs").out
 
 
-def test_plan_survives_saving_as_a_model(cli, tmp_path):
-    cli("opt", CORPUS / "models/if_while_33/model.json", "-p", "memory-optimize", "-o", tmp_path / "model.json")
+@pytest.mark.parametrize(
+    "options", [["memory-optimize"], ["simplify,memory-optimize"], ["memory-optimize", "--target", "3.3+onednn"]]
+)
+def test_plan_survives_saving_as_a_model_and_its_cures(cli, tmp_path, options):
+    cli("opt", CORPUS / "models/if_while_33/model.json", "-p", *options, "-o", tmp_path / "model.json")
     assert "by the plan on the ops" in cli("run", tmp_path / "model.json", "--random-inputs", "--plan").err
