@@ -107,9 +107,8 @@ class LazyAttributes(Attributes):
 
     def gist(self) -> Hashable:
         if self._gist is None:
-            before, found, after = self.text.partition(',struct_name:"')
-            is_entry = found and before.count('"') % 2 == 0 and before.rfind("{") == 0
-            self._gist = before + after.partition('"')[2] if is_entry else self.text
+            layer = self._plain("struct_name", '"', '"')
+            self._gist = "".join(self.text.rsplit(f',struct_name:"{layer}"', 1)) if layer else self.text
         return self._gist
 
     def _decode(self) -> dict[str, Attribute]:

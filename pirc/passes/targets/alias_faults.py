@@ -22,6 +22,8 @@ from pirc.passes.targets.fault import WITH_ONEDNN, Fault
 from pirc.passes.targets.lowering import Layout, Lowering, names
 from pirc.passes.targets.replacement import KEPT, Replacement
 
+_ONLY_SHARE = names("assign unsqueeze squeeze reshape flatten")
+
 
 class _Loan(NamedTuple):
     """A buffer that an op took for its result."""
@@ -110,7 +112,7 @@ def _only_shares(op: Operation) -> bool:
     """Whether, in place, it leaves the numbers as they are and hands the buffer on."""
     if op.name == "pd_op.dropout":
         return bool(op.attrs.get("is_test")) and op.attrs.get("mode") == "upscale_in_train"
-    return op.name in names("assign unsqueeze squeeze reshape flatten")
+    return op.name in _ONLY_SHARE
 
 
 def _is_made_before(value: Value, op: Operation) -> bool:

@@ -19,6 +19,8 @@ _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu sw
 _COPY_LAYOUT = names(
     "assign full_like index_select instance_norm logsumexp prod set_value set_value_with_tensor unbind where"
 )
+_READ_NO_LAYOUT = {COMBINE, *names("fetch shape shape64")}
+_TAKE_ANY_LAYOUT = names("assign silu swish")
 _DROP_AXES = names("flatten reshape slice squeeze")
 _HAND_DESCRIPTION_ON = KEEP_LAYOUT - names("add add_n concat multiply subtract")
 
@@ -100,7 +102,7 @@ def _misread_slots(op: Operation, lowering: Lowering) -> list[int]:
 def _minds_layout(user: Operation, owner: Operation) -> bool:
     """In a loop any op may, since Paddle's inplace pass misses the aliases of what keeps oneDNN's type there."""
     if owner.name == WHILE:
-        return user.name not in (COMBINE, *names("fetch shape shape64"))
+        return user.name not in _READ_NO_LAYOUT
     return user.name in traits.ELEMENTWISE or user.name in (YIELD, WHILE) or base_name(user.name) in _COPY_LAYOUT
 
 
@@ -138,7 +140,7 @@ def _concats_of_one_pool(lowering: Lowering) -> Iterator[Operation]:
 
 def _wide_pool_behind(value: Value) -> Operation | None:
     op = value.op
-    while op is not None and op.name in names("assign silu swish"):
+    while op is not None and op.name in _TAKE_ANY_LAYOUT:
         op = op.operand(0).op
     window = constant_ints(op.operands[1]) if op and op.name == "pd_op.pool2d" else None
     return op if window and min(window) == max(window) > 2 else None
