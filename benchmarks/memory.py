@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pirc
 from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, best_of, print_table, unpack
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import make_plans
 
@@ -29,7 +29,7 @@ def plan_rows(scratch: Path) -> Iterator[list[object]]:
         for pipeline in ("", "inplace{mode=max}", "schedule"):
             if pipeline:
                 pirc.run_passes(program, pipeline)
-            demand = Demand(Assumptions(program))
+            demand = Demand(AnalysisContext(program))
             clusters, offsets = (plan.arena_bytes for plan in make_plans(demand, "clusters", "offsets"))
             sizes = [size / MIB for size in (demand.total_bytes, clusters, offsets, demand.peak_bytes)]
             yield ["" if pipeline else name, pipeline and f"`{pipeline}`", *sizes, f"{offsets / demand.peak_bytes:.4f}"]
@@ -63,7 +63,7 @@ def paddle_rows(scratch: Path, python: str) -> Iterator[list[object]]:
         measured = int(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
         program = pirc.load(path)
         pirc.run_passes(program, "inplace")
-        demand = Demand(Assumptions(program))
+        demand = Demand(AnalysisContext(program))
         padded = max(
             live + workspace_bytes(op) for live, op in zip(demand.live_bytes, demand.timeline.ops, strict=True)
         )

@@ -20,7 +20,7 @@ import numpy as np
 
 import pirc
 from benchmarks.measure import print_table
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.types import Types
 from pirc.check.equivalence import compare
 from pirc.check.seeding import SPREAD_COUNT, Seeder
@@ -82,13 +82,13 @@ def _setting(key: str, value: Any) -> Edit:
     return lambda op: setattr(op, "attrs", op.attrs.updated({key: value}))
 
 
-def _doubts(subject: Assumptions) -> int:
+def _doubts(subject: AnalysisContext) -> int:
     types = Types(subject.program, subject.table)
     return len(types.faults) + len(types.doubted)
 
 
 class _Oracle:
-    def __init__(self, original: Assumptions) -> None:
+    def __init__(self, original: AnalysisContext) -> None:
         interpreter = Interpreter(original)
         seeder, scales = Seeder([interpreter], {}, Limits(), seed=1234), random.Random(0)
         self.runs: list[tuple[dict[str, Any], Run]] = []
@@ -103,7 +103,7 @@ class _Oracle:
             except pirc.PirError:
                 continue
 
-    def verdict(self, mutant: Assumptions) -> str:
+    def verdict(self, mutant: AnalysisContext) -> str:
         interpreter, largest = Interpreter(mutant), 0.0
         for inputs, expected in self.runs:
             try:
@@ -131,7 +131,7 @@ def _error(expected: Any, got: Any) -> float:
 
 
 def _verdicts(path: Path, count: int) -> Iterator[tuple[str, str, str]]:
-    original = Assumptions(pirc.load(path))
+    original = AnalysisContext(pirc.load(path))
     ops, doubts, oracle = original.program.walk(), _doubts(original), None
     candidates = [(index, *edit) for index, op in enumerate(ops) for edit in _edits(op, original.table)]
     random.Random(0).shuffle(candidates)

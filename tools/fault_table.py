@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from pirc.passes.targets import TARGETS
-from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.retarget import FAULTS
+from pirc.targets import TARGETS
+from pirc.targets.fault import WITH_ONEDNN, Fault
+from pirc.targets.retarget import FAULTS
 
 _HEAD = "| Rule | In | On | Paddle | `--target` |\n|---|---|---|---|---|\n"
 _GROUPS: dict[tuple[str, ...], str] = {TARGETS: "all", WITH_ONEDNN: "oneDNN"}

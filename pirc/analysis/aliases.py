@@ -14,10 +14,10 @@ from pirc.ops import traits
 from pirc.ops.structure import (
     COMBINE,
     INPUTS,
+    ITEM_AT,
     POP,
     PUSH,
     RUN_ONCE,
-    SLICE,
     SPLIT,
     STACK_CREATE,
     WHILE,
@@ -182,7 +182,7 @@ class Aliases:
 
     def _add_container(self, op: Operation) -> None:
         first = op.operands[0] if op.operands else None
-        if op.name in (SPLIT, SLICE) and first is not None and first.op is not None and first.op.name == COMBINE:
+        if op.name in (SPLIT, ITEM_AT) and first is not None and first.op is not None and first.op.name == COMBINE:
             for result in op.results:
                 self.buffer(result).hidden_by = op
         if op.name == COMBINE and op.results:
@@ -193,7 +193,7 @@ class Aliases:
             self._hold(first, enumerate(op.operands[1:]), op)
         elif op.name in (SPLIT, POP) and first is not None:
             self._hold(first, enumerate(op.results), op)
-        elif op.name == SLICE and first is not None and op.results:
+        elif op.name == ITEM_AT and first is not None and op.results:
             index = op.attrs.get("index")
             if isinstance(index, int) and 0 <= index < len(getattr(first.type, "items", ())):
                 self._hold(first, [(index, op.result)], op)

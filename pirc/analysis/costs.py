@@ -6,7 +6,7 @@ from collections import Counter
 from math import prod
 from typing import NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, Value
 from pirc.ops.structure import PARAMETERS, port_name
 
@@ -31,13 +31,13 @@ class Size(NamedTuple):
 class Gauge:
     """Measures a program before and after a pipeline, at the least input sizes that it takes."""
 
-    def __init__(self, assumptions: Assumptions) -> None:
-        self._assumptions = assumptions
+    def __init__(self, context: AnalysisContext) -> None:
+        self._context = context
         self._flops: dict[Operation, int] = {}
         self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
 
     def measure(self) -> Size:
-        program = self._assumptions.program
+        program = self._context.program
         weights = Counter({port_name(op): op.result.type for op in program.find(*PARAMETERS) if op.results}.values())
         weight_bytes = sum(count * (getattr(type, "byte_count", 0) or 0) for type, count in weights.items())
         known = self._flops
@@ -73,7 +73,7 @@ class Gauge:
         from pirc.analysis.types.input_sizes import accepted_shapes
         from pirc.ops.dims import UNKNOWN, evaluate, symbols_of
 
-        types = self._assumptions.types
+        types = self._context.types
         if self.input_sizes is None:
             self.input_sizes = accepted_shapes(types, {})
         tensor = types.tensor(value)

@@ -6,9 +6,9 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from pirc.analysis.aliases import Aliases, Buffer
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, Position, Value
-from pirc.ops.structure import FED_INPUTS, INPUTS, OUTPUTS, RUN_ONCE, SLICE, SPLIT, is_persistable, port_name
+from pirc.ops.structure import FED_INPUTS, INPUTS, ITEM_AT, OUTPUTS, RUN_ONCE, SPLIT, is_persistable, port_name
 from pirc.ops.table import OpTable
 
 
@@ -39,16 +39,16 @@ class Blocker(NamedTuple):
 class Liveness:
     """Holds until the program's ops or operands change. Turning an op into its variant, where safe, changes nothing."""
 
-    def __init__(self, assumptions: Assumptions, aliases: Aliases | None = None) -> None:
-        self.assumptions = assumptions
-        self.aliases = aliases or Aliases(assumptions.program, assumptions.table)
+    def __init__(self, context: AnalysisContext, aliases: Aliases | None = None) -> None:
+        self.context = context
+        self.aliases = aliases or Aliases(context.program, context.table)
         self._own: dict[Buffer, Lifetime] = {}
         self._whole: dict[Buffer, Lifetime] = {}
 
     @classmethod
-    def in_paddle(cls, assumptions: Assumptions) -> Liveness:
+    def in_paddle(cls, context: AnalysisContext) -> Liveness:
         """As Paddle's executor has it: for judging Paddle's rewrites, rather than making ours."""
-        return cls(assumptions, Aliases(assumptions.program, assumptions.table, pushes_copy=True))
+        return cls(context, Aliases(context.program, context.table, pushes_copy=True))
 
     def lifetime(self, buffer: Buffer) -> Lifetime:
         if not buffer.holders:
@@ -66,21 +66,21 @@ class Liveness:
     def _own_lifetime(self, buffer: Buffer) -> Lifetime:
         if (known := self._own.get(buffer)) is not None:
             return known
-        assumptions = self.assumptions
+        context = self.context
         foreign = exported = None
         last_read: tuple[Position, Operation, Value] | None = None
         birth: Position = (inf,)
         for value in buffer.values:
-            if foreign is None and is_foreign(value, assumptions.table):
+            if foreign is None and is_foreign(value, context.table):
                 foreign = value
-            if exported is None and assumptions.is_kept(value):
+            if exported is None and context.is_kept(value):
                 exported = value
             if (made := _argument_birth(value) if value.op is None else value.op.position()) < birth:
                 birth = made
             for user, slot in value.uses:
                 # These hand an element back without reading the others.
-                if user.name not in (SPLIT, SLICE) and assumptions.reads(user, slot):
-                    if user.name in OUTPUTS and assumptions.exports_contents(user):
+                if user.name not in (SPLIT, ITEM_AT) and context.reads(user, slot):
+                    if user.name in OUTPUTS and context.exports_contents(user):
                         exported = exported or value
                     position = user.position()
                     if last_read is None or position > last_read[0]:
@@ -115,10 +115,10 @@ class Liveness:
         return f"{value} is {role}" if alias is value else f"{value} may share its buffer with {alias}, which is {role}"
 
     def _export_role(self, value: Value) -> str:
-        export = next((user for user in value.users if self.assumptions.exports_contents(user)), None)
+        export = next((user for user in value.users if self.context.exports_contents(user)), None)
         if export is not None:
             return f"exported as '{port_name(export)}' at line {export.line}"
-        if value in self.assumptions.unnamed_outputs:
+        if value in self.context.unnamed_outputs:
             return "an output of the program"
         return "open to the unseen ops around this fragment"
 

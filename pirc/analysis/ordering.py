@@ -12,7 +12,7 @@ from collections.abc import Container, Iterator
 from typing import Any, Literal, NamedTuple
 
 from pirc.analysis.aliases import Aliases, Buffer
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.effects import is_random, written_operands
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.liveness import enclosing_loop
@@ -23,11 +23,11 @@ from pirc.ops.structure import (
     FED_INPUTS,
     FETCH,
     INPUTS,
+    ITEM_AT,
     OUTPUTS,
     POP,
     PUSH,
     RUN_ONCE,
-    SLICE,
     SPLIT,
     WHILE,
     YIELD,
@@ -91,9 +91,9 @@ class SharedState(NamedTuple):
 class Ordering:
     """No answer depends on an earlier question. It holds until the program is edited."""
 
-    def __init__(self, assumptions: Assumptions, aliases: Aliases | None = None) -> None:
-        self.assumptions = assumptions
-        self.aliases = aliases or Aliases(assumptions.program, assumptions.table)
+    def __init__(self, context: AnalysisContext, aliases: Aliases | None = None) -> None:
+        self.context = context
+        self.aliases = aliases or Aliases(context.program, context.table)
         # Only plain tensors' timelines are kept, since no edit changes two of those unseen.
         self._writes: dict[Buffer, Timeline] = {}
         self._accesses: dict[Buffer, Timeline] = {}
@@ -126,7 +126,7 @@ class Ordering:
 
     def changed_by(self, op: Operation) -> list[Value]:
         """The operands that it may overwrite, or the stack that it fills or empties."""
-        return op.inputs[:1] if op.name in (PUSH, POP) else written_operands(op, self.assumptions.table.facts(op))
+        return op.inputs[:1] if op.name in (PUSH, POP) else written_operands(op, self.context.table.facts(op))
 
     def stack_ops(self, value: Value) -> list[Operation]:
         """The pushes and pops, if the value is a stack."""
@@ -135,7 +135,7 @@ class Ordering:
     def shared_states(self) -> Iterator[SharedState]:
         chains: dict[Any, list[Operation]] = defaultdict(list)
         changed: dict[Buffer, None] = {}
-        for op in self.assumptions.program.walk():
+        for op in self.context.program.walk():
             for buffer in map(self.aliases.buffer, self.changed_by(op)):
                 if buffer not in changed:
                     changed.update(dict.fromkeys([buffer] if op.name in (PUSH, POP) else buffer.with_elements()))
@@ -146,7 +146,7 @@ class Ordering:
             writers = [*(op for holder in holders for op in holder.writers), *_stack_ops(buffer)]
             yield SharedState("buffer", Timeline(writers + self._readers(holders)).ops, set(writers))
         # Paddle frees a loop's operands as the loop starts.
-        for operand in {value: None for loop in self.assumptions.program.find(WHILE) for value in loop.inputs}:
+        for operand in {value: None for loop in self.context.program.find(WHILE) for value in loop.inputs}:
             users = Timeline(operand.users).ops
             yield SharedState("loop operand", users, {user for user in users if user.name == WHILE})
         for kind, ops in chains.items():
@@ -154,7 +154,7 @@ class Ordering:
 
     def barriers(self) -> list[Operation]:
         """The ops that nothing may cross: unknown ones, and those that store a value under an input's name."""
-        program, table = self.assumptions.program, self.assumptions.table
+        program, table = self.context.program, self.context.table
         input_names = {port.name for port in program_inputs(program)}
 
         def is_barrier(op: Operation) -> bool:
@@ -167,11 +167,11 @@ class Ordering:
         return list(filter(is_barrier, program.walk()))
 
     def _chains_of(self, op: Operation) -> Iterator[str]:
-        facts = self.assumptions.table.facts(op)
+        facts = self.context.table.facts(op)
         if op.name in FED_INPUTS or op.name == FETCH:
             yield "fetch" if op.name == FETCH else "input"
         # Outputs that no op names are numbered by position.
-        is_unnamed_output = not self.assumptions.unnamed_outputs.keys().isdisjoint(op.results)
+        is_unnamed_output = not self.context.unnamed_outputs.keys().isdisjoint(op.results)
         if op.name in INPUTS or op.name in OUTPUTS or is_unnamed_output:
             yield "other port"
         if facts is None or op.regions or op.name in INPUTS or op.name in OUTPUTS or op.name.startswith("cf."):
@@ -189,8 +189,8 @@ class Ordering:
             for buffer in buffers
             for value in buffer.values
             for user, slot in value.uses
-            if user.block is not None and user.name not in (COMBINE, SPLIT, SLICE)
-            if counts_shapes or self.assumptions.reads(user, slot)
+            if user.block is not None and user.name not in (COMBINE, SPLIT, ITEM_AT)
+            if counts_shapes or self.context.reads(user, slot)
         ]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Aliases
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import Conflict, overwrite_conflict
 from pirc.audit.tables import AuditTable
@@ -81,12 +81,12 @@ def audit_rewrites(
                 unmatched.add(op)
 
     def judged(ops: Iterable[Operation], is_hopeful: bool) -> dict[Operation, Finding]:
-        assumptions = Assumptions(undone, paddle_version, no_need_buffer, outputs)
-        assumptions.table = AuditTable(table, is_hopeful)
+        context = AnalysisContext(undone, paddle_version, no_need_buffer, outputs)
+        context.table = AuditTable(table, is_hopeful)
         if is_hopeful:
-            assumptions.no_need_buffer |= frozenset(perhaps_unread)
-            assumptions.implies_outputs = not after.is_fragment
-        liveness = Liveness.in_paddle(assumptions)
+            context.no_need_buffer |= frozenset(perhaps_unread)
+            context.implies_outputs = not after.is_fragment
+        liveness = Liveness.in_paddle(context)
         conflicts = {op: conflict for op in ops if (conflict := overwrite_conflict(op, variants[op], liveness))}
         neighbours = _neighbours(liveness.aliases) if conflicts else {}
         return {op: _finding(op, variants[op], found, liveness, neighbours) for op, found in conflicts.items()}
@@ -142,7 +142,7 @@ def _finding(
         # After the chain, the reason need only speak of its far end.
         conflict = conflict._replace(blocker=blocker._replace(value=blocker.alias))
     read_line = blocker.reader.line if blocker and blocker.reader else None
-    place = liveness.assumptions.program.locate(op)
+    place = liveness.context.program.locate(op)
     return Finding(place, variant.name, op.result.name, value.name, chain, conflict.explain(liveness), read_line)
 
 

@@ -10,7 +10,7 @@ from pirc.interp.storage import sized
 from pirc.ir import Operation, ShapedType, Value
 from pirc.ops.constants import constant_scalar
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE, SLICE, SPLIT, WHILE
+from pirc.ops.structure import COMBINE, ITEM_AT, SPLIT, WHILE
 
 
 class Domain(NamedTuple):
@@ -62,7 +62,7 @@ _KEEP_NUMBERS = frozenset({
     "shadow_feed", "share_data", "slice", "split", "split_with_num", "squeeze", "stack", "strided_slice", "tile",
     "transpose", "unbind", "unsqueeze", "view_shape",
 })  # fmt: skip
-_MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, SLICE, SPLIT})
+_MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, ITEM_AT, SPLIT})
 _KEEP_SIZES = frozenset({"ceil", "divide", "floor", "multiply", "round"})
 
 

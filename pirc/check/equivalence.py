@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.boundaries import Boundaries, Decisions
 from pirc.check.evidence import Evidence, Pair, Suspect, dtype_of
 from pirc.check.interfaces import interface_differences, interface_notes, require_own_weights
@@ -54,8 +54,8 @@ class _Attempt(NamedTuple):
 
 
 def compare(
-    first: Program | Assumptions,
-    second: Program | Assumptions,
+    first: Program | AnalysisContext,
+    second: Program | AnalysisContext,
     options: CheckOptions | None = None,
     observer: Observer | None = None,
 ) -> Comparison:
@@ -189,7 +189,7 @@ class _Comparer:
 
     def _pairs(self, expected: Run, got: Run) -> Iterator[Pair]:
         for output in {output.name: output for output in self.second.outputs}.values():
-            is_shape_only = output.op is not None and not self.second.assumptions.exports_contents(output.op)
+            is_shape_only = output.op is not None and not self.second.context.exports_contents(output.op)
             contents = expected.outputs.get(output.name), got.outputs.get(output.name)
             yield Pair("output", output.name, output.value, *contents, is_shape_only)
         for port in {port.name: port for port in self.second.ports}.values():
@@ -232,7 +232,7 @@ class _Comparer:
     def _generated_parameters(self, side: Interpreter, other: Interpreter) -> list[str]:
         """Those that only this side has: they may stand for values of the other that a pass worked out."""
         names = self.seeder.ports.keys() - {port.name for port in other.ports}
-        ports = [port for port in side.ports if port.kind == "parameter" and is_needed(port, side.assumptions)]
+        ports = [port for port in side.ports if port.kind == "parameter" and is_needed(port, side.context)]
         return [port.name for port in ports if port.name in names]
 
     def _conclude(self, failures: list[RunError]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.evidence import element_in_words
 from pirc.check.interfaces import interface_notes, order_differences, require_own_weights
@@ -42,7 +42,7 @@ class Expectation:
     random_indices: Collection[int] = ()  # only the shape of such an output is compared
 
 
-def trial_inputs(subjects: Sequence[Assumptions], options: CheckOptions) -> Iterator[dict[str, Any]]:
+def trial_inputs(subjects: Sequence[AnalysisContext], options: CheckOptions) -> Iterator[dict[str, Any]]:
     """The given inputs, with the rest generated anew for each trial. Where all are given, one trial says all."""
     given = dict(options.inputs)
     known = {*given, *(name for subject in subjects for name in subject.program.weights or ())}
@@ -134,7 +134,9 @@ def failure_of(model: Program, expected: Expectation, outcome: Outcome, toleranc
     return outcome.failure or (Failure("diverges", found[0].message) if found else None)
 
 
-def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, options: CheckOptions) -> Comparison:
+def compare_in_paddle(
+    first: AnalysisContext, second: AnalysisContext, engine: Engine, options: CheckOptions
+) -> Comparison:
     """Have Paddle run both programs. Raises PirError if it fails on the first, and Inconclusive if nothing was seen.
 
     Where a predictor is wrong on the first program, the second is held against what the executor makes of that.
@@ -180,7 +182,7 @@ def compare_in_paddle(first: Assumptions, second: Assumptions, engine: Engine, o
     return result
 
 
-def _scouted(first: Assumptions, second: Assumptions, options: CheckOptions) -> Comparison:
+def _scouted(first: AnalysisContext, second: AnalysisContext, options: CheckOptions) -> Comparison:
     """The interpreter tries ties, wide numbers and other sizes, and can tell noise. Paddle judges what it finds."""
     try:
         return compare(first, second, options)
@@ -205,7 +207,7 @@ def require_informative(result: Comparison, program: Program) -> None:
         )
 
 
-def _with_borrowed_weights(side: Assumptions, other: Assumptions, inputs: dict[str, Any]) -> dict[str, Any]:
+def _with_borrowed_weights(side: AnalysisContext, other: AnalysisContext, inputs: dict[str, Any]) -> dict[str, Any]:
     """Printed text has no weights, and takes those of the saved model that it is compared with."""
     is_printed = side.program.stored is None
     return {**(other.program.weights or {}), **inputs} if is_printed else inputs

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import compare_in_paddle
 from pirc.check.results import Comparison
@@ -20,21 +20,21 @@ _UNCHECKABLE = {
     "store-weights": "it rounds on purpose",
 }
 
-Watch = Callable[[Assumptions, Assumptions], AbstractContextManager[Observer | None]]
+Watch = Callable[[AnalysisContext, AnalysisContext], AbstractContextManager[Observer | None]]
 
 
 class PassChecker:
     """An observer for the pass manager, which stops at the first pass that changes a result."""
 
     def __init__(
-        self, assumptions: Assumptions, options: CheckOptions, watch: Watch, engine: Engine | None = None
+        self, context: AnalysisContext, options: CheckOptions, watch: Watch, engine: Engine | None = None
     ) -> None:
         self.checked_count = 0
         self.has_skipped = False
         self.warnings: dict[str, Diagnostic] = {}  # by message
-        self._assumptions, self._options, self._watch = assumptions, options, watch
+        self._context, self._options, self._watch = context, options, watch
         self._engine = engine
-        self._before = assumptions.snapshot()
+        self._before = context.snapshot()
 
     def __call__(self, pass_name: str, has_changed: bool) -> None:
         """Raises ChangedResult."""
@@ -46,18 +46,18 @@ class PassChecker:
             self.has_skipped = True
         else:
             self._check(pass_name)
-        self._before = self._assumptions.snapshot()
+        self._before = self._context.snapshot()
 
     def _is_as_before(self) -> bool:
         """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""
-        old, new = self._before.program, self._assumptions.program
+        old, new = self._before.program, self._context.program
         return new.stored is None and not new.weights and print_program(old) == print_program(new)
 
     def _compare(self) -> Comparison:
         if self._engine:
-            return compare_in_paddle(self._before, self._assumptions, self._engine, self._options)
-        with self._watch(self._before, self._assumptions) as observer:
-            return compare(self._before, self._assumptions, self._options, observer)
+            return compare_in_paddle(self._before, self._context, self._engine, self._options)
+        with self._watch(self._before, self._context) as observer:
+            return compare(self._before, self._context, self._options, observer)
 
     def _check(self, pass_name: str) -> None:
         try:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.reshards import operand_layouts, result_layouts
+from pirc.analysis.context import AnalysisContext
+from pirc.distributed.reshards import operand_layouts, result_layouts
 from pirc.errors import Diagnostic, spans
 from pirc.interp.observer import Observer
 from pirc.ir import DistAttr, Operation, Program, ShapedType, Value
@@ -44,7 +44,11 @@ class Recorder(Observer):
 
 
 def first_divergence(
-    whole: Assumptions, record: Recorder, programs: Mapping[int, Program], records: Mapping[int, Recorder], judge: Judge
+    whole: AnalysisContext,
+    record: Recorder,
+    programs: Mapping[int, Program],
+    records: Mapping[int, Recorder],
+    judge: Judge,
 ) -> Diagnostic | None:
     """An operand that is wrong though all earlier results were right was spoilt, or left as it was, by a reshard."""
     pairs = _paired(whole.program, programs)

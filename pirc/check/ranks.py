@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.communication import Ranks, Stall
-from pirc.analysis.distribution import find_meshes, find_ranks
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import Output
 from pirc.check.equivalence import CheckOptions
 from pirc.check.evidence import dtype_of
@@ -18,6 +16,8 @@ from pirc.check.rank_tracing import Recorder, Verdict, first_divergence
 from pirc.check.results import Comparison, Difference, Inconclusive
 from pirc.check.seeding import ORDINARY_TRIALS, Seeder
 from pirc.check.shards import counterparts, piece_for
+from pirc.distributed.communication import Ranks, Stall
+from pirc.distributed.meshes import find_meshes, find_ranks
 from pirc.errors import Diagnostic, PirError, spans
 from pirc.interp.call import Communicator
 from pirc.interp.interpreter import Interpreter, Run
@@ -44,7 +44,9 @@ def has_conditional_collectives(ranks: Ranks) -> bool:
     return any(op.parent and collective_of(op) for program in ranks.programs.values() for op in program.walk())
 
 
-def compare_ranks(whole: Assumptions, ranks: Ranks, options: CheckOptions, paddle_version: str | None) -> Comparison:
+def compare_ranks(
+    whole: AnalysisContext, ranks: Ranks, options: CheckOptions, paddle_version: str | None
+) -> Comparison:
     """Raises PirError if the distributed program cannot be run, and Inconclusive if nothing was learnt."""
     if (wanted := find_ranks(whole.program)) != tuple(ranks.programs):
         message = f"the meshes hold rank {spans(wanted) or 'none'}, but there are programs for {spans(ranks.programs)}"
@@ -74,13 +76,13 @@ def _holds(value: Value, rank: int) -> bool:
 
 
 class _Comparer:
-    def __init__(self, whole: Assumptions, ranks: Ranks, options: CheckOptions, paddle_version: str | None) -> None:
+    def __init__(self, whole: AnalysisContext, ranks: Ranks, options: CheckOptions, paddle_version: str | None) -> None:
         self.ranks, self.options, self.result = ranks, options, Comparison()
         if sum(map(_turn_off_dropout, (whole.program, *ranks.programs.values()))):
             message = "dropout is turned off for the comparison, since each rank draws its own mask"
             self.result.warnings.append(Diagnostic("note", whole.program.location, message))
         self.whole = Interpreter(whole)
-        self.parts = {rank: Interpreter(Assumptions(each, paddle_version)) for rank, each in ranks.programs.items()}
+        self.parts = {rank: Interpreter(AnalysisContext(each, paddle_version)) for rank, each in ranks.programs.items()}
         # An open size must divide among the ranks of any mesh.
         open_size = options.dynamic_size or 2 * lcm(*(prod(mesh.shape) for mesh in find_meshes(whole.program)))
         self.seeder = Seeder([self.whole], options.inputs, options.limits, options.seed, open_size)
@@ -139,7 +141,7 @@ class _Comparer:
             whole, recorders = Recorder(), {rank: Recorder() for rank in self.parts}
             self._run_whole(inputs, whole)
             self._run_ranks(inputs, recorders)
-            cause = first_divergence(self.whole.assumptions, whole, self.ranks.programs, recorders, self._verdict)
+            cause = first_divergence(self.whole.context, whole, self.ranks.programs, recorders, self._verdict)
             found[0] = replace(found[0], cause=cause)
         return found
 

@@ -109,7 +109,7 @@ class Seeder:
         dynamic_size: int | None = None,
         least_size: int = DEFAULT_DYNAMIC_SIZE,
     ) -> None:
-        needed = [(each, port) for each in interpreters for port in each.ports if is_needed(port, each.assumptions)]
+        needed = [(each, port) for each in interpreters for port in each.ports if is_needed(port, each.context)]
         weights = {name for each in interpreters for name in each.program.weights or ()}
         self.seed = seed
         self.ports: dict[str, Input] = {}

@@ -69,7 +69,7 @@ class InputSizes:
 
     @cached_property
     def _types(self) -> Types:
-        return Types(self._interpreter.program, self._interpreter.assumptions.table)
+        return Types(self._interpreter.program, self._interpreter.context.table)
 
     def _accepted(self, wanted: Sizes) -> Sizes:
         found = accepted_shapes(self._types, wanted, self._fixed)

@@ -14,9 +14,9 @@ from pirc.cli import console
 from pirc.cli.paths import FILE, Choices
 from pirc.errors import Location, PirError
 from pirc.files import blaming
-from pirc.jobs.reading import Premises
+from pirc.jobs.reading import LoadOptions
 from pirc.ops.table import VERSIONS
-from pirc.passes.targets import TARGETS
+from pirc.targets import TARGETS
 
 Shapes = dict[str, tuple[int, ...]]
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -213,4 +213,4 @@ def bundled(name: str, bundle: Callable[..., object], *options: _Decorator) -> _
     return decorate
 
 
-premises_options = bundled("premises", Premises, shapes_option, no_need_buffer_option, outputs_option)
+loading_options = bundled("loading", LoadOptions, shapes_option, no_need_buffer_option, outputs_option)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.cli import console
 from pirc.errors import counted
 from pirc.interp.observer import Observer
@@ -26,7 +26,7 @@ _SECONDS_BEFORE_PROGRESS = 0.5
 class _ProgressBar(Observer):
     """Appears only once the work has proved slow, so that quick runs do not pay for importing Rich."""
 
-    def __init__(self, subjects: Sequence[Assumptions], cleanup: ExitStack) -> None:
+    def __init__(self, subjects: Sequence[AnalysisContext], cleanup: ExitStack) -> None:
         self._cleanup = cleanup
         self._places = {
             op: (subject.program.source.path, index / len(ops))
@@ -61,7 +61,7 @@ def _shows_progress() -> bool:
 
 
 @contextmanager
-def progress(*subjects: Assumptions) -> Iterator[Observer | None]:
+def progress(*subjects: AnalysisContext) -> Iterator[Observer | None]:
     with ExitStack() as cleanup:
         yield _ProgressBar(subjects, cleanup) if _shows_progress() else None
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.cli import console
 from pirc.errors import Diagnostic
 from pirc.ir import Program
@@ -33,7 +33,7 @@ class Terminal(Listener):
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         console.warn(diagnostics, even_if_quiet=even_if_quiet)
 
-    def watch(self, *subjects: Assumptions) -> AbstractContextManager[Observer | None]:
+    def watch(self, *subjects: AnalysisContext) -> AbstractContextManager[Observer | None]:
         from pirc.cli.progress import progress
 
         return progress(*subjects)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.ordering import Ordering
 from pirc.diff.canonical import AttributeSpelling
 from pirc.diff.differences import Differ, Difference
@@ -67,7 +67,7 @@ def compare(
     moved = frozenset(ops[placed[index]] for index in out_of_order([mates[node] for node in placed]))
     if moved:
         old_ranks = {ops[node]: mates[node] for node in placed}
-        moves = crossings(Ordering(Assumptions(after, paddle_version)), old_ranks, moved)
+        moves = crossings(Ordering(AnalysisContext(after, paddle_version)), old_ranks, moved)
         for op in moved if ordered else moves:
             found.setdefault(op, []).append(moves.get(op) or Difference("order", None, None, None))
     return Comparison(

@@ -33,15 +33,15 @@ class Effect(NamedTuple):
     changed: list[Operation]
 
 
-class Step(NamedTuple):
+class LoggedPass(NamedTuple):
     dump: Dump
     program: Program
     effect: Effect | None  # None where no pass made this dump from another
 
 
-def steps(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[Step]:
+def steps(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[LoggedPass]:
     """Parse each dump and compare it with its parent. A graph is freed two steps later, unless the caller keeps it."""
-    previous: Step | None = None
+    previous: LoggedPass | None = None
     waiting: dict[str, Dump] = {}
     uncollected_ops = 0
     for dump in dumps:
@@ -58,8 +58,8 @@ def steps(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[
                 effect = None
         if "before" in title:
             waiting = dict([*waiting.items(), (title, dump)][-_MAX_WAITING:])
-        yield Step(dump, program, effect)
-        previous, effect = Step(dump, program, None), None
+        yield LoggedPass(dump, program, effect)
+        previous, effect = LoggedPass(dump, program, None), None
         uncollected_ops += dump.last_line - dump.first_line
         if uncollected_ops > _COLLECT_AFTER_OPS:
             gc.collect()  # a graph is full of cycles, and the command line turns the collector off
@@ -109,7 +109,7 @@ class Tracker:
     def sightings(self) -> list[Sighting]:
         return sorted(self._found)
 
-    def visit(self, step: Step) -> None:
+    def visit(self, step: LoggedPass) -> None:
         dump, effect, title = step.dump, step.effect, step.dump.short_title
         pasts, origins, changed = {}, {}, set()
         if effect and effect.parent in self._pasts:

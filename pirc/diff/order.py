@@ -25,7 +25,7 @@ def crossings(
     `old_ranks` has its paired ops in order, each with the place of its counterpart.
     """
     found: dict[Operation, Difference] = {}
-    reasons = _MODEL_REASONS if is_model(ordering.assumptions.program) else _REASONS
+    reasons = _MODEL_REASONS if is_model(ordering.context.program) else _REASONS
     for kind, users, writers in ordering.shared_states():
         if kind not in reasons or moved.isdisjoint(users):
             continue

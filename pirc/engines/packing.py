@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import Input, Output, named_outputs
 from pirc.errors import PirError, listed
 from pirc.interp.inputs import accept_inputs, input_ports, is_needed
@@ -22,7 +22,7 @@ from pirc.saved.weights import Weights, stored_values
 _LOWERING_KEYS = ("kernel_key", "kernel_name", "op_name", "origin_id", "is_inplace")
 
 
-def packed(subject: Assumptions, arrays: Mapping[str, Any]) -> Program:
+def packed(subject: AnalysisContext, arrays: Mapping[str, Any]) -> Program:
     """A copy of the program as a saved model. Those of the arrays that are its parameters become its weights."""
     model = subject.program.clone()
     copies = dict(zip(subject.program.values(), model.values(), strict=True))
@@ -44,7 +44,7 @@ def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
     """What Paddle is to be given for each `data` op of a packed model. It wants one even for an unused op."""
     stored = stored_values(model)
     ports = [port for port in input_ports(model) if port.name not in stored]
-    accepted = accept_inputs(Assumptions(model), ports, arrays)
+    accepted = accept_inputs(AnalysisContext(model), ports, arrays)
     feed = {}
     for port in ports:
         type = _tensor_type(model, port)
@@ -58,13 +58,13 @@ def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
     return feed
 
 
-def missing_weights(subject: Assumptions, arrays: Mapping[str, Any]) -> list[Input]:
+def missing_weights(subject: AnalysisContext, arrays: Mapping[str, Any]) -> list[Input]:
     known = {*arrays, *(subject.program.weights or ())}
     ports = [port for port in input_ports(subject.program) if port.kind == "parameter"]
     return [port for port in ports if port.name not in known and is_needed(port, subject)]
 
 
-def _given_weights(subject: Assumptions, arrays: Mapping[str, Any]) -> dict[str, Any]:
+def _given_weights(subject: AnalysisContext, arrays: Mapping[str, Any]) -> dict[str, Any]:
     program = subject.program
     if missing := missing_weights(subject, arrays):
         message = f"there are no weights for {listed([repr(port.name) for port in missing])}"

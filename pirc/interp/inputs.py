@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import Input, program_inputs
 from pirc.errors import Diagnostic, Location, PirError, counted, suggestion
 from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape, is_held
@@ -24,10 +24,10 @@ def input_ports(program: Program) -> list[Input]:
     return program_inputs(program) + constants
 
 
-def is_needed(port: Input, assumptions: Assumptions) -> bool:
+def is_needed(port: Input, context: AnalysisContext) -> bool:
     # A recurrent layer's dropout state is cuDNN's scratch space, and an export holds no tensor for it.
     is_read = any((base_name(user.name), slot) != _DROPOUT_STATE for user, slot in port.value.uses)
-    return is_read or port.value in assumptions.unnamed_outputs
+    return is_read or port.value in context.unnamed_outputs
 
 
 def _accepted(given: Any, declared: Type) -> Any:
@@ -54,9 +54,9 @@ def _accepted(given: Any, declared: Type) -> Any:
     return accepted
 
 
-def accept_inputs(assumptions: Assumptions, ports: list[Input], given: Mapping[str, Any]) -> dict[str, Any]:
+def accept_inputs(context: AnalysisContext, ports: list[Input], given: Mapping[str, Any]) -> dict[str, Any]:
     """What each input is to hold: the given array, or else the model's weight. Raises all the faults together."""
-    program, weights = assumptions.program, assumptions.program.weights or {}
+    program, weights = context.program, context.program.weights or {}
     accepted: dict[str, Any] = {}
     faults: dict[str, Diagnostic] = {}
     missing: dict[str, Input] = {}
@@ -67,7 +67,7 @@ def accept_inputs(assumptions: Assumptions, ports: list[Input], given: Mapping[s
                 accepted[port.name] = _accepted(source[port.name], port.value.type)
             except ValueError as fault:
                 faults[port.name] = Diagnostic("error", program.locate(port.value), f"input '{port.name}' {fault}")
-        elif is_needed(port, assumptions):
+        elif is_needed(port, context):
             missing.setdefault(port.name, port)
     errors = list(faults.values())
     if missing:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import named_outputs
 from pirc.errors import Diagnostic, PirError, counted
 from pirc.interp.call import Allocator, Call, Communicator, Machine, OpFailure, quietly
@@ -53,11 +53,11 @@ class _Step(NamedTuple):
 class Interpreter:
     """A program made ready to run. Raises PirError, naming them all, if some of its ops cannot be run."""
 
-    def __init__(self, subject: Program | Assumptions) -> None:
-        self.assumptions = subject if isinstance(subject, Assumptions) else Assumptions(subject)
-        self.program = self.assumptions.program
+    def __init__(self, subject: Program | AnalysisContext) -> None:
+        self.context = subject if isinstance(subject, AnalysisContext) else AnalysisContext(subject)
+        self.program = self.context.program
         self.ports = input_ports(self.program)
-        self.outputs = [*named_outputs(self.program), *self.assumptions.unnamed_outputs.values()]
+        self.outputs = [*named_outputs(self.program), *self.context.unnamed_outputs.values()]
         self.calls: dict[Operation, Call] = {}
         self._bind_kernels()
         self.steps: dict[Block, list[_Step]] = {}
@@ -74,7 +74,7 @@ class Interpreter:
                 if unheld and not unheld.isdisjoint([*op.results, *op.inputs]):
                     raise OpFailure("no kernel with such an element type")
                 if op.name not in _STRUCTURAL:
-                    self.calls[op] = Call(op, self.assumptions.table)
+                    self.calls[op] = Call(op, self.context.table)
                 elif op.name in structure.RUN_ONCE and not op.regions:
                     raise OpFailure("no body")
                 elif op.name in ("pd_op.print", "pd_op.assert") and not op.operands:
@@ -92,7 +92,7 @@ class Interpreter:
     def _schedule(self, block: Block) -> dict[Value, None]:
         """Work out after which op each of the block's values is dropped. Returns the outer values that it uses."""
         steps = self.steps[block] = []
-        needed_later = dict.fromkeys(self.assumptions.unnamed_outputs if block is self.program.block else ())
+        needed_later = dict.fromkeys(self.context.unnamed_outputs if block is self.program.block else ())
         for op in reversed(block.ops):
             used = [*op.inputs, *(value for inner in op.blocks for value in self._schedule(inner))]
             last = [value for value in dict.fromkeys([*used, *op.results]) if value not in needed_later]
@@ -132,7 +132,7 @@ class Interpreter:
         self.require_room(machine.limits)
         execution = _Execution(self, machine, observer)
         with quietly():
-            accepted = accept_inputs(self.assumptions, self.ports, inputs)
+            accepted = accept_inputs(self.context, self.ports, inputs)
             execution.feed(accepted)
             execution.block(self.program.block, ())
         run = execution.run
@@ -275,7 +275,7 @@ _PLUMBING: dict[str, Callable[[Operation, list[Any]], list[Any]]] = {
     structure.YIELD: lambda op, operands: [],
     structure.COMBINE: lambda op, operands: [operands],
     structure.SPLIT: lambda op, operands: list(_as_vector(operands[0])),
-    structure.SLICE: lambda op, operands: _as_vector(operands[0])[op.attrs["index"] :][:1],
+    structure.ITEM_AT: lambda op, operands: _as_vector(operands[0])[op.attrs["index"] :][:1],
     structure.STACK_CREATE: lambda op, operands: [Stack()] * 3,
     structure.HAS_ELEMENTS: lambda op, operands: [np.array([bool(_as_stack(operands[0]).tuples)])],
 }
@@ -292,7 +292,7 @@ _STRUCTURAL: dict[str, Callable[[_Execution, Operation, list[Any]], list[Any]]] 
 }
 
 
-def run(subject: Program | Assumptions, inputs: Mapping[str, Any], limits: Limits | None = None) -> Run:
+def run(subject: Program | AnalysisContext, inputs: Mapping[str, Any], limits: Limits | None = None) -> Run:
     """Run a program once. `Interpreter` has more options, and can run it again without preparing it again."""
     return Interpreter(subject).run(inputs, limits=limits)
 

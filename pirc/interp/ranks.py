@@ -6,7 +6,7 @@ from functools import partial
 from queue import SimpleQueue
 from threading import Thread
 
-from pirc.analysis.communication import Call, Participant, Ranks
+from pirc.distributed.communication import Call, Participant, Ranks
 from pirc.interp.call import Communicator, OpFailure, quietly
 from pirc.interp.interpreter import Run
 from pirc.interp.kernels.registry import Array, Exchange

@@ -12,7 +12,7 @@ from pirc.audit.rewrites import Audit, Doubt, audit_rewrites
 from pirc.audit.tables import AuditTable
 from pirc.errors import Location, PirError
 from pirc.ir import Program
-from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer
+from pirc.jobs.reading import Listener, LoadOptions, Origin, logged_no_need_buffer
 from pirc.loading import find_programs
 from pirc.ops.table import table_for
 from pirc.text.decoding import display_name
@@ -20,16 +20,16 @@ from pirc.text.decoding import display_name
 Audits = Iterator[tuple[str, Audit]]  # each with its heading
 
 
-def audit_pair(sides: tuple[Origin, Origin], premises: Premises, listener: Listener) -> Audits:
+def audit_pair(sides: tuple[Origin, Origin], loading: LoadOptions, listener: Listener) -> Audits:
     before, after = (side.read(listener) for side in sides)
-    premises.assume(after, listener)
-    names = premises.no_need_buffer or logged_no_need_buffer(sides, after, premises.paddle_version, listener)
-    yield "", _audit(before, after, premises, names, listener)
+    loading.context_for(after, listener)
+    names = loading.no_need_buffer or logged_no_need_buffer(sides, after, loading.paddle_version, listener)
+    yield "", _audit(before, after, loading, names, listener)
 
 
-def audit_log(path: str, premises: Premises, listener: Listener) -> Audits:
+def audit_log(path: str, loading: LoadOptions, listener: Listener) -> Audits:
     is_empty = True
-    for dump, before, after, backward in inplace_runs(find_programs(path), premises.paddle_version):
+    for dump, before, after, backward in inplace_runs(find_programs(path), loading.paddle_version):
         is_empty = False
         listener.warn(after.warnings)
         if before is None:
@@ -43,8 +43,8 @@ def audit_log(path: str, premises: Premises, listener: Listener) -> Audits:
             heading += "a backward program"
         else:
             heading += "no BackwardProgram goes with it"
-            heading += ", so every export is read unless --no-need-buffer names it" if premises.no_need_buffer else ""
-        yield heading, _audit(before, after, premises, backward.no_need_buffer if backward else None, listener)
+            heading += ", so every export is read unless --no-need-buffer names it" if loading.no_need_buffer else ""
+        yield heading, _audit(before, after, loading, backward.no_need_buffer if backward else None, listener)
         gc.collect()
     if is_empty:
         remedy = (
@@ -55,11 +55,11 @@ def audit_log(path: str, premises: Premises, listener: Listener) -> Audits:
 
 
 def _audit(
-    before: Program, after: Program, premises: Premises, names: frozenset[str] | None, listener: Listener
+    before: Program, after: Program, loading: LoadOptions, names: frozenset[str] | None, listener: Listener
 ) -> Audit:
     """`names` is None where a log lacks the backward program, which alone tells what it reads of the middles."""
-    version = premises.paddle_version
+    version = loading.paddle_version
     listener.warn(require_valid(after, AuditTable(table_for(after, version))))
-    is_unknown = names is None and not premises.no_need_buffer
+    is_unknown = names is None and not loading.no_need_buffer
     middles = [output.name for output in named_outputs(after) if is_unknown and output.name.startswith("middle_")]
-    return audit_rewrites(before, after, version, premises.no_need_buffer.union(names or ()), premises.outputs, middles)
+    return audit_rewrites(before, after, version, loading.no_need_buffer.union(names or ()), loading.outputs, middles)

@@ -14,7 +14,7 @@ from pirc.files import blaming
 from pirc.jobs.folders import mirrored, programs_among
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.outputs import destination, write_program
-from pirc.jobs.reading import Listener, Origin, Premises
+from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.passes.manager import PassStatistics
 from pirc.passes.pipeline import parse_pipeline
 from pirc.passes.registry import load_pass_file, loaded_files
@@ -49,7 +49,7 @@ def optimize_files(
     given: Sequence[str],
     folder: str,
     choice: str | None,
-    premises: Premises,
+    loading: LoadOptions,
     options: OptOptions,
     jobs: int | None,
     listener: Listener,
@@ -62,7 +62,7 @@ def optimize_files(
         min(jobs or os.cpu_count() or 1, len(paths)), initializer=_load, initargs=(loaded_files,)
     )
     try:
-        for done, recorder in pool.map(partial(_in_worker, premises, options), origins):
+        for done, recorder in pool.map(partial(_in_worker, loading, options), origins):
             for diagnostics, even_if_quiet in recorder.warnings:
                 listener.warn(diagnostics, even_if_quiet=even_if_quiet)
             yield done
@@ -76,19 +76,19 @@ def _load(paths: list[str]) -> None:
         load_pass_file(path)
 
 
-def _in_worker(premises: Premises, options: OptOptions, origin: Origin) -> tuple[Done, _Recorder]:
-    recorder = _Recorder(premises.paddle_version)
+def _in_worker(loading: LoadOptions, options: OptOptions, origin: Origin) -> tuple[Done, _Recorder]:
+    recorder = _Recorder(loading.paddle_version)
     try:
-        return _optimize_one(origin, premises, options, recorder), recorder
+        return _optimize_one(origin, loading, options, recorder), recorder
     except PirError as error:
         return Done(origin.path, error.diagnostics), recorder
     finally:
         gc.collect()
 
 
-def _optimize_one(origin: Origin, premises: Premises, options: OptOptions, listener: Listener) -> Done:
+def _optimize_one(origin: Origin, loading: LoadOptions, options: OptOptions, listener: Listener) -> Done:
     out, form = destination(origin.out, None, origin.path)
-    done = optimize(origin, premises, options, listener, None, form == "json")
+    done = optimize(origin, loading, options, listener, None, form == "json")
     if change := done.changed_result:
         errors = [Diagnostic("error", Location(origin.path), f"{change.pass_name} changed the result")]
         errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]
@@ -96,5 +96,5 @@ def _optimize_one(origin: Origin, premises: Premises, options: OptOptions, liste
     listener.warn(done.checker.warnings.values() if done.checker else ())
     with blaming(str(out), "create"):
         os.makedirs(os.path.dirname(str(out)), exist_ok=True)
-    listener.warn(write_program(done.assumptions.program, done.assumptions.table, out, form, lambda _: None))
+    listener.warn(write_program(done.context.program, done.context.table, out, form, lambda _: None))
     return Done(origin.path, statistics=done.statistics)

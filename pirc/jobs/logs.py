@@ -13,7 +13,7 @@ from pirc.diff.history import steps
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
-from pirc.jobs.reading import Listener, Premises
+from pirc.jobs.reading import Listener, LoadOptions
 from pirc.jobs.running import input_names, load_inputs, runnable, unknown_inputs
 from pirc.loading import find_programs
 
@@ -26,7 +26,13 @@ class CheckedPass(NamedTuple):
 
 
 def check_log(
-    path: str, premises: Premises, options: RunOptions, listener: Listener, *, tolerance: Tolerance, trials: int | None
+    path: str,
+    loading: LoadOptions,
+    options: RunOptions,
+    listener: Listener,
+    *,
+    tolerance: Tolerance,
+    trials: int | None,
 ) -> Iterator[CheckedPass]:
     """Each pass that changed an op, up to the first that changes a result."""
     dumps = list(find_programs(path))
@@ -36,14 +42,14 @@ def check_log(
     def compared(before: Program, after: Program) -> Comparison:
         if before.is_fragment or after.is_fragment:
             raise PirError(after.location, "a dump is cut off")
-        first, second = (runnable(program, premises, Listener()) for program in (before, after))
-        if not premises.no_need_buffer and (backward := backward_of(after, dumps, premises.paddle_version)):
+        first, second = (runnable(program, loading, Listener()) for program in (before, after))
+        if not loading.no_need_buffer and (backward := backward_of(after, dumps, loading.paddle_version)):
             first.no_need_buffer = second.no_need_buffer = backward.no_need_buffer
         known_inputs.update(input_names(first, second))
         with listener.watch(first, second) as observer:
             return compare(first, second, checks, observer)
 
-    for dump, program, effect in steps(dumps, premises.paddle_version):
+    for dump, program, effect in steps(dumps, loading.paddle_version):
         if effect is None or not (effect.added or effect.removed or effect.changed):
             continue
         outcome: Comparison | Diagnostic

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
+from pirc.analysis.context import AnalysisContext
+from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes, make_plans
 from pirc.memory.sizes import Sizes
@@ -41,25 +41,25 @@ class Measured(NamedTuple):
 
 
 def measure_file(
-    origin: Origin, premises: Premises, options: MemoryOptions, strategies: Sequence[Strategy], listener: Listener
+    origin: Origin, loading: LoadOptions, options: MemoryOptions, strategies: Sequence[Strategy], listener: Listener
 ) -> Measured:
     """The figures are for all of `strategies`, and the plan for the one among them that the options name."""
-    assumptions = premises.assume(origin.read_valid(premises.paddle_version, listener), listener)
-    mention_implied_outputs(assumptions, listener)
+    context = loading.context_for(origin.read_valid(loading.paddle_version, listener), listener)
+    mention_implied_outputs(context, listener)
     before = None
     if options.pipeline:
         from pirc.passes.manager import PassManager
         from pirc.passes.pipeline import parse_pipeline
 
-        before = _measure(assumptions, premises, options, strategies)[1]
-        for entry in PassManager(assumptions).run(parse_pipeline(options.pipeline)):
+        before = _measure(context, loading, options, strategies)[1]
+        for entry in PassManager(context).run(parse_pipeline(options.pipeline)):
             listener.warn(entry.warnings)
-    return Measured(*_measure(assumptions, premises, options, strategies), before)
+    return Measured(*_measure(context, loading, options, strategies), before)
 
 
 def _measure(
-    assumptions: Assumptions, premises: Premises, options: MemoryOptions, strategies: Sequence[Strategy]
+    context: AnalysisContext, loading: LoadOptions, options: MemoryOptions, strategies: Sequence[Strategy]
 ) -> tuple[Plan, Figures]:
-    demand = Demand(assumptions, Sizes(assumptions.program, options.batch, premises.shapes, assumptions.table))
+    demand = Demand(context, Sizes(context.program, options.batch, loading.shapes, context.table))
     plans = dict(zip(strategies, make_plans(demand, *strategies, alignment=options.align), strict=True))
     return plans[options.strategy], Figures.of(demand, plans, options.align)

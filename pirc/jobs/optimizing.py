@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.costs import Gauge, Size
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
-from pirc.jobs.reading import Listener, Origin, Premises, mention_implied_outputs
+from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
 from pirc.ops.table import table_for
 from pirc.passes.manager import Observer, PassManager, PassStatistics, plan_apart, upkeep_for
 from pirc.passes.pipeline import parse_pipeline
@@ -47,7 +47,7 @@ class Totals(NamedTuple):
 
 
 class Optimized(NamedTuple):
-    assumptions: Assumptions
+    context: AnalysisContext
     statistics: Sequence[PassStatistics] = ()
     totals: Totals = Totals()
     checker: PassChecker | None = None
@@ -57,7 +57,7 @@ class Optimized(NamedTuple):
 
 def optimize(
     origin: Origin,
-    premises: Premises,
+    loading: LoadOptions,
     options: OptOptions,
     listener: Listener,
     engine: Engine | None = None,
@@ -71,27 +71,27 @@ def optimize(
     program = origin.read(listener)
     golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
     upkeep = None
-    if program.stored is not None and (premises.outputs or premises.shapes):
+    if program.stored is not None and (loading.outputs or loading.shapes):
         require_analysable(program)
-        upkeep = upkeep_for(Assumptions(program), steps)
-    if program.stored is not None and premises.outputs:
+        upkeep = upkeep_for(AnalysisContext(program), steps)
+    if program.stored is not None and loading.outputs:
         from pirc.surgery.ports import add_outputs
 
-        add_outputs(program, premises.outputs)
-        premises = premises._replace(outputs=(), only_outputs=False)
-    assumptions = _prepare(program, premises, options, listener)
-    inputs = _given_inputs(options, assumptions, listener) if options.run.inputs else {}
+        add_outputs(program, loading.outputs)
+        loading = loading._replace(outputs=(), only_outputs=False)
+    context = _prepare(program, loading, options, listener)
+    inputs = _given_inputs(options, context, listener) if options.run.inputs else {}
     if saves_model and options.run.inputs:
-        assumptions = _with_weights(assumptions, inputs, is_optional=options.check)
-        program = assumptions.program
+        context = _with_weights(context, inputs, is_optional=options.check)
+        program = context.program
     if options.no_verify and (steps or options.peak or options.check):
         require_analysable(program)
-    peaks = [_peak_bytes(assumptions)] if options.peak else []
-    checker = _checker(assumptions, inputs, options.run, listener, engine) if options.check else None
-    gauge = Gauge(assumptions)
+    peaks = [_peak_bytes(context)] if options.peak else []
+    checker = _checker(context, inputs, options.run, listener, engine) if options.check else None
+    gauge = Gauge(context)
     sizes = [gauge.measure()] if steps and options.measures else []
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
-    manager = PassManager(assumptions, options.remarks, not options.no_verify, observers)
+    manager = PassManager(context, options.remarks, not options.no_verify, observers)
     if checker is None:
         statistics = manager.run(steps, upkeep)
     else:
@@ -101,13 +101,13 @@ def optimize(
         try:
             statistics = manager.run(steps, upkeep)
         except ChangedResult as change:
-            return Optimized(assumptions, changed_result=change)
+            return Optimized(context, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
     if sizes:
         # No inplace variant has weights or FLOPs that count.
         sizes.append(gauge.measure() if any(each.name != "inplace" for each in statistics) else sizes[0])
     if options.peak:
-        peaks.append(_peak_bytes(assumptions))
+        peaks.append(_peak_bytes(context))
     if options.renames:
         from pirc.surgery.ports import rename_ports
 
@@ -116,11 +116,11 @@ def optimize(
         from pirc.text.numbering import renumber
 
         renumber(program)
-    comparison = None if golden is None else _compare_with_golden(program, golden, premises.paddle_version)
-    return Optimized(assumptions, statistics, Totals(sizes, gauge.input_sizes, peaks), checker, None, comparison)
+    comparison = None if golden is None else _compare_with_golden(program, golden, loading.paddle_version)
+    return Optimized(context, statistics, Totals(sizes, gauge.input_sizes, peaks), checker, None, comparison)
 
 
-def _prepare(program: Program, premises: Premises, options: OptOptions, listener: Listener) -> Assumptions:
+def _prepare(program: Program, loading: LoadOptions, options: OptOptions, listener: Listener) -> AnalysisContext:
     if program.is_fragment and not options.partial:
         message = "this is a fragment of a program, and ops that are not shown may use its values"
         place = program.warnings[0].location if program.warnings else program.location
@@ -129,50 +129,50 @@ def _prepare(program: Program, premises: Premises, options: OptOptions, listener
     if lines := list(map(str, program.skipped_lines)):
         message = f"the output lacks {counted(len(lines), 'line')} that could not be read: {listed(lines)}"
         listener.warn([Diagnostic("warning", program.location, message)], even_if_quiet=True)
-    assumptions = premises.assume(program, listener)
+    context = loading.context_for(program, listener)
     if not options.no_verify:
-        listener.warn(require_valid(program, assumptions.table, remedy="--no-verify takes the program as it is"))
+        listener.warn(require_valid(program, context.table, remedy="--no-verify takes the program as it is"))
     if options.backward:
         from pirc.analysis.no_need_buffer import no_need_buffer_names
 
         backward = Origin(options.backward).read(listener)
         if not backward.block.kwargs:
             raise PirError(backward.location, "this is no backward program: it has no `^kw:` arguments")
-        assumptions.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, premises.paddle_version))
-    return assumptions
+        context.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, loading.paddle_version))
+    return context
 
 
-def _given_inputs(options: OptOptions, assumptions: Assumptions, listener: Listener) -> dict[str, Any]:
+def _given_inputs(options: OptOptions, context: AnalysisContext, listener: Listener) -> dict[str, Any]:
     from pirc.jobs.running import read_inputs
 
-    return read_inputs(options.run, listener, assumptions)
+    return read_inputs(options.run, listener, context)
 
 
-def _with_weights(assumptions: Assumptions, arrays: dict[str, Any], is_optional: bool) -> Assumptions:
+def _with_weights(context: AnalysisContext, arrays: dict[str, Any], is_optional: bool) -> AnalysisContext:
     """Where the arrays are there for the check, they need not hold the weights, and never replace a model's own."""
     from pirc.engines.packing import missing_weights, packed
 
-    if is_optional and (assumptions.program.weights is not None or missing_weights(assumptions, arrays)):
-        return assumptions
-    version = assumptions.table.version if assumptions.table.is_exact else None
-    return Assumptions(packed(assumptions, arrays), version)
+    if is_optional and (context.program.weights is not None or missing_weights(context, arrays)):
+        return context
+    version = context.table.version if context.table.is_exact else None
+    return AnalysisContext(packed(context, arrays), version)
 
 
 def _checker(
-    assumptions: Assumptions, inputs: dict[str, Any], run: RunOptions, listener: Listener, engine: Engine | None
+    context: AnalysisContext, inputs: dict[str, Any], run: RunOptions, listener: Listener, engine: Engine | None
 ) -> PassChecker:
     from pirc.check.equivalence import CheckOptions
     from pirc.check.passes import PassChecker
 
-    mention_implied_outputs(assumptions, listener)
+    mention_implied_outputs(context, listener)
     checks = CheckOptions(inputs, limits=run.limits, seed=run.seed, dynamic_size=run.dynamic_size)
-    return PassChecker(assumptions, checks, listener.watch, engine)
+    return PassChecker(context, checks, listener.watch, engine)
 
 
-def _peak_bytes(assumptions: Assumptions) -> int:
+def _peak_bytes(context: AnalysisContext) -> int:
     from pirc.memory.buffers import peak_bytes
 
-    return peak_bytes(assumptions)
+    return peak_bytes(context)
 
 
 def _compare_with_golden(actual: Program, golden: Program, paddle_version: str | None) -> Comparison:

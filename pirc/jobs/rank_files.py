@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from pirc.analysis.communication import Ranks, Rings
+from pirc.distributed.communication import Ranks, Rings
 from pirc.errors import Location, PirError
 from pirc.files import blaming
 from pirc.jobs.reading import Listener, Origin

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.communication import Ranks, Ring, sent_bytes
+from pirc.analysis.context import AnalysisContext
+from pirc.distributed.communication import Ranks, Ring, sent_bytes
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import blaming, write_files
 from pirc.ir import Program
 from pirc.jobs.rank_files import RINGS_FILE, rank_files, read_ranks
-from pirc.jobs.reading import Listener, Origin, Premises
+from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.memory.buffers import Demand
 from pirc.memory.sizes import Sizes
 from pirc.ops.distributed import SHARD_TENSOR
@@ -47,44 +47,44 @@ class Lowered(NamedTuple):
     load: Load
 
 
-def _rewriter(assumptions: Assumptions) -> Rewriter:
-    return Rewriter(assumptions, Report(assumptions.program, False))
+def _rewriter(context: AnalysisContext) -> Rewriter:
+    return Rewriter(context, Report(context.program, False))
 
 
-def fold_annotations(assumptions: Assumptions) -> None:
-    if assumptions.program.find(SHARD_TENSOR):
-        mix2dist(assumptions.program, _rewriter(assumptions))
+def fold_annotations(context: AnalysisContext) -> None:
+    if context.program.find(SHARD_TENSOR):
+        mix2dist(context.program, _rewriter(context))
 
 
-def lower_ranks(assumptions: Assumptions) -> Iterator[Lowered]:
+def lower_ranks(context: AnalysisContext) -> Iterator[Lowered]:
     """What `mix2dist,partition{rank=N},dist2dense` gives for each rank. It edits the program."""
-    fold_annotations(assumptions)
-    world = prepare(_rewriter(assumptions))
+    fold_annotations(context)
+    world = prepare(_rewriter(context))
     pending = list(world)
     while pending:
-        rewriter = _rewriter(assumptions.snapshot())
+        rewriter = _rewriter(context.snapshot())
         lowering, program = OneRank(rewriter, world, pending[0]), rewriter.program
         dist2dense(program, rewriter, Dist2DenseOptions())
-        load = _load(Ranks({pending[0]: program}, {pending[0]: lowering.rings()}), pending[0], rewriter.assumptions)
+        load = _load(Ranks({pending[0]: program}, {pending[0]: lowering.rings()}), pending[0], rewriter.context)
         for rank in list(filter(lowering.serves, pending)):
             lowering.become(rank)
             pending.remove(rank)
             yield Lowered(rank, program, lowering.rings(), load)
 
 
-def _load(ranks: Ranks, rank: int, assumptions: Assumptions) -> Load:
-    demand = Demand(assumptions, Sizes(assumptions.program, 1, {}, assumptions.table))
-    return Load(len(assumptions.program.walk()), demand.peak_bytes, sent_bytes(ranks.calls(rank)))
+def _load(ranks: Ranks, rank: int, context: AnalysisContext) -> Load:
+    demand = Demand(context, Sizes(context.program, 1, {}, context.table))
+    return Load(len(context.program.walk()), demand.peak_bytes, sent_bytes(ranks.calls(rank)))
 
 
 def measure_ranks(ranks: Ranks, paddle_version: str | None) -> dict[int, Load]:
-    return {rank: _load(ranks, rank, Assumptions(each, paddle_version)) for rank, each in ranks.programs.items()}
+    return {rank: _load(ranks, rank, AnalysisContext(each, paddle_version)) for rank, each in ranks.programs.items()}
 
 
 def check_ranks(
     origin: Origin | None,
     folder: str,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     listener: Listener,
     *,
@@ -95,19 +95,19 @@ def check_ranks(
     from pirc.check.ranks import check_communication, compare_ranks, has_conditional_collectives
     from pirc.jobs.running import check_options, read_runnable
 
-    ranks = read_ranks(folder, premises.paddle_version, listener)
+    ranks = read_ranks(folder, loading.paddle_version, listener)
     if origin is None:
         if has_conditional_collectives(ranks):
             listener.warn([Diagnostic("warning", Location(folder), "each branch and loop is taken to run once")])
         return check_communication(ranks)
-    whole = read_runnable(origin, premises, listener)
+    whole = read_runnable(origin, loading, listener)
     fold_annotations(whole)
     checks = replace(check_options(options, listener, whole), tolerance=tolerance, trials=trials)
-    return compare_ranks(whole, ranks, checks, premises.paddle_version)
+    return compare_ranks(whole, ranks, checks, loading.paddle_version)
 
 
-def write_ranks(assumptions: Assumptions, folder: str) -> dict[int, Load]:
-    lowered = {each.rank: (print_program(each.program), each) for each in lower_ranks(assumptions)}
+def write_ranks(context: AnalysisContext, folder: str) -> dict[int, Load]:
+    lowered = {each.rank: (print_program(each.program), each) for each in lower_ranks(context)}
     if stale := sorted(rank_files(folder).keys() - lowered.keys()):
         message = f"this folder holds rank{stale[0]}.pir, which would pass for one of the program's ranks"
         raise PirError(Location(folder), message, remedy="remove it, or choose another folder")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, listed
 from pirc.files import is_stream
@@ -32,7 +32,7 @@ class Listener:
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         pass
 
-    def watch(self, *subjects: Assumptions) -> AbstractContextManager[Observer | None]:
+    def watch(self, *subjects: AnalysisContext) -> AbstractContextManager[Observer | None]:
         """An observer for the runs of these programs."""
         return nullcontext()
 
@@ -69,7 +69,7 @@ class Origin(NamedTuple):
         return program
 
 
-class Premises(NamedTuple):
+class LoadOptions(NamedTuple):
     """What the user states about a program."""
 
     paddle_version: str | None = None
@@ -78,24 +78,24 @@ class Premises(NamedTuple):
     shapes: Mapping[str, tuple[int, ...]] = {}  # of inputs, by name
     only_outputs: bool = False  # no unused result is an output unless `outputs` names it
 
-    def assume(self, program: Program, listener: Listener) -> Assumptions:
-        assumptions = Assumptions(program, self.paddle_version, self.no_need_buffer, self.outputs, self.only_outputs)
-        listener.warn(assumptions.unknown_names())
+    def context_for(self, program: Program, listener: Listener) -> AnalysisContext:
+        context = AnalysisContext(program, self.paddle_version, self.no_need_buffer, self.outputs, self.only_outputs)
+        listener.warn(context.unknown_names())
         if self.shapes:
             from pirc.surgery.shapes import set_input_shapes
 
             require_analysable(program)
-            set_input_shapes(program, self.shapes, assumptions.table)
-        return assumptions
+            set_input_shapes(program, self.shapes, context.table)
+        return context
 
 
-def mention_implied_outputs(assumptions: Assumptions, listener: Listener) -> None:
+def mention_implied_outputs(context: AnalysisContext, listener: Listener) -> None:
     """Say so where an answer depends on outputs that the program does not name."""
-    implied = [output for output in assumptions.unnamed_outputs.values() if output.name != output.value.name]
+    implied = [output for output in context.unnamed_outputs.values() if output.name != output.value.name]
     if implied:
         listing = listed([f"{output.name} is {output.value}" for output in implied])
         message = f"the program names no outputs, so its unused results count: {listing}"
-        listener.warn([Diagnostic("note", assumptions.program.location, message)])
+        listener.warn([Diagnostic("note", context.program.location, message)])
 
 
 def logged_no_need_buffer(

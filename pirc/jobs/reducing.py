@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions
 from pirc.engines.client import Engine
 from pirc.errors import Diagnostic, Location, PirError
@@ -15,7 +15,7 @@ from pirc.files import write_file
 from pirc.interp.archive import flattened, write_arrays
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.outputs import destination
-from pirc.jobs.reading import Listener, Origin, Premises
+from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.jobs.running import check_options, read_runnable
 from pirc.passes.pipeline import parse_pipeline
 from pirc.reduce.case import Case, Judge, first_case
@@ -37,7 +37,7 @@ class Reduced(NamedTuple):
 
 def reduce_file(
     origin: Origin,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     listener: Listener,
@@ -57,7 +57,7 @@ def reduce_file(
         out = destination(out, None, origin.path)[0] or out
     _require_place(out, is_folder=paddle.python is not None)
     with paddle.started() as engine:
-        subject = read_runnable(origin._replace(out=out), premises, listener)
+        subject = read_runnable(origin._replace(out=out), loading, listener)
         checks = check_options(options, listener, subject)
         if engine:
             return _by_paddle(subject, engine, checks, search, out, listener)
@@ -80,7 +80,7 @@ def _require_place(out: str, is_folder: bool) -> None:
 
 
 def _by_paddle(
-    subject: Assumptions, engine: Engine, checks: CheckOptions, search: Search, out: str, listener: Listener
+    subject: AnalysisContext, engine: Engine, checks: CheckOptions, search: Search, out: str, listener: Listener
 ) -> Reduced:
     judge = PaddleJudge(engine, checks)
     case = judge.failing_case(subject)
@@ -98,7 +98,7 @@ def _by_paddle(
 
 def _write(case: Case, out: str, with_inputs: bool, listener: Listener) -> list[str]:
     if out.lower().endswith(".json"):
-        listener.warn(save_model(case.program, case.assumptions.table, out))
+        listener.warn(save_model(case.program, case.context.table, out))
     else:
         write_file(out, print_program(case.program))
     if not with_inputs:

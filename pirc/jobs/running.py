@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_valid
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import compare_in_paddle, trial_inputs
@@ -29,7 +29,7 @@ from pirc.interp.observer import Observer
 from pirc.interp.random_streams import RandomStreams
 from pirc.ir import Program
 from pirc.jobs.options import PaddleOptions, RunOptions
-from pirc.jobs.reading import Listener, Origin, Premises, logged_no_need_buffer, mention_implied_outputs
+from pirc.jobs.reading import Listener, LoadOptions, Origin, logged_no_need_buffer, mention_implied_outputs
 from pirc.memory.arena import run_in_plan
 from pirc.memory.attributes import has_plan
 from pirc.memory.plan import Plan
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from pirc.reduce.in_paddle import Diagnosis
 
 
-class Outcome(NamedTuple):
+class FinishedRun(NamedTuple):
     program: Program
     run: Run
     outputs: dict[str, Any]  # an array for each tensor whose contents count
@@ -52,16 +52,16 @@ class Outcome(NamedTuple):
 
 def run_file(
     origin: Origin,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     listener: Listener,
     *,
     generates: bool,
     in_plan: bool,
     needs_all: bool = False,
-) -> Outcome:
+) -> FinishedRun:
     """If the program cannot be run whole, and unless `needs_all`, run only what leads to the values that were named."""
-    whole = read_runnable(origin, premises, listener)
+    whole = read_runnable(origin, loading, listener)
     mention_implied_outputs(whole, listener)
     inputs = read_inputs(options, listener, whole)
     try:
@@ -76,7 +76,7 @@ def run_file(
     return done
 
 
-def _leading_to_extra_outputs(whole: Assumptions) -> Assumptions:
+def _leading_to_extra_outputs(whole: AnalysisContext) -> AnalysisContext:
     """Erase every other op."""
     program = whole.program
     wanted = {value: output for value, output in whole.unnamed_outputs.items() if output.name == value.name}
@@ -90,17 +90,17 @@ def _leading_to_extra_outputs(whole: Assumptions) -> Assumptions:
 
 
 def _interpret(
-    subject: Assumptions,
+    subject: AnalysisContext,
     given: dict[str, Any],
     options: RunOptions,
     listener: Listener,
     *,
     generates: bool,
     in_plan: bool,
-) -> Outcome:
+) -> FinishedRun:
     interpreter, limits = Interpreter(subject), options.limits
 
-    def attempt(generated: dict[str, Any]) -> Outcome:
+    def attempt(generated: dict[str, Any]) -> FinishedRun:
         inputs, finder = given | generated, NonFiniteFinder()
 
         def run_once(allocate: Allocator | None = None) -> Run:
@@ -116,7 +116,9 @@ def _interpret(
             error.diagnostics += filter(None, [finder.diagnostic(subject.program, "note")])
             raise
         outputs = flattened({name: held for name, held in run.outputs.items() if name not in subject.no_need_buffer})
-        return Outcome(subject.program, run, outputs, plan, is_from_ops, finder.diagnostic(subject.program, "warning"))
+        return FinishedRun(
+            subject.program, run, outputs, plan, is_from_ops, finder.diagnostic(subject.program, "warning")
+        )
 
     if not generates:
         return attempt({})
@@ -136,16 +138,16 @@ class PaddleFailure(PirError):
 
 def run_file_in_paddle(
     origin: Origin,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     listener: Listener,
     *,
     generates: bool,
-) -> Outcome:
+) -> FinishedRun:
     with paddle.started() as engine:
         assert engine
-        subject = read_runnable(origin, premises, listener)
+        subject = read_runnable(origin, loading, listener)
         mention_implied_outputs(subject, listener)
         checks = check_options(options, listener, subject)
         inputs = next(trial_inputs([subject], checks)) if generates else dict(checks.inputs)
@@ -155,12 +157,12 @@ def run_file_in_paddle(
         remedy = "`pirc check` with the same options names the op"
         raise PaddleFailure(subject.program.location, f"{engine.title} {outcome.failure}", remedy=remedy)
     outputs = dict(zip(output_names(model), outcome.runs[-1], strict=False))
-    return Outcome(subject.program, Run(outputs, inputs), outputs)
+    return FinishedRun(subject.program, Run(outputs, inputs), outputs)
 
 
 def check_files(
     sides: tuple[Origin, Origin],
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     listener: Listener,
@@ -171,11 +173,11 @@ def check_files(
 ) -> Comparison:
     """`renames` gives, for names of the first program, those of the second."""
     with paddle.started() as engine:
-        first, second = (read_runnable(side, premises, listener) for side in sides)
+        first, second = (read_runnable(side, loading, listener) for side in sides)
         if renames:
             rename_ports(first.program, renames)
-        if any(side.choice for side in sides) and not premises.no_need_buffer:
-            names = logged_no_need_buffer(sides, second.program, premises.paddle_version, listener)
+        if any(side.choice for side in sides) and not loading.no_need_buffer:
+            names = logged_no_need_buffer(sides, second.program, loading.paddle_version, listener)
             first.no_need_buffer = second.no_need_buffer = names
         mention_implied_outputs(first, listener)
         checks = replace(check_options(options, listener, first, second), tolerance=tolerance, trials=trials)
@@ -187,7 +189,7 @@ def check_files(
 
 def check_paddle(
     origin: Origin,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     listener: Listener,
@@ -200,32 +202,32 @@ def check_paddle(
 
     with paddle.started() as engine:
         assert engine
-        subject = read_runnable(origin, premises, listener)
+        subject = read_runnable(origin, loading, listener)
         mention_implied_outputs(subject, listener)
         checks = replace(check_options(options, listener, subject), tolerance=tolerance, trials=trials)
         with listener.watch_reduction() as progress:
             return diagnose(subject, engine, checks, progress)
 
 
-def check_options(options: RunOptions, listener: Listener, *subjects: Assumptions) -> CheckOptions:
+def check_options(options: RunOptions, listener: Listener, *subjects: AnalysisContext) -> CheckOptions:
     inputs = read_inputs(options, listener, *subjects)
     return CheckOptions(inputs, limits=options.limits, seed=options.seed, dynamic_size=options.dynamic_size)
 
 
-def read_runnable(origin: Origin, premises: Premises, listener: Listener) -> Assumptions:
-    return runnable(origin.read(listener), premises, listener)
+def read_runnable(origin: Origin, loading: LoadOptions, listener: Listener) -> AnalysisContext:
+    return runnable(origin.read(listener), loading, listener)
 
 
-def runnable(program: Program, premises: Premises, listener: Listener) -> Assumptions:
+def runnable(program: Program, loading: LoadOptions, listener: Listener) -> AnalysisContext:
     # Paddle's passes leave stale operand types behind. Results are checked against their types as they are made.
     for op in program.walk():
         op.stated_types = None
-    assumptions = premises.assume(program, listener)
-    require_valid(program, assumptions.table)
-    return assumptions
+    context = loading.context_for(program, listener)
+    require_valid(program, context.table)
+    return context
 
 
-def read_inputs(options: RunOptions, listener: Listener, *subjects: Assumptions) -> dict[str, Any]:
+def read_inputs(options: RunOptions, listener: Listener, *subjects: AnalysisContext) -> dict[str, Any]:
     """The given arrays, with a warning for those that no program takes."""
     arrays = load_inputs(options)
     listener.warn(unknown_inputs(options, arrays, input_names(*subjects)))
@@ -240,7 +242,7 @@ def load_inputs(options: RunOptions) -> dict[str, Any]:
         return read_arrays(file if file.seekable() else io.BytesIO(file.read()), display_name(path), options.limits)
 
 
-def input_names(*subjects: Assumptions) -> set[str]:
+def input_names(*subjects: AnalysisContext) -> set[str]:
     return {port.name for subject in subjects for port in input_ports(subject.program)}
 
 

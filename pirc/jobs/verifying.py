@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pirc.analysis.verifier import verify_fully
 from pirc.errors import Diagnostic, PirError
 from pirc.jobs.folders import programs_among
-from pirc.jobs.reading import Listener, Premises, announce
+from pirc.jobs.reading import Listener, LoadOptions, announce
 from pirc.loading import find_programs
 from pirc.ops.table import table_for
 from pirc.text.decoding import display_name
@@ -16,7 +16,7 @@ from pirc.text.dumps import Dump, choose
 
 
 def verify_files(
-    paths: Iterable[str], choice: str | None, premises: Premises, target: str | None, listener: Listener
+    paths: Iterable[str], choice: str | None, loading: LoadOptions, target: str | None, listener: Listener
 ) -> Iterator[tuple[str, list[Diagnostic] | PirError]]:
     """For each program, its name, and its violations or why it cannot be read."""
     is_first = True
@@ -26,7 +26,7 @@ def verify_files(
                 if not is_first:
                     gc.collect(0)  # only what the last program made, so that many small ones stay quick
                 is_first = False
-                yield name, _violations(dump, premises, target, listener)
+                yield name, _violations(dump, loading, target, listener)
         except PirError as error:
             yield display_name(path), error
 
@@ -40,16 +40,18 @@ def _named_dumps(path: str, choice: str | None) -> Iterator[tuple[str, Dump]]:
         dump = following
 
 
-def _violations(dump: Dump, premises: Premises, target: str | None, listener: Listener) -> list[Diagnostic] | PirError:
+def _violations(
+    dump: Dump, loading: LoadOptions, target: str | None, listener: Listener
+) -> list[Diagnostic] | PirError:
     try:
         program = announce(dump.parse(), listener)
-        found = verify_fully(program, table_for(program, premises.paddle_version), premises.shapes)
+        found = verify_fully(program, table_for(program, loading.paddle_version), loading.shapes)
         listener.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
         violations = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
         if violations or target is None:
             return violations
-        from pirc.passes.targets.retarget import target_violations
+        from pirc.targets.retarget import target_violations
 
-        return target_violations(premises.assume(program, listener), target)
+        return target_violations(loading.context_for(program, listener), target)
     except PirError as error:
         return error

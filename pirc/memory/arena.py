@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.types.input_sizes import Shape
 from pirc.errors import InternalError, PirError
@@ -40,7 +40,7 @@ class Arena:
         try:
             self._bytes = np.zeros(plan.arena_bytes * self._stretch, np.uint8).data
         except (MemoryError, OverflowError, ValueError):
-            place = plan.demand.assumptions.program.location
+            place = plan.demand.context.program.location
             raise PirError(place, f"there is no room for an arena of {plan.arena_bytes:,} bytes") from None
 
     def __call__(self, value: Value, content: Array) -> Array:
@@ -89,17 +89,17 @@ class PlannedRun(NamedTuple):
     is_from_ops: bool
 
 
-def run_in_plan(assumptions: Assumptions, inputs: Mapping[str, Any], run: Callable[[Allocator], Run]) -> PlannedRun:
+def run_in_plan(context: AnalysisContext, inputs: Mapping[str, Any], run: Callable[[Allocator], Run]) -> PlannedRun:
     """Run in the plan that is on the ops, after checking it, or else in a new one for these inputs' shapes."""
-    program = assumptions.program
-    sizes = Sizes(program, shapes=_dynamic_shapes(assumptions, inputs))
+    program = context.program
+    sizes = Sizes(program, shapes=_dynamic_shapes(context, inputs))
     is_from_ops = has_plan(program)
-    demand = Demand(assumptions, sizes)
+    demand = Demand(context, sizes)
     arena = Arena(read_plan(demand) if is_from_ops else make_plans(demand, "offsets")[0])
     done = run(arena)
     if arena.outgrown and not is_from_ops:
         # Some sizes, such as that of `nonzero`, only a run can tell. Now they are known.
-        demand, outgrown = Demand(assumptions, sizes), arena.outgrown
+        demand, outgrown = Demand(context, sizes), arena.outgrown
         needs = [[outgrown[each][0] for each in buffer.tensors if each in outgrown] for buffer in demand.buffers]
         demand.resize([max([buffer.size, *need]) for buffer, need in zip(demand.buffers, needs, strict=True)])
         arena = Arena(make_plans(demand, "offsets")[0])
@@ -111,10 +111,10 @@ def run_in_plan(assumptions: Assumptions, inputs: Mapping[str, Any], run: Callab
     return PlannedRun(done, arena.plan, is_from_ops)
 
 
-def _dynamic_shapes(assumptions: Assumptions, inputs: Mapping[str, Any]) -> dict[str, Shape]:
+def _dynamic_shapes(context: AnalysisContext, inputs: Mapping[str, Any]) -> dict[str, Shape]:
     """An input that contradicts its type is left for the interpreter to refuse."""
     shapes = {name: array.shape for name, array in inputs.items() if isinstance(array, np.ndarray)}
-    ports = program_inputs(assumptions.program)
+    ports = program_inputs(context.program)
     for name, value, _ in ports:
         if name in shapes and not (isinstance(value.type, TensorType) and has_shape(shapes[name], value.type.shape)):
             del shapes[name]

@@ -25,7 +25,7 @@ def buffers_by_op(demand: Demand) -> dict[Operation, list[int]]:
 def planned_attributes(plan: Plan) -> dict[Operation, Attributes]:
     """The new attributes of each op that changes when the plan takes the place of any earlier one."""
     filled, buffers = buffers_by_op(plan.demand), plan.demand.buffers
-    tag = "(Int64)" if plan.demand.assumptions.program.style.tagged else ""
+    tag = "(Int64)" if plan.demand.context.program.style.tagged else ""
     changed = {}
     for op in plan.demand.timeline.ops:
         if op in filled:
@@ -48,7 +48,7 @@ def has_plan(program: Program) -> bool:
 
 def read_plan(demand: Demand) -> Plan:
     """The plan that is on the ops, checked against the program as it is now. Buffers take the sizes that it gives."""
-    program, buffers = demand.assumptions.program, demand.buffers
+    program, buffers = demand.context.program, demand.buffers
     places: dict[int, tuple[int, int]] = {}
     for op, indices in buffers_by_op(demand).items():
         for index, place in zip(indices, _places(op, [buffers[index] for index in indices], program), strict=True):

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Buffer as AliasClass
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.liveness import Liveness
 from pirc.ir import NULL_TYPE, BlockArgument, Operation, Value, VectorType
 from pirc.memory.sizes import Sizes, Tensor, item_type
@@ -23,7 +23,7 @@ from pirc.ops.structure import INPUTS, OUTPUTS, is_persistable
 from pirc.ops.table import OpTable
 
 _ALLOCATE_NOTHING = {
-    *INPUTS, *OUTPUTS, *structure.RUN_ONCE, structure.WHILE, structure.COMBINE, structure.SPLIT, structure.SLICE,
+    *INPUTS, *OUTPUTS, *structure.RUN_ONCE, structure.WHILE, structure.COMBINE, structure.SPLIT, structure.ITEM_AT,
     structure.STACK_CREATE, structure.POP,
 }  # fmt: skip
 
@@ -89,18 +89,18 @@ def new_tensors(op: Operation, table: OpTable) -> list[Tensor]:
 class Demand:
     """What a program asks of memory, in the order that its ops have now."""
 
-    def __init__(self, assumptions: Assumptions, sizes: Sizes | None = None) -> None:
-        self.assumptions = assumptions
-        self.sizes = sizes or Sizes(assumptions.program, table=assumptions.table)
-        self.timeline = Timeline(assumptions.program)
-        self.liveness = Liveness(assumptions)
+    def __init__(self, context: AnalysisContext, sizes: Sizes | None = None) -> None:
+        self.context = context
+        self.sizes = sizes or Sizes(context.program, table=context.table)
+        self.timeline = Timeline(context.program)
+        self.liveness = Liveness(context)
         self.buffers: list[Buffer] = []
         self.unplanned: list[Unplanned] = []
         self.made_persistable_bytes = 0
         self._latest: dict[AliasClass, list[Buffer]] = {}
         self._classes: dict[AliasClass, _ClassFacts] = {}
-        for op in assumptions.program.select(lambda op: op.name not in _ALLOCATE_NOTHING):
-            for tensor in new_tensors(op, assumptions.table):
+        for op in context.program.select(lambda op: op.name not in _ALLOCATE_NOTHING):
+            for tensor in new_tensors(op, context.table):
                 self._add(tensor, op, self.timeline.time[op])
 
     def _add(self, tensor: Tensor, op: Operation, time: int) -> None:
@@ -112,7 +112,7 @@ class Demand:
         if is_persistable(value):
             self.made_persistable_bytes += size
             return
-        buffer, is_top_level = Buffer(tensor, size, time), op.block is self.assumptions.program.block
+        buffer, is_top_level = Buffer(tensor, size, time), op.block is self.context.program.block
         if is_top_level and self._end_private(buffer, value):
             self.buffers.append(buffer)
             return
@@ -132,14 +132,14 @@ class Demand:
 
     def _end_private(self, buffer: Buffer, value: Value) -> bool:
         """End it at its last reader, if nothing but ops of its own block can reach it. That holds of most."""
-        assumptions, times = self.assumptions, self.timeline.time
-        if self.liveness.aliases.shared_buffer(value) or assumptions.is_kept(value):
+        context, times = self.context, self.timeline.time
+        if self.liveness.aliases.shared_buffer(value) or context.is_kept(value):
             return False
-        end, reader, block = buffer.start, None, assumptions.program.block
+        end, reader, block = buffer.start, None, context.program.block
         for user, slot in value.uses:
             if user.block is not block or user.name in OUTPUTS:
                 return False
-            if times[user] > end and assumptions.reads(user, slot):
+            if times[user] > end and context.reads(user, slot):
                 end, reader = times[user], user
         buffer.end, buffer.reader = end, reader
         return True
@@ -246,7 +246,7 @@ class _ClassFacts:
     @cached_property
     def written_bytes(self) -> int:
         """The largest inplace result: `cast_` and `assign_out_` may need more than their operand had."""
-        sizes, table, buffer = self.demand.sizes, self.demand.assumptions.table, self.demand.liveness.aliases.buffer
+        sizes, table, buffer = self.demand.sizes, self.demand.context.table, self.demand.liveness.aliases.buffer
         written = [op.results[index] for op in self.aliases.writers if (f := table.facts(op)) for index in f.writes]
         return max((sizes.byte_count(value) or 0 for value in written if buffer(value) is self.aliases), default=0)
 
@@ -275,6 +275,6 @@ def _is_callers(value: Value) -> bool:
     return value.op.name in INPUTS if value.op else value.block is None or value.block.parent is None
 
 
-def peak_bytes(assumptions: Assumptions) -> int:
+def peak_bytes(context: AnalysisContext) -> int:
     """The most bytes that the program has alive at once, with the least size for each -1 of an input."""
-    return Demand(assumptions).peak_bytes
+    return Demand(context).peak_bytes

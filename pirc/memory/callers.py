@@ -17,8 +17,8 @@ class CallersBytes(NamedTuple):
 
 
 def callers_bytes(demand: Demand) -> CallersBytes:
-    ports = program_inputs(demand.assumptions.program)
-    constants = {port_name(op): op.result for op in demand.assumptions.program.find(CONSTANT) if op.results}
+    ports = program_inputs(demand.context.program)
+    constants = {port_name(op): op.result for op in demand.context.program.find(CONSTANT) if op.results}
     weights = {port.name for port in ports if port.kind == "parameter"} | constants.keys()
     inputs, persistable, unknown = 0, demand.made_persistable_bytes, []
     for name, value in ({port.name: port.value for port in ports} | constants).items():

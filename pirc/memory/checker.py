@@ -12,20 +12,20 @@ from typing import NamedTuple, Union
 
 from pirc.ir import Block, Operation, Value, VectorType
 from pirc.memory.buffers import Buffer, Demand, tensor_name
-from pirc.ops.structure import COMBINE, OUTPUTS, RUN_ONCE, SLICE, SPLIT, WHILE, terminator
+from pirc.ops.structure import COMBINE, ITEM_AT, OUTPUTS, RUN_ONCE, SPLIT, WHILE, terminator
 
 
-class Fault(NamedTuple):
+class Overlap(NamedTuple):
     op: Operation
     message: str
 
 
 def check_placement(
     buffers: Sequence[Buffer], offsets: Sequence[int], arena_bytes: int, alignment: int = 1
-) -> list[Fault]:
+) -> list[Overlap]:
     """The buffers that are misaligned or outside the arena, and the first two that are in one place at one time."""
     faults = [
-        Fault(buffer.maker, f"{buffer.name} at offset {offset:,} is misaligned, or outside the arena")
+        Overlap(buffer.maker, f"{buffer.name} at offset {offset:,} is misaligned, or outside the arena")
         for buffer, offset in zip(buffers, offsets, strict=True)
         if offset < 0 or offset % alignment or offset + buffer.size > arena_bytes
     ]
@@ -44,12 +44,12 @@ def check_placement(
         for other in tenants[first:last]:
             if other.end >= buffer.start:
                 message = f"{buffer.name} at offset {low:,} overlaps {other.name}, which is still alive"
-                return [*faults, Fault(buffer.maker, message)]
+                return [*faults, Overlap(buffer.maker, message)]
         lows[first:last], highs[first:last], tenants[first:last] = (low,), (high,), (buffer,)
     return faults
 
 
-def check_lifetimes(demand: Demand) -> list[Fault]:
+def check_lifetimes(demand: Demand) -> list[Overlap]:
     """The tensors that do not fit their buffers, and the reads of a buffer after its end."""
     return _Follower(demand).faults
 
@@ -60,21 +60,21 @@ _Home = Union[Buffer, list["_Home"], None]  # noqa: UP007  (the name is not yet 
 
 class _Follower:
     def __init__(self, demand: Demand) -> None:
-        self.assumptions, self.timeline = demand.assumptions, demand.timeline
-        self.faults: list[Fault] = []
+        self.context, self.timeline = demand.context, demand.timeline
+        self.faults: list[Overlap] = []
         self.homes: dict[Value | None, _Home] = {}
         self._first_items: dict[int, tuple[_Home, Buffer | None]] = {}
         for buffer in demand.buffers:
             for value, item in buffer.tensors:
                 self._settle(value, item, buffer, demand.sizes.byte_count(value, item) or 0)
-        self._follow(self.assumptions.program.block)
-        for value in self.assumptions.unnamed_outputs:
+        self._follow(self.context.program.block)
+        for value in self.context.unnamed_outputs:
             self._read(value, None, self.timeline.last)
 
     def _settle(self, value: Value, item: int | None, buffer: Buffer, size: int) -> None:
         assert value.op is not None
         if size > buffer.size or not buffer.start <= self.timeline.time[value.op] <= buffer.end:
-            self.faults.append(Fault(value.op, f"{tensor_name((value, item))} does not fit its buffer"))
+            self.faults.append(Overlap(value.op, f"{tensor_name((value, item))} does not fit its buffer"))
         if item is None or not isinstance(value.type, VectorType):
             self.homes[value] = buffer
         else:
@@ -83,11 +83,11 @@ class _Follower:
             items[item], self.homes[value] = buffer, items
 
     def _follow(self, block: Block) -> None:
-        assumptions, homes, time = self.assumptions, self.homes, self.timeline.time
+        context, homes, time = self.context, self.homes, self.timeline.time
         for op in block:
             if not (op.operands or op.regions):
                 continue
-            if op.name in (SPLIT, SLICE):
+            if op.name in (SPLIT, ITEM_AT):
                 self._unpack(op)
                 continue
             is_plain = block.region is None and op.name not in OUTPUTS  # it needs an operand now, and no longer
@@ -95,20 +95,20 @@ class _Follower:
                 home = homes.get(operand)
                 if home is None or (is_plain and type(home) is Buffer and home.end >= time[op]):
                     continue
-                if assumptions.reads(op, slot):
-                    self._read(operand, op, self.timeline.last if assumptions.exports_contents(op) else time[op])
+                if context.reads(op, slot):
+                    self._read(operand, op, self.timeline.last if context.exports_contents(op) else time[op])
             if op.regions:
                 self._follow_regions(op)
             elif op.name == COMBINE and op.results:
                 homes[op.result] = [homes.get(operand) for operand in op.operands]
-            elif facts := assumptions.table.facts(op):
+            elif facts := context.table.facts(op):
                 for result, slot in facts.shares.items():
                     if op.operands[slot] in homes:
                         homes[op.results[result]] = homes[op.operands[slot]]
 
     def _unpack(self, op: Operation) -> None:
         items = self.homes.get(op.operands[0]) if op.operands else None
-        index = op.attrs.get("index") if op.name == SLICE else 0
+        index = op.attrs.get("index") if op.name == ITEM_AT else 0
         if isinstance(items, list) and isinstance(index, int) and index >= 0:
             self.homes.update(zip(op.results, items[index : index + len(op.results)], strict=False))
 
@@ -141,4 +141,4 @@ class _Follower:
             if buffer.start <= self.timeline.time[loop]:
                 time = max(time, self.timeline.end_of(loop))
         if time > buffer.end:
-            self.faults.append(Fault(reader or buffer.maker, f"{value} is needed after {buffer.name} has ended"))
+            self.faults.append(Overlap(reader or buffer.maker, f"{value} is needed after {buffer.name} has ended"))

@@ -13,7 +13,7 @@ from itertools import islice
 from pirc.analysis.ordering import Ordering
 from pirc.ir import Operation
 from pirc.memory.buffers import Demand
-from pirc.ops.structure import OUTPUTS, SLICE, SPLIT
+from pirc.ops.structure import ITEM_AT, OUTPUTS, SPLIT
 
 # Only the last readers of a buffer are followed, so that a large class of aliases costs no more than a small one.
 _MOST_HOLDERS = 64
@@ -29,7 +29,7 @@ class Dependencies:
     """
 
     def __init__(self, ordering: Ordering) -> None:
-        self.ops = ordering.assumptions.program.block.ops
+        self.ops = ordering.context.program.block.ops
         self.index = index = {inner: place for place, op in enumerate(self.ops) for inner in op.walk()}
         self.barriers = sorted({index[op] for op in ordering.barriers()})
         self.before: list[set[int]] = [set() for _ in self.ops]
@@ -107,7 +107,7 @@ class _Graph:
         ]
 
     def _find_holders(self, demand: Demand, dependencies: Dependencies) -> None:
-        reads, index = demand.assumptions.reads, dependencies.index
+        reads, index = demand.context.reads, dependencies.index
         readers: dict[object, dict[int, None]] = {}
         for number, buffer in enumerate(demand.buffers):
             maker = index[buffer.maker]
@@ -115,7 +115,7 @@ class _Graph:
             holders = {} if buffer.is_output else {maker: None}
             for part in demand.aliases(buffer).with_holders() if holders else ():
                 if part not in readers:
-                    uses = (use for value in part.values for use in value.uses if use[0].name not in (SPLIT, SLICE))
+                    uses = (use for value in part.values for use in value.uses if use[0].name not in (SPLIT, ITEM_AT))
                     readers[part] = {index[user]: None for user, slot in uses if reads(user, slot)}
                 holders.update(dict.fromkeys(islice(reversed(readers[part]), _MOST_HOLDERS)))
             self.holders.append(list(holders))

@@ -20,7 +20,7 @@ UNTYPED = Vector([NotImplemented])  # an operand that is present, but of a type 
 _VARARGS = 4  # the flag of a function that takes *args
 
 
-class Outcome(NamedTuple):
+class RuleResult(NamedTuple):
     results: tuple[Inferred, ...] = ()  # it may be short, or hold None: those results stay as they are declared
     conditions: tuple[Condition, ...] = ()
     fault: str | None = None
@@ -63,29 +63,29 @@ def rule_defaults(name: str) -> Mapping[str, Any]:
 
 def apply_rule(
     facts: OpFacts, operands: Sequence[Inferred], attrs: Mapping[str, Any], declared: tuple[Inferred, ...]
-) -> Outcome:
+) -> RuleResult:
     """An operand of None is absent."""
     rule = definition(facts.name).infer
     if rule is None:
-        return Outcome()
+        return RuleResult()
     if rule is by_operand_names:
-        return Outcome(_gradients(facts, operands))
+        return RuleResult(_gradients(facts, operands))
     conditions: list[Condition] = []
     token = CONDITIONS.set(conditions)
     try:
         arguments, keywords = _arguments(facts, _signature(rule), operands, attrs, declared)
         results = rule(*arguments, **keywords)
     except Undecided:
-        return Outcome()
+        return RuleResult()
     except Mismatch as mismatch:
-        return Outcome(fault=str(mismatch))
+        return RuleResult(fault=str(mismatch))
     except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError):
         # A rule checks what Paddle checks. Beyond that, nonsense is no reason to give up on a program.
-        return Outcome()
+        return RuleResult()
     finally:
         CONDITIONS.reset(token)
     listed = results if type(results) is tuple else (results,)
-    return Outcome(tuple(map(_frozen, listed[: len(declared)])), tuple(conditions))
+    return RuleResult(tuple(map(_frozen, listed[: len(declared)])), tuple(conditions))
 
 
 def _frozen(result: Any) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_valid, verify
 from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, InternalError, PirError, user_code_error
@@ -20,7 +20,7 @@ from pirc.rewrite.report import Remark, Report
 from pirc.rewrite.rewriter import Rewriter
 
 if TYPE_CHECKING:
-    from pirc.passes.targets.upkeep import Upkeep
+    from pirc.targets.upkeep import Upkeep
 
 MAX_ROUNDS = 50
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
@@ -61,9 +61,9 @@ def run_passes(
 ) -> list[PassStatistics]:
     """Verify the program, and change it in place by a pipeline such as `simplify,inplace{mode=max}`."""
     steps = parse_pipeline(pipeline)
-    assumptions = Assumptions(program, paddle_version, no_need_buffer, outputs, only_outputs)
-    require_valid(program, assumptions.table)
-    return PassManager(assumptions, wants_remarks=remarks).run(steps)
+    context = AnalysisContext(program, paddle_version, no_need_buffer, outputs, only_outputs)
+    require_valid(program, context.table)
+    return PassManager(context, wants_remarks=remarks).run(steps)
 
 
 def plan_apart(steps: Sequence[Step | Loop]) -> tuple[Sequence[Step | Loop], Sequence[Step | Loop]]:
@@ -72,26 +72,26 @@ def plan_apart(steps: Sequence[Step | Loop]) -> tuple[Sequence[Step | Loop], Seq
     return (steps[:-1], steps[-1:]) if is_planned else (steps, [])
 
 
-def upkeep_for(assumptions: Assumptions, steps: Sequence[Step | Loop]) -> Upkeep | None:
+def upkeep_for(context: AnalysisContext, steps: Sequence[Step | Loop]) -> Upkeep | None:
     """None for text, and where the steps say themselves which Paddle is to run the model."""
     names_target = any(isinstance(step, Step) and step.pass_.name in ("retarget", "convert-format") for step in steps)
-    if assumptions.program.stored is None or names_target:
+    if context.program.stored is None or names_target:
         return None
-    from pirc.passes.targets.upkeep import Upkeep
+    from pirc.targets.upkeep import Upkeep
 
-    return Upkeep(assumptions)
+    return Upkeep(context)
 
 
 class PassManager:
     def __init__(
         self,
-        assumptions: Assumptions,
+        context: AnalysisContext,
         wants_remarks: bool = False,
         verifies: bool = True,
         observers: Sequence[Observer] = (),
     ) -> None:
-        self.assumptions = assumptions
-        self.program = assumptions.program
+        self.context = context
+        self.program = context.program
         self.wants_remarks = wants_remarks
         self.verifies = verifies
         self.observers = observers
@@ -103,12 +103,12 @@ class PassManager:
         """A caller that edits the program first gives what `upkeep_for` returned before that."""
         if not steps and upkeep is None:
             return []
-        is_edited, upkeep = upkeep is not None, upkeep or upkeep_for(self.assumptions, steps)
-        self.assumptions.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
+        is_edited, upkeep = upkeep is not None, upkeep or upkeep_for(self.context, steps)
+        self.context.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
         self._op_count = ops_before = self.program.block.op_count
         edits, plan = plan_apart(steps)
         is_edited |= self._run_steps(edits)
-        if upkeep and is_edited and upkeep.is_due(self.assumptions):
+        if upkeep and is_edited and upkeep.is_due(self.context):
             self._run_pass(Step(Pass("retarget", (), "", upkeep.cure, None), None))
         self._run_steps(plan)
         statistics = list(self._statistics.values())
@@ -140,7 +140,7 @@ class PassManager:
         entry = self._statistics.setdefault(id(step), PassStatistics(name, self._op_count))
         report = Report(self.program, self.wants_remarks)
         start = time.process_time()
-        rewriter = self._rewriter = self._rewriter or Rewriter(self.assumptions, report)
+        rewriter = self._rewriter = self._rewriter or Rewriter(self.context, report)
         rewriter.report = report
         _call(step, rewriter)
         entry.seconds += time.process_time() - start
@@ -165,7 +165,7 @@ class PassManager:
         return rewriter.modification_count > 0 or (not is_built_in and bool(report.counts))
 
     def _verify(self, culprit: Pass) -> None:
-        errors = [found for found in verify(self.program, self.assumptions.table) if found.severity == "error"]
+        errors = [found for found in verify(self.program, self.context.table) if found.severity == "error"]
         if errors and _is_built_in(culprit):
             raise InternalError(f"{culprit.name} made an invalid program: {errors[0]}")
         if errors:
@@ -182,7 +182,7 @@ def _is_built_in(pass_: Pass) -> bool:
 
 def _call(step: Step, rewriter: Rewriter) -> None:
     try:
-        with blaming_bad_ops(rewriter.assumptions) if _is_built_in(step.pass_) else nullcontext():
+        with blaming_bad_ops(rewriter.context) if _is_built_in(step.pass_) else nullcontext():
             step.pass_.run(rewriter.program, rewriter, *([] if step.options is None else [step.options]))
     except Exception as error:
         if isinstance(error, PirError) or _is_built_in(step.pass_):

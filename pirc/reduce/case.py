@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import program_inputs
 from pirc.errors import PirError
 from pirc.interp.interpreter import Interpreter
@@ -23,7 +23,7 @@ from pirc.ops.ports import fetch_op, number_fetches
 # These are there only for their users, and go when those do.
 SUPPLIERS = frozenset({*structure.INPUTS, FULL, FULL_INT_ARRAY, structure.COMBINE, structure.STACK_CREATE})
 # These take a vector apart, and go when its maker does.
-UNPACKERS = frozenset({structure.SPLIT, structure.SLICE})
+UNPACKERS = frozenset({structure.SPLIT, structure.ITEM_AT})
 _PLUMBING = frozenset({*SUPPLIERS, *UNPACKERS, *structure.OUTPUTS, structure.YIELD})
 _UNKNOWN_SIZE = 1 << 20
 
@@ -38,12 +38,12 @@ class Case:
     no_need_buffer: frozenset[str] = frozenset()
 
     @property
-    def assumptions(self) -> Assumptions:
-        return Assumptions(self.program, self.paddle_version, self.no_need_buffer)
+    def context(self) -> AnalysisContext:
+        return AnalysisContext(self.program, self.paddle_version, self.no_need_buffer)
 
     @cached_property
     def build(self) -> Builder:
-        return Builder(self.program, self.assumptions.table)
+        return Builder(self.program, self.context.table)
 
     @property
     def working_ops(self) -> list[Operation]:
@@ -65,7 +65,7 @@ class Case:
         return case, [copies[op] for op in ops]
 
 
-def first_case(subject: Assumptions, inputs: Mapping[str, Any]) -> Case:
+def first_case(subject: AnalysisContext, inputs: Mapping[str, Any]) -> Case:
     """Values that the user named as outputs get ops that say so, which the candidates then inherit."""
     version = subject.table.version if subject.table.is_exact else None
     case = Case(subject.program, dict(inputs), version, subject.no_need_buffer)
@@ -105,7 +105,7 @@ def interpreted_contents(case: Case, names: Collection[str], limits: Limits) -> 
     """Of a value in a loop, that of the first iteration. None if the interpreter cannot run the case."""
     recorder = _Recorder(names)
     try:
-        Interpreter(case.assumptions).run(case.inputs, limits=limits, observer=recorder, tolerates_types=True)
+        Interpreter(case.context).run(case.inputs, limits=limits, observer=recorder, tolerates_types=True)
     except PirError:
         return None
     return recorder.contents

@@ -155,7 +155,7 @@ def spare_outputs(case: Case) -> list[Operation]:
 
 def setting_inputs(case: Case) -> list[Operation]:
     """The inputs that stand for an attribute, such as a shape that was computed."""
-    table = case.assumptions.table
+    table = case.context.table
 
     def is_setting(value: Value) -> bool:
         facts = [(table.facts(user), slot) for user, slot in value.uses]

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions
 from pirc.check.in_paddle import (
     Expectation,
@@ -52,7 +52,7 @@ class PaddleJudge:
         self._trusts_executor = False
         self._seconds = engine.paddle.timeout_seconds
 
-    def failing_case(self, subject: Assumptions) -> Case | None:
+    def failing_case(self, subject: AnalysisContext) -> Case | None:
         """The program as a saved model, with the first inputs on which Paddle goes wrong; None if it never does."""
         refusals = []
         for inputs in trial_inputs([subject], self.options):
@@ -104,7 +104,7 @@ class PaddleJudge:
     def still_fails(self, case: Case) -> bool:
         assert self.failure
         try:
-            case.inputs = next(trial_inputs([case.assumptions], replace(self.options, inputs=case.inputs)))
+            case.inputs = next(trial_inputs([case.context], replace(self.options, inputs=case.inputs)))
             # A loop that a cut has made endless is cheaper to find in the interpreter than by waiting for Paddle.
             expected = self.expectation(case) if case.program.find(WHILE) else None
             outcome = self.engine.run(case.program, case.inputs, timeout_seconds=self._seconds)
@@ -179,7 +179,7 @@ class Diagnosis:
 
 
 def diagnose(
-    subject: Assumptions, engine: Engine, options: CheckOptions, progress: Progress | None = None
+    subject: AnalysisContext, engine: Engine, options: CheckOptions, progress: Progress | None = None
 ) -> Diagnosis:
     judge = PaddleJudge(engine, options)
     case = judge.failing_case(subject)

@@ -62,7 +62,7 @@ class CommandJudge:
             if case.program.stored is None:
                 write_file(path, print_program(case.program))
             else:
-                save_model(case.program, case.assumptions.table, path)
+                save_model(case.program, case.context.table, path)
             if self.options.inputs:
                 write_file(os.path.join(folder, "inputs.npz"), lambda file: write_arrays(file, flattened(case.inputs)))
             # The path is an argument of the shell, never a part of what it parses.
@@ -94,7 +94,7 @@ class PipelineJudge:
             raise PirError(case.program.location, "the pipeline neither fails on this program nor changes a result")
         self._signature, self.failure = found
         with suppress(PirError):  # a pass may crash on a program that cannot be run
-            case.inputs = next(trial_inputs([case.assumptions], self.options))
+            case.inputs = next(trial_inputs([case.context], self.options))
 
     def still_fails(self, case: Case) -> bool:
         """Generated inputs come first, since a case that needs no others is simpler."""
@@ -115,7 +115,7 @@ class PipelineJudge:
 
     def _failure(self, case: Case, inputs: Mapping[str, Any]) -> tuple[str, str] | None:
         """What tells it from other failures, and its words."""
-        before = case.assumptions
+        before = case.context
         after = before.snapshot()
         try:
             PassManager(after).run(self.steps)

@@ -90,7 +90,7 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
     }
     with blaming(folder, "write"):
         os.makedirs(folder, exist_ok=True)
-    save_model(model, case.assumptions.table, os.path.join(folder, "model.json"))
+    save_model(model, case.context.table, os.path.join(folder, "model.json"))
     write_files({os.path.join(folder, name): content for name, content in files.items()})
     return os.path.join(folder, _SCRIPT)
 

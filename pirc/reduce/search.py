@@ -96,7 +96,7 @@ class _Search:
         if key in self._tried:
             return False
         self._tried.add(key)
-        if any(found.severity == "error" for found in verify(candidate.program, candidate.assumptions.table)):
+        if any(found.severity == "error" for found in verify(candidate.program, candidate.context.table)):
             return False
         still_fails = self.judge.still_fails(candidate)
         self.state.tests += 1

@@ -106,7 +106,7 @@ class Legality:
                 continue
             if user := next((user for user, _ in result.uses if user not in self.erased), None):
                 raise Refusal(f"{result} is also used at line {user.line}, by {user.name}")
-            if self.rewriter.assumptions.is_kept(result):
+            if self.rewriter.context.is_kept(result):
                 raise Refusal(self.rewriter.why_kept(result))
             if result.index not in facts.shares and is_persistable(result):
                 raise Refusal(f"{result} is persistable")
@@ -195,7 +195,7 @@ class Legality:
 
     def _check_is_expendable(self, target: Value) -> None:
         """The old ops left this buffer alone, so nobody may miss its contents."""
-        ordering, assumptions = self.rewriter.ordering, self.rewriter.assumptions
+        ordering, context = self.rewriter.ordering, self.rewriter.context
         last = self.matched[-1]
         if reader := ordering.accesses(target).first_after(last):
             raise Refusal(f"{target} would be overwritten, and is still read by {reader.citation}")
@@ -204,7 +204,7 @@ class Legality:
         if loop := enclosing_loop(last):
             raise Refusal(f"{target} would be overwritten, and the next iteration of {loop.citation} may read it")
         for alias in [value for buffer in ordering.aliases.buffer(target).related() for value in buffer.values]:
-            if assumptions.is_kept(alias) or any(map(assumptions.exports_contents, alias.users)):
+            if context.is_kept(alias) or any(map(context.exports_contents, alias.users)):
                 raise Refusal(f"{target} would be overwritten, and {alias} is an output")
             if is_foreign(alias, self.table) and not self.rule.overwrites_inputs:
                 raise Refusal(f"{target} would be overwritten, and {alias} belongs to the caller")

@@ -9,7 +9,7 @@ from pirc.ir import Operation, Value
 class EditedOrdering(Ordering):
     def add(self, op: Operation) -> None:
         """Call after inserting an op."""
-        facts = self.assumptions.table.facts(op)
+        facts = self.context.table.facts(op)
         for index, slot in facts.shares.items() if facts else ():
             if (operand := op.operands[slot]) is not None:
                 self._forget_if_apart(operand, op.results[index])

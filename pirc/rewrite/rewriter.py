@@ -6,17 +6,17 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.effects import is_removable
 from pirc.analysis.lazy_aliases import linking_ops
 from pirc.analysis.liveness import is_foreign
-from pirc.analysis.recompilation import Recompilation
 from pirc.ir import Attributes, Block, Operation, Type, Value
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import set_inplace
 from pirc.ops.structure import OUTPUTS, PARAMETER, WHILE, YIELD, is_persistable
 from pirc.ops.table import OpTable
 from pirc.rewrite.report import Report
+from pirc.targets.guards import Recompilation
 
 if TYPE_CHECKING:
     from pirc.analysis.types import Types
@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 class Rewriter:
     """Every edit goes through here. Each analysis is made when first wanted; an edit updates it, or drops it."""
 
-    def __init__(self, assumptions: Assumptions, report: Report) -> None:
-        self.program = assumptions.program
-        self.assumptions = assumptions
-        self.table = assumptions.table
+    def __init__(self, context: AnalysisContext, report: Report) -> None:
+        self.program = context.program
+        self.context = context
+        self.table = context.table
         self.report = report
         self.build = Builder(self.program, self.table, type_of=lambda value: self.types.of(value))
         self.modification_count = 0
@@ -43,12 +43,12 @@ class Rewriter:
         if self._ordering is None:
             from pirc.rewrite.ordering import EditedOrdering
 
-            self._ordering = EditedOrdering(self.assumptions)
+            self._ordering = EditedOrdering(self.context)
         return self._ordering
 
     @property
     def types(self) -> Types:
-        return self.assumptions.types
+        return self.context.types
 
     shapes = types  # its released name
 
@@ -63,7 +63,7 @@ class Rewriter:
         return Parameters(self)
 
     def is_needed(self, value: Value) -> bool:
-        return bool(value.uses) or self.assumptions.is_kept(value)
+        return bool(value.uses) or self.context.is_kept(value)
 
     def may_share(self, value: Value) -> bool:
         """False for most values. Their own ops tell as much, which spares some passes the analysis of all others."""
@@ -139,7 +139,7 @@ class Rewriter:
 
     def use_table(self, table: OpTable) -> None:
         """Once every op is as another release has it."""
-        self.table = self.assumptions.table = self.build.table = table
+        self.table = self.context.table = self.build.table = table
         self._drop_analyses()
 
     def make_inplace(self, op: Operation) -> None:
@@ -161,7 +161,7 @@ class Rewriter:
         """Count an edit that they cannot follow."""
         self.modification_count += 1
         self._ordering, self._private = None, set()
-        self.assumptions.forget_types()
+        self.context.forget_types()
         for name in _CACHED_ANALYSES:
             vars(self).pop(name, None)
 
@@ -200,11 +200,11 @@ class Rewriter:
 
     def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
         """Why the users of the result `old` may not read `new`, which holds the same numbers when `old` is made."""
-        if self.assumptions.is_kept(old):
+        if self.context.is_kept(old):
             return self.why_kept(old)
         if is_persistable(old):
             return f"{old} is persistable"
-        if new in self.assumptions.unnamed_outputs and not new.uses:
+        if new in self.context.unnamed_outputs and not new.uses:
             return f"{new} is an output only because nothing uses it"
         if self._loops_by_operand and (reason := self._loop_obstacle(old, new, overlooked)):
             return reason

@@ -15,7 +15,7 @@ from pirc.ir.attributes import attribute
 from pirc.ops.attributes import missing_defaults
 from pirc.ops.kernel import is_kernel
 from pirc.ops.registry import base_name
-from pirc.ops.structure import PARAMETER, PUSH, SLICE, STACK_CREATE, port_name, result_flag
+from pirc.ops.structure import ITEM_AT, PARAMETER, PUSH, STACK_CREATE, port_name, result_flag
 from pirc.ops.table import OpTable, registered
 from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version, table_version
 from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, schema
@@ -29,7 +29,7 @@ from pirc.saved.weights import has_stored_values, weights_writer
 # Numbers that Paddle sets on ops although the registry lists them for none.
 _COMMON_KINDS = {"chunk_id": "i32", "op_role": "i32", "origin_id": "i64", **dict.fromkeys(schema.RESULT_KEYS, "bool[]")}
 _COMMON_KINDS |= dict.fromkeys(("memory_offsets", "memory_sizes"), "i64[]")  # written by memory-optimize
-_UNREGISTERED_KINDS = {SLICE: {"index": "i32"}, "pd_op.pylayer": {"backward_function_id": "i32"}}
+_UNREGISTERED_KINDS = {ITEM_AT: {"index": "i32"}, "pd_op.pylayer": {"backward_function_id": "i32"}}
 _UNDEFINED = -(1 << 63)  # the number of no value
 
 

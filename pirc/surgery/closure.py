@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from math import inf
 
 from pirc.analysis.aliases import Buffer
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.effects import is_random
 from pirc.analysis.ordering import Ordering
 from pirc.ir import Block, Operation, Program, ShapedType, Value
@@ -21,14 +21,14 @@ def ops_computing(program: Program, table: OpTable, values: list[Value], depth: 
 
     An op with regions is taken whole, unless it holds one of the values: then the ops in it are taken one by one.
     """
-    closure = _Closure(Assumptions(program, table.version if table.is_exact else None), values)
+    closure = _Closure(AnalysisContext(program, table.version if table.is_exact else None), values)
     closure.go_back([(value, inf if depth is None else depth) for value in values])
     return closure.in_order()
 
 
 def ops_using(program: Program, table: OpTable, values: list[Value], depth: int | None) -> list[Operation]:
     """In order, the top-level ops within `depth` steps after the values, and what they cannot be shown without."""
-    closure = _Closure(Assumptions(program, table.version if table.is_exact else None), [])
+    closure = _Closure(AnalysisContext(program, table.version if table.is_exact else None), [])
     closure.go_forward(values, inf if depth is None else depth)
     return closure.in_order()
 
@@ -56,9 +56,9 @@ class _Places:
 
 
 class _Closure:
-    def __init__(self, assumptions: Assumptions, opening: list[Value]) -> None:
-        program, self.table = assumptions.program, assumptions.table
-        self.ordering = Ordering(assumptions)
+    def __init__(self, context: AnalysisContext, opening: list[Value]) -> None:
+        program, self.table = context.program, context.table
+        self.ordering = Ordering(context)
         self.aliases = self.ordering.aliases
         around = {block for value in opening for block in _enclosing_blocks(value)} | {program.block}
         opened = {block.parent for block in around}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import find_values, is_model, program_outputs
 from pirc.analysis.ordering import Ordering
 from pirc.errors import PirError, listed
@@ -60,7 +60,7 @@ def extract_part(
     if forward:
         wanted = [(port_name_for(each.value), each.value) for each in program_outputs(part, table) if each.op is None]
     taken = set(map(port_name, part.find(*INPUTS, FETCH)))
-    fetch_values(Assumptions(part), {unused_name(name, taken): value for name, value in wanted})
+    fetch_values(AnalysisContext(part), {unused_name(name, taken): value for name, value in wanted})
     return part
 
 
@@ -68,8 +68,8 @@ def _cut(program: Program, table: OpTable, values: list[Value]) -> list[Value]:
     """Make each value an input."""
     if not values:
         return []
-    assumptions, build = Assumptions(program), Builder(program, table)
-    types, ordering = assumptions.types, Ordering(assumptions)
+    context, build = AnalysisContext(program), Builder(program, table)
+    types, ordering = context.types, Ordering(context)
     taken = set(map(port_name, program.find(*INPUTS, *OUTPUTS)))
     for value in values:
         require_port(program, value, "an input")
@@ -92,4 +92,4 @@ def _require_own_buffer(value: Value, ordering: Ordering) -> None:
         is_older = alias is not value and (alias.op is None or alias.op.is_before(maker))
         if is_older and any(maker.is_before(user) for user in alias.users):
             message = f"{value} cannot be an input: it shares a buffer with {alias}, and {writer.citation} writes that"
-            raise PirError(ordering.assumptions.program.locate(value), message)
+            raise PirError(ordering.context.program.locate(value), message)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import find_values
 from pirc.analysis.ordering import Ordering
 from pirc.errors import PirError, suggestion
@@ -37,7 +37,7 @@ def add_outputs(program: Program, values: Sequence[str]) -> list[str]:
     """Fetch these values, such as `%7`, after the other outputs. Returns the outputs' names, such as `value_7`."""
     taken = set(map(port_name, program.find(*INPUTS, *OUTPUTS)))
     named = {unused_name(port_name_for(value), taken): value for value in find_values(program, values)}
-    fetch_values(Assumptions(program), named)
+    fetch_values(AnalysisContext(program), named)
     return list(named)
 
 
@@ -45,9 +45,9 @@ def port_name_for(value: Value) -> str:
     return f"value_{value.name[1:]}"
 
 
-def fetch_values(assumptions: Assumptions, named: Mapping[str, Value]) -> None:
-    program, ordering = assumptions.program, Ordering(assumptions)
-    build = Builder(program, assumptions.table)
+def fetch_values(context: AnalysisContext, named: Mapping[str, Value]) -> None:
+    program, ordering = context.program, Ordering(context)
+    build = Builder(program, context.table)
     overwritten = {value for value in named.values() if value.op and ordering.writes(value).first_after(value.op)}
     for value in named.values():
         require_port(program, value, "an output")

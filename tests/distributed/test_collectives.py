@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from pirc.analysis.communication import Ranks, Stall
+from pirc.distributed.communication import Ranks, Stall
 from pirc.interp.interpreter import Interpreter, RunError, run
 from pirc.interp.ranks import run_together
 from pirc.ops.collectives import collective_of

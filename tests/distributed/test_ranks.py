@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.communication import Ranks
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import verify_fully
 from pirc.check.equivalence import CheckOptions
 from pirc.check.ranks import compare_ranks
+from pirc.distributed.communication import Ranks
 from pirc.jobs.ranks import lower_ranks
 from pirc.ops.table import table_for
 from tests.distributed.programs import Writer, laid, mesh, random_program
@@ -27,12 +27,13 @@ WHOLE, ROWS, COLUMNS, TERMS = (laid(TWO, axis) for axis in ("R", "S0", "S1", "SU
 def lowered(text):
     """Each rank's text. Fails the test unless they are well typed and, run together, do what the program does."""
     parts = {
-        each.rank: (pirc.print_program(each.program), each.rings) for each in lower_ranks(Assumptions(pirc.parse(text)))
+        each.rank: (pirc.print_program(each.program), each.rings)
+        for each in lower_ranks(AnalysisContext(pirc.parse(text)))
     }
     programs = {rank: pirc.parse(parts[rank][0], path=f"rank{rank}.pir") for rank in sorted(parts)}
     assert not [fault for program in programs.values() for fault in verify_fully(program, table_for(program))]
     ranks = Ranks(programs, {rank: rings for rank, (_, rings) in parts.items()})
-    assert compare_ranks(Assumptions(pirc.parse(text)), ranks, CheckOptions(), None).differences == []
+    assert compare_ranks(AnalysisContext(pirc.parse(text)), ranks, CheckOptions(), None).differences == []
     return [parts[rank][0] for rank in programs]
 
 

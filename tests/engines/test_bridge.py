@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions
 from pirc.engines.client import Engine, started_paddle
 from pirc.loading import parse
@@ -77,7 +77,7 @@ def test_random_numbers_are_not_held_against_paddle(cli, model, seed):
 def test_the_script_compares_what_is_not_random(model, tmp_path):
     with started_paddle(sys.executable) as paddle:
         judge = PaddleJudge(Engine(paddle, "onednn"), CheckOptions())
-        case = judge.failing_case(Assumptions(parse(beside_noise("sin", 0))))
+        case = judge.failing_case(AnalysisContext(parse(beside_noise("sin", 0))))
         assert shows_fault(write_reproducer(str(tmp_path), case, judge), sys.executable)
 
 

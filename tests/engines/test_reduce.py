@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.interp.limits import Limits
 from pirc.loading import load, parse
 from pirc.reduce.case import first_case, interpreted_contents
@@ -27,7 +27,7 @@ class Wants:
 
 
 def reduced(program, holds, inputs=()):
-    return reduce_case(first_case(Assumptions(program), dict(inputs)), Wants(holds))
+    return reduce_case(first_case(AnalysisContext(program), dict(inputs)), Wants(holds))
 
 
 def names(reduction):

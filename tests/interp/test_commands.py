@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.cli import progress
 from pirc.interp.interpreter import Interpreter
 from tests.interp.programs import COUNTING, X, data, export, floats, full, program
@@ -208,7 +208,7 @@ def test_slow_run_shows_progress_on_a_terminal(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr", terminal)
     monkeypatch.setattr(progress, "_SECONDS_BEFORE_PROGRESS", 0)
-    assumptions = Assumptions(program(SINE, "[b]p.pir"))
-    with progress.progress(assumptions) as observer:
-        Interpreter(assumptions).run({"x": np.ones(4)}, observer=observer)
+    context = AnalysisContext(program(SINE, "[b]p.pir"))
+    with progress.progress(context) as observer:
+        Interpreter(context).run({"x": np.ones(4)}, observer=observer)
     assert "[b]p.pir:2 pd_op.data" in terminal.getvalue()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.results import Inconclusive
 from pirc.check.seeding import Seeder
@@ -28,7 +28,7 @@ def messages(comparison):
 
 def paddles_pair(folder):
     names = json.loads(read(folder / "case.json")).get("no_need_buffer", ())
-    return [Assumptions(pirc.load(folder / f"{name}.pir"), no_need_buffer=names) for name in ("before", "after")]
+    return [AnalysisContext(pirc.load(folder / f"{name}.pir"), no_need_buffer=names) for name in ("before", "after")]
 
 
 @pytest.mark.parametrize("folder", cases("inplace_unsound/*"), ids=case_id)
@@ -72,7 +72,7 @@ def test_export_that_needs_no_buffer_is_not_compared():
     listing = f"{X}\n%1 = sin(%0)\n%2 = OP(%1)\n{export('%1', 'middle')}\n{export('%2')}"
     pair = [program(listing.replace("OP", name)) for name in ("exp", "exp_")]
     assert not compare(*pair).is_equal
-    assert compare(*(Assumptions(each, no_need_buffer=["middle"]) for each in pair)).is_equal
+    assert compare(*(AnalysisContext(each, no_need_buffer=["middle"]) for each in pair)).is_equal
 
 
 @pytest.mark.parametrize(
@@ -184,10 +184,10 @@ def test_merging_two_draws_is_a_difference():
 
 
 def test_snapshot_keeps_the_outputs_that_a_pass_would_renumber():
-    assumptions = Assumptions(program(f"{X}\n%1 = sin(%0)\n%2 = exp(%1)"))
-    assert [value.name for value in assumptions.unnamed_outputs] == ["%2"]
-    assumptions.program.block.last.set_operand(0, assumptions.program.block.first.result)
-    assert compare(assumptions.snapshot(), assumptions).compared == {("output", "output_0")}
+    context = AnalysisContext(program(f"{X}\n%1 = sin(%0)\n%2 = exp(%1)"))
+    assert [value.name for value in context.unnamed_outputs] == ["%2"]
+    context.program.block.last.set_operand(0, context.program.block.first.result)
+    assert compare(context.snapshot(), context).compared == {("output", "output_0")}
 
 
 @pytest.mark.parametrize("folder", [*cases("run/*train*"), *cases("run/int_bool")], ids=case_id)

@@ -5,7 +5,7 @@ import random
 from functools import cache
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.memory.buffers import Demand
 from pirc.memory.sizes import Sizes
 from tests import writer
@@ -16,7 +16,7 @@ from tests.writer import F32
 class Writer(writer.Writer):
     def demand(self, no_need_buffer=(), **sizes):
         program = pirc.parse(self.text)
-        return Demand(Assumptions(program, no_need_buffer=no_need_buffer), Sizes(program, **sizes))
+        return Demand(AnalysisContext(program, no_need_buffer=no_need_buffer), Sizes(program, **sizes))
 
 
 def chain(length=3, type=F32):

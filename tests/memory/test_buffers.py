@@ -14,7 +14,7 @@ def test_buffer_lives_from_its_op_to_its_last_read_and_an_output_to_the_end():
     demand = chain(3).demand()
     assert lives(demand) == {"%1": (1, 2), "%2": (2, 3), "%3": (3, 4)}
     assert (demand.total_bytes, demand.peak_bytes, demand.peak_time) == (192, 128, 2)
-    assert peak_bytes(demand.assumptions) == 128
+    assert peak_bytes(demand.context) == 128
 
 
 @pytest.mark.parametrize("name", ["share_data_", "relu_", "dist_op.shard_tensor"])

@@ -1,7 +1,7 @@
 import pytest
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.memory.attributes import read_plan
 from pirc.memory.buffers import Demand, peak_bytes
 from tests.memory.programs import F32, Writer, chain, model_text
@@ -69,9 +69,9 @@ def test_implied_outputs_keep_their_numbers():
 
 def test_schedule_lowers_the_peak_of_real_training():
     program = pirc.parse(model_text("resnet18_train"))
-    before = peak_bytes(Assumptions(program))
+    before = peak_bytes(AnalysisContext(program))
     pirc.run_passes(program, "schedule")
-    assert peak_bytes(Assumptions(program)) < 0.8 * before
+    assert peak_bytes(AnalysisContext(program)) < 0.8 * before
 
 
 def test_schedule_that_gains_nothing_changes_nothing():
@@ -88,7 +88,7 @@ def test_plan_reads_back_from_text_and_planning_again_changes_nothing(name, stra
     text = pirc.print_program(program)
     assert ("memory_offsets:[(Int64)0]" in text) == program.style.tagged
     again = pirc.parse(text)
-    assert {offset % 256 for offset in read_plan(Demand(Assumptions(again))).offsets} == {0}
+    assert {offset % 256 for offset in read_plan(Demand(AnalysisContext(again))).offsets} == {0}
     assert pirc.run_passes(again, pipeline)[0].rewrites == 0
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.errors import InternalError
 from pirc.memory import plan as planning
 from pirc.memory.buffers import Demand
@@ -100,7 +100,7 @@ def test_arena_of_a_real_model_is_within_one_percent_of_the_bound(name):
     program = pirc.parse(model_text(name))
     for pipeline in ("", "inplace{mode=max},schedule"):
         pirc.run_passes(program, pipeline) if pipeline else None
-        demand = Demand(Assumptions(program))
+        demand = Demand(AnalysisContext(program))
         offsets, clusters = make_plans(demand, "offsets", "clusters")
         assert demand.peak_bytes <= offsets.arena_bytes <= 1.01 * demand.peak_bytes
         assert demand.peak_bytes <= clusters.arena_bytes == sum(cluster.size for cluster in clusters.clusters)
@@ -108,4 +108,4 @@ def test_arena_of_a_real_model_is_within_one_percent_of_the_bound(name):
 
 def test_peak_of_bert_training_is_what_paddles_allocator_measured():
     program = pirc.parse(model_text("bert_train"))
-    assert Demand(Assumptions(program)).peak_bytes == 855_049_456
+    assert Demand(AnalysisContext(program)).peak_bytes == 855_049_456

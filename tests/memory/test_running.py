@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.interp.interpreter import Interpreter
 from pirc.memory.arena import Arena, run_in_plan
 from pirc.memory.buffers import Demand, peak_bytes
@@ -30,22 +30,22 @@ def residual():
 @pytest.mark.parametrize("seed", range(50))
 def test_random_program_gives_the_same_numbers_in_each_plan_and_after_scheduling(seed):
     program = pirc.parse(random_program(seed).text)
-    expected, peak = outcome(Interpreter(program).run(INPUTS)), peak_bytes(Assumptions(program))
-    for plan in make_plans(Demand(Assumptions(program)), "offsets", "clusters", alignment=4):
+    expected, peak = outcome(Interpreter(program).run(INPUTS)), peak_bytes(AnalysisContext(program))
+    for plan in make_plans(Demand(AnalysisContext(program)), "offsets", "clusters", alignment=4):
         arena = Arena(plan)
         assert outcome(Interpreter(program).run(INPUTS, allocate=arena)) == expected
         assert not arena.outgrown
     pirc.run_passes(program, "schedule,memory-optimize")
-    assumptions = Assumptions(pirc.parse(pirc.print_program(program)))
-    assert peak_bytes(assumptions) <= peak
-    planned = run_in_plan(assumptions, INPUTS, lambda arena: Interpreter(assumptions).run(INPUTS, allocate=arena))
+    context = AnalysisContext(pirc.parse(pirc.print_program(program)))
+    assert peak_bytes(context) <= peak
+    planned = run_in_plan(context, INPUTS, lambda arena: Interpreter(context).run(INPUTS, allocate=arena))
     assert planned.is_from_ops
     assert outcome(planned.run) == expected
 
 
 def test_overlapped_plan_is_caught_by_the_checker_and_gives_wrong_numbers():
     demand, inputs = residual().demand(), {"x": INPUTS["x"]}
-    interpreter = Interpreter(demand.assumptions)
+    interpreter = Interpreter(demand.context)
     (plan,) = make_plans(demand, "offsets")
     broken = plan._replace(offsets=[plan.offsets[0], plan.offsets[0], plan.offsets[2]])
     assert "%2 at offset" in check_placement(demand.buffers, broken.offsets, broken.arena_bytes)[0].message

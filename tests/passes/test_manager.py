@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.passes import registry
 from pirc.passes.manager import PassManager
 from pirc.passes.pipeline import parse_pipeline
@@ -161,6 +161,6 @@ def test_a_fault_in_a_loaded_file_is_shown_at_its_line(cli, tmp_path, source, er
 def test_a_preset_ends_once_every_pass_has_seen_the_last_change():
     program, runs = pirc.load(MLP), []
     steps = parse_pipeline("simplify")
-    PassManager(Assumptions(program), observers=[lambda *run: runs.append(run)]).run(steps)
+    PassManager(AnalysisContext(program), observers=[lambda *run: runs.append(run)]).run(steps)
     last_change = max(index for index, (_, has_changed) in enumerate(runs) if has_changed)
     assert sorted(name for name, _ in runs[last_change + 1 :]) == sorted(step.pass_.name for step in steps[0].steps)

@@ -1,11 +1,11 @@
 import numpy as np
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.interp.interpreter import run
 from pirc.interp.storage import NUMPY_DTYPES
-from pirc.passes.targets import Target
-from pirc.passes.targets.retarget import findings
+from pirc.targets import Target
+from pirc.targets.retarget import findings
 from tests.support import SAMPLES, model_of, read
 from tools.differential.judge import difference
 
@@ -37,7 +37,7 @@ def outputs_of(model, seed=1):
 
 
 def faults_of(model, target="3.3+onednn"):
-    return [finding.fault.name for finding in findings(Assumptions(model), Target.named(target))]
+    return [finding.fault.name for finding in findings(AnalysisContext(model), Target.named(target))]
 
 
 def cure(model, target="3.3+onednn"):

@@ -7,7 +7,7 @@ import pytest
 
 import pirc
 from pirc.engines.client import started_paddle
-from pirc.passes.targets.retarget import FAULTS
+from pirc.targets.retarget import FAULTS
 from tests.engines.support import REAL_PADDLE, needs_paddle
 from tests.support import ROOT, SAMPLES, data, fetch, full, ints, parameter, read
 from tests.targets.support import cure, faults_of, feed_for, outputs_of, sample, saved

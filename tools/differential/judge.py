@@ -15,16 +15,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import pirc
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.cli import main as cli
 from pirc.engines import ENGINES
 from pirc.engines.client import Paddle
 from pirc.interp.interpreter import run
 from pirc.interp.storage import describe
 from pirc.ops.table import table_for
-from pirc.passes.targets import Target
-from pirc.passes.targets.retarget import findings
 from pirc.saved.writer import model_json
+from pirc.targets import Target
+from pirc.targets.retarget import findings
 
 Feed: TypeAlias = dict[str, Any]
 Runs: TypeAlias = list[list[Any]] | str  # the outputs of each run, or why there are none
@@ -128,7 +128,7 @@ class _Original:
 
     def is_wrong_in(self, paddle: Paddle, engine: str) -> bool:
         is_lucky = engine == "onednn" and _FAULTS_OF_CHANCE & {
-            each.fault.name for each in findings(Assumptions(self.model), Target("3.3", True))
+            each.fault.name for each in findings(AnalysisContext(self.model), Target("3.3", True))
         }
         if is_lucky or difference(self.want, _runs(paddle, self.model, self.feeds, engine)):
             self.wrong_engines.add(engine)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import sys
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.loading import parse
 from pirc.passes.manager import PassManager
 from pirc.passes.pipeline import parse_pipeline
@@ -25,9 +25,9 @@ def main() -> int:
     for path in paths:
         record = json.loads(path.read_text())
         program = parse(record["before"], path=str(path))
-        assumptions = Assumptions(program, record["version"], record["names"])
+        context = AnalysisContext(program, record["version"], record["names"])
         # Unverified, since Paddle 3.0 may define a parameter inside a loop and use it outside.
-        rewrites += PassManager(assumptions, verifies=False).run(parse_pipeline("inplace{mode=paddle}"))[0].rewrites
+        rewrites += PassManager(context, verifies=False).run(parse_pipeline("inplace{mode=paddle}"))[0].rewrites
         pairs = zip(print_program(program).split("\n"), record["after"].split("\n"), strict=True)
         if misses := [(ours, theirs) for ours, theirs in pairs if ours != theirs]:
             differing += 1

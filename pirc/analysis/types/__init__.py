@@ -8,6 +8,6 @@ input_sizes.py what the program needs of its inputs' sizes, and sizes that it ta
 signature.py   its inputs and outputs, with their sizes
 """
 
-from pirc.analysis.types.inference import Fault, Types
+from pirc.analysis.types.inference import TypeFault, Types
 
-__all__ = ["Fault", "Types"]
+__all__ = ["TypeFault", "Types"]

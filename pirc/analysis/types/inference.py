@@ -19,7 +19,7 @@ from pirc.ops import dims
 from pirc.ops.checks import Condition, Mismatch, Undecided, axes_in
 from pirc.ops.dims import UNKNOWN, Dim
 from pirc.ops.registry import definition
-from pirc.ops.rules import UNTYPED, Outcome, apply_rule, attribute_names
+from pirc.ops.rules import UNTYPED, RuleResult, apply_rule, attribute_names
 from pirc.ops.structure import FULL, IF, INPUTS, PARAMETERS, POP, RUN_ONCE, WHILE, YIELD, port_name, push_of, terminator
 from pirc.ops.table import OpTable
 from pirc.ops.tensors import MAX_VALUES, Element, Inferred, Tensor, TensorArray, Vector, declared, joined
@@ -29,7 +29,7 @@ _SQUEEZES = ("pd_op.squeeze", "pd_op.squeeze_")
 _type_of = attrgetter("_type")  # the property would double the cost of a key
 
 
-class Fault(NamedTuple):
+class TypeFault(NamedTuple):
     """Why Paddle would refuse an op."""
 
     message: str
@@ -41,7 +41,7 @@ class _Step(NamedTuple):
 
     results: tuple[Inferred, ...]
     agreements: tuple[Agreement, ...]
-    outcome: Outcome
+    outcome: RuleResult
     is_plain: bool  # there is nothing to record but the results
 
 
@@ -61,7 +61,7 @@ class Types:
     ) -> None:
         self.program = program
         self.table = table
-        self.faults: dict[Operation, Fault] = {}
+        self.faults: dict[Operation, TypeFault] = {}
         self.doubted: dict[Value, Agreement] = {}  # values whose declared types are not to be trusted
         self.conditions: dict[Condition, Operation] = {}  # of the ops that always run, each with the first to need it
         self.input_symbols: dict[str, tuple[str, int]] = {}  # for each, the input's name and the axis
@@ -199,7 +199,7 @@ class Types:
             return
         self.faults.pop(op, None)
         if step.outcome.fault is not None:
-            self.faults[op] = Fault(step.outcome.fault, reach)
+            self.faults[op] = TypeFault(step.outcome.fault, reach)
         for condition in step.outcome.conditions if reach == "always" else ():
             self.conditions.setdefault(condition, op)
         for result, inferred, agreement in zip(results, step.results, step.agreements, strict=True):
@@ -221,7 +221,7 @@ class Types:
     def _step(self, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
         stated = tuple(self._declared_type(result) for result in op.results)
         facts = self.table.fitting(op.name, len(op.operands), len(op.results))
-        outcome = Outcome() if facts is None else apply_rule(facts, operands, op.attrs, stated)
+        outcome = RuleResult() if facts is None else apply_rule(facts, operands, op.attrs, stated)
         is_dynamic = any(-1 in getattr(value.type, "shape", ()) for value in op.inputs)
         scratch, settled = definition(op.name).scratch, []
         for index, (inferred, like) in enumerate(zip_longest(outcome.results, stated)):

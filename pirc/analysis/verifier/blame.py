@@ -11,21 +11,21 @@ from pirc.errors import Diagnostic, PirError
 from pirc.ops.table import registered
 
 if TYPE_CHECKING:
-    from pirc.analysis.assumptions import Assumptions
+    from pirc.analysis.context import AnalysisContext
 
 
 @contextmanager
-def blaming_bad_ops(assumptions: Assumptions) -> Iterator[None]:
+def blaming_bad_ops(context: AnalysisContext) -> Iterator[None]:
     try:
         yield
     except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):
-        if errors := list(_errors(assumptions)):
+        if errors := list(_errors(context)):
             raise PirError.of(errors) from None
         raise
 
 
-def _errors(assumptions: Assumptions) -> Iterator[Diagnostic]:
-    program, table = assumptions.program, assumptions.table
+def _errors(context: AnalysisContext) -> Iterator[Diagnostic]:
+    program, table = context.program, context.table
     yield from (found for found in verify_fully(program, table) if found.severity == "error")
     for op in program.walk():
         if facts := table.facts(op):

@@ -11,7 +11,7 @@ from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
 from pirc.ops.distributed import DIALECT, dist_tensors
 from pirc.ops.registry import definition
-from pirc.ops.rules import UNTYPED, Outcome, apply_rule
+from pirc.ops.rules import UNTYPED, RuleResult, apply_rule
 from pirc.ops.structure import FETCH, FULL, WHILE, YIELD
 from pirc.ops.tensors import Inferred, Tensor, Vector, declared
 
@@ -77,12 +77,12 @@ def _is_placeholder(op: Operation) -> bool:
     return op.name == FULL and all(user.name in (WHILE, YIELD) for user in op.result.users) and bool(op.result.uses)
 
 
-def _as_declared(op: Operation, types: Types) -> Outcome:
+def _as_declared(op: Operation, types: Types) -> RuleResult:
     """What the rule says of all that Paddle saw when it built the op: declared types, and constant operands."""
     facts = types.table.fitting(op.name, len(op.operands), len(op.results))
     operands = [None if value is None else constant_type(value) or UNTYPED for value in op.operands]
     stated = tuple(declared(result.type) for result in op.results)
-    return Outcome() if facts is None or op.regions else apply_rule(facts, operands, op.attrs, stated)
+    return RuleResult() if facts is None or op.regions else apply_rule(facts, operands, op.attrs, stated)
 
 
 def _would_paddle_know(result: Value, op: Operation, types: Types) -> bool:

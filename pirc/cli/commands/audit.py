@@ -8,12 +8,12 @@ import click
 
 from pirc.audit.rewrites import Audit, Doubt, Finding
 from pirc.cli import console
-from pirc.cli.options import command, json_option, premises_options, programs_option
+from pirc.cli.options import command, json_option, loading_options, programs_option
 from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
 from pirc.jobs.auditing import audit_log, audit_pair
-from pirc.jobs.reading import Premises
+from pirc.jobs.reading import LoadOptions
 
 _LONGEST_CHAIN = 8
 
@@ -25,19 +25,19 @@ _LONGEST_CHAIN = 8
 )
 @click.argument("first", metavar="BEFORE|LOG", type=FILE)
 @click.argument("second", metavar="[AFTER]", type=FILE, required=False)
-@premises_options
+@loading_options
 @programs_option
 @json_option
-def audit(first: str, second: str | None, choices: Choices, premises: Premises, as_json: bool) -> int:
+def audit(first: str, second: str | None, choices: Choices, loading: LoadOptions, as_json: bool) -> int:
     """Find inplace rewrites that overwrite a needed buffer.
 
     Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Nothing is run. Exits 1 if any is unsafe,
     and else 2 if something could not be audited.
     """
     if second is None and not any(choices):
-        audits = audit_log(first, premises, Terminal())
+        audits = audit_log(first, loading, Terminal())
     else:
-        audits = audit_pair(two_sides(first, second, choices), premises, Terminal())
+        audits = audit_pair(two_sides(first, second, choices), loading, Terminal())
     rewrite_count = 0
     findings: list[dict[str, object]] = []
     notes: list[str] = []

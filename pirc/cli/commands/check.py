@@ -7,13 +7,13 @@ import math
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, load_option, premises_options, programs_option, rename_option
+from pirc.cli.options import command, json_option, load_option, loading_options, programs_option, rename_option
 from pirc.cli.paths import FILE, Choices, require_one_stdin, two_sides
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.rank_files import rank_files
-from pirc.jobs.reading import Origin, Premises
+from pirc.jobs.reading import LoadOptions, Origin
 from pirc.text.decoding import display_name
 
 
@@ -40,7 +40,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
 @rename_option("An input or output of A has another name in B.")
 @paddle_options
 @run_options
-@premises_options
+@loading_options
 @load_option
 @json_option
 @programs_option
@@ -48,7 +48,7 @@ def check(
     first: str,
     second: str | None,
     choices: Choices,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     rtol: float | None,
@@ -84,13 +84,13 @@ def check(
         from pirc.cli.reports.log_check import show_checked_passes
         from pirc.jobs.logs import check_log
 
-        passes = check_log(first, premises, options, Terminal(), tolerance=tolerance, trials=trials)
+        passes = check_log(first, loading, options, Terminal(), tolerance=tolerance, trials=trials)
         return show_checked_passes(display_name(first), passes, as_json)
     if paddle.python and second is None and choices[0] == choices[1]:
         from pirc.cli.reports.reduction import diagnosis_json, show_diagnosis
 
         origin = Origin(first, choices[0])
-        found = check_paddle(origin, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
+        found = check_paddle(origin, loading, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
         console.warn(found.comparison.warnings)
         if as_json:
             console.json_result(diagnosis_json(found))
@@ -102,12 +102,12 @@ def check(
 
         whole = Origin(first, choices[0]) if second else None
         comparison = check_ranks(
-            whole, second or first, premises, options, Terminal(), tolerance=tolerance, trials=trials
+            whole, second or first, loading, options, Terminal(), tolerance=tolerance, trials=trials
         )
     else:
         sides = two_sides(first, second, choices)
         comparison = check_files(
-            sides, premises, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
+            sides, loading, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
         )
     console.warn(comparison.warnings)
     if as_json:

@@ -13,7 +13,7 @@ from pirc.cli import console
 from pirc.cli.options import command, json_option
 from pirc.cli.paths import FILE
 from pirc.cli.reports.tables import show_table
-from pirc.diff.history import Step, Tracker, steps
+from pirc.diff.history import LoggedPass, Tracker, steps
 from pirc.errors import Diagnostic, Location, counted
 from pirc.ir import Operation
 from pirc.loading import find_programs
@@ -67,7 +67,7 @@ def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_
     return 0
 
 
-def _entry(step: Step) -> dict[str, Any]:
+def _entry(step: LoggedPass) -> dict[str, Any]:
     dump, effect = step.dump, step.effect
     return {
         "number": dump.number,

@@ -14,8 +14,8 @@ from pirc.cli.options import (
     command,
     json_option,
     load_option,
+    loading_options,
     passes_option,
-    premises_options,
     program_option,
 )
 from pirc.cli.paths import FILE, write_document
@@ -25,7 +25,7 @@ from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, Location, counted, listed
 from pirc.jobs.memory import MemoryOptions, measure_file
 from pirc.jobs.outputs import require_apart
-from pirc.jobs.reading import Origin, Premises
+from pirc.jobs.reading import LoadOptions, Origin
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 
@@ -52,14 +52,14 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 )
 @click.option("--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers to list at the peak.")
 @click.option("--plot", metavar="PLAN.svg", type=FILE, help="Draw the arena.")
-@premises_options
+@loading_options
 @program_option
 @json_option
 @bundled("options", MemoryOptions)
 def mem(
     file: str,
     choice: str | None,
-    premises: Premises,
+    loading: LoadOptions,
     options: MemoryOptions,
     max_bytes: int | None,
     top: int,
@@ -75,10 +75,10 @@ def mem(
         raise click.UsageError("--plot - and --json cannot both use stdout")
     require_apart(file, plot)
     strategies = [options.strategy] if as_json else STRATEGIES
-    plan, figures, before = measure_file(Origin(file, choice), premises, options, strategies, Terminal())
+    plan, figures, before = measure_file(Origin(file, choice), loading, options, strategies, Terminal())
     if options.batch != 1 and not plan.demand.sizes.assumed:
         console.warn(
-            [Diagnostic("warning", plan.demand.assumptions.program.location, "--batch does nothing: no input has a -1")]
+            [Diagnostic("warning", plan.demand.context.program.location, "--batch does nothing: no input has a -1")]
         )
     if plot:
         _plot(plan, options.strategy, plot)
@@ -89,7 +89,7 @@ def mem(
     if max_bytes is None:
         return 0
     if plan.arena_bytes <= max_bytes:
-        console.warn(_budget_doubts(plan.demand, premises.shapes))
+        console.warn(_budget_doubts(plan.demand, loading.shapes))
         return 0
     console.fail([_over_budget(plan, max_bytes)])
     return console.FINDING
@@ -103,7 +103,7 @@ def _plot(plan: Plan, strategy: str, path: str) -> None:
 
 def _budget_doubts(demand: Demand, shapes: Container[str]) -> Iterator[Diagnostic]:
     """CI keeps only the exit status, so a budget that was met on an assumption must say so outside the report."""
-    place = demand.assumptions.program.location
+    place = demand.context.program.location
     has_batch = click.get_current_context().get_parameter_source("batch") is not ParameterSource.DEFAULT
     if not has_batch and (names := [f"'{name}'" for name in demand.sizes.assumed if name not in shapes]):
         message = f"the budget is met with the least size for each -1 in {listed(names)}"
@@ -115,7 +115,7 @@ def _budget_doubts(demand: Demand, shapes: Container[str]) -> Iterator[Diagnosti
 
 def _over_budget(plan: Plan, max_bytes: int) -> Diagnostic:
     demand = plan.demand
-    place = Location(demand.assumptions.program.source.path, demand.timeline.ops[demand.peak_time].line)
+    place = Location(demand.context.program.source.path, demand.timeline.ops[demand.peak_time].line)
     message = (
         f"the arena is {format_bytes(plan.arena_bytes)} ({plan.arena_bytes:,} bytes), "
         f"which is {format_bytes(plan.arena_bytes - max_bytes)} over --max-bytes"

@@ -14,8 +14,8 @@ from pirc.cli.options import (
     bundled,
     command,
     load_option,
+    loading_options,
     passes_option,
-    premises_options,
     program_option,
     rename_option,
     target_option,
@@ -30,7 +30,7 @@ from pirc.jobs.folders import is_tree
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
 from pirc.jobs.outputs import destination, require_apart, write_program
-from pirc.jobs.reading import Origin, Premises
+from pirc.jobs.reading import LoadOptions, Origin
 from pirc.ops.table import OpTable
 
 
@@ -67,7 +67,7 @@ from pirc.ops.table import OpTable
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
 @load_option
 @click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program.")
-@premises_options
+@loading_options
 @rename_option("Rename an input or output.")
 @click.option("--only-outputs", is_flag=True, help="If the program names no outputs, --output lists them all.")
 @click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
@@ -78,7 +78,7 @@ def opt(
     files: tuple[str, ...],
     jobs: int | None,
     choice: str | None,
-    premises: Premises,
+    loading: LoadOptions,
     options: OptOptions,
     paddle: PaddleOptions,
     out: str | None,
@@ -92,7 +92,7 @@ def opt(
     several files, or a folder of programs, OUT is a folder that mirrors their tree.
     """
     file = files[0]
-    if premises.only_outputs and not premises.outputs:
+    if loading.only_outputs and not loading.outputs:
         raise click.UsageError("--only-outputs goes with --output %N")
     if files[1:] or is_tree(file):
         for_one_file = {
@@ -108,7 +108,7 @@ def opt(
         for name, is_given in for_one_file.items():
             if is_given:
                 raise click.UsageError(f"{name} goes with one file")
-        return _optimize_many(files, out, choice, premises, options, jobs)
+        return _optimize_many(files, out, choice, loading, options, jobs)
     path, form = destination(out, emit, file)
     saves_model = form == "json"
     require_apart(file, stats_json)
@@ -120,7 +120,7 @@ def opt(
     require_one_stdin(file, options.expect, options.backward, options.run.inputs)
     options = options._replace(measures=bool(stats_json) or not console.is_quiet())
     with paddle.started() as engine:
-        done = optimize(Origin(file, choice, path), premises, options, Terminal(print_after_all), engine, saves_model)
+        done = optimize(Origin(file, choice, path), loading, options, Terminal(print_after_all), engine, saves_model)
     if done.changed_result:
         from pirc.cli.reports.comparison import show_comparison
 
@@ -133,7 +133,7 @@ def opt(
     if stats_json:
         write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:
-        program, table = done.assumptions.program, done.assumptions.table
+        program, table = done.context.program, done.context.table
         if form == "compact":
             write_document(path, _compact(program, table, path))
         else:
@@ -157,7 +157,7 @@ def _optimize_many(
     files: tuple[str, ...],
     out: str | None,
     choice: str | None,
-    premises: Premises,
+    loading: LoadOptions,
     options: OptOptions,
     jobs: int | None,
 ) -> int:
@@ -166,7 +166,7 @@ def _optimize_many(
     if out in (None, "-") or "-" in files or os.path.isfile(out):
         raise click.UsageError("several programs need -o FOLDER, and cannot come from standard input")
     status, rows = 0, []
-    for done in optimize_files(files, str(out), choice, premises, options, jobs, Terminal()):
+    for done in optimize_files(files, str(out), choice, loading, options, jobs, Terminal()):
         show_remarks(done.statistics)
         if done.errors:
             console.fail(done.errors)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, load_option, passes_option, premises_options, program_option
+from pirc.cli.options import command, json_option, load_option, loading_options, passes_option, program_option
 from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
-from pirc.jobs.reading import Origin, Premises
+from pirc.jobs.reading import LoadOptions, Origin
 
 
 @command(
@@ -27,13 +27,13 @@ from pirc.jobs.reading import Origin, Premises
 @load_option
 @paddle_options
 @run_options
-@premises_options
+@loading_options
 @json_option
 @program_option
 def reduce(
     file: str,
     choice: str | None,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     out: str,
@@ -55,7 +55,7 @@ def reduce(
         raise click.UsageError("-o must name a file, or with --paddle a folder")
     require_one_stdin(file, options.inputs)
     done = reduce_file(
-        Origin(file, choice), premises, options, paddle, Terminal(), test=test, pipeline=pipeline, out=out
+        Origin(file, choice), loading, options, paddle, Terminal(), test=test, pipeline=pipeline, out=out
     )
     if as_json:
         console.json_result(reduction_json(done))

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, load_option, premises_options, program_option
+from pirc.cli.options import command, json_option, load_option, loading_options, program_option
 from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
@@ -16,7 +16,7 @@ from pirc.errors import Diagnostic
 from pirc.files import write_file
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.outputs import require_apart
-from pirc.jobs.reading import Origin, Premises
+from pirc.jobs.reading import LoadOptions, Origin
 
 
 @command(
@@ -32,14 +32,14 @@ from pirc.jobs.reading import Origin, Premises
 @click.option("--require-finite", is_flag=True, help="Exit 1 if an op makes a NaN or an infinity.")
 @paddle_options
 @run_options
-@premises_options
+@loading_options
 @load_option
 @json_option
 @program_option
 def run(
     file: str,
     choice: str | None,
-    premises: Premises,
+    loading: LoadOptions,
     options: RunOptions,
     paddle: PaddleOptions,
     out: str | None,
@@ -72,11 +72,11 @@ def run(
     origin = Origin(file, choice)
     try:
         if paddle.python:
-            done = run_file_in_paddle(origin, premises, options, paddle, Terminal(), generates=random_inputs)
+            done = run_file_in_paddle(origin, loading, options, paddle, Terminal(), generates=random_inputs)
         else:
             done = run_file(
                 origin,
-                premises,
+                loading,
                 options,
                 Terminal(),
                 generates=random_inputs,

@@ -7,7 +7,7 @@ import os
 
 import click
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
 from pirc.cli.paths import FILE, require_one_stdin
@@ -59,7 +59,7 @@ def split(
     if by_rank:
         from pirc.jobs.ranks import write_ranks
 
-        report_ranks(write_ranks(Assumptions(program, paddle_version), folder), as_json)
+        report_ranks(write_ranks(AnalysisContext(program, paddle_version), folder), as_json)
         return
     if spec is None:
         parts = parts_from_names(program)

@@ -7,10 +7,8 @@ from typing import Any
 
 import click
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.distribution import find_meshes, parameter_bytes_by_rank
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import program_inputs, program_outputs
-from pirc.analysis.reshards import Reshard, find_reshards
 from pirc.analysis.types import Types
 from pirc.analysis.types.signature import Signature, signature
 from pirc.analysis.verifier import require_analysable, require_valid
@@ -21,10 +19,12 @@ from pirc.cli.paths import FILE
 from pirc.cli.reports.ranks import report_ranks, show_ranks
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.cli.terminal import Terminal
+from pirc.distributed.meshes import find_meshes, parameter_bytes_by_rank
+from pirc.distributed.reshards import Reshard, find_reshards
 from pirc.errors import PirError, counted, spans
 from pirc.ir import Program, ShapedType, Value
 from pirc.jobs.rank_files import rank_files, read_ranks
-from pirc.jobs.reading import Origin, Premises
+from pirc.jobs.reading import LoadOptions, Origin
 from pirc.ops.table import OpTable
 from pirc.ops.versions import format_version, table_version
 
@@ -48,7 +48,7 @@ def stats(file: str, shapes: Shapes, choice: str | None, as_json: bool, paddle_v
         report_ranks(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version), as_json)
         return
     program = Origin(file, choice).read(Terminal())
-    table = Premises(paddle_version, shapes=shapes).assume(program, Terminal()).table
+    table = LoadOptions(paddle_version, shapes=shapes).context_for(program, Terminal()).table
     interface = _interface(program, table)
     by_name = Counter(op.name for op in program.walk())
     ranked = sorted(by_name.items(), key=lambda item: (-item[1], item[0]))
@@ -138,9 +138,9 @@ def _loads(program: Program, paddle_version: str | None) -> dict[int, dict[str, 
     from pirc.jobs.ranks import lower_ranks
 
     try:
-        assumptions = Assumptions(program.clone(), paddle_version)
-        require_valid(assumptions.program, assumptions.table)
-        return {each.rank: each.load._asdict() for each in lower_ranks(assumptions)}
+        context = AnalysisContext(program.clone(), paddle_version)
+        require_valid(context.program, context.table)
+        return {each.rank: each.load._asdict() for each in lower_ranks(context)}
     except PirError as error:
         console.warn([error.diagnostics[0]._replace(severity="note", remedy="so what the ranks send is left out")])
         return {}

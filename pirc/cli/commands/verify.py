@@ -11,7 +11,7 @@ from pirc.cli.options import Shapes, command, json_option, program_option, shape
 from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.terminal import Terminal
 from pirc.errors import PirError, counted
-from pirc.jobs.reading import Premises
+from pirc.jobs.reading import LoadOptions
 from pirc.jobs.verifying import verify_files
 
 
@@ -43,7 +43,7 @@ def verify(
     status = 0
     violations: list[dict[str, object]] = []
     unreadable: list[dict[str, object]] = []
-    for name, found in verify_files(files, choice, Premises(paddle_version, shapes=shapes), target, Terminal()):
+    for name, found in verify_files(files, choice, LoadOptions(paddle_version, shapes=shapes), target, Terminal()):
         if isinstance(found, PirError):
             console.fail(found.diagnostics)
             unreadable.append(console.diagnostic_json(found.diagnostics[0]))

@@ -45,7 +45,7 @@ def show_report(demand: Demand, figures: Figures, before: Figures | None, top: i
         show_chart(demand)
         _show_peak(demand, top)
     unknown = [f"{value}: the size of this input, a {value.type}, is not known" for value in callers.unknown]
-    for heading, items in (("Assumed", _assumptions(demand)), ("Not counted", _omissions(demand) + unknown)):
+    for heading, items in (("Assumed", _context(demand)), ("Not counted", _omissions(demand) + unknown)):
         if items:
             lines = [f"  {console.one_line(item)}" for item in items[:_MOST_LINES]]
             if rest := items[_MOST_LINES:]:
@@ -90,8 +90,8 @@ def _show_peak(demand: Demand, top: int) -> None:
     show_table(["buffer", ">size", "made by", "kept for", "layer"][:columns], [row[:columns] for row in rows])
 
 
-def _assumptions(demand: Demand) -> list[str]:
-    sizes, table = demand.sizes, demand.assumptions.table
+def _context(demand: Demand) -> list[str]:
+    sizes, table = demand.sizes, demand.context.table
     items = []
     if sizes.assumed:
         shapes = [f"'{name}' is {spell_shape(shape)}" for name, shape in sizes.assumed.items()]
@@ -102,9 +102,9 @@ def _assumptions(demand: Demand) -> list[str]:
             f"the -1 in {counted(len(sizes.guessed), 'value')} is a guess; the largest is {tensor_name(largest)}, "
             f"taken as {spell_shape(sizes.shape(*largest) or ())} ({format_bytes(sizes.byte_count(*largest) or 0)})"
         )
-    if opaque := dict.fromkeys(op.name for op in demand.assumptions.program.select(lambda op: table.facts(op) is None)):
+    if opaque := dict.fromkeys(op.name for op in demand.context.program.select(lambda op: table.facts(op) is None)):
         items.append(f"the results of {listed(list(opaque))} are new, and may share memory with any operand")
-    if demand.assumptions.program.is_fragment:
+    if demand.context.program.is_fragment:
         items.append("every value lives to the end, since unseen ops around this fragment may read it")
     return items
 

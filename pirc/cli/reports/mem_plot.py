@@ -29,7 +29,7 @@ _STYLE = (
 
 def draw_plan(plan: Plan, strategy: str) -> str:
     demand = plan.demand
-    name = os.path.basename(demand.assumptions.program.source.path)
+    name = os.path.basename(demand.context.program.source.path)
     summary = (
         f"{counted(len(demand.buffers), 'buffer')} in an arena of {format_bytes(plan.arena_bytes)} ({strategy}); "
         f"{format_bytes(demand.total_bytes)} with no reuse"

@@ -9,12 +9,12 @@ import numpy as np
 from pirc.cli import console
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.errors import Diagnostic, counted, listed
-from pirc.jobs.running import Outcome
+from pirc.jobs.running import FinishedRun
 
 _MOST_ELEMENTS_SHOWN = 6
 
 
-def show_outputs(done: Outcome) -> None:
+def show_outputs(done: FinishedRun) -> None:
     if not done.outputs:
         remedy = "name a value with --output %N"
         console.warn([Diagnostic("note", done.program.location, "there are no outputs", remedy)])
@@ -22,7 +22,7 @@ def show_outputs(done: Outcome) -> None:
     show_table(["output", "dtype", "shape", "values"], rows)
 
 
-def show_effects(done: Outcome) -> None:
+def show_effects(done: FinishedRun) -> None:
     program, notes = done.program, []
     if plan := done.plan:
         origin = "by the plan on the ops" if done.is_plan_from_ops else "by a new plan"
@@ -66,7 +66,7 @@ def _number(number: complex) -> str:
     return str(number) if isinstance(number, int) else f"{number:.4g}"
 
 
-def run_json(done: Outcome) -> dict[str, object]:
+def run_json(done: FinishedRun) -> dict[str, object]:
     return {
         "outputs": [
             {"name": name, "dtype": str(array.dtype), "shape": array.shape, **_statistics(array)}

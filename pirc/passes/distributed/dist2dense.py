@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pirc.analysis.reshards import find_reshards
 from pirc.analysis.verifier.structure import check_structure
+from pirc.distributed.reshards import find_reshards
 from pirc.errors import Diagnostic, InternalError, PirError
 from pirc.ir import (
     DistTensorType,
@@ -201,7 +201,7 @@ def _correct_shapes(
             shape = tuple(old if new <= 0 else new for old, new in zip(written, shape, strict=True))
         if shape == written:
             continue
-        if len(constant.uses) == 1 and constant.op is not None and not rewriter.assumptions.is_kept(constant):
+        if len(constant.uses) == 1 and constant.op is not None and not rewriter.context.is_kept(constant):
             editor.update(constant.op, {"value": shape})
         else:
             own = rewriter.build.full_int_array(shape)

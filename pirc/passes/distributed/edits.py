@@ -115,7 +115,7 @@ class Inserter:
 
 def bypass(op: Operation, rewriter: Rewriter) -> None:
     """Erase an op whose result is its operand, seen another way."""
-    value, outputs = op.operand(0), rewriter.assumptions.unnamed_outputs
+    value, outputs = op.operand(0), rewriter.context.unnamed_outputs
     if op.result in outputs:
         outputs[value] = outputs.pop(op.result)._replace(value=value)
     rewriter.replace_uses(op.result, value)

@@ -93,7 +93,7 @@ class _Folder:
             if LAYOUTS_KEY not in op.attrs and _takes_layouts(op):
                 self._complete(op)
         for op in block:
-            if op.name == PARAMETER and not op.result.uses and not self.rewriter.assumptions.is_kept(op.result):
+            if op.name == PARAMETER and not op.result.uses and not self.rewriter.context.is_kept(op.result):
                 self.report.applied(op, "unused-parameter", f"nothing uses '{port_name(op)}'")
                 self.rewriter.erase(op)
 

@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TypeVar
 
-from pirc.analysis.communication import Ring
-from pirc.analysis.reshards import actual_layout
-from pirc.analysis.routes import Route, Step, route
+from pirc.distributed.communication import Ring
+from pirc.distributed.reshards import actual_layout
+from pirc.distributed.routes import Hop, Route, route
 from pirc.errors import PirError
 from pirc.ir import Block, DistTensorType, DType, Mesh, Operation, ShapedType, TensorType, Value
 from pirc.ops.collectives import REDUCTIONS
 from pirc.ops.distributed import RESHARD, dist_tensors, layout_of, op_layouts, ranks_of
-from pirc.ops.structure import SLICE
+from pirc.ops.structure import ITEM_AT
 from pirc.passes.distributed.edits import AttributeEditor, Inserter
 from pirc.rewrite.rewriter import Rewriter
 
@@ -41,7 +41,7 @@ class OneRank:
         self._personal: list[tuple[Operation, str, Callable[[int], object]]] = []
         self._foreign: dict[Operation, None] = {}
         self._keep_own(rewriter.program.block)
-        outputs = rewriter.assumptions.unnamed_outputs
+        outputs = rewriter.context.unnamed_outputs
         for value in [value for value in outputs if value.op in self._foreign]:
             del outputs[value]
         rewriter.erase(*self._foreign)
@@ -150,7 +150,7 @@ class OneRank:
         sender, receiver = [move for move in moves if rank in move][turn]
         return self.world.index(receiver if sender == rank else sender)
 
-    def _step(self, x: Value, step: Step) -> Value:
+    def _step(self, x: Value, step: Hop) -> Value:
         count, (_, _, before, after) = step.mesh.shape[step.axis], step
         if step.collective is None:
             return self._own_part(x, step) if after.dim is not None else self._as_partial(x, step)
@@ -174,11 +174,11 @@ class OneRank:
     def _restacked(self, x: Value, count: int, cut: int, joined: int) -> Value:
         return self.new.op("pd_op.concat", [self._parts(x, count, cut), self.new.number(joined, DType.INT32)]).result
 
-    def _own_part(self, x: Value, step: Step) -> Value:
+    def _own_part(self, x: Value, step: Hop) -> Value:
         assert isinstance(x.type, TensorType) and step.after.dim is not None
         dim, count, place = step.after.dim, step.mesh.shape[step.axis], partial(step.mesh.coordinate, axis=step.axis)
         if x.type.shape[dim] == -1:
-            part = self.new.op(SLICE, [self._parts(x, count, dim)], [x.type], {"index": place(self.rank)})
+            part = self.new.op(ITEM_AT, [self._parts(x, count, dim)], [x.type], {"index": place(self.rank)})
             return self._personalised(part, "index", place).result
         size = x.type.shape[dim] // count
 
@@ -193,7 +193,7 @@ class OneRank:
         attrs = {"axes": (dim,), "decrease_axis": (), "infer_flags": (1,)}
         return self.new.op("pd_op.slice", [x, bound(0).result, bound(1).result], None, attrs).result
 
-    def _as_partial(self, x: Value, step: Step) -> Value:
+    def _as_partial(self, x: Value, step: Hop) -> Value:
         assert isinstance(x.type, TensorType)
         if step.after.reduction not in _NEUTRAL or self._ask(_is_first, step.mesh, step.axis):
             return x
@@ -207,7 +207,7 @@ def _route_of(reshard: Operation) -> Route:
     return route(actual_layout(source, target), target)
 
 
-def _steps_of(way: Route) -> tuple[Step, ...]:
+def _steps_of(way: Route) -> tuple[Hop, ...]:
     return (*way.leaving, *way.arriving)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pirc.analysis.distribution import find_ranks
+from pirc.distributed.meshes import find_ranks
 from pirc.errors import PirError, spans
 from pirc.ir import Program
 from pirc.passes.distributed.limits import require_partitionable
@@ -40,6 +40,6 @@ def prepare(rewriter: Rewriter, wanted_rank: int | None = None) -> tuple[int, ..
         raise PirError(program.location, "this program is not distributed: no tensor lies on a mesh")
     if wanted_rank is not None and wanted_rank not in ranks:
         raise PirError(program.location, f"there is no rank {wanted_rank}: the meshes hold {spans(ranks)}")
-    _ = rewriter.assumptions.unnamed_outputs  # taken before an edit can leave another result unused
+    _ = rewriter.context.unnamed_outputs  # taken before an edit can leave another result unused
     place_reshards(rewriter)
     return ranks

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from pirc.analysis.aliases import Aliases
 from pirc.analysis.effects import written_operands
 from pirc.analysis.liveness import is_foreign
-from pirc.analysis.reshards import actual_layout, operand_layouts, result_layouts
-from pirc.analysis.routes import is_same_layout, route
+from pirc.distributed.reshards import actual_layout, operand_layouts, result_layouts
+from pirc.distributed.routes import is_same_layout, route
 from pirc.errors import PirError
 from pirc.ir import (
     DistAttr,
@@ -109,7 +109,7 @@ class _Placer:
 
     def _operand(self, op: Operation, slot: int, wanted: SlotDistAttr, is_written: bool) -> Value:
         value = op.operand(slot)
-        is_read = self.rewriter.assumptions.reads(op, slot) and (slot or op.name not in _READ_ONLY_THE_SHAPE)
+        is_read = self.rewriter.context.reads(op, slot) and (slot or op.name not in _READ_ONLY_THE_SHAPE)
         if is_written and not isinstance(wanted, DistAttr):
             raise PirError(self.rewriter.program.locate(op), f"{op.name} overwrites a list that needs a reshard")
         provide = (
@@ -196,7 +196,7 @@ class _Placer:
         is_private = target.block is writer.block and not is_foreign(target, self.table)
         others = [value for value in self.aliases.buffer(target).values if value.op is not writer]
         is_read = any(self.places.get(user, -1) > self.places[writer] for value in others for user in value.users)
-        return is_read or not is_private or any(map(self.rewriter.assumptions.is_kept, others))
+        return is_read or not is_private or any(map(self.rewriter.context.is_kept, others))
 
     def _write_back(self, result: Value, copy: Value, target: Value) -> None:
         """The op overwrote a copy of its operand, as an optimiser does with its own shard of a parameter."""

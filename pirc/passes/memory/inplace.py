@@ -18,11 +18,11 @@ from pirc.ops.kernel import is_kernel
 from pirc.ops.registry import op_names
 from pirc.ops.table import OpFacts
 from pirc.ops.versions import creation_obstacle
-from pirc.passes.memory.paddle_inplace import SHAPE_FREE, PaddleChoices, exclusion
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
 from pirc.rewrite.report import Wording
 from pirc.rewrite.rewriter import Rewriter
+from pirc.targets.inplace import SHAPE_FREE, PaddleChoices, exclusion
 
 _REGROUPING = {*SHAPE_FREE, *op_names("flatten reshape_grad flatten_grad squeeze_grad unsqueeze_grad")}
 
@@ -65,9 +65,9 @@ class _Judge:
         self.rewriter = rewriter
         self.report = rewriter.report
         self.mode = mode
-        self.paddle = PaddleChoices(rewriter.assumptions)
+        self.paddle = PaddleChoices(rewriter.context)
         aliases = LazyAliases(rewriter.program, rewriter.table, pushes_copy=mode == "paddle")
-        self.liveness = Liveness(rewriter.assumptions, aliases)
+        self.liveness = Liveness(rewriter.context, aliases)
 
     def choose(self, op: Operation) -> Literal["leave", "rename", "swap"]:
         variant = self.rewriter.table.inplace_variant(op)

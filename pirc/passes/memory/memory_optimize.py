@@ -34,7 +34,7 @@ def memory_optimize(program: Program, rewriter: Rewriter, options: MemoryOptions
     from pirc.memory.sizes import Sizes
 
     sizes = Sizes(program, options.batch)
-    demand = Demand(rewriter.assumptions, sizes)
+    demand = Demand(rewriter.context, sizes)
     (plan,) = make_plans(demand, options.strategy, alignment=options.align)
     for op, attrs in planned_attributes(plan).items():
         rewriter.set_attrs(op, attrs)

@@ -29,14 +29,14 @@ def schedule(program: Program, rewriter: Rewriter, options: ScheduleOptions) -> 
     from pirc.memory.scheduling import Dependencies, best_order, moved_ops
     from pirc.memory.sizes import Sizes
 
-    demand = Demand(rewriter.assumptions, Sizes(program, options.batch))
+    demand = Demand(rewriter.context, Sizes(program, options.batch))
     if not demand.peak_bytes:
         return
     dependencies = Dependencies(rewriter.ordering)
     for barrier in (dependencies.ops[index] for index in dependencies.barriers):
         rewriter.report.missed(barrier, "schedule", f"no op is moved across {barrier.name}: its effects are not known")
     order = best_order(demand, dependencies)
-    if not rewriter.try_order(order, lambda: Demand(rewriter.assumptions, demand.sizes).peak_bytes < demand.peak_bytes):
+    if not rewriter.try_order(order, lambda: Demand(rewriter.context, demand.sizes).peak_bytes < demand.peak_bytes):
         message = f"no order was found that needs less than the {demand.peak_bytes:,} bytes alive here"
         rewriter.report.missed(demand.timeline.ops[demand.peak_time], "schedule", message)
         return

@@ -128,7 +128,7 @@ class _Folder:
         return True
 
     def _obstacle(self, result: Value) -> str | None:
-        if self.rewriter.assumptions.is_kept(result):
+        if self.rewriter.context.is_kept(result):
             return self.rewriter.why_kept(result)
         # What leaves the program, or enters control flow, may be overwritten by whoever gets it.
         escape = next(
@@ -173,7 +173,7 @@ class _Folder:
             self.folded_uses[value] += 1
             if self.folded_uses[value] == len(value.uses):
                 self.arrays.pop(value, None)
-                if value.op and value.op.name == COMBINE and not self.rewriter.assumptions.is_kept(value):
+                if value.op and value.op.name == COMBINE and not self.rewriter.context.is_kept(value):
                     self._release_operands(value.op)
 
     def run(self, op: Operation, operands: list[Any]) -> list[Any]:

@@ -68,7 +68,7 @@ def _plan(op: Operation, choice: bool, rewriter: Rewriter) -> set[Value] | str:
         is_own = value.op is not None and value.op.parent is op and yielded.count(value) == 1
         is_plain = all(user.name.startswith("pd_op.") and user.results and not user.regions for user in result.users)
         is_fetched = any(user.name == FETCH for user in result.users)
-        if rewriter.assumptions.is_kept(result) or not (is_own or (is_plain and not is_fetched)):
+        if rewriter.context.is_kept(result) or not (is_own or (is_plain and not is_fetched)):
             if not is_own and (writer := rewriter.ordering.writes(result).first_following(op)):
                 return f"{result} needs a buffer of its own, but {writer.citation} writes the one that it shares"
             copied.add(result)

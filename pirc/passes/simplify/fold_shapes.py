@@ -11,7 +11,6 @@ from collections import ChainMap
 from collections.abc import Hashable, MutableMapping
 
 from pirc.analysis.effects import effect_of
-from pirc.analysis.recompilation import constant_values
 from pirc.ir import Block, DType, Operation, Place, Program, TensorType, Value
 from pirc.ops.dims import UNKNOWN
 from pirc.ops.kernel import is_kernel
@@ -23,6 +22,7 @@ from pirc.passes.simplify.regrouping import RESHAPE, constant_shape
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
+from pirc.targets.guards import constant_values
 
 _DTYPES = (DType.INT32, DType.INT64, DType.BOOL)
 _EXACT_IN_A_DOUBLE = 2**53

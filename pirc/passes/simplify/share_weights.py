@@ -43,7 +43,7 @@ def share_weights(program: Program, rewriter: Rewriter) -> None:
 
 
 def _obstacle(old: Value, new: Value, rewriter: Rewriter) -> str | None:
-    if rewriter.assumptions.is_kept(old):
+    if rewriter.context.is_kept(old):
         return rewriter.why_kept(old)
     for user in (*old.users, *new.users):
         facts = rewriter.table.facts(user)

@@ -8,7 +8,6 @@ It also keeps a model right on its second run: Paddle's predictor folds the cons
 from __future__ import annotations
 
 from pirc.analysis.effects import written_operands
-from pirc.analysis.recompilation import constant_values
 from pirc.ir import Operation, Program, Value
 from pirc.ops.kernel import is_kernel
 from pirc.ops.registry import base_name
@@ -16,6 +15,7 @@ from pirc.ops.structure import INPUTS, is_persistable
 from pirc.ops.versions import creation_obstacle
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter
+from pirc.targets.guards import constant_values
 
 _FILLS = ("pd_op.assign_value_", "pd_op.full_")  # their operand is only a place to write
 
@@ -39,7 +39,7 @@ def undo_inplace(program: Program, rewriter: Rewriter) -> None:
         rewriter.insert_before(op, pure)
         rewriter.erase(op)
     if rewriter.modification_count:
-        rewriter.assumptions.forget_types()  # the elements of those constants can be followed now
+        rewriter.context.forget_types()  # the elements of those constants can be followed now
 
 
 def _pure_operands(op: Operation) -> list[Value | None]:
@@ -63,7 +63,7 @@ def _obstacle(op: Operation, target: Value, rewriter: Rewriter) -> str | None:
         return f"{target} shares its buffer with other values"
     if maker.block is not op.block:
         return f"{target} is made outside this block"
-    if rewriter.assumptions.is_kept(target) or is_persistable(target):
+    if rewriter.context.is_kept(target) or is_persistable(target):
         return f"{target} is an output, or is persistable"
     other = next((user for user in target.users if user is not op), None)
     return f"{other.citation} also uses {target}" if other else None

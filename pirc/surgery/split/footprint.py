@@ -8,7 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Buffer
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import named_outputs, program_inputs
 from pirc.analysis.liveness import Liveness
 from pirc.ir import OUTLET_TYPE, ShapedType, Type, VectorType
@@ -27,7 +27,7 @@ class Footprint(NamedTuple):
 
 def footprint(programs: SplitPrograms, paddle_version: str | None = None) -> Footprint:
     forward = programs.forward
-    liveness = Liveness(Assumptions(forward, paddle_version, programs.no_need_buffers))
+    liveness = Liveness(AnalysisContext(forward, paddle_version, programs.no_need_buffers))
     by_name = {port.name: port.value for port in program_inputs(forward)}
     by_name |= {output.name: output.value for output in named_outputs(forward)}
     taken = [by_name[name] for kwarg in programs.backward.block.kwargs if (name := kwarg.keyword or "") in by_name]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pirc.ir import DType, Value
 from pirc.ops.registry import base_name
 from pirc.ops.structure import INPUTS
-from pirc.passes.targets.replacement import Replacement
+from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rule import Refusal
 
 _Spelling = Callable[..., Value]

@@ -9,9 +9,9 @@ from pirc.ir import DType, Operation, Place, Value
 from pirc.ops.builder import IllTyped
 from pirc.ops.structure import COMBINE, KEEP_KEY
 from pirc.ops.tensors import Tensor
-from pirc.passes.targets.lowering import Lowering
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
+from pirc.targets.lowering import Lowering
 
 # A list of integers becomes a `full_int_array`, one of values a `vec`, and a number a `full`.
 Operand = Value | Sequence[int] | Sequence[Value] | float | None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from math import inf, prod
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.ir import NULL_TYPE, Block, Operation, SelectedRowsType, TensorType, Value
 from pirc.ops.kernel import backend_of
 from pirc.ops.structure import FETCH, IF, SHADOW_OUTPUT, WHILE, is_persistable, terminator
@@ -50,8 +50,8 @@ def is_freeable(value: Value) -> bool:
 class PaddleChoices:
     """Ask `chooses` of each op that has a variant, in printed order."""
 
-    def __init__(self, assumptions: Assumptions) -> None:
-        self.assumptions = assumptions
+    def __init__(self, context: AnalysisContext) -> None:
+        self.context = context
         self._chosen: dict[Operation, OpFacts] = {}
         self._last_reads: dict[Value, float] = {}
         self._chain_reads: dict[Value, float] = {}
@@ -85,8 +85,8 @@ class PaddleChoices:
 
     def _reads(self, user: Operation, value: Value) -> bool:
         if user.name == SHADOW_OUTPUT:
-            return self.assumptions.exports_contents(user)
-        facts = self.assumptions.table.facts(user)
+            return self.context.exports_contents(user)
+        facts = self.context.table.facts(user)
         for slot in facts.declared_no_need_buffer if facts else ():  # noqa: SIM110  (a generator costs more than this)
             if user.operands[slot] is value:
                 return False
@@ -117,7 +117,7 @@ class PaddleChoices:
                 last = self._chain_reads[value]
                 break
             chain.append(value)
-            facts = self._chosen.get(value.op) or self.assumptions.table.facts(value.op)
+            facts = self._chosen.get(value.op) or self.context.table.facts(value.op)
             slot = facts.declared_inplace.get(value.index) if facts else None
             value = None if slot is None else value.op.operands[slot]
         for link in reversed(chain):
@@ -128,7 +128,7 @@ class PaddleChoices:
         if value.op is not None and value.op.name in _FED and value.op.block is block:
             return True
         for user, _ in value.uses:
-            if user.name in (FETCH, SHADOW_OUTPUT) and user.block is block and self.assumptions.exports_contents(user):
+            if user.name in (FETCH, SHADOW_OUTPUT) and user.block is block and self.context.exports_contents(user):
                 return True
         return False
 

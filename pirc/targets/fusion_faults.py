@@ -11,9 +11,10 @@ from pirc.ops.rules import UNTYPED, apply_rule
 from pirc.ops.structure import COMBINE, IF, WHILE, YIELD
 from pirc.ops.tensors import Inferred, Tensor, declared
 from pirc.passes.simplify.fold_if import inline_if_known
-from pirc.passes.targets import TARGETS, fusions
-from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.fusions import (
+from pirc.rewrite.replacement import KEPT, Replacement
+from pirc.targets import TARGETS, fusions
+from pirc.targets.fault import WITH_ONEDNN, Fault
+from pirc.targets.fusions import (
     ACTIVATIONS,
     ADD,
     BATCH_NORM,
@@ -27,8 +28,7 @@ from pirc.passes.targets.fusions import (
     fused_operands,
     shape_of,
 )
-from pirc.passes.targets.lowering import Lowering, dtype_of, only_for
-from pirc.passes.targets.replacement import KEPT, Replacement
+from pirc.targets.lowering import Lowering, dtype_of, only_for
 
 _FC = "pd_op.fc"
 _FUSED_DTYPES = (DType.FLOAT32, DType.BFLOAT16, DType.INT8, DType.UINT8)
@@ -139,7 +139,7 @@ def _trips(start: Value, stated: Tensor, lowering: Lowering, is_late: bool) -> b
         for user in [] if _may_be_alike(stated.shape, shape_of(value)) else value.users:
             if user.name in (COMBINE, WHILE, YIELD):
                 return True
-            facts = lowering.assumptions.table.facts(user)
+            facts = lowering.context.table.facts(user)
             if facts and user.results and (_is_rebuilt_late(user) if is_late else fusions.is_rebuilt(user)):
                 operands = [stated if each is value else _as_declared(each) for each in user.operands]
                 outcome = apply_rule(facts, operands, user.attrs, (None,) * len(user.results))

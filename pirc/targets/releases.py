@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
+from pirc.decompose.ops import spell_in_older_ops
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Attribute, Operation, Program
 from pirc.ops.attributes import default_value, misfit
@@ -19,14 +20,13 @@ from pirc.ops.table import OpFacts, OpTable, registered
 from pirc.ops.versions import FORMATS, PATCHED_IN, format_version, set_release
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
-from pirc.passes.targets import TARGETS, Target
-from pirc.passes.targets.fault import Fault
-from pirc.passes.targets.lowering import Lowering
-from pirc.passes.targets.replacement import Replacement
-from pirc.passes.targets.spellings import spell_in_older_ops
+from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 from pirc.saved.attributes import has_other_width
+from pirc.targets import TARGETS, Target
+from pirc.targets.fault import Fault
+from pirc.targets.lowering import Lowering
 
 # Older kernels work these out for themselves.
 _HINTS = ("output_size",)
@@ -44,10 +44,10 @@ def _is_patched(op: Operation, program: Program, version: str) -> bool:
 
 def _missing_ops(lowering: Lowering) -> Iterator[Operation]:
     """Only ops that some release has: another may be the user's own."""
-    version, table = lowering.target.version, lowering.assumptions.table
+    version, table = lowering.target.version, lowering.context.table
     for op in lowering.ops:
         is_known = table.fitting(op.name, len(op.operands), len(op.results))
-        if is_known and not _in_version(op, version) and not _is_patched(op, lowering.assumptions.program, version):
+        if is_known and not _in_version(op, version) and not _is_patched(op, lowering.context.program, version):
             yield op
 
 
@@ -57,11 +57,11 @@ def _missing_op_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
     return MISSING_OP.pattern, f'throws "Ctx should have corresponding OpInfo {op.name}"'
 
 
-def _refused_attribute(op: Operation, assumptions: Assumptions, version: str) -> str | None:
+def _refused_attribute(op: Operation, context: AnalysisContext, version: str) -> str | None:
     facts = _in_version(op, version)
-    if facts is None or _is_patched(op, assumptions.program, version):
+    if facts is None or _is_patched(op, context.program, version):
         return None
-    own = assumptions.table.facts(op)
+    own = context.table.facts(op)
     for key, kind in facts.attributes.items():
         own_kind, entry = own.attributes.get(key) if own else kind, op.attrs.entries.get(key)
         if own_kind is None if entry is None else has_other_width(entry, kind, own_kind):
@@ -70,7 +70,7 @@ def _refused_attribute(op: Operation, assumptions: Assumptions, version: str) ->
 
 
 def _attribute_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
-    key = _refused_attribute(op, lowering.assumptions, lowering.target.version)
+    key = _refused_attribute(op, lowering.context, lowering.target.version)
     if key in op.attrs:
         return "an attribute of another release's width", f'throws "Type of attribute: {key} is not right"'
     return "an op from before it had this attribute", f'throws "{key} does not exist"'
@@ -78,7 +78,7 @@ def _attribute_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
 
 def _convert(new: Replacement) -> None:
     """The first call converts the whole model, since a file has one format."""
-    if _refused_attribute(new.op, new.rewriter.assumptions, new.lowering.target.version) is not None:
+    if _refused_attribute(new.op, new.rewriter.context, new.lowering.target.version) is not None:
         convert(new.rewriter, new.lowering.target.version)
 
 
@@ -130,7 +130,7 @@ class ConvertOptions:
 def convert_format(program: Program, rewriter: Rewriter, options: ConvertOptions) -> None:
     """Write the model as another release would have, even if that one loads it as it is."""
     target = Target.named(options.to)
-    lowering = Lowering(rewriter.assumptions, target)
+    lowering = Lowering(rewriter.context, target)
     for op in list(_missing_ops(lowering)):
         try:
             spell_in_older_ops(Replacement(op, rewriter, lowering))
@@ -159,7 +159,7 @@ FAULTS = [
         symptom='throws "Type of attribute: strides is not right"',
         remedy="converts the model to that release's format",
         find=lambda lowering: [
-            op for op in lowering.ops if _refused_attribute(op, lowering.assumptions, lowering.target.version)
+            op for op in lowering.ops if _refused_attribute(op, lowering.context, lowering.target.version)
         ],
         cure=_convert,
         particulars=_attribute_words,

@@ -6,7 +6,7 @@ from pirc.ir import Operation, TensorType, Value
 from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, is_persistable
-from pirc.passes.targets.lowering import NEVER_FOLDED, names, only_for
+from pirc.targets.lowering import NEVER_FOLDED, names, only_for
 
 ADD, BATCH_NORM, MATMUL, SCALE = "pd_op.add", "pd_op.batch_norm", "pd_op.matmul", "pd_op.scale"
 RESHAPE, SQUEEZE, TRANSPOSE, UNSQUEEZE = "pd_op.reshape", "pd_op.squeeze", "pd_op.transpose", "pd_op.unsqueeze"

@@ -9,14 +9,14 @@ from collections import defaultdict
 from enum import IntEnum
 from functools import cached_property
 
-from pirc.analysis.assumptions import Assumptions
-from pirc.analysis.recompilation import Recompilation
+from pirc.analysis.context import AnalysisContext
 from pirc.ir import NULL_TYPE, DType, Operation, TensorType, Value, VectorType
 from pirc.ops import traits
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE, FED_INPUTS, OUTPUTS, PARAMETERS, SLICE, SPLIT, WHILE
+from pirc.ops.structure import COMBINE, FED_INPUTS, ITEM_AT, OUTPUTS, PARAMETERS, SPLIT, WHILE
 from pirc.ops.tensors import Tensor
-from pirc.passes.targets import Target
+from pirc.targets import Target
+from pirc.targets.guards import Recompilation
 
 
 def names(text: str) -> frozenset[str]:
@@ -65,10 +65,10 @@ def only_for(value: Value | None, *op_names: str) -> Operation | None:
 class Lowering:
     """Holds of the program as it was when this was made."""
 
-    def __init__(self, assumptions: Assumptions, target: Target) -> None:
-        self.assumptions = assumptions
+    def __init__(self, context: AnalysisContext, target: Target) -> None:
+        self.context = context
         self.target = target
-        self.ops = assumptions.program.walk()
+        self.ops = context.program.walk()
         self._by_name: dict[str, list[Operation]] = defaultdict(list)
         for op in self.ops:
             self._by_name[base_name(op.name)].append(op)
@@ -81,7 +81,7 @@ class Lowering:
         return [op for op in self.find(*op_names) if self.runs_in_onednn(op)]
 
     def tensor(self, value: Value | None) -> Tensor | None:
-        return self.assumptions.types.tensor(value)
+        return self.context.types.tensor(value)
 
     def runs_in_onednn(self, op: Operation) -> bool:
         is_candidate = self.target.has_onednn and base_name(op.name) in _ONEDNN_OPS and bool(op.operands)
@@ -97,7 +97,7 @@ class Lowering:
         return constants
 
     def would_fold(self, op: Operation, constants: set[Value]) -> bool:
-        facts = self.assumptions.table.facts(op)
+        facts = self.context.table.facts(op)
         if op.name in NEVER_FOLDED or facts is None or facts.has_side_effect or op.name in traits.RANDOM:
             return False
         for value in op.inputs:
@@ -110,7 +110,7 @@ class Lowering:
     @cached_property
     def _merged(self) -> dict[Operation, list[Operation]]:
         groups: dict[Operation, list[Operation]] = {}
-        for op, other in Recompilation(self.assumptions.program).repeats.items():
+        for op, other in Recompilation(self.context.program).repeats.items():
             if other.is_before(op):
                 groups[op] = groups.setdefault(other, [other])
                 groups[op].append(op)
@@ -128,7 +128,7 @@ class Lowering:
         layouts: dict[Value | None, Layout] = {}
         for op in self.ops if self.target.has_onednn else ():
             inherited = max((layouts.get(operand, Layout.PADDLE) for operand in op.operands), default=Layout.PADDLE)
-            if op.name in (COMBINE, SPLIT, SLICE):
+            if op.name in (COMBINE, SPLIT, ITEM_AT):
                 layouts.update(dict.fromkeys(op.results, inherited))
             elif self.runs_in_onednn(op) and op.result not in self.constants:
                 layouts[op.result] = self._result_layout(op, inherited)

@@ -9,10 +9,10 @@ from pirc.ops import traits
 from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, WHILE, YIELD
-from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.fusions import MATMUL, becomes_fc, fused_reshape
-from pirc.passes.targets.lowering import KEEP_LAYOUT, ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
-from pirc.passes.targets.replacement import KEPT, Replacement
+from pirc.rewrite.replacement import KEPT, Replacement
+from pirc.targets.fault import WITH_ONEDNN, Fault
+from pirc.targets.fusions import MATMUL, becomes_fc, fused_reshape
+from pirc.targets.lowering import KEEP_LAYOUT, ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
 
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
 _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu swish tanh")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pirc.ir import DType, Value
-from pirc.passes.targets.fault import Fault
-from pirc.passes.targets.replacement import Replacement
+from pirc.rewrite.replacement import Replacement
+from pirc.targets.fault import Fault
 
 NEAREST, BILINEAR = "pd_op.nearest_interp", "pd_op.bilinear_interp"
 _MOST_FACTOR = 16  # beyond it, the kernel is larger than the work that it saves

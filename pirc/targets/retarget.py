@@ -6,31 +6,31 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pirc.analysis.assumptions import Assumptions
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Operation, Program
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
-from pirc.passes.targets import (
+from pirc.rewrite.replacement import Replacement
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import Refusal
+from pirc.targets import (
     Target,
     TargetName,
     alias_faults,
-    formats,
     fusion_faults,
     interpolation,
     kernel_faults,
     layout_faults,
+    releases,
 )
-from pirc.passes.targets.fault import Fault
-from pirc.passes.targets.lowering import Lowering
-from pirc.passes.targets.replacement import Replacement
-from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import Refusal
+from pirc.targets.fault import Fault
+from pirc.targets.lowering import Lowering
 
 # In the order of their cures, each of which may bring in a later fault.
 FAULTS = [
-    *formats.FAULTS,
+    *releases.FAULTS,
     interpolation.FAULT,
     *kernel_faults.FAULTS,
     *layout_faults.FAULTS,
@@ -54,21 +54,21 @@ class Finding(NamedTuple):
         return Diagnostic("error", program.locate(self.op), self.message, remedy)
 
 
-def findings(assumptions: Assumptions, target: Target, faults: Sequence[Fault] = FAULTS) -> list[Finding]:
-    lowering = Lowering(assumptions, target)
+def findings(context: AnalysisContext, target: Target, faults: Sequence[Fault] = FAULTS) -> list[Finding]:
+    lowering = Lowering(context, target)
     found = [finding for fault in faults for finding in _findings_of(fault, lowering)]
     return sorted(found, key=lambda finding: finding.op.line)
 
 
-def target_violations(assumptions: Assumptions, target: str) -> list[Diagnostic]:
+def target_violations(context: AnalysisContext, target: str) -> list[Diagnostic]:
     return [
-        finding.diagnostic(assumptions.program, f"`pirc opt --target {target}` {finding.fault.remedy}")
-        for finding in findings(assumptions, Target.named(target))
+        finding.diagnostic(context.program, f"`pirc opt --target {target}` {finding.fault.remedy}")
+        for finding in findings(context, Target.named(target))
     ]
 
 
 def _findings_of(fault: Fault, lowering: Lowering) -> Iterator[Finding]:
-    with blaming_bad_ops(lowering.assumptions):
+    with blaming_bad_ops(lowering.context):
         ops = dict.fromkeys(fault.find(lowering) if str(lowering.target) in fault.targets else ())
     for op in ops:
         pattern, symptom = fault.particulars(op, lowering) if fault.particulars else (fault.pattern, fault.symptom)
@@ -93,16 +93,16 @@ def cure_faults(
     rewriter: Rewriter, target: Target, faults: Sequence[Fault] = FAULTS, tolerated: Container[tuple[str, int]] = ()
 ) -> None:
     """Leaves alone the findings whose sites are tolerated."""
-    lowering = Lowering(rewriter.assumptions, target)
+    lowering = Lowering(rewriter.context, target)
     for _ in range(_MOST_ROUNDS):
         before = lowering
         for fault in faults:
             if found := [finding for finding in _findings_of(fault, lowering) if finding.site not in tolerated]:
                 _cure(found, rewriter, lowering)
-                lowering = Lowering(rewriter.assumptions, target)
+                lowering = Lowering(rewriter.context, target)
         if lowering is before:
             return
-    if left := [finding for finding in findings(rewriter.assumptions, target, faults) if finding.site not in tolerated]:
+    if left := [finding for finding in findings(rewriter.context, target, faults) if finding.site not in tolerated]:
         raise PirError.of([finding.diagnostic(rewriter.program, "its cure brings the fault back") for finding in left])
 
 
@@ -113,7 +113,7 @@ def _cure(found: list[Finding], rewriter: Rewriter, lowering: Lowering) -> None:
         try:
             # An earlier cure may have dropped the branch that held it.
             if finding.op.block is not None:
-                with blaming_bad_ops(lowering.assumptions):
+                with blaming_bad_ops(lowering.context):
                     finding.fault.cure(Replacement(finding.op, rewriter, lowering))
         except Refusal as refusal:
             refusals.append(finding.diagnostic(rewriter.program, f"there is no cure: {refusal}"))

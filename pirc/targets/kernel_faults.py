@@ -10,11 +10,11 @@ from pirc.ops.constants import constant_scalar
 from pirc.ops.dims import least
 from pirc.ops.registry import base_name
 from pirc.ops.tensors import Tensor, Vector
-from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.fusions import fused_reshape
-from pirc.passes.targets.lowering import Lowering, names
-from pirc.passes.targets.replacement import KEPT, Replacement
+from pirc.rewrite.replacement import KEPT, Replacement
 from pirc.rewrite.rule import Refusal
+from pirc.targets.fault import WITH_ONEDNN, Fault
+from pirc.targets.fusions import fused_reshape
+from pirc.targets.lowering import Lowering, names
 
 _SAFE_THRESHOLD = 12  # from here on, softplus and the identity agree to the last digits of a float32
 _FAR = 1 << 30  # a bound beyond any size
@@ -70,7 +70,7 @@ def _transpose_apart(new: Replacement) -> None:
 
 def _numbers(value: Value | None, lowering: Lowering) -> list[int | None]:
     """None for each that is not known before the run."""
-    inferred = lowering.assumptions.types.of(value)
+    inferred = lowering.context.types.of(value)
     items = inferred if isinstance(inferred, Vector) else [inferred]
     elements = [each for item in items for each in (isinstance(item, Tensor) and item.values) or [None]]
     return [each if isinstance(each, int) else None for each in elements]
@@ -173,7 +173,7 @@ def _rank_matters(number: Value, lowering: Lowering) -> bool:
     pending, seen = [number], {number}
     while pending:
         for user, slot in pending.pop().uses:
-            facts = lowering.assumptions.table.facts(user)
+            facts = lowering.context.table.facts(user)
             if base_name(user.name) in _RANK_BLIND or (facts and slot in facts.mutable_attributes):
                 continue
             if user.name not in traits.ELEMENTWISE:

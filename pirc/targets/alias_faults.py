@@ -16,11 +16,11 @@ from pirc.analysis.aliases import Aliases
 from pirc.analysis.effects import written_operands
 from pirc.ir import Operation, Value
 from pirc.ops.structure import COMBINE, OUTPUTS, WHILE, YIELD
-from pirc.passes.memory.paddle_inplace import PaddleChoices, exclusion, fits, is_freeable
-from pirc.passes.targets import TARGETS
-from pirc.passes.targets.fault import WITH_ONEDNN, Fault
-from pirc.passes.targets.lowering import Layout, Lowering, names
-from pirc.passes.targets.replacement import KEPT, Replacement
+from pirc.rewrite.replacement import KEPT, Replacement
+from pirc.targets import TARGETS
+from pirc.targets.fault import WITH_ONEDNN, Fault
+from pirc.targets.inplace import PaddleChoices, exclusion, fits, is_freeable
+from pirc.targets.lowering import Layout, Lowering, names
 
 _ONLY_SHARE = names("assign unsqueeze squeeze reshape flatten")
 
@@ -38,15 +38,15 @@ class _Overwrites:
 
     def __init__(self, lowering: Lowering) -> None:
         self.lowering = lowering
-        self.assumptions = lowering.assumptions
-        self.aliases = Aliases(self.assumptions.program, self.assumptions.table)
-        self.choices = PaddleChoices(self.assumptions)
+        self.context = lowering.context
+        self.aliases = Aliases(self.context.program, self.context.table)
+        self.choices = PaddleChoices(self.context)
         self.loans: dict[Value, list[_Loan]] = {}  # by the value that holds the buffer now
         self.lent: dict[Value, list[_Loan]] = defaultdict(list)  # by its owner
 
     def harmful_loans(self) -> Iterator[_Loan]:
         for op in self.lowering.ops:
-            facts = self.assumptions.table.facts(op)
+            facts = self.context.table.facts(op)
             for value in written_operands(op, facts) if facts else ():
                 yield from self._still_needed(self.loans.get(value, []), op)
                 yield from (loan for loan in self.lent[value] if self._is_read_after(loan.op.result, op))
@@ -66,7 +66,7 @@ class _Overwrites:
                     yield from self._still_needed(loans, op)
 
     def _made_inplace(self, op: Operation) -> Iterator[tuple[Value, list[_Loan]]]:
-        variant = self.assumptions.table.inplace_variant(op)
+        variant = self.context.table.inplace_variant(op)
         if variant is None or exclusion(op) or self.lowering.runs_in_onednn(op) or op.result in self.lowering.constants:
             return
         is_chosen = self.choices.chooses(op, variant)
@@ -105,7 +105,7 @@ class _Overwrites:
         return False
 
     def _may_read_later(self, user: Operation, slot: int, writer: Operation) -> bool:
-        return writer.is_before(user) and self.assumptions.reads(user, slot) and not _are_exclusive(writer, user)
+        return writer.is_before(user) and self.context.reads(user, slot) and not _are_exclusive(writer, user)
 
 
 def _only_shares(op: Operation) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from pirc.ir import Operation
-from pirc.passes.targets import TARGETS
-from pirc.passes.targets.lowering import Lowering
-from pirc.passes.targets.replacement import Replacement
+from pirc.rewrite.replacement import Replacement
+from pirc.targets import TARGETS
+from pirc.targets.lowering import Lowering
 
 WITH_ONEDNN = tuple(name for name in TARGETS if name.endswith("+onednn"))
 

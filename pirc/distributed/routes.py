@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from pirc.analysis.communication import sent_share
+from pirc.distributed.communication import sent_share
 from pirc.ir import DistAttr, Mesh, Placement
 from pirc.ir.dist_attrs import REPLICATE
 
@@ -22,7 +22,7 @@ _COLLECTIVES = {
 }
 
 
-class Step(NamedTuple):
+class Hop(NamedTuple):
     mesh: Mesh
     axis: int
     before: Placement
@@ -35,9 +35,9 @@ class Step(NamedTuple):
 
 class Route(NamedTuple):
     cost: float  # what one rank sends, as a share of the whole tensor
-    leaving: tuple[Step, ...]  # on the first mesh
+    leaving: tuple[Hop, ...]  # on the first mesh
     moves: tuple[tuple[int, int], ...] = ()  # for each rank of another mesh, who has its piece, and itself
-    arriving: tuple[Step, ...] = ()
+    arriving: tuple[Hop, ...] = ()
 
     @property
     def collectives(self) -> list[str]:
@@ -98,11 +98,11 @@ def _share(mesh: Mesh, axes: Axes) -> float:
     return 1 / prod(size for size, placement in zip(mesh.shape, axes, strict=True) if placement.kind == "Shard")
 
 
-def _steps(mesh: Mesh, start: Axes, goal: Axes) -> tuple[float, tuple[Step, ...]]:
+def _steps(mesh: Mesh, start: Axes, goal: Axes) -> tuple[float, tuple[Hop, ...]]:
     """A shortest path. The order matters: a slice before a collective makes that smaller."""
     dims = {end.dim for pair in zip(start, goal, strict=True) if pair[0] != pair[1] for end in pair} - {None}
     movable = [axis for axis, placement in enumerate(start) if placement != goal[axis] or placement.dim in dims]
-    pending: list[tuple[float, int, tuple[Step, ...], Axes]] = [(0, 0, (), start)]
+    pending: list[tuple[float, int, tuple[Hop, ...], Axes]] = [(0, 0, (), start)]
     seen = set()
     while (found := heappop(pending))[3] != goal:
         cost, count, steps, axes = found
@@ -114,17 +114,17 @@ def _steps(mesh: Mesh, start: Axes, goal: Axes) -> tuple[float, tuple[Step, ...]
     return found[0], found[2]
 
 
-def _next_steps(mesh: Mesh, axes: Axes, goal: Axes, movable: list[int]) -> Iterator[Step]:
+def _next_steps(mesh: Mesh, axes: Axes, goal: Axes, movable: list[int]) -> Iterator[Hop]:
     for axis in movable:
         before, after = axes[axis], goal[axis]
         if _cutters(axes, before.dim)[-1:] not in ([], [axis]):
             continue
         if before != REPLICATE:
-            yield Step(mesh, axis, before, REPLICATE)
+            yield Hop(mesh, axis, before, REPLICATE)
         is_next_cut = _cutters(axes, after.dim) == [outer for outer in _cutters(goal, after.dim) if outer < axis]
         if after.kind == "Shard" and is_next_cut and before.reduction in (None, "SUM", "AVG"):
-            yield Step(mesh, axis, before, after)
+            yield Hop(mesh, axis, before, after)
         # Reductions of different kinds do not commute, so a new one waits until the old ones are done.
         is_settled = all(own == wanted for own, wanted in zip(axes, goal, strict=True) if own.kind == "Partial")
         if after.kind not in ("Shard", "Replicate") and before == REPLICATE and is_settled:
-            yield Step(mesh, axis, before, after)
+            yield Hop(mesh, axis, before, after)

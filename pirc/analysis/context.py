@@ -21,7 +21,7 @@ def _names(given: Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
-class Assumptions:
+class AnalysisContext:
     """The op table, and which of the program's values somebody outside it reads."""
 
     def __init__(
@@ -51,7 +51,7 @@ class Assumptions:
 
         return Types(self.program, self.table)
 
-    def snapshot(self) -> Assumptions:
+    def snapshot(self) -> AnalysisContext:
         """Of a copy of the program as it is now, with the same outputs."""
         variant = copy(self)
         variant.program = self.program.clone()

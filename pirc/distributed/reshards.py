@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pirc.analysis.routes import is_same_layout, route
+from pirc.distributed.routes import is_same_layout, route
 from pirc.ir import DistAttr, DistTensorType, Operation, ShapedType, Value, VectorType, tensor_type
 from pirc.ir.dist_attrs import SlotDistAttr
 from pirc.ops.distributed import RESHARD, layout_of, op_layouts, stated_layouts
