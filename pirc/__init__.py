@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from pirc.errors import PirError
     from pirc.interp.custom_ops import register_op
     from pirc.ir import Block, DType, Operation, Program, Region, TensorType, Type, Value, VectorType
+    from pirc.jobs.optimizing import run_passes
     from pirc.jobs.outputs import save
     from pirc.loading import load, parse
-    from pirc.passes.manager import run_passes
     from pirc.passes.options import option
     from pirc.passes.registry import register_pass
     from pirc.rewrite.rewriter import Rewriter
@@ -46,7 +46,7 @@ _HOMES = {
     "load": "loading",
     "parse": "loading",
     "print_program": "text.printer",
-    "run_passes": "passes.manager",
+    "run_passes": "jobs.optimizing",
     "option": "passes.options",
     "register_op": "interp.custom_ops",
     "register_pass": "passes.registry",

@@ -10,9 +10,11 @@ from itertools import chain
 
 from pirc.errors import Location, PirError, Source
 from pirc.files import encode
+from pirc.formats import TEXT, find_model
 from pirc.ir import Program
+from pirc.ir.baseline import Baseline
 from pirc.ops.structure import is_lone_region
-from pirc.saved import find_saved_model, is_model_json
+from pirc.saved import is_model_json
 from pirc.text.decoding import CHUNK_BYTES, display_name, join_chunks, normalise_line_ends, read_chunks, take_chunks
 from pirc.text.dumps import Dump, choose
 from pirc.text.parser import parse_program
@@ -24,22 +26,28 @@ _PLAIN_START = r"(?:\s|//.*\n)*\{(?=[ \t\r]*(?://.*)?\n)"
 
 def parse(text: str, *, path: str = "<string>", program: int | str | None = None) -> Program:
     """Read a program from text. `path` names it in errors; `program` picks one of several by number or title."""
-    return choose(_find_in_text(normalise_line_ends(text.removeprefix("\ufeff")), path), program, path).parse()
+    dumps = _find_in_text(normalise_line_ends(text.removeprefix("\ufeff")), path)
+    return with_baseline(choose(dumps, program, path).parse())
 
 
 def load(path: str | os.PathLike[str], *, program: int | str | None = None) -> Program:
     """Read a printed program, a log or paste that holds some, or a saved model. `-` is standard input."""
-    return choose(find_programs(path), program, display_name(os.fspath(path))).parse()
+    return with_baseline(choose(find_programs(path), program, display_name(os.fspath(path))).parse())
+
+
+def with_baseline(program: Program) -> Program:
+    """Note the program's ops as they are, so that saving can tell which were edited."""
+    program.baseline = Baseline(program.walk())
+    return program
 
 
 def find_programs(path: str | os.PathLike[str]) -> Iterator[Dump]:
     """Each program of a file in order, without holding the file in memory. To find none is an error."""
     path = os.fspath(path)
-    if (model_path := find_saved_model(path)) is None:
+    form, file = find_model(path) or (TEXT, path)
+    if form.read is None:
         return _find_in_text(read_chunks(path), display_name(path))
-    from pirc.saved.reader import load_model
-
-    return iter([Dump(1, "", 1, 1, partial(load_model, model_path))])
+    return iter([Dump(1, "", 1, 1, partial(form.read, file))])
 
 
 def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:

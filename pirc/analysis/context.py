@@ -1,11 +1,11 @@
-"""What the analyses take as given about the world around a program."""
+"""A program, what is known of the world around it, and the analyses that have been made of it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pirc.analysis.interface import Output, named_outputs, program_inputs, program_outputs
 from pirc.errors import Diagnostic, suggestion
@@ -16,13 +16,15 @@ from pirc.ops.table import table_for
 if TYPE_CHECKING:
     from pirc.analysis.types import Types
 
+_Analysis = TypeVar("_Analysis")
+
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
 class AnalysisContext:
-    """The op table, and which of the program's values somebody outside it reads."""
+    """Owns the op table, the program's outputs and every cached analysis. Whoever edits must `invalidate`."""
 
     def __init__(
         self,
@@ -37,6 +39,24 @@ class AnalysisContext:
         self.no_need_buffer = frozenset(_names(no_need_buffer))  # exports whose consumer needs only shape and dtype
         self.extra_outputs = _names(outputs)  # names of values, such as `%7`
         self.implies_outputs = not (only_outputs and self.extra_outputs)
+        self._analyses: dict[Callable[[AnalysisContext], Any], Any] = {}
+
+    def analysis(self, make: Callable[[AnalysisContext], _Analysis]) -> _Analysis:
+        """What `make` finds in the program. It runs once, until the next `invalidate`."""
+        if make not in self._analyses:
+            self._analyses[make] = make(self)
+        found: _Analysis = self._analyses[make]
+        return found
+
+    def cached(self, make: Callable[[AnalysisContext], _Analysis]) -> _Analysis | None:
+        """The same, but None if nobody has asked for it yet."""
+        return self._analyses.get(make)
+
+    def invalidate(self, *, keeps_types: bool = False) -> None:
+        """Forget the analyses. A rewrite that keeps the shape of every value may keep the inferred types."""
+        self._analyses = {}
+        if not keeps_types:
+            vars(self).pop("types", None)
 
     @cached_property
     def unnamed_outputs(self) -> dict[Value, Output]:
@@ -46,7 +66,7 @@ class AnalysisContext:
 
     @cached_property
     def types(self) -> Types:
-        """A rewrite keeps the shape of every value, so one inference serves a whole pipeline."""
+        """The inferred type of each value."""
         from pirc.analysis.types import Types
 
         return Types(self.program, self.table)
@@ -55,14 +75,11 @@ class AnalysisContext:
         """Of a copy of the program as it is now, with the same outputs."""
         variant = copy(self)
         variant.program = self.program.clone()
-        variant.forget_types()
+        variant.invalidate()
         values = dict(zip(self.program.values(), variant.program.values(), strict=True))
         outputs = self.unnamed_outputs.items()
         variant.unnamed_outputs = {values[value]: output._replace(value=values[value]) for value, output in outputs}
         return variant
-
-    def forget_types(self) -> None:
-        vars(self).pop("types", None)
 
     def is_kept(self, value: Value) -> bool:
         """Whether the value must stay defined, with its contents, though no op may be seen to use it."""

@@ -67,7 +67,7 @@ class Gauge:
         return 2 * count * (sum(hasattr(each.type, "shape") for each in op.results[:2]) if is_gradient else 1)
 
     def _shape(self, value: Value | None) -> tuple[int, ...]:
-        shape: tuple[int, ...] = getattr(value and value._type, "shape", ())
+        shape: tuple[int, ...] = getattr(value and value.type, "shape", ())
         if -1 not in shape and 0 not in shape:
             return shape
         from pirc.analysis.types.input_sizes import accepted_shapes

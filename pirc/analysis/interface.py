@@ -40,7 +40,7 @@ def is_model(program: Program) -> bool:
 
     A printed program counts if it has fetches and is not lowered yet, since it may be saved later.
     """
-    return program.stored is not None or any(not is_kernel(op) for op in program.find(FETCH))
+    return program.saved is not None or any(not is_kernel(op) for op in program.find(FETCH))
 
 
 def named_outputs(program: Program) -> list[Output]:

@@ -209,7 +209,7 @@ def require_informative(result: Comparison, program: Program) -> None:
 
 def _with_borrowed_weights(side: AnalysisContext, other: AnalysisContext, inputs: dict[str, Any]) -> dict[str, Any]:
     """Printed text has no weights, and takes those of the saved model that it is compared with."""
-    is_printed = side.program.stored is None
+    is_printed = side.program.saved is None
     return {**(other.program.weights or {}), **inputs} if is_printed else inputs
 
 

@@ -17,7 +17,7 @@ _PAIRING = "; `pirc check --rename OLD=NEW` pairs two names"
 def require_own_weights(first: Program, second: Program, given: Collection[str]) -> None:
     """Printed text may borrow weights. A saved model that has lost its own is broken."""
     for has, lacks in ((first, second), (second, first)):
-        if has.weights and lacks.stored is not None and lacks.weights is None:
+        if has.weights and lacks.saved is not None and lacks.weights is None:
             names = [port.name for port in input_ports(lacks) if port.kind == "parameter" and port.name not in given]
             if names:
                 message = f"cannot compare: this model has no weights for {quoted(names)}, and the other has its own"
@@ -44,7 +44,7 @@ def interface_differences(first: Interpreter, second: Interpreter, generated: Co
 def order_differences(first: Program, second: Program) -> Iterator[Difference]:
     """Paddle hands over results by their `col`, and takes a saved model's inputs and results in the ops' order."""
     orders = [("output", _by_column)]
-    if first.stored is not None and second.stored is not None:
+    if first.saved is not None and second.saved is not None:
         orders = [("input", _inputs), *orders, ("output", _fetches)]
     for kind, ports_of in orders:
         old, new = ({port_name(op): op for op in ports_of(side)} for side in (first, second))

@@ -51,7 +51,7 @@ class PassChecker:
     def _is_as_before(self) -> bool:
         """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""
         old, new = self._before.program, self._context.program
-        return new.stored is None and not new.weights and print_program(old) == print_program(new)
+        return new.saved is None and not new.weights and print_program(old) == print_program(new)
 
     def _compare(self) -> Comparison:
         if self._engine:

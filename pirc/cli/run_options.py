@@ -31,7 +31,6 @@ def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]]
         ),
         click.option(
             "--max-iterations",
-            "--max-trips",
             metavar="N",
             type=_POSITIVE,
             default=Limits.max_iterations,

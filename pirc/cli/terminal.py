@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-import click
-
 from pirc.analysis.context import AnalysisContext
 from pirc.cli import console
 from pirc.errors import Diagnostic
@@ -24,11 +22,6 @@ if TYPE_CHECKING:
 class Terminal(Listener):
     def __init__(self, prints_after_passes: bool = False) -> None:
         self.prints_after_passes = prints_after_passes
-
-    @property
-    def stated_version(self) -> str | None:
-        context = click.get_current_context(silent=True)
-        return context.params.get("paddle_version") if context else None
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         console.warn(diagnostics, even_if_quiet=even_if_quiet)

@@ -13,21 +13,21 @@ from pirc.ops.structure import INPUTS
 from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rule import Refusal
 
-_Spelling = Callable[..., Value]
-SPELLINGS: dict[str, _Spelling] = {}
+_Decomposition = Callable[..., Value]
+DECOMPOSITIONS: dict[str, _Decomposition] = {}
 
 
-def _spells(name: str) -> Callable[[_Spelling], _Spelling]:
-    """A spelling takes the op's operands, and gives its first result."""
-    return lambda spelling: SPELLINGS.setdefault(f"pd_op.{name}", spelling)
+def _decomposes(name: str) -> Callable[[_Decomposition], _Decomposition]:
+    """A decomposition takes the op's operands, and gives its first result."""
+    return lambda function: DECOMPOSITIONS.setdefault(f"pd_op.{name}", function)
 
 
-def spell_in_older_ops(new: Replacement) -> None:
+def decompose(new: Replacement) -> None:
     op, name = new.op, base_name(new.op.name)
     if name != op.name:
         _require_private(new, op.operand(0))
-    if name in SPELLINGS:
-        result = SPELLINGS[name](new, *op.operands)
+    if name in DECOMPOSITIONS:
+        result = DECOMPOSITIONS[name](new, *op.operands)
     elif name != op.name:
         result = new.make(name, *op.operands, **op.attrs.entries)
     else:
@@ -51,7 +51,7 @@ def _only_first_result(new: Replacement) -> None:
         raise Refusal(f"no older op gives its result {used}")
 
 
-@_spells("masked_fill")
+@_decomposes("masked_fill")
 def _masked_fill(new: Replacement, x: Value, mask: Value, value: Value) -> Value:
     """`where` does not broadcast."""
     dims = new.tensor(new.op.result).dims
@@ -64,19 +64,19 @@ def _masked_fill(new: Replacement, x: Value, mask: Value, value: Value) -> Value
     return new.make("where", *operands)
 
 
-@_spells("linear_v2")
+@_decomposes("linear_v2")
 def _linear(new: Replacement, x: Value, weight: Value, bias: Value) -> Value:
     return new.make("add", new.make("matmul", x, weight, transpose_y=new.op.attrs["transpose_weight"]), bias)
 
 
-@_spells("depthwise_conv2d_bias")
+@_decomposes("depthwise_conv2d_bias")
 def _depthwise_conv(new: Replacement, x: Value, weight: Value, bias: Value | None) -> Value:
     result = new.make("depthwise_conv2d", x, weight, **new.op.attrs.entries)
     shape = [-1, 1, 1] if new.op.attrs["data_format"] == "NCHW" else [-1]
     return result if bias is None else new.make("add", result, new.make("reshape", bias, shape))
 
 
-@_spells("nansum")
+@_decomposes("nansum")
 def _nansum(new: Replacement, x: Value) -> Value:
     attrs = new.op.attrs
     if new.tensor(x).dtype.is_float:
@@ -84,7 +84,7 @@ def _nansum(new: Replacement, x: Value) -> Value:
     return new.make("sum", x, attrs["axis"], dtype=attrs["dtype"], keepdim=attrs["keepdim"])
 
 
-@_spells("var")
+@_decomposes("var")
 def _variance(new: Replacement, x: Value) -> Value:
     attrs, dtype = new.op.attrs, new.tensor(x).dtype
     centred = new.make("subtract", x, new.make("mean", x, attrs["axis"], keepdim=True))
@@ -94,12 +94,12 @@ def _variance(new: Replacement, x: Value) -> Value:
     return new.make("divide", squares, new.make("relu", freedom))
 
 
-@_spells("std")
+@_decomposes("std")
 def _deviation(new: Replacement, x: Value) -> Value:
     return new.make("sqrt", _variance(new, x))
 
 
-@_spells("median")
+@_decomposes("median")
 def _median(new: Replacement, x: Value) -> Value:
     _only_first_result(new)
     attrs, dtype = new.op.attrs, new.tensor(x).dtype
@@ -110,7 +110,7 @@ def _median(new: Replacement, x: Value) -> Value:
     return new.make("where", has_nan, new.make("full_like", median, float("nan"), dtype=dtype), median)
 
 
-@_spells("rms_norm")
+@_decomposes("rms_norm")
 def _rms_norm(new: Replacement, x: Value, scale: Value | None, *older_operands: Value | None) -> Value:
     if older_operands:
         raise Refusal("Paddle 3.3 calls it fused_rms_norm_quant, which runs only on a GPU")
@@ -121,13 +121,13 @@ def _rms_norm(new: Replacement, x: Value, scale: Value | None, *older_operands: 
     return result if scale is None else new.make("multiply", result, scale)
 
 
-@_spells("trunc_divide")
+@_decomposes("trunc_divide")
 def _truncated_quotient(new: Replacement, x: Value, y: Value) -> Value:
     quotient = new.make("divide", x, y)
     return new.make("trunc", quotient) if new.tensor(x).dtype.is_float else quotient
 
 
-@_spells("view_shape")
+@_decomposes("view_shape")
 def _view(new: Replacement, x: Value) -> Value:
     if writers := new.rewriter.ordering.aliases.writers(x):
         raise Refusal(f"{writers[0].citation} writes the buffer that it shares")

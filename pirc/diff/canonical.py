@@ -24,7 +24,7 @@ class AttributeSpelling:
     """Spells the attributes of two programs at the precision that both have."""
 
     def __init__(self, before: Program, after: Program, ignored: Iterable[str]) -> None:
-        saved_count = (before.stored is not None) + (after.stored is not None)
+        saved_count = (before.saved is not None) + (after.saved is not None)
         self.are_both_saved = saved_count == 2
         self._rounds = saved_count == 1
         self._trusts_text = not saved_count and before.style.tagged == after.style.tagged

@@ -21,10 +21,10 @@ import numpy as np
 from pirc.engines import DEFAULT_TIMEOUT_SECONDS
 from pirc.engines.packing import feed_of
 from pirc.errors import Location, PirError
-from pirc.interp.storage import from_bfloat16_bits
 from pirc.ir import DType, Operation, Program, TensorType
 from pirc.ops.structure import FETCH
 from pirc.ops.table import table_for
+from pirc.saved import bfloat16
 from pirc.saved.writer import save_model
 
 _START_SECONDS = 300
@@ -171,7 +171,7 @@ def started_paddle(python: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
 def _widened(fetch: Operation, array: Any) -> Any:
     declared = fetch.operand(0).type
     is_bits = isinstance(declared, TensorType) and declared.dtype is DType.BFLOAT16 and array.dtype == np.uint16
-    return from_bfloat16_bits(array) if is_bits else array
+    return bfloat16.from_bits(array) if is_bits else array
 
 
 def _failure(status: int | None, error: str, log: str, seconds: float) -> Failure | None:

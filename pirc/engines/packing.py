@@ -17,6 +17,7 @@ from pirc.ops.builder import Builder
 from pirc.ops.kernel import is_kernel
 from pirc.ops.ports import data_op, fetch_op, number_fetches, parameter_op
 from pirc.ops.structure import DATA, FETCH, INPUTS, port_name
+from pirc.saved import bfloat16
 from pirc.saved.weights import Weights, stored_values
 
 _LOWERING_KEYS = ("kernel_key", "kernel_name", "op_name", "origin_id", "is_inplace")
@@ -29,10 +30,10 @@ def packed(subject: AnalysisContext, arrays: Mapping[str, Any]) -> Program:
     build = Builder(model, subject.table)
     unnamed = [output._replace(value=copies[value]) for value, output in subject.unnamed_outputs.items()]
     weights = _given_weights(subject, arrays)
-    if model.stored is None:
+    if model.saved is None:
         _undo_lowering(model)
     _fetch_outputs(model, build, unnamed)
-    if model.stored is None or model.block.kwargs:
+    if model.saved is None or model.block.kwargs:
         _declare_inputs(model, build)
     if model.weights is None:
         model.weights = Weights()
@@ -54,7 +55,7 @@ def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
             )
         array = accepted[port.name] if port.name in accepted else np.zeros(sized(type, 1), NUMPY_DTYPES[type.dtype])
         # Paddle takes and gives bfloat16 as its bits.
-        feed[port.name] = (array.view(np.uint32) >> 16).astype(np.uint16) if type.dtype is DType.BFLOAT16 else array
+        feed[port.name] = bfloat16.to_bits(array) if type.dtype is DType.BFLOAT16 else array
     return feed
 
 

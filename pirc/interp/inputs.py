@@ -8,10 +8,11 @@ import numpy as np
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import Input, program_inputs
 from pirc.errors import Diagnostic, Location, PirError, counted, suggestion
-from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, from_bfloat16_bits, has_shape, is_held
+from pirc.interp.storage import NUMPY_DTYPES, Stack, converted, describe, has_shape, is_held
 from pirc.ir import OUTLET_TYPE, STACK_TYPE, DType, Program, ShapedType, Type, VectorType
 from pirc.ops.registry import base_name
 from pirc.ops.structure import CONSTANT, port_name
+from pirc.saved import bfloat16
 
 _DROPOUT_STATE = ("pd_op.rnn", 4)
 _LISTING_WIDTH = 320
@@ -44,7 +45,7 @@ def _accepted(given: Any, declared: Type) -> Any:
         raise ValueError(f"is declared {declared}, whose elements NumPy cannot hold")
     array, held = np.asarray(given), NUMPY_DTYPES[declared.dtype]
     if declared.dtype is DType.BFLOAT16 and array.dtype == np.uint16:
-        array = from_bfloat16_bits(array)
+        array = bfloat16.from_bits(array)
     are_integers = array.dtype.kind in "iu" and held.kind in "iu"
     if not has_shape(array.shape, declared.shape) or not (are_integers or np.can_cast(array.dtype, held, "same_kind")):
         raise ValueError(f"is {describe(array)}, but is declared {declared}")

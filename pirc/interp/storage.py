@@ -8,6 +8,7 @@ import numpy as np
 
 from pirc.interp.kernels.registry import Array, Ints, Shape
 from pirc.ir import DType, ShapedType, Type, VectorType
+from pirc.saved import bfloat16
 
 _NOT_HELD = (DType.FLOAT8_E4M3FN, DType.FLOAT8_E5M2, DType.UNDEFINED)
 NUMPY_DTYPES: dict[DType, np.dtype[Any]] = {
@@ -29,16 +30,7 @@ def converted(array: Array, dtype: DType) -> Array:
     if array.dtype.kind == "c" and held.kind not in "cb":
         array = array.real
     array = np.asarray(array, held, order="C")
-    if dtype is not DType.BFLOAT16:
-        return array
-    bits = array.view(np.uint32)
-    nearest_even = (bits + np.uint32(0x7FFF) + ((bits >> np.uint32(16)) & np.uint32(1))) & np.uint32(0xFFFF0000)
-    return np.where(np.isnan(array), array, np.asarray(nearest_even).view(np.float32))
-
-
-def from_bfloat16_bits(bits: Array) -> Array:
-    """Paddle hands bfloat16 tensors to NumPy as uint16."""
-    return np.asarray(bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
+    return bfloat16.from_bits(bfloat16.to_bits(array)) if dtype is DType.BFLOAT16 else array
 
 
 def tensor_types(declared: Type) -> list[ShapedType]:

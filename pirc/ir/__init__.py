@@ -5,7 +5,7 @@ from pirc.ir.blocks import Block, Region
 from pirc.ir.dist_attrs import DistAttr, Mesh, OpDistAttr, Placement
 from pirc.ir.dtypes import DType
 from pirc.ir.operations import Operation, Position
-from pirc.ir.program import Program, clone_ops
+from pirc.ir.program import Program, SavedModel, clone_ops
 from pirc.ir.spelling import Form, Style
 from pirc.ir.types import (
     INLET_TYPE,
@@ -53,6 +53,7 @@ __all__ = [
     "Position",
     "Program",
     "Region",
+    "SavedModel",
     "SelectedRowsType",
     "ShapedType",
     "Style",

@@ -102,7 +102,7 @@ class Attributes(Mapping[str, Any]):
         entry = (self._entries or self.entries).get(key) if self._entries or key in self.text else None
         return default if entry is None else entry.value
 
-    def gist(self) -> Hashable:
+    def cache_key(self) -> Hashable:
         """Equal only for maps that are alike but for the layer's name. It holds for as long as the map is kept."""
         return id(self)
 

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 from pirc.errors import Diagnostic, Location, Source
+from pirc.ir.baseline import Baseline
 from pirc.ir.blocks import Block, Region
 from pirc.ir.operations import Operation
 from pirc.ir.spelling import Style
 from pirc.ir.values import BlockArgument, Value
+
+
+class SavedModel(NamedTuple):
+    """The file that a saved model was read from."""
+
+    format: str  # the name of its entry in `formats.py`
+    version: int  # of model.json: the release whose ops and attributes the program has
+    document: Mapping[str, Any] | None = None  # what else the JSON holds, so that saving can put it back
 
 
 class Program:
@@ -27,7 +36,9 @@ class Program:
         self.warnings: list[Diagnostic] = []  # what the reader had to say
         self.paddle_version: str | None = None  # where the file states it
         self.weights: MutableMapping[str, Any] | None = None  # a saved model's NumPy arrays, by parameter name
-        self.stored: object = None  # what else a saved model holds
+        self.saved: SavedModel | None = None  # None if it was read from text
+        self.target: str | None = None  # the Paddle that it has been cured for, such as `3.3+onednn`
+        self.baseline: Baseline | None = None  # its ops as they were read, if somebody may want to know of edits
         self._next_number: int | None = None
 
     @property

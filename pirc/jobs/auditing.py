@@ -21,7 +21,7 @@ Audits = Iterator[tuple[str, Audit]]  # each with its heading
 
 
 def audit_pair(sides: tuple[Origin, Origin], loading: LoadOptions, listener: Listener) -> Audits:
-    before, after = (side.read(listener) for side in sides)
+    before, after = (side.read(loading.paddle_version, listener) for side in sides)
     loading.context_for(after, listener)
     names = loading.no_need_buffer or logged_no_need_buffer(sides, after, loading.paddle_version, listener)
     yield "", _audit(before, after, loading, names, listener)

@@ -33,13 +33,8 @@ class Done(NamedTuple):
 class _Recorder(Listener):
     """Keeps a worker's warnings for the listener, which is in another process."""
 
-    def __init__(self, stated_version: str | None) -> None:
-        self._stated_version = stated_version
+    def __init__(self) -> None:
         self.warnings: list[tuple[list[Diagnostic], bool]] = []
-
-    @property
-    def stated_version(self) -> str | None:
-        return self._stated_version
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         self.warnings.append((list(diagnostics), even_if_quiet))
@@ -77,7 +72,7 @@ def _load(paths: list[str]) -> None:
 
 
 def _in_worker(loading: LoadOptions, options: OptOptions, origin: Origin) -> tuple[Done, _Recorder]:
-    recorder = _Recorder(loading.paddle_version)
+    recorder = _Recorder()
     try:
         return _optimize_one(origin, loading, options, recorder), recorder
     except PirError as error:
@@ -88,7 +83,7 @@ def _in_worker(loading: LoadOptions, options: OptOptions, origin: Origin) -> tup
 
 def _optimize_one(origin: Origin, loading: LoadOptions, options: OptOptions, listener: Listener) -> Done:
     out, form = destination(origin.out, None, origin.path)
-    done = optimize(origin, loading, options, listener, None, form == "json")
+    done = optimize(origin, loading, options, listener, None, form)
     if change := done.changed_result:
         errors = [Diagnostic("error", Location(origin.path), f"{change.pass_name} changed the result")]
         errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]

@@ -23,27 +23,29 @@ Found = Comparison | PirError | Literal["files_added", "files_removed"]
 _PROGRAM_NAME = re.compile(r"(\.pir|(^|/)model\.json)(\.gz|\.xz)?$")
 
 
-def compare_files(sides: tuple[Origin, Origin], comparer: Comparer, listener: Listener) -> Comparison:
+def compare_files(
+    sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, listener: Listener
+) -> Comparison:
     first, second = sides
     is_plain = all(os.path.isfile(side.path) and not model_named_by(side.path) for side in sides)
     # In CI most files have not changed at all.
     if is_plain and first.choice == second.choice and _are_identical(first.path, second.path):
-        ops = (program := first.read(listener)).walk()
+        ops = (program := first.read(paddle_version, listener)).walk()
         return Comparison(program, program, ops, ops, dict(zip(ops, ops, strict=True)), [], [], [], frozenset())
-    return comparer(_read(first, second, listener), _read(second, first, listener))
+    return comparer(_read(first, second, paddle_version, listener), _read(second, first, paddle_version, listener))
 
 
-def _read(side: Origin, other: Origin, listener: Listener) -> Program:
+def _read(side: Origin, other: Origin, paddle_version: str | None, listener: Listener) -> Program:
     # Git names the null device for the missing side of a new or deleted file.
     if side.path in (os.devnull, "/dev/null"):
         return Program(Source(side.path))
     # A directory that is compared with a file stands for its file of that name.
     inside = os.path.join(side.path, os.path.basename(other.path))
-    return (side._replace(path=inside) if os.path.isfile(inside) else side).read(listener)
+    return (side._replace(path=inside) if os.path.isfile(inside) else side).read(paddle_version, listener)
 
 
 def compare_trees(
-    sides: tuple[Origin, Origin], comparer: Comparer, listener: Listener
+    sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, listener: Listener
 ) -> Iterator[tuple[str, tuple[str, str], Found]]:
     """For each program that is not byte for byte in both: its name, its two paths, and what was found."""
     olds, news = (files_under(side.path) for side in sides)
@@ -54,7 +56,7 @@ def compare_trees(
             weights = weights_path(old.path), weights_path(new.path)
             if not any(map(os.path.exists, weights)) or _are_identical(*weights):
                 continue
-        programs, errors = _read_all(present, listener)
+        programs, errors = _read_all(present, paddle_version, listener)
         paths = old.path, new.path
         if errors and (programs or _PROGRAM_NAME.search(name)):
             yield name, paths, errors[0]
@@ -68,11 +70,13 @@ def compare_trees(
         gc.collect()
 
 
-def _read_all(origins: list[Origin], listener: Listener) -> tuple[list[Program], list[PirError]]:
+def _read_all(
+    origins: list[Origin], paddle_version: str | None, listener: Listener
+) -> tuple[list[Program], list[PirError]]:
     programs, errors = [], []
     for origin in origins:
         try:
-            programs.append(origin.read(listener))
+            programs.append(origin.read(paddle_version, listener))
         except PirError as error:
             errors.append(error)
     return programs, errors

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.costs import Gauge, Size
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
+from pirc.formats import FORMATS, TEXT, last_passes
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
+from pirc.loading import with_baseline
 from pirc.ops.table import table_for
-from pirc.passes.manager import Observer, PassManager, PassStatistics, plan_apart, upkeep_for
-from pirc.passes.pipeline import parse_pipeline
+from pirc.passes.manager import Observer, PassManager, PassStatistics
+from pirc.passes.pipeline import Step, parse_pipeline, with_last_passes
 
 if TYPE_CHECKING:
     from pirc.check.passes import ChangedResult, PassChecker
@@ -55,33 +57,52 @@ class Optimized(NamedTuple):
     against_golden: Comparison | None = None
 
 
+def run_passes(
+    program: Program,
+    pipeline: str,
+    *,
+    paddle_version: str | None = None,
+    no_need_buffer: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+    only_outputs: bool = False,
+    remarks: bool = False,
+) -> list[PassStatistics]:
+    """Verify the program, and change it in place by a pipeline such as `simplify,inplace{mode=max}`."""
+    steps = parse_pipeline(pipeline)
+    context = AnalysisContext(program, paddle_version, no_need_buffer, outputs, only_outputs)
+    require_valid(program, context.table)
+    if steps and isinstance(steps[-1], Step) and steps[-1].pass_.describes_ops:
+        steps = with_last_passes(steps, last_passes(program, TEXT))  # saving would be too late for them
+    return PassManager(context, wants_remarks=remarks).run(steps)
+
+
 def optimize(
     origin: Origin,
     loading: LoadOptions,
     options: OptOptions,
     listener: Listener,
     engine: Engine | None = None,
-    saves_model: bool = False,
+    form: str = "text",
 ) -> Optimized:
     """An engine is the judge of the check. A program that is to be saved takes its weights from the inputs."""
     steps = parse_pipeline(options.pipeline)
     if options.target:
-        edits, plan = plan_apart(steps)
-        steps = [*edits, *parse_pipeline(f"retarget{{to={options.target}}}"), *plan]
-    program = origin.read(listener)
-    golden = Origin(options.expect, out=origin.out).read(listener) if options.expect else None
-    upkeep = None
-    if program.stored is not None and (loading.outputs or loading.shapes):
-        require_analysable(program)
-        upkeep = upkeep_for(AnalysisContext(program), steps)
-    if program.stored is not None and loading.outputs:
+        steps = with_last_passes(steps, f"retarget{{to={options.target}}}", are_implied=False)
+    program = origin.read(loading.paddle_version, listener)
+    golden = Origin(options.expect, out=origin.out).read(loading.paddle_version, listener) if options.expect else None
+    last = last_passes(program, FORMATS[form])
+    is_converted = form not in ("text", program.saved.format if program.saved else "json")
+    if last and (steps or loading.outputs or loading.shapes or is_converted):
+        require_analysable(with_baseline(program))
+        steps = with_last_passes(steps, last)
+    if program.saved is not None and loading.outputs:
         from pirc.surgery.ports import add_outputs
 
         add_outputs(program, loading.outputs)
         loading = loading._replace(outputs=(), only_outputs=False)
     context = _prepare(program, loading, options, listener)
     inputs = _given_inputs(options, context, listener) if options.run.inputs else {}
-    if saves_model and options.run.inputs:
+    if form != "text" and options.run.inputs:
         context = _with_weights(context, inputs, is_optional=options.check)
         program = context.program
     if options.no_verify and (steps or options.peak or options.check):
@@ -93,13 +114,13 @@ def optimize(
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
     manager = PassManager(context, options.remarks, not options.no_verify, observers)
     if checker is None:
-        statistics = manager.run(steps, upkeep)
+        statistics = manager.run(steps)
     else:
         from pirc.check.passes import ChangedResult
 
         observers.append(checker)
         try:
-            statistics = manager.run(steps, upkeep)
+            statistics = manager.run(steps)
         except ChangedResult as change:
             return Optimized(context, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
@@ -135,7 +156,7 @@ def _prepare(program: Program, loading: LoadOptions, options: OptOptions, listen
     if options.backward:
         from pirc.analysis.no_need_buffer import no_need_buffer_names
 
-        backward = Origin(options.backward).read(listener)
+        backward = Origin(options.backward).read(loading.paddle_version, listener)
         if not backward.block.kwargs:
             raise PirError(backward.location, "this is no backward program: it has no `^kw:` arguments")
         context.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, loading.paddle_version))
@@ -178,7 +199,7 @@ def _peak_bytes(context: AnalysisContext) -> int:
 def _compare_with_golden(actual: Program, golden: Program, paddle_version: str | None) -> Comparison:
     from pirc.diff import compare
 
-    if actual.stored is not None and golden.stored is not None:
+    if actual.saved is not None and golden.saved is not None:
         from pirc.saved.reader import parse_model
         from pirc.saved.writer import model_json
 

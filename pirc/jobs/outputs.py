@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
+from pirc.analysis.context import AnalysisContext
 from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import is_stream, write_chunks
+from pirc.files import is_stream
+from pirc.formats import FORMATS, format_by_suffix, last_passes
 from pirc.ir import Program
 from pirc.ops.table import OpTable, table_for
 from pirc.saved import model_named_by, weights_path
@@ -24,45 +26,48 @@ def destination(out: str | None, form: str | None, source: str) -> tuple[str | N
         return model, "json"
     if (os.path.isdir(out) or out.endswith(("/", os.sep))) and (form == "json" or model_named_by(source)):
         return os.path.join(out, "model.json"), "json"
-    return out, form or ("json" if out.lower().endswith(".json") else "text")
+    return out, form or format_by_suffix(out).name
 
 
 def write_program(
     program: Program, table: OpTable, out: str | None, form: str, show: Callable[[Iterable[str]], None]
 ) -> list[Diagnostic]:
-    """As `text` or `json`. With no `out`, the text is given to `show`."""
-    if form == "text":
-        if out is None:
-            show(program_chunks(program))
-            return []
-        write_chunks(out, program_chunks(program))
-        return _dropped_weights(program, out) if program.weights else []
-    from pirc.saved.writer import model_json, save_model
-
+    """Write a program that has had its last passes. With no `out`, its text is given to `show`."""
     if out is not None:
-        return save_model(program, table, out)
+        return FORMATS[form].write(program, table, out)
+    if form == "text":
+        show(program_chunks(program))
+        return []
+    from pirc.saved.writer import model_json
+
     text, warnings = model_json(program, table)
     show([text])
     return warnings
 
 
-def _dropped_weights(program: Program, out: str) -> list[Diagnostic]:
-    from pirc.saved.weights import Weights
+def finished(program: Program, table: OpTable, form: str) -> AnalysisContext:
+    """A copy of the program after the format's last passes."""
+    from pirc.passes.manager import PassManager
+    from pirc.passes.pipeline import with_last_passes
 
-    if not (isinstance(program.weights, Weights) and program.weights.are_edited):
-        return []
-    message = "this is text, which does not hold the weights that the passes worked out"
-    return [Diagnostic("warning", Location(out), message, "a name that ends in .json saves a whole model")]
+    steps = with_last_passes([], last_passes(program, FORMATS[form]))
+    context = AnalysisContext(program.clone() if steps else program, table.version if table.is_exact else None)
+    PassManager(context).run(steps)
+    return context
 
 
 def save(program: Program, path: str | os.PathLike[str]) -> None:
-    """Write a program as text or, to a path that ends in `.json`, as a saved model with its weights beside it."""
+    """Write a program as text or, to a path that ends in `.json`, as a saved model with its weights beside it.
+
+    An edited model gets the cures that `pirc opt` would give it. The program that you hold stays as it is.
+    """
     out, form = destination(os.fspath(path), None, program.source.path)
     if out is None:
         raise PirError(None, "name a file to save the program in")
     if program.weights:
         release_weights(program, out)
-    write_program(program, table_for(program), out, form, lambda _: None)
+    context = finished(program, table_for(program), form)
+    write_program(context.program, context.table, out, form, lambda _: None)
 
 
 def release_weights(program: Program, out: str) -> None:

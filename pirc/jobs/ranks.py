@@ -24,6 +24,7 @@ from pirc.passes.distributed.one_rank import OneRank
 from pirc.passes.distributed.partition import prepare
 from pirc.rewrite.report import Report
 from pirc.rewrite.rewriter import Rewriter
+from pirc.targets.guards import PaddleGuards
 from pirc.text.printer import print_program
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Lowered(NamedTuple):
 
 
 def _rewriter(context: AnalysisContext) -> Rewriter:
-    return Rewriter(context, Report(context.program, False))
+    return Rewriter(context, Report(context.program, False), PaddleGuards)
 
 
 def fold_annotations(context: AnalysisContext) -> None:
@@ -106,7 +107,9 @@ def check_ranks(
     return compare_ranks(whole, ranks, checks, loading.paddle_version)
 
 
-def write_ranks(context: AnalysisContext, folder: str) -> dict[int, Load]:
+def write_ranks(origin: Origin, folder: str, paddle_version: str | None, listener: Listener) -> dict[int, Load]:
+    """Lower a distributed program, and write each rank's program and the rings."""
+    context = AnalysisContext(origin.read_valid(paddle_version, listener), paddle_version)
     lowered = {each.rank: (print_program(each.program), each) for each in lower_ranks(context)}
     if stale := sorted(rank_files(folder).keys() - lowered.keys()):
         message = f"this folder holds rank{stale[0]}.pir, which would pass for one of the program's ranks"

@@ -12,9 +12,11 @@ from pirc.errors import Diagnostic, listed
 from pirc.files import is_stream
 from pirc.ir import Program
 from pirc.jobs.outputs import release_weights
-from pirc.loading import find_programs, load
+from pirc.loading import find_programs
 from pirc.ops.table import table_for
 from pirc.ops.versions import release_conflict
+from pirc.text.decoding import display_name
+from pirc.text.dumps import choose
 
 if TYPE_CHECKING:
     from pirc.interp.observer import Observer
@@ -23,11 +25,6 @@ if TYPE_CHECKING:
 
 class Listener:
     """Hears of a job while it goes on. This one ignores it all."""
-
-    @property
-    def stated_version(self) -> str | None:
-        """The release of Paddle that the user says every program is of."""
-        return None
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         pass
@@ -43,9 +40,9 @@ class Listener:
         pass
 
 
-def announce(program: Program, listener: Listener) -> Program:
+def announce(program: Program, paddle_version: str | None, listener: Listener) -> Program:
     """Pass on what the reader had to say."""
-    listener.warn([*program.warnings, *release_conflict(program, listener.stated_version)])
+    listener.warn([*program.warnings, *release_conflict(program, paddle_version)])
     return program
 
 
@@ -56,15 +53,15 @@ class Origin(NamedTuple):
     choice: str | None = None
     out: str | None = None  # where the job will write a program, which may be over this one
 
-    def read(self, listener: Listener) -> Program:
-        program = load(self.path, program=self.choice)
+    def read(self, paddle_version: str | None, listener: Listener) -> Program:
+        program = choose(find_programs(self.path), self.choice, display_name(self.path)).parse()
         if self.out and program.weights:
             release_weights(program, self.out)
-        return announce(program, listener)
+        return announce(program, paddle_version, listener)
 
     def read_valid(self, paddle_version: str | None, listener: Listener) -> Program:
         """For jobs whose answer would mean nothing on a program that does not verify."""
-        program = self.read(listener)
+        program = self.read(paddle_version, listener)
         listener.warn(require_valid(program, table_for(program, paddle_version)))
         return program
 
@@ -76,7 +73,7 @@ class LoadOptions(NamedTuple):
     no_need_buffer: frozenset[str] = frozenset()
     outputs: tuple[str, ...] = ()
     shapes: Mapping[str, tuple[int, ...]] = {}  # of inputs, by name
-    only_outputs: bool = False  # no unused result is an output unless `outputs` names it
+    only_outputs: bool = False  # the values that `outputs` names are the only outputs
 
     def context_for(self, program: Program, listener: Listener) -> AnalysisContext:
         context = AnalysisContext(program, self.paddle_version, self.no_need_buffer, self.outputs, self.only_outputs)

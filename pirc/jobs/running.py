@@ -215,7 +215,7 @@ def check_options(options: RunOptions, listener: Listener, *subjects: AnalysisCo
 
 
 def read_runnable(origin: Origin, loading: LoadOptions, listener: Listener) -> AnalysisContext:
-    return runnable(origin.read(listener), loading, listener)
+    return runnable(origin.read(loading.paddle_version, listener), loading, listener)
 
 
 def runnable(program: Program, loading: LoadOptions, listener: Listener) -> AnalysisContext:

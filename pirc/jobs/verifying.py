@@ -44,7 +44,7 @@ def _violations(
     dump: Dump, loading: LoadOptions, target: str | None, listener: Listener
 ) -> list[Diagnostic] | PirError:
     try:
-        program = announce(dump.parse(), listener)
+        program = announce(dump.parse(), loading.paddle_version, listener)
         found = verify_fully(program, table_for(program, loading.paddle_version), loading.shapes)
         listener.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
         violations = [diagnostic for diagnostic in found if diagnostic.severity == "error"]

@@ -67,7 +67,7 @@ def result_flag(value: Value, key: str) -> bool | None:
 
 
 def is_persistable(value: Value) -> bool:
-    if value.op is not None and "persis" not in value.op._attrs.text:
+    if value.op is not None and "persis" not in value.op.attrs.text:
         return False
     return bool(result_flag(value, "persistable") or any(result_flag(value, key) for key in _OLDER_PERSISTABLE_KEYS))
 

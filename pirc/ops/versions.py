@@ -7,7 +7,6 @@ patch, as `leaky_relu_` has none where `leaky_relu` has, is read with attributes
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, cast
 
 from pirc.errors import Diagnostic
 from pirc.ir import Program
@@ -29,7 +28,7 @@ PATCHED_IN = {f"pd_op.{name}": version for version, names in _PATCHES.items() fo
 
 def format_version(program: Program) -> int | None:
     """None for a program that was read from text."""
-    return None if program.stored is None else int(cast(Any, program.stored)["base_code"]["version"])
+    return None if program.saved is None else program.saved.version
 
 
 def table_version(version: int) -> str:
@@ -40,9 +39,8 @@ def table_version(version: int) -> str:
 def set_release(program: Program, release: str) -> None:
     """Its attributes must be as that release has them."""
     program.paddle_version = release
-    if program.stored is not None:
-        document = cast(Any, program.stored)
-        program.stored = {**document, "base_code": {**document["base_code"], "version": FORMATS[release]}}
+    if program.saved is not None:
+        program.saved = program.saved._replace(version=FORMATS[release])
 
 
 def release_conflict(program: Program, stated: str | None) -> list[Diagnostic]:

@@ -5,22 +5,18 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from pirc.analysis.context import AnalysisContext
-from pirc.analysis.verifier import require_valid, verify
+from pirc.analysis.verifier import verify
 from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, InternalError, PirError, user_code_error
-from pirc.ir import Program
-from pirc.passes.pipeline import Loop, Step, parse_pipeline
+from pirc.passes.pipeline import Loop, Step
 from pirc.passes.registry import Pass
 from pirc.rewrite.report import Remark, Report
 from pirc.rewrite.rewriter import Rewriter
-
-if TYPE_CHECKING:
-    from pirc.targets.upkeep import Upkeep
+from pirc.targets.guards import PaddleGuards
 
 MAX_ROUNDS = 50
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
@@ -49,39 +45,6 @@ class PassStatistics:
         return f"<{self.name}: {self.rewrites} rewrites, {self.ops_before} ops to {self.ops_after}>"
 
 
-def run_passes(
-    program: Program,
-    pipeline: str,
-    *,
-    paddle_version: str | None = None,
-    no_need_buffer: Iterable[str] = (),
-    outputs: Iterable[str] = (),
-    only_outputs: bool = False,
-    remarks: bool = False,
-) -> list[PassStatistics]:
-    """Verify the program, and change it in place by a pipeline such as `simplify,inplace{mode=max}`."""
-    steps = parse_pipeline(pipeline)
-    context = AnalysisContext(program, paddle_version, no_need_buffer, outputs, only_outputs)
-    require_valid(program, context.table)
-    return PassManager(context, wants_remarks=remarks).run(steps)
-
-
-def plan_apart(steps: Sequence[Step | Loop]) -> tuple[Sequence[Step | Loop], Sequence[Step | Loop]]:
-    """The steps, and a final `memory-optimize` if there is one. Cures go between: any new op would outdate its plan."""
-    is_planned = bool(steps) and isinstance(steps[-1], Step) and steps[-1].pass_.name == "memory-optimize"
-    return (steps[:-1], steps[-1:]) if is_planned else (steps, [])
-
-
-def upkeep_for(context: AnalysisContext, steps: Sequence[Step | Loop]) -> Upkeep | None:
-    """None for text, and where the steps say themselves which Paddle is to run the model."""
-    names_target = any(isinstance(step, Step) and step.pass_.name in ("retarget", "convert-format") for step in steps)
-    if context.program.stored is None or names_target:
-        return None
-    from pirc.targets.upkeep import Upkeep
-
-    return Upkeep(context)
-
-
 class PassManager:
     def __init__(
         self,
@@ -99,18 +62,13 @@ class PassManager:
         self._op_count = 0
         self._rewriter: Rewriter | None = None  # kept, with its analyses, for as long as passes change nothing
 
-    def run(self, steps: Sequence[Step | Loop], upkeep: Upkeep | None = None) -> list[PassStatistics]:
-        """A caller that edits the program first gives what `upkeep_for` returned before that."""
-        if not steps and upkeep is None:
+    def run(self, steps: Sequence[Step | Loop]) -> list[PassStatistics]:
+        """Run the steps in order. An implied step is left out of the statistics unless it had something to do."""
+        if not steps:
             return []
-        is_edited, upkeep = upkeep is not None, upkeep or upkeep_for(self.context, steps)
         self.context.unnamed_outputs  # noqa: B018  (fixes them, before any pass can change what is unused)
         self._op_count = ops_before = self.program.block.op_count
-        edits, plan = plan_apart(steps)
-        is_edited |= self._run_steps(edits)
-        if upkeep and is_edited and upkeep.is_due(self.context):
-            self._run_pass(Step(Pass("retarget", (), "", upkeep.cure, None), None))
-        self._run_steps(plan)
+        self._run_steps(steps)
         statistics = list(self._statistics.values())
         # Rounds interleave, so chain each pass's total change to make the columns add up.
         for entry in statistics:
@@ -140,7 +98,7 @@ class PassManager:
         entry = self._statistics.setdefault(id(step), PassStatistics(name, self._op_count))
         report = Report(self.program, self.wants_remarks)
         start = time.process_time()
-        rewriter = self._rewriter = self._rewriter or Rewriter(self.context, report)
+        rewriter = self._rewriter = self._rewriter or Rewriter(self.context, report, PaddleGuards)
         rewriter.report = report
         _call(step, rewriter)
         entry.seconds += time.process_time() - start
@@ -148,7 +106,11 @@ class PassManager:
         is_built_in = _is_built_in(step.pass_)
         if not is_built_in:
             self.program.block.note_edit()
+            self.context.invalidate()
         has_changed = rewriter.modification_count > 0 or not is_built_in
+        if step.is_implied and not (has_changed or report.warnings):
+            del self._statistics[id(step)]
+            return False
         if has_changed:
             self._rewriter = None
             op_count, self._op_count = self._op_count, self.program.block.op_count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class Step(NamedTuple):
     pass_: Pass
     options: Any
+    is_implied: bool = False  # the user did not name it
 
 
 class Loop(NamedTuple):
@@ -52,6 +54,18 @@ def parse_pipeline(text: str) -> list[Step | Loop]:
             given[str(key).replace("_", "-")] = "true" if value is None else str(value)
         steps += _expand(str(step.children[0]), given)
     return steps
+
+
+def with_last_passes(steps: Sequence[Step | Loop], last_passes: str, are_implied: bool = True) -> list[Step | Loop]:
+    """The steps and then a format's last passes. Those go before any final steps that only describe the ops."""
+    end = len(steps)
+    while end and isinstance(step := steps[end - 1], Step) and step.pass_.describes_ops:
+        end -= 1
+    last = [
+        each._replace(is_implied=are_implied) if isinstance(each, Step) else each
+        for each in parse_pipeline(last_passes)
+    ]
+    return [*steps[:end], *last, *steps[end:]]
 
 
 def _expand(name: str, given: dict[str, str]) -> list[Step | Loop]:

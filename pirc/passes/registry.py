@@ -25,6 +25,7 @@ class Pass(NamedTuple):
     summary: str
     run: Callable[..., None]  # takes the program, a Rewriter, and its options if it has any
     options: type | None
+    describes_ops: bool = False  # it writes onto the ops what any new op would outdate
 
 
 class Preset(NamedTuple):
@@ -40,7 +41,9 @@ _registered: dict[str, Pass | Preset] = {}
 loaded_files: list[str] = []  # the user's
 
 
-def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | None = None) -> Callable[[_Run], _Run]:
+def register_pass(
+    name: str, *, aliases: Sequence[str] = (), options: type | None = None, describes_ops: bool = False
+) -> Callable[[_Run], _Run]:
     """Decorates `run(program, rewriter)`, or `run(program, rewriter, options)`. Its docstring is its summary."""
     if callable(name):
         raise TypeError('register_pass takes a name first, as in @register_pass("my-pass")')
@@ -48,7 +51,7 @@ def register_pass(name: str, *, aliases: Sequence[str] = (), options: type | Non
         raise TypeError("the options of a pass must be a dataclass")
 
     def register(run: _Run) -> _Run:
-        _add(Pass(name, tuple(aliases), (run.__doc__ or "").strip().partition("\n")[0], run, options))
+        _add(Pass(name, tuple(aliases), (run.__doc__ or "").strip().partition("\n")[0], run, options, describes_ops))
         return run
 
     return register

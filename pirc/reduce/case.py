@@ -70,7 +70,7 @@ def first_case(subject: AnalysisContext, inputs: Mapping[str, Any]) -> Case:
     version = subject.table.version if subject.table.is_exact else None
     case = Case(subject.program, dict(inputs), version, subject.no_need_buffer)
     for name, value, _ in subject.unnamed_outputs.values() if subject.extra_outputs else ():
-        if case.program.stored is None:
+        if case.program.saved is None:
             case.program.block.append(case.build.op(structure.SHADOW_OUTPUT, [value], [], {"output_name": name}))
         else:
             case.program.block.append(fetch_op(case.build, name, value))

@@ -58,8 +58,8 @@ class CommandJudge:
 
     def _run(self, case: Case) -> tuple[int | None, str]:
         with tempfile.TemporaryDirectory(prefix="pirc-") as folder, tempfile.TemporaryFile() as output:
-            path = os.path.join(folder, "program.pir" if case.program.stored is None else "model.json")
-            if case.program.stored is None:
+            path = os.path.join(folder, "program.pir" if case.program.saved is None else "model.json")
+            if case.program.saved is None:
                 write_file(path, print_program(case.program))
             else:
                 save_model(case.program, case.context.table, path)

@@ -123,7 +123,7 @@ class Legality:
         if facts and (missing := [key for key in facts.attributes if key not in op.attrs]):
             raise Refusal(f"in Paddle {facts.version}, {op.name} also needs {', '.join(missing)}")
         rewriter = self.rewriter
-        if reason := creation_obstacle(rewriter.program, op.name) or rewriter.recompilation.new_op_obstacle(op):
+        if reason := creation_obstacle(rewriter.program, op.name) or rewriter.guards.new_op_obstacle(op):
             raise Refusal(reason)
 
     def _read_spans(self) -> dict[Value, tuple[Operation, Operation]]:
@@ -199,7 +199,7 @@ class Legality:
         last = self.matched[-1]
         if reader := ordering.accesses(target).first_after(last):
             raise Refusal(f"{target} would be overwritten, and is still read by {reader.citation}")
-        if reason := self.rewriter.recompilation.overwrite_obstacle(last, target, ordering.aliases):
+        if reason := self.rewriter.guards.overwrite_obstacle(last, target, ordering.aliases):
             raise Refusal(reason)
         if loop := enclosing_loop(last):
             raise Refusal(f"{target} would be overwritten, and the next iteration of {loop.citation} may read it")

@@ -9,19 +9,18 @@ from typing import TYPE_CHECKING, Any
 from pirc.ir import Attribute, DType, Operation, TensorType, Type, Value
 from pirc.ir.attributes import attribute
 from pirc.ops.attributes import default_value, misfit
-from pirc.ops.builder import Builder, IllTyped
+from pirc.ops.builder import IllTyped
 from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.dims import Dim
 from pirc.ops.structure import COMBINE
 from pirc.rewrite.matcher import Bindings, bound_value
 from pirc.rewrite.pattern import Attr, Const, Node, Op, Var
+from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rule import Refusal, Rule
 
 if TYPE_CHECKING:
     from pirc.rewrite.rewriter import Rewriter
 
-# Where an op came from, which stays true of the ops that replace it.
-_INHERITED = ("chunk_id", "op_role", "struct_name")
 _INTEGER_OPERANDS = ("axis", "k", "num_classes", "num_columns", "num_rows", "num_samples")
 Operand = Node | Value | Operation | None
 
@@ -38,11 +37,16 @@ class Match:
         self.rewriter = rewriter
         self.root: Operation = bindings[rule.root]
         self.absorbed: dict[Operation, bool] = {}  # ops beyond the pattern's, and whether each may stay
-        self.new_ops: dict[Operation, Operation] = {}  # each with the matched op that it should stand near
 
     @cached_property
-    def _builder(self) -> Builder:
-        return Builder(self.rewriter.program, self.rewriter.table, False, self.rewriter.build.type_of)
+    def new(self) -> Replacement:
+        """The builder of the result graph."""
+        return Replacement(self.root, self.rewriter)
+
+    @property
+    def new_ops(self) -> dict[Operation, Operation]:
+        """Each with the matched op that it should stand near."""
+        return self.new.new_ops if "new" in vars(self) else {}
 
     def absorb(self, op: Operation, keep: bool = False) -> None:
         """Count one more op as matched. With `keep`, it stays for as long as something else uses it."""
@@ -108,14 +112,12 @@ class Match:
         If it `inherits`, it takes that op's `struct_name`, `op_role` and `chunk_id`.
         """
         model = self.op(near) if isinstance(near, Op) else near or self.root
-        inherited = [key for key in _INHERITED if inherits and key in model.attrs]
-        entries: dict[str, object] = {key: model.attrs.entries[key] for key in inherited}
-        entries |= {key: self.attr(given) if isinstance(given, Attr) else given for key, given in (attrs or {}).items()}
+        entries = {key: self.attr(given) if isinstance(given, Attr) else given for key, given in (attrs or {}).items()}
         values = [self._operand(given, near) for given in operands]
         if self._numbers:
             values = [self._typed(value, name, slot, values) for slot, value in enumerate(values)]
         try:
-            return self._record(self._builder.op(name, values, result_types, entries), model)
+            return self.new.build(name, values, result_types, entries, model, inherits)
         except IllTyped as error:
             # The author of a rule wants to hear of it. For the user of a built-in one, it is a reason to refuse.
             if getattr(self._rule.build, "func", self._rule.build).__module__.startswith("pirc."):
@@ -143,31 +145,26 @@ class Match:
         dtype = next((dtype for dtype in dtypes if dtype is not DType.BOOL), DType.FLOAT32)
         if not dtype.is_float and number != int(number):
             raise Refusal(f"{number} is no {dtype}")
-        return self._record(self._builder.full(number, dtype, ()), self.root).result
+        return self.new.full(number, dtype)
 
     def make_constant(self, content: float | Sequence[int], dtype: DType | str | None = None) -> Value:
         """A `full_int_array` for a list, or a `full` for a number: by default, of the dtype that its user needs."""
         if isinstance(content, Sequence):
-            return self._record(self._builder.full_int_array(content), self.root).result
-        op = self._builder.full(content, dtype or DType.FLOAT32)
+            return self.new.add(self.new.builder.full_int_array(content)).result
+        op = self.new.builder.full(content, dtype or DType.FLOAT32)
         if dtype is None:
             self._numbers[op.result] = content
-        return self._record(op, self.root).result
+        return self.new.add(op).result
 
     def make_weight(self, array: Any, like: Node | Value) -> Value:
         """A new parameter of a saved model, with the dtype of `like`."""
         type = self.type(like).like(array.shape)
-        return self._record(self.rewriter.parameters.make(array.astype(str(type.dtype), "C"), type), self.root).result
+        return self.new.add(self.rewriter.parameters.make(array.astype(str(type.dtype), "C"), type)).result
 
     def remake(self, op: Operation, *operands: Operand, **attrs: object) -> Operation:
         """An op like that one, with other operands in front and some other attributes."""
         entries = {key: entry for key, entry in op.attrs.entries.items() if key != "persistable"} | attrs
         return self.make(op.name, [*operands, *op.operands[len(operands) :]], None, entries, near=op)
-
-    def _record(self, op: Operation, model: Operation) -> Operation:
-        op.line = model.line
-        self.new_ops[op] = model
-        return op
 
     def check_attributes(self) -> None:
         """Capture attributes, and refuse the match if one, or a constant, is not as the pattern has it."""

@@ -4,44 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from hashlib import sha256
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, TensorType, Value
+from pirc.ops.builder import Builder
 from pirc.ops.ports import parameter_op
 from pirc.ops.structure import INPUTS, OUTPUTS, PARAMETER, port_name
-
-if TYPE_CHECKING:
-    from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.ordering import EditedOrdering
 
 
 class Parameters:
     """Models in one process share a scope, so each new parameter is named after its contents."""
 
-    def __init__(self, rewriter: Rewriter) -> None:
-        self._rewriter = rewriter
+    def __init__(self, context: AnalysisContext) -> None:
+        self._context = context
         self._made: set[Operation] = set()
 
     @cached_property
     def _rebound(self) -> set[str]:
-        return set(map(port_name, self._rewriter.program.find(*OUTPUTS)))
+        return set(map(port_name, self._context.program.find(*OUTPUTS)))
 
     def array(self, value: Value | None) -> Any:
         """The contents of a parameter that has weights and that nothing overwrites; else None."""
-        weights = self._rewriter.program.weights
+        weights = self._context.program.weights
         if value is None or value.op is None or value.op.name != PARAMETER or not weights:
             return None
         name = port_name(value.op)
-        return None if name in self._rebound or self._rewriter.ordering.writes(value).ops else weights.get(name)
+        is_written = name in self._rebound or self._context.analysis(EditedOrdering).writes(value).ops
+        return None if is_written else weights.get(name)
 
     @cached_property
     def _taken(self) -> set[str]:
-        return {port_name(op) for op in self._rewriter.program.find(*INPUTS, *OUTPUTS)}
+        return {port_name(op) for op in self._context.program.find(*INPUTS, *OUTPUTS)}
 
     def make(self, array: Any, type: TensorType) -> Operation:
         """Store the array among the program's weights, and return the op that reads it, for the caller to insert."""
-        weights = self._rewriter.program.weights
+        from hashlib import sha256
+
+        weights = self._context.program.weights
         assert weights is not None
         digest = sha256(f"{type.dtype}{type.shape}".encode())
         digest.update(array.ravel())
@@ -51,7 +53,7 @@ class Parameters:
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         weights[name] = array
-        op = parameter_op(self._rewriter.build, name, type)
+        op = parameter_op(Builder(self._context.program, self._context.table), name, type)
         self._made.add(op)
         return op
 
@@ -61,4 +63,4 @@ class Parameters:
             if op.block is None and op in self._made:
                 self._made.remove(op)
                 self._taken.remove(port_name(op))
-                del (self._rewriter.program.weights or {})[port_name(op)]
+                del (self._context.program.weights or {})[port_name(op)]

@@ -1,44 +1,59 @@
-"""Builds the ops that take the place of one op."""
+"""Builds the ops that take the place of others. Rules, cures and decompositions all make theirs here."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from pirc.ir import DType, Operation, Place, Value
-from pirc.ops.builder import IllTyped
-from pirc.ops.structure import COMBINE, KEEP_KEY
-from pirc.ops.tensors import Tensor
-from pirc.rewrite.rewriter import Rewriter
+from pirc.ir import DType, Operation, Place, Type, Value
+from pirc.ops.builder import Builder, IllTyped
+from pirc.ops.structure import COMBINE
 from pirc.rewrite.rule import Refusal
-from pirc.targets.lowering import Lowering
+
+if TYPE_CHECKING:
+    from pirc.ops.tensors import Tensor
+    from pirc.rewrite.rewriter import Rewriter
 
 # A list of integers becomes a `full_int_array`, one of values a `vec`, and a number a `full`.
 Operand = Value | Sequence[int] | Sequence[Value] | float | None
-KEPT = {KEEP_KEY: True}  # the attribute of an op that looks useless, and that no pass may drop
+# Where an op came from, which stays true of the ops that replace it.
+_INHERITED = ("chunk_id", "op_role", "struct_name")
 
 
 class Replacement:
-    """Nothing changes until a method that says so is called, so a cure may refuse at any step before."""
+    """New ops for `op`. The program changes only in `replace`, `insert` or `feed`, so its maker may refuse before."""
 
-    def __init__(self, op: Operation, rewriter: Rewriter, lowering: Lowering) -> None:
+    def __init__(self, op: Operation, rewriter: Rewriter) -> None:
         self.op = op
         self.rewriter = rewriter
-        self.lowering = lowering  # as it was when the fault was found
-        self._new_ops: list[Operation] = []
+        self.builder = Builder(rewriter.program, rewriter.table, False, rewriter.build.type_of)
+        self.new_ops: dict[Operation, Operation] = {}  # each with the old op that it should stand near
 
     def tensor(self, value: Value) -> Tensor:
+        """The inferred type. Anything but a dense tensor is refused."""
         if (tensor := self.rewriter.types.tensor(value)) is None:
             raise Refusal(f"{value} is no dense tensor")
         return tensor
 
-    def make(self, name: str, *operands: Operand, **attrs: Any) -> Value:
-        """The first result of a new op, which belongs to the layer of the old one."""
-        values = list(map(self._value, operands))
-        if "struct_name" in self.op.attrs:
-            attrs = {"struct_name": self.op.attrs.entries["struct_name"], **attrs}
+    def build(
+        self,
+        name: str,
+        operands: Sequence[Operand],
+        result_types: Sequence[Type] | None = None,
+        attrs: Mapping[str, object] | None = None,
+        near: Operation | None = None,
+        inherits: bool = True,
+    ) -> Operation:
+        """A new op, which belongs to the layer of `near` if it `inherits`. Raises IllTyped."""
+        near = near or self.op
+        inherited = {key: near.attrs.entries[key] for key in _INHERITED if inherits and key in near.attrs}
+        values = [self._value(operand, near) for operand in operands]
+        return self.add(self.builder.op(name, values, result_types, {**inherited, **(attrs or {})}), near)
+
+    def make(self, name: str, /, *operands: Operand, **attrs: Any) -> Value:
+        """`build` in short: `make("relu", x)` is the first result of a new `pd_op.relu`. Raises Refusal."""
         try:
-            return self._add(self.rewriter.build.op(name if "." in name else f"pd_op.{name}", values, None, attrs))
+            return self.build(name if "." in name else f"pd_op.{name}", operands, None, attrs).result
         except IllTyped as error:
             raise Refusal(str(error)) from None
 
@@ -47,60 +62,47 @@ class Replacement:
         rest = self.op.operands[len(operands) :]
         return self.make(self.op.name, *operands, *rest, **{**self.op.attrs.entries, **changes})
 
-    def full(self, number: float, dtype: DType, shape: Sequence[int] = ()) -> Value:
-        return self._add(self.rewriter.build.full(number, dtype, shape))
+    def full(self, number: float, dtype: DType | str, shape: Sequence[int] = ()) -> Value:
+        """A tensor that holds one number throughout."""
+        return self.add(self.builder.full(number, dtype, shape)).result
 
     def literal(self, numbers: Sequence[float], dtype: DType, shape: Sequence[int]) -> Value:
+        """A small tensor whose numbers stand in the program's text."""
         attrs = {"dtype": dtype, "place": Place("cpu"), "shape": tuple(shape), "values": tuple(numbers)}
         return self.make("assign_value_", self.full(0, dtype, shape), **attrs)
 
-    def _value(self, operand: Operand) -> Value | None:
+    def add(self, op: Operation, near: Operation | None = None) -> Operation:
+        """Count an op that was built elsewhere among the new ones."""
+        self.new_ops[op] = near = near or self.op
+        op.line = near.line
+        return op
+
+    def _value(self, operand: Operand, near: Operation) -> Value | None:
         if operand is None or isinstance(operand, Value):
             return operand
         if isinstance(operand, int | float):
             return self.full(operand, DType.INT32 if isinstance(operand, int) else DType.FLOAT32, (1,))
         if values := [item for item in operand if isinstance(item, Value)]:
-            return self._add(self.rewriter.build.op(COMBINE, values))
-        return self._add(self.rewriter.build.full_int_array([item for item in operand if isinstance(item, int)]))
+            return self.build(COMBINE, values, near=near).result
+        return self.add(self.builder.full_int_array([item for item in operand if isinstance(item, int)])).result
 
-    def _add(self, op: Operation) -> Value:
-        op.line = self.op.line
-        self._new_ops.append(op)
-        return op.result
+    def insert(self, taken: Mapping[Value, Value] | None = None) -> None:
+        """Put the new ops in, before the old one. Each key of `taken` becomes the new result that it maps to."""
+        assert self.op.block is not None
+        self.rewriter.insert_replacements(self.op.block, self.new_ops, taken or {})
+        self.new_ops = {}
 
     def replace(self, *values: Value) -> None:
-        """Put the new ops in. These of their results take the names, types and users of the old op's."""
-        self._insert(dict(zip(self.op.results, values, strict=False)))
+        """Put the new ops in for the old one. These of their results take the names, types and users of its own."""
+        self.insert(dict(zip(self.op.results, values, strict=False)))
         self.rewriter.erase(self.op)
 
     def replace_itself(self, *operands: Operand, **changes: Any) -> None:
-        """Put in the old op as `again` makes it."""
-        values = [*map(self._value, operands), *self.op.operands[len(operands) :]]
-        types = [result.type for result in self.op.results]
-        copy = self.rewriter.build.op(self.op.name, values, types, {**self.op.attrs.entries, **changes})
-        self._add(copy)
-        self.replace(*copy.results)
-
-    def keep_from_fusing(self, value: Value) -> None:
-        """Put in a second reader. Paddle fuses only through a value that has one, and drops this one afterwards."""
-        self.make("numel", value, **KEPT)
-        self._insert({})
+        """Put in the old op as `again` makes it, with the result types that it has."""
+        rest, types = self.op.operands[len(operands) :], [result.type for result in self.op.results]
+        self.replace(*self.build(self.op.name, [*operands, *rest], types, {**self.op.attrs.entries, **changes}).results)
 
     def feed(self, slot: int, value: Value) -> None:
-        """Put the new ops in, and have the old one read this."""
-        self._insert({})
-        operands = list(self.op.operands)
-        operands[slot] = value
-        self.rewriter.set_operands(self.op, operands)
-
-    def _insert(self, taken: dict[Value, Value]) -> None:
-        assert self.op.block is not None
-        self.rewriter.insert_replacements(self.op.block, dict.fromkeys(self._new_ops, self.op), taken)
-        self._new_ops = []
-
-    def in_float64(self) -> None:
-        """Put in the old op at a width for which oneDNN has no kernel, so that Paddle's own runs."""
-        x = self.op.operand(0)
-        self.replace(
-            self.make("cast", self.again(self.make("cast", x, dtype=DType.FLOAT64)), dtype=self.tensor(x).dtype)
-        )
+        """Put the new ops in, and have the old one read this value."""
+        self.insert()
+        self.rewriter.set_operand(self.op, slot, value)

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.effects import is_removable
-from pirc.analysis.lazy_aliases import linking_ops
-from pirc.analysis.liveness import is_foreign
 from pirc.ir import Attributes, Block, Operation, Type, Value
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import set_inplace
-from pirc.ops.structure import OUTPUTS, PARAMETER, WHILE, YIELD, is_persistable
+from pirc.ops.structure import PARAMETER, is_persistable
 from pirc.ops.table import OpTable
+from pirc.rewrite.guards import Guards
+from pirc.rewrite.ordering import EditedOrdering
+from pirc.rewrite.parameters import Parameters
 from pirc.rewrite.report import Report
-from pirc.targets.guards import Recompilation
 
 if TYPE_CHECKING:
     from pirc.analysis.types import Types
-    from pirc.rewrite.ordering import EditedOrdering
-    from pirc.rewrite.parameters import Parameters
 
 
 class Rewriter:
     """Every edit goes through here. Each analysis is made when first wanted; an edit updates it, or drops it."""
 
-    def __init__(self, context: AnalysisContext, report: Report) -> None:
+    def __init__(self, context: AnalysisContext, report: Report, guards: type[Guards] = Guards) -> None:
         self.program = context.program
         self.context = context
         self.table = context.table
@@ -35,42 +32,30 @@ class Rewriter:
         self.build = Builder(self.program, self.table, type_of=lambda value: self.types.of(value))
         self.modification_count = 0
         self.variant_count = 0  # of the modifications, those that only made an op its inplace variant
-        self._ordering: EditedOrdering | None = None
-        self._private: set[Value] | None = set()  # found to share with nothing; None once an edit may have linked one
+        self._guards = guards
+        context.invalidate(keeps_types=True)
 
     @property
     def ordering(self) -> EditedOrdering:
-        if self._ordering is None:
-            from pirc.rewrite.ordering import EditedOrdering
-
-            self._ordering = EditedOrdering(self.context)
-        return self._ordering
+        return self.context.analysis(EditedOrdering)
 
     @property
     def types(self) -> Types:
         return self.context.types
 
-    shapes = types  # its released name
+    @property
+    def guards(self) -> Guards:
+        return self.context.analysis(self._guards)
 
-    @cached_property
-    def recompilation(self) -> Recompilation:
-        return Recompilation(self.program)
-
-    @cached_property
+    @property
     def parameters(self) -> Parameters:
-        from pirc.rewrite.parameters import Parameters
-
-        return Parameters(self)
+        return self.context.analysis(Parameters)
 
     def is_needed(self, value: Value) -> bool:
         return bool(value.uses) or self.context.is_kept(value)
 
     def may_share(self, value: Value) -> bool:
-        """False for most values. Their own ops tell as much, which spares some passes the analysis of all others."""
-        private = self._private if self._ordering is None else None
-        if private is not None and (value in private or not linking_ops(value, self.table)):
-            private.add(value)
-            return False
+        """False for most values: those that nothing aliases, holds or writes."""
         return self.ordering.may_share(value)
 
     def insert_before(self, anchor: Operation, op: Operation) -> None:
@@ -102,9 +87,8 @@ class Rewriter:
     def note_inserted(self, op: Operation) -> None:
         """Tell the analyses of an op that was put into a block directly."""
         self.modification_count += 1
-        self._private = None
-        if self._ordering is not None:
-            self._ordering.add(op)
+        if ordering := self.context.cached(EditedOrdering):
+            ordering.add(op)
 
     def set_operands(self, op: Operation, operands: Iterable[Value | None]) -> None:
         op.set_operands(operands)
@@ -160,38 +144,32 @@ class Rewriter:
     def _drop_analyses(self) -> None:
         """Count an edit that they cannot follow."""
         self.modification_count += 1
-        self._ordering, self._private = None, set()
-        self.context.forget_types()
-        for name in _CACHED_ANALYSES:
-            vars(self).pop(name, None)
+        self.context.invalidate()
 
     def replace_uses(self, old: Value, new: Value) -> None:
         """Make the users of a result read another value. Ask `merge_obstacle` first."""
         self.modification_count += 1
-        if self._private and old not in self._private:
-            self._private = None
-        if self._ordering is not None and old.op is not None:
-            self._ordering.merge(new, old, old.op)
-        if "_loops_by_operand" in vars(self) and (loop := self._loops_by_operand.get(old)):
-            self._loops_by_operand[new] = loop
+        if (ordering := self.context.cached(EditedOrdering)) and old.op is not None:
+            ordering.merge(new, old, old.op)
+        self.guards.note_merged(old, new)
         old.replace_uses_with(new)
 
     def erase(self, *ops: Operation, with_operands: bool = True) -> None:
         """Erase ops that only use one another, then whatever was there only for them, such as their constants."""
-        pending = list(ops)
+        pending, ordering = list(ops), self.context.cached(EditedOrdering)
         while pending:
             self.modification_count += len(pending)
             orphans: dict[Operation, None] = {}
             for op in pending:
                 for inner in op.walk() if op.operands or op.regions else ():
                     orphans.update({value.op: None for value in inner.operands if value and value.op})
-                    if self._ordering is not None:
-                        self._ordering.discard(inner)
+                    if ordering is not None:
+                        ordering.discard(inner)
                     inner.set_operands(())
             for op in pending:
                 op.erase()
-            if "parameters" in vars(self):
-                self.parameters.drop_unused(pending)
+            if parameters := self.context.cached(Parameters):
+                parameters.drop_unused(pending)
             pending = self.dead_among(orphans) if with_operands and orphans else []
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
@@ -206,39 +184,9 @@ class Rewriter:
             return f"{old} is persistable"
         if new in self.context.unnamed_outputs and not new.uses:
             return f"{new} is an output only because nothing uses it"
-        if self._loops_by_operand and (reason := self._loop_obstacle(old, new, overlooked)):
-            return reason
-        # All that a region yields shares with its op's results, except a loop's next condition.
-        if not (self._loops_by_operand or self.may_share(old) or self.may_share(new)):
-            return None
-        return self.sharing_obstacle(old, new, overlooked) or self._hidden_alias_obstacle(old, new)
-
-    def _hidden_alias_obstacle(self, old: Value, new: Value) -> str | None:
-        """Paddle's inplace pass runs after ours. It misses some aliases, and only a copy keeps it from their buffer."""
-        aliases = self.ordering.aliases
-        for value in (old, new):
-            if (buffer := aliases.shared_buffer(value)) and buffer.hidden_by:
-                return f"{buffer.hidden_by.citation} makes an alias of {value} that Paddle's inplace pass would miss"
-        for end in (user for user in old.users if user.name == YIELD and user.parent):
-            buffer = aliases.buffer(new)
-            makers = [value.op for value in buffer.values if value.op is None or value.op.block is not None]
-            if not all(maker and maker.ancestor_in(end.block) for maker in makers):
-                return f"{end.citation} would yield an alias of {new} that Paddle's inplace pass would miss"
-        return None
-
-    def _loop_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
-        """Paddle frees a loop's operands as the loop starts, even where a later op still needs one."""
-        for taken, other in ((new, old), (old, new)):
-            if loop := self._loops_by_operand.get(taken):
-                users = (user for user, _ in other.uses if user not in overlooked)
-                if loop.block is not new.block or not all(user.is_before(loop) for user in users):
-                    return f"{loop.citation} takes over its operands, so {old} and {new} must stay apart"
-        return None
-
-    @cached_property
-    def _loops_by_operand(self) -> dict[Value, Operation]:
-        """The first loop that takes each value."""
-        return {operand: loop for loop in reversed(self.program.find(WHILE)) for operand in loop.inputs}
+        is_shared = self.may_share(old) or self.may_share(new)
+        reason = self.sharing_obstacle(old, new, overlooked) if is_shared else None
+        return reason or self.guards.merge_obstacle(old, new, overlooked)
 
     def sharing_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
         """Why it would show whether or not the result `old` shares the buffer of the earlier value `new`."""
@@ -249,26 +197,14 @@ class Rewriter:
         return None
 
     def export_obstacle(self, old: Value, new: Value) -> str | None:
-        """Paddle exports or fetches a tensor by renaming it, so an export cannot share one with another name."""
-        if is_exported_by_name(old) and (is_foreign(new, self.table) or is_exported_by_name(new)):
-            return f"{old} is exported, and {new} already has a name outside the program"
-        return None
+        """Why an output that is `old` may not become `new`."""
+        return self.guards.export_obstacle(old, new)
 
     def why_kept(self, value: Value) -> str:
         return f"{value} {'may be used by unseen ops' if self.program.is_fragment else 'is an output of the program'}"
-
-
-_CACHED_ANALYSES = [name for name, member in vars(Rewriter).items() if isinstance(member, cached_property)]
 
 
 def _reorder(block: Block, order: Sequence[Operation]) -> None:
     for op in order:
         block.remove(op)
         block.append(op)
-
-
-def is_exported_by_name(value: Value) -> bool:
-    for user, _ in value.uses:  # noqa: SIM110  (a generator costs more than the search)
-        if user.name in OUTPUTS:
-            return True
-    return False

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pirc.rewrite.match import Match
 
 # What takes the place of each matched result. A lone value, or an op's first result, takes that of the root's first.
-Replacement = Value | Operation | Mapping[Node, Value] | Mapping[Value, Value]
+Built = Value | Operation | Mapping[Node, Value] | Mapping[Value, Value]
 
 
 class Refusal(Exception):
@@ -45,7 +45,7 @@ class Rule:
         name: str,
         *,
         match: Op | Sequence[Op],
-        build: Callable[[Match], Replacement | None],
+        build: Callable[[Match], Built | None],
         where: Sequence[Constraint] = (),
         keep: Sequence[Op] = (),
         overwrites_inputs: bool = False,
@@ -64,12 +64,12 @@ class Rule:
                 _check_can_match(op_name, op)
 
 
-def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Replacement | None]], Rule]:
+def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Built | None]], Rule]:
     """For a source graph of no fixed form. The function gets each op of these names, follows its operands itself, and
     tells the match of each op that it means to replace with `absorb`. None is a miss that needs no remark.
     """
 
-    def define(function: Callable[[Match, Operation], Replacement | None]) -> Rule:
+    def define(function: Callable[[Match, Operation], Built | None]) -> Rule:
         root = Op(tuple(map(full_name, op_names)), ...)
         author = wraps(getattr(function, "func", function))
         return Rule(name, match=root, build=author(lambda match: function(match, match.root)))

@@ -20,6 +20,7 @@ from pirc.ir import (
     Operation,
     Program,
     Region,
+    SavedModel,
     Type,
     Value,
 )
@@ -135,7 +136,8 @@ class _Reader:
             message = f"the model has format version {version}, and pirc reads up to {NEWEST_FORMAT} (Paddle 3.3)"
             remedy = "update pirc, or export the model with an older Paddle"
             raise PirError(self.program.location, message, remedy=remedy)
-        self.program.stored, self.program.paddle_version = document, table_version(version)
+        self.program.saved = SavedModel("json", version, document)
+        self.program.paddle_version = table_version(version)
         regions = field(field(document, "program", dict), "regions", list)
         if len(regions) != 1:
             raise Malformed("a program must have one region")

@@ -55,7 +55,7 @@ class Record(NamedTuple):
 
     def describes(self, op: Operation) -> bool:
         is_alike = op.attrs is self.outline.attrs and op.name == self.outline.name and not op.regions
-        return is_alike and [result._type for result in op.results] == self.types.types
+        return is_alike and [result.type for result in op.results] == self.types.types
 
 
 @cache

@@ -41,11 +41,13 @@ class _Record(NamedTuple):
     def array(self) -> Any:
         import numpy as np
 
+        from pirc.saved import bfloat16
+
         dtype = self.type.dtype
         data = memoryview(self.mapping)[self.data_start : self.end]
         array = np.frombuffer(data, np.dtype(_BITS.get(dtype, str(dtype))).newbyteorder("<")).reshape(self.type.shape)
         if dtype is DType.BFLOAT16:
-            array = np.asarray(array.astype(np.uint32) << np.uint32(16)).view(np.float32)
+            array = bfloat16.from_bits(array)
             array.flags.writeable = False
         return array
 
@@ -228,12 +230,12 @@ def weights_writer(program: Program, weights: Mapping[str, Any]) -> Writer:
 def _write_array(array: Any, dtype: DType, file: BinaryIO) -> None:
     import numpy as np
 
+    from pirc.saved import bfloat16
+
     fields = [_DTYPE_FIELD, _DTYPE_CODES[dtype], *(number for size in array.shape for number in (_SIZE_FIELD, size))]
     description = b"".join(map(_varint, fields))
     file.write(struct.pack("<IQII", 0, 0, 0, len(description)) + description)
     elements = array.reshape(-1)
     if dtype is DType.BFLOAT16:
-        bits = elements.astype(np.float32).view(np.uint32)
-        nearest_even = (bits + np.uint32(0x7FFF) + (bits >> 16 & 1)) >> 16
-        elements = np.where(np.isnan(elements), bits >> 16 | 0x40, nearest_even)
+        elements = bfloat16.to_bits(elements)
     file.write(np.ascontiguousarray(elements, np.dtype(_BITS.get(dtype, str(dtype))).newbyteorder("<")).data)

@@ -111,7 +111,9 @@ class _Writer:
 
     def document(self) -> str:
         header = {"magic": "pir", "trainable": True, "version": self.version}
-        was = cast("Node | None", self.program.stored) or {"base_code": header, "program": {}}
+        saved = self.program.saved
+        was = dict(saved.document) if saved and saved.document else {"base_code": header, "program": {}}
+        was["base_code"] = {**was["base_code"], "version": self.version}
         region = self.region(self.program.block, _nth(was["program"].get("regions"), 0))
         (block,) = region["blocks"]
         ops, block["ops"] = block["ops"], [PLACEHOLDER]

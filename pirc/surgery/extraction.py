@@ -56,7 +56,8 @@ def extract_part(
     if not as_model:
         export(part, table, wanted)
         return part
-    part.stored, part.paddle_version, part.weights = whole.stored, whole.paddle_version, copy(whole.weights)
+    part.baseline, part.target = whole.baseline, whole.target
+    part.saved, part.paddle_version, part.weights = whole.saved, whole.paddle_version, copy(whole.weights)
     if forward:
         wanted = [(port_name_for(each.value), each.value) for each in program_outputs(part, table) if each.op is None]
     taken = set(map(port_name, part.find(*INPUTS, FETCH)))

@@ -16,8 +16,8 @@ from pirc.analysis.aliases import Aliases
 from pirc.analysis.effects import written_operands
 from pirc.ir import Operation, Value
 from pirc.ops.structure import COMBINE, OUTPUTS, WHILE, YIELD
-from pirc.rewrite.replacement import KEPT, Replacement
 from pirc.targets import TARGETS
+from pirc.targets.cure import KEPT, Cure
 from pirc.targets.fault import WITH_ONEDNN, Fault
 from pirc.targets.inplace import PaddleChoices, exclusion, fits, is_freeable
 from pirc.targets.lowering import Layout, Lowering, names
@@ -143,14 +143,14 @@ def _culprits(lowering: Lowering, is_from_onednn: bool) -> list[Operation]:
     return [loan.op for loan in _Overwrites(lowering).harmful_loans() if loan.is_from_onednn == is_from_onednn]
 
 
-def _pin(new: Replacement) -> None:
+def _pin(new: Cure) -> None:
     """The predictor makes equal ops one whether or not they are pinned, so all of them are."""
     for op in [value.op for value in new.lowering.merged_with(new.op.result)]:
         if op is not None and op.block is not None:
-            _pin_one(Replacement(op, new.rewriter, new.lowering))
+            _pin_one(Cure(op, new.rewriter, new.lowering))
 
 
-def _pin_one(new: Replacement) -> None:
+def _pin_one(new: Cure) -> None:
     """Paddle gives a persistable result a buffer of its own. That buffer must not become an output's, or a loop's."""
     op = new.op
     pinned = new.again(persistable=(True,) * len(op.results), **KEPT)
@@ -160,7 +160,7 @@ def _pin_one(new: Replacement) -> None:
     new.replace(new.make("assign", pinned, **KEPT) if is_handed_on else pinned, *pinned.op.results[1:])
 
 
-def _move_to_onednn_or_pin(new: Replacement) -> None:
+def _move_to_onednn_or_pin(new: Cure) -> None:
     op = new.op
     x = op.operand(0)
     if op.name == "pd_op.silu":

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from pirc.ir import Operation
-from pirc.rewrite.replacement import Replacement
 from pirc.targets import TARGETS
+from pirc.targets.cure import Cure
 from pirc.targets.lowering import Lowering
 
 WITH_ONEDNN = tuple(name for name in TARGETS if name.endswith("+onednn"))
@@ -23,6 +23,6 @@ class Fault:
     symptom: str  # what Paddle then does, in its own words where it has any
     remedy: str  # what the cure does
     find: Callable[[Lowering], Iterable[Operation]]
-    cure: Callable[[Replacement], None]  # raises Refusal
+    cure: Callable[[Cure], None]  # raises Refusal
     # The pattern and the symptom for one op, where more can be said of it than of all.
     particulars: Callable[[Operation, Lowering], tuple[str, str]] | None = None

@@ -10,9 +10,8 @@ from pirc.ops.constants import constant_type
 from pirc.ops.rules import UNTYPED, apply_rule
 from pirc.ops.structure import COMBINE, IF, WHILE, YIELD
 from pirc.ops.tensors import Inferred, Tensor, declared
-from pirc.passes.simplify.fold_if import inline_if_known
-from pirc.rewrite.replacement import KEPT, Replacement
 from pirc.targets import TARGETS, fusions
+from pirc.targets.cure import KEPT, Cure
 from pirc.targets.fault import WITH_ONEDNN, Fault
 from pirc.targets.fusions import (
     ACTIVATIONS,
@@ -89,7 +88,7 @@ def _computed_biases(lowering: Lowering) -> Iterator[Operation]:
             yield op
 
 
-def _add_bias_apart(new: Replacement) -> None:
+def _add_bias_apart(new: Cure) -> None:
     if new.op.name != _FC:
         _keep_apart(new)
         return
@@ -166,16 +165,15 @@ def _may_be_alike(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
     return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in zip(first, second, strict=True))
 
 
-def _keep_apart(new: Replacement) -> None:
+def _keep_apart(new: Cure) -> None:
     for value in fused_operands(new.op) or new.op.inputs[:1]:
         new.keep_from_fusing(value)
 
 
-def _inline(new: Replacement) -> None:
+def _inline(new: Cure) -> None:
     """Where the weights are missing, the condition is tied to an op that Paddle never folds."""
-    if not inline_if_known(new.op, new.rewriter):
-        true = new.make("assign_value", shape=(), dtype=DType.BOOL, values=(True,), **KEPT)
-        new.feed(0, new.make("logical_and", new.op.operand(0), true, **KEPT))
+    true = new.make("assign_value", shape=(), dtype=DType.BOOL, values=(True,), **KEPT)
+    new.feed(0, new.make("logical_and", new.op.operand(0), true, **KEPT))
 
 
 FAULTS = [

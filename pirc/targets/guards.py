@@ -1,53 +1,88 @@
-"""What Paddle does to a saved model as it loads it, and so what a pass must keep for the model to stay right there.
+"""The edits that a pass must not make, since Paddle compiles the program again before it runs it.
 
 Equal under pirc's interpreter is not enough, since Paddle's own passes have faults that a rewrite can expose.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Hashable, Iterable
-from functools import cached_property
+from collections.abc import Container
 
 from pirc.analysis.aliases import Aliases, Buffer
+from pirc.analysis.constants import constant_values, repeated_ops
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import is_model
-from pirc.ir import Operation, Program, TensorType, Value
-from pirc.ops.structure import FED_INPUTS, port_name
-
-_PROVENANCE = re.compile(r'(struct_name|origin_id|op_callstack):("[^"]*"|\d+|\[[^]]*\]),?')
-
-
-def constant_values(program: Program, given: Iterable[Value] = ()) -> set[Value]:
-    """What follows from constants, weights and those values alone, and so what the predictor folds."""
-    constants = set(given)
-    for op in program.walk():
-        if op.name not in FED_INPUTS and not op.regions and constants.issuperset(op.inputs):
-            constants.update(op.results)
-    return constants
+from pirc.analysis.liveness import is_foreign
+from pirc.ir import Operation, TensorType, Value
+from pirc.ops.structure import OUTPUTS, WHILE, YIELD
+from pirc.rewrite.guards import Guards
+from pirc.rewrite.ordering import EditedOrdering
 
 
-class Recompilation:
-    """Each obstacle is a reason or None. A program that is no model has none."""
+class PaddleGuards(Guards):
+    """Those on overwriting and on new ops hold only for a model, which Paddle's predictor compiles again."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self.applies = is_model(program)
+    def __init__(self, context: AnalysisContext) -> None:
+        super().__init__(context)
+        self._is_model = is_model(context.program)
         self._obstacles_by_buffer: dict[Buffer, str | None] = {}
+        # The first loop that takes each value.
+        self._loops_by_operand = {value: loop for loop in context.program.find(WHILE)[::-1] for value in loop.inputs}
+
+    def note_merged(self, old: Value, new: Value) -> None:
+        if loop := self._loops_by_operand.get(old):
+            self._loops_by_operand[new] = loop
+
+    def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
+        if self._loops_by_operand:
+            return self._loop_obstacle(old, new, overlooked) or self._hidden_alias_obstacle(old, new)
+        # All that a region yields shares with its op's results, except a loop's next condition.
+        ordering = self.context.analysis(EditedOrdering)
+        return self._hidden_alias_obstacle(old, new) if ordering.may_share(old) or ordering.may_share(new) else None
+
+    def _hidden_alias_obstacle(self, old: Value, new: Value) -> str | None:
+        """Paddle's inplace pass runs after ours. It misses some aliases, and only a copy keeps it from their buffer."""
+        aliases = self.context.analysis(EditedOrdering).aliases
+        for value in (old, new):
+            if (buffer := aliases.shared_buffer(value)) and buffer.hidden_by:
+                return f"{buffer.hidden_by.citation} makes an alias of {value} that Paddle's inplace pass would miss"
+        for end in (user for user in old.users if user.name == YIELD and user.parent):
+            buffer = aliases.buffer(new)
+            makers = [value.op for value in buffer.values if value.op is None or value.op.block is not None]
+            if not all(maker and maker.ancestor_in(end.block) for maker in makers):
+                return f"{end.citation} would yield an alias of {new} that Paddle's inplace pass would miss"
+        return None
+
+    def _loop_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
+        """Paddle frees a loop's operands as the loop starts, even where a later op still needs one."""
+        for taken, other in ((new, old), (old, new)):
+            if loop := self._loops_by_operand.get(taken):
+                users = (user for user, _ in other.uses if user not in overlooked)
+                if loop.block is not new.block or not all(user.is_before(loop) for user in users):
+                    return f"{loop.citation} takes over its operands, so {old} and {new} must stay apart"
+        return None
+
+    def export_obstacle(self, old: Value, new: Value) -> str | None:
+        """Paddle exports or fetches a tensor by renaming it, so an export cannot share one with another name."""
+        if is_exported_by_name(old) and (is_foreign(new, self.context.table) or is_exported_by_name(new)):
+            return f"{old} is exported, and {new} already has a name outside the program"
+        return None
 
     def overwrite_obstacle(self, op: Operation, value: Value, aliases: Aliases) -> str | None:
-        """Why `op` may not become one that overwrites the value, although nothing reads that afterwards."""
-        if not self.applies:
+        """Paddle merges repeated ops unless one is inplace or is overwritten. Left apart under oneDNN, each reads the
+        operand through an alias that Paddle's inplace pass does not see, and the first overwrites it.
+        """
+        if not self._is_model:
             return None
         buffer = aliases.buffer(value)
         if buffer not in self._obstacles_by_buffer:
             values = [alias for part in buffer.with_elements() for alias in part.values]
             self._obstacles_by_buffer[buffer] = next(filter(None, map(self._why_shared, values)), None)
-        if repeat := self.repeats.get(op):
+        if repeat := self.context.analysis(repeated_ops).get(op):
             return f"Paddle would merge it with the {repeat.citation}"
         return self._obstacles_by_buffer[buffer]
 
     def new_op_obstacle(self, op: Operation) -> str | None:
-        if not self.applies or op.name != "pd_op.matmul" or not op.attrs.get("transpose_y"):
+        if not self._is_model or op.name != "pd_op.matmul" or not op.attrs.get("transpose_y"):
             return None
         x, y = (operand.type for operand in op.inputs)
         if isinstance(x, TensorType) and isinstance(y, TensorType) and x.rank >= 2 and max(x.rank, y.rank) > 2:
@@ -57,33 +92,15 @@ class Recompilation:
         return None
 
     def _why_shared(self, value: Value) -> str | None:
-        if value in self.constants:
+        if value in self.context.analysis(constant_values):
             return f"the predictor folds {value} into a weight, which every later run reads"
-        if value.op is not None and (repeat := self.repeats.get(value.op)):
+        if value.op is not None and (repeat := self.context.analysis(repeated_ops).get(value.op)):
             return f"Paddle would merge {value} with the result of the {repeat.citation}"
         return None
 
-    @cached_property
-    def constants(self) -> set[Value]:
-        return constant_values(self.program)
 
-    @cached_property
-    def repeats(self) -> dict[Operation, Operation]:
-        """For each op that computes what another does, that other.
-
-        Paddle merges such ops unless one is inplace or is overwritten. Left apart under oneDNN, each reads the operand
-        through an alias that Paddle's inplace pass does not see, and the first overwrites it.
-        """
-        firsts: dict[Hashable, Operation] = {}
-        repeats: dict[Operation, Operation] = {}
-        stand_ins: dict[Value | None, Value] = {}
-        for op in self.program.walk():
-            if op.regions or not op.results:
-                continue
-            spelt = port_name(op) if op.name in FED_INPUTS else _PROVENANCE.sub("", op.attrs.text)
-            first = firsts.setdefault((op.name, spelt, *[stand_ins.get(value, value) for value in op.operands]), op)
-            if first is not op:
-                repeats[op] = first
-                repeats.setdefault(first, op)
-                stand_ins.update(zip(op.results, first.results, strict=False))
-        return repeats
+def is_exported_by_name(value: Value) -> bool:
+    for user, _ in value.uses:  # noqa: SIM110  (a generator costs more than the search)
+        if user.name in OUTPUTS:
+            return True
+    return False

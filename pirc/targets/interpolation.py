@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from pirc.ir import DType, Value
-from pirc.rewrite.replacement import Replacement
+from pirc.targets.cure import Cure
 from pirc.targets.fault import Fault
 
 NEAREST, BILINEAR = "pd_op.nearest_interp", "pd_op.bilinear_interp"
 _MOST_FACTOR = 16  # beyond it, the kernel is larger than the work that it saves
 
 
-def _cure(new: Replacement) -> None:
+def _cure(new: Cure) -> None:
     factors = _whole_factors(new)
     attrs = new.op.attrs
     if factors and new.op.name == NEAREST:
@@ -26,7 +26,7 @@ def _cure(new: Replacement) -> None:
         new.in_float64()
 
 
-def _whole_factors(new: Replacement) -> list[int] | None:
+def _whole_factors(new: Cure) -> list[int] | None:
     """By which it enlarges the height and the width at every input size."""
     op = new.op
     x, result = new.tensor(op.operand(0)), new.tensor(op.result)
@@ -41,7 +41,7 @@ def _whole_factors(new: Replacement) -> list[int] | None:
     return factors if len(factors) == 2 and scales in ([], factors) else None
 
 
-def _bilinear(new: Replacement, factors: list[int]) -> Value:
+def _bilinear(new: Cure, factors: list[int]) -> Value:
     """Each pixel is spread as a tent over twice its share. Beyond the border, the border repeats."""
     deep = new.make("unsqueeze", new.op.operand(0), [2])
     padded = new.make("pad3d", deep, [1, 1, 1, 1, 0, 0], mode="replicate", pad_value=0.0, data_format="NCDHW")
@@ -50,7 +50,7 @@ def _bilinear(new: Replacement, factors: list[int]) -> Value:
 
 
 def _spread(
-    new: Replacement, x: Value, strides: list[int], profiles: list[list[float]], crops: list[int] | None = None
+    new: Cure, x: Value, strides: list[int], profiles: list[list[float]], crops: list[int] | None = None
 ) -> Value:
     """A depthwise transposed convolution, whose kernel is the product of a column and a row."""
     channels, (column, row) = new.tensor(x).shape[1], profiles

@@ -10,8 +10,8 @@ from pirc.ops.constants import constant_scalar
 from pirc.ops.dims import least
 from pirc.ops.registry import base_name
 from pirc.ops.tensors import Tensor, Vector
-from pirc.rewrite.replacement import KEPT, Replacement
 from pirc.rewrite.rule import Refusal
+from pirc.targets.cure import KEPT, Cure
 from pirc.targets.fault import WITH_ONEDNN, Fault
 from pirc.targets.fusions import fused_reshape
 from pirc.targets.lowering import Lowering, names
@@ -22,7 +22,7 @@ _FAR = 1 << 30  # a bound beyond any size
 _RANK_BLIND = names("reshape flatten if expand tile full_with_tensor arange")
 
 
-def _as_pad3d(new: Replacement) -> None:
+def _as_pad3d(new: Cure) -> None:
     x, paddings, number = new.op.operand(0), new.op.attrs["paddings"], constant_scalar(new.op.operands[1])
     rank = new.tensor(x).rank
     pairs = [paddings[2 * axis : 2 * axis + 2] for axis in reversed(range(rank))] + [(0, 0)] * 3
@@ -36,7 +36,7 @@ def _as_pad3d(new: Replacement) -> None:
     new.replace(new.make("squeeze", padded, added) if added else padded)
 
 
-def _select_by_threshold(new: Replacement) -> None:
+def _select_by_threshold(new: Cure) -> None:
     x, attrs = new.op.operand(0), new.op.attrs
     scaled = x if attrs["beta"] == 1 else new.make("scale", x, float(attrs["beta"]))
     is_linear = new.make("greater_than", scaled, new.full(attrs["threshold"], new.tensor(x).dtype))
@@ -54,7 +54,7 @@ def _thin_matmuls(lowering: Lowering) -> Iterator[Operation]:
             yield op
 
 
-def _transpose_apart(new: Replacement) -> None:
+def _transpose_apart(new: Cure) -> None:
     """The flags mean nothing for a vector."""
     (x, y), attrs = new.op.inputs, new.op.attrs
     if fused_reshape(y) and not attrs["transpose_y"]:
@@ -86,7 +86,7 @@ def _negative_axes(lowering: Lowering) -> Iterator[Operation]:
             yield op
 
 
-def _count_from_the_front(new: Replacement) -> None:
+def _count_from_the_front(new: Cure) -> None:
     op, x = new.op, new.op.operand(0)
     tensor = new.tensor(x)
     if "split" not in op.name:
@@ -125,7 +125,7 @@ def _wide_layer_norms(lowering: Lowering) -> Iterator[Operation]:
             yield op
 
 
-def _normalise_rows(new: Replacement) -> None:
+def _normalise_rows(new: Cure) -> None:
     if any(map(new.rewriter.is_needed, new.op.results[1:])):
         raise Refusal("its mean or variance is used")
     x, axis = new.op.operand(0), new.op.attrs["begin_norm_axis"]
@@ -139,7 +139,7 @@ def _half_affine_norms(lowering: Lowering) -> Iterator[Operation]:
     yield from (op for op in lowering.in_onednn("pd_op.batch_norm") if None in op.operands[3:])
 
 
-def _complete_affine(new: Replacement) -> None:
+def _complete_affine(new: Cure) -> None:
     *others, scale, bias = new.op.operands
     model = scale or bias or new.op.operand(1)
     dtype = new.tensor(model).dtype
@@ -184,7 +184,7 @@ def _rank_matters(number: Value, lowering: Lowering) -> bool:
     return False
 
 
-def _reshape_apart(new: Replacement) -> None:
+def _reshape_apart(new: Cure) -> None:
     new.replace(new.make("reshape", new.again(decrease_axis=()), [], **KEPT))
 
 
@@ -234,7 +234,7 @@ FAULTS = [
         symptom='throws "std::exception"',
         remedy="runs it in float64",
         find=_slices_out_of_range,
-        cure=Replacement.in_float64,
+        cure=Cure.in_float64,
     ),
     Fault(
         "layer-norm-axes",
@@ -261,7 +261,7 @@ FAULTS = [
         symptom="counts the overhang too, and gives wrong numbers",
         remedy="runs it in float64",
         find=_overhanging_averages,
-        cure=Replacement.in_float64,
+        cure=Cure.in_float64,
     ),
     Fault(
         "slice-to-number",

@@ -9,7 +9,7 @@ from pirc.ops import traits
 from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, WHILE, YIELD
-from pirc.rewrite.replacement import KEPT, Replacement
+from pirc.targets.cure import KEPT, Cure
 from pirc.targets.fault import WITH_ONEDNN, Fault
 from pirc.targets.fusions import MATMUL, becomes_fc, fused_reshape
 from pirc.targets.lowering import KEEP_LAYOUT, ONEDNN_DTYPES, Layout, Lowering, dtype_of, names, only_for
@@ -31,7 +31,7 @@ def _channels_last(lowering: Lowering) -> Iterator[Operation]:
             yield op
 
 
-def _put_channels_first(new: Replacement) -> None:
+def _put_channels_first(new: Cure) -> None:
     x = new.op.operand(0)
     rank = new.tensor(x).rank
     to_first, to_last = (0, rank - 1, *range(1, rank - 1)), (0, *range(2, rank), 1)
@@ -40,7 +40,7 @@ def _put_channels_first(new: Replacement) -> None:
     new.replace(new.make("transpose", result, perm=to_last), *result.op.results[1:])
 
 
-def _transposed(new: Replacement, x: Value, perm: tuple[int, ...]) -> Value:
+def _transposed(new: Cure, x: Value, perm: tuple[int, ...]) -> Value:
     """Between two NHWC ops, even with an activation between them, the transposes cancel."""
     step = only_for(x, *_UNARY)
     undone = only_for(step.operands[0] if step else x, "pd_op.transpose")
@@ -106,7 +106,7 @@ def _minds_layout(user: Operation, owner: Operation) -> bool:
     return user.name in traits.ELEMENTWISE or user.name in (YIELD, WHILE) or base_name(user.name) in _COPY_LAYOUT
 
 
-def _yield_copies(new: Replacement) -> None:
+def _yield_copies(new: Cure) -> None:
     for slot in _misread_slots(new.op, new.lowering):
         new.feed(slot, new.make("assign", new.op.operand(slot), **KEPT))
 
@@ -123,7 +123,7 @@ def _prelus_of_fewer_axes(lowering: Lowering) -> Iterator[Operation]:
                 yield op
 
 
-def _select_by_sign(new: Replacement) -> None:
+def _select_by_sign(new: Cure) -> None:
     x, slope = new.op.inputs
     is_positive = new.make("greater_than", x, new.full(0, new.tensor(x).dtype))
     new.replace(new.make("where", is_positive, x, new.make("multiply", x, new.make("reshape", slope, []))))
@@ -146,7 +146,7 @@ def _wide_pool_behind(value: Value) -> Operation | None:
     return op if window and min(window) == max(window) > 2 else None
 
 
-def _reshape_items(new: Replacement) -> None:
+def _reshape_items(new: Cure) -> None:
     """No layout spreads across a reshape."""
     combine = new.op.operand(0).op
     assert combine is not None
@@ -154,7 +154,7 @@ def _reshape_items(new: Replacement) -> None:
     new.replace_itself([copies[item] for item in combine.inputs])
 
 
-def _make_plain(new: Replacement) -> None:
+def _make_plain(new: Cure) -> None:
     """oneDNN's reshape copies into the plain layout."""
 
     def plain(value: Value) -> Value | list[Value]:

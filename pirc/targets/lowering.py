@@ -9,6 +9,7 @@ from collections import defaultdict
 from enum import IntEnum
 from functools import cached_property
 
+from pirc.analysis.constants import repeated_ops
 from pirc.analysis.context import AnalysisContext
 from pirc.ir import NULL_TYPE, DType, Operation, TensorType, Value, VectorType
 from pirc.ops import traits
@@ -16,7 +17,6 @@ from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, FED_INPUTS, ITEM_AT, OUTPUTS, PARAMETERS, SPLIT, WHILE
 from pirc.ops.tensors import Tensor
 from pirc.targets import Target
-from pirc.targets.guards import Recompilation
 
 
 def names(text: str) -> frozenset[str]:
@@ -110,7 +110,7 @@ class Lowering:
     @cached_property
     def _merged(self) -> dict[Operation, list[Operation]]:
         groups: dict[Operation, list[Operation]] = {}
-        for op, other in Recompilation(self.context.program).repeats.items():
+        for op, other in repeated_ops(self.context).items():
             if other.is_before(op):
                 groups[op] = groups.setdefault(other, [other])
                 groups[op].append(op)

@@ -7,24 +7,20 @@ lacks or on the width of an attribute.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 from pirc.analysis.context import AnalysisContext
-from pirc.decompose.ops import spell_in_older_ops
+from pirc.decompose import decompose
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Attribute, Operation, Program
 from pirc.ops.attributes import default_value, misfit
 from pirc.ops.builder import Builder
 from pirc.ops.table import OpFacts, OpTable, registered
 from pirc.ops.versions import FORMATS, PATCHED_IN, format_version, set_release
-from pirc.passes.options import option
-from pirc.passes.registry import register_pass
-from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 from pirc.saved.attributes import has_other_width
-from pirc.targets import TARGETS, Target
+from pirc.targets import TARGETS
+from pirc.targets.cure import Cure
 from pirc.targets.fault import Fault
 from pirc.targets.lowering import Lowering
 
@@ -76,7 +72,7 @@ def _attribute_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
     return "an op from before it had this attribute", f'throws "{key} does not exist"'
 
 
-def _convert(new: Replacement) -> None:
+def _convert(new: Cure) -> None:
     """The first call converts the whole model, since a file has one format."""
     if _refused_attribute(new.op, new.rewriter.context, new.lowering.target.version) is not None:
         convert(new.rewriter, new.lowering.target.version)
@@ -121,25 +117,6 @@ def _convert_attributes(op: Operation, own: OpFacts, facts: OpFacts, build: Buil
         rewriter.set_attrs(op, op.attrs.without(*dropped).updated(changes))
 
 
-@dataclass(frozen=True)
-class ConvertOptions:
-    to: Literal["3.0", "3.1", "3.2", "3.3"] = option("3.3", help="the release whose format is written")
-
-
-@register_pass("convert-format", options=ConvertOptions)
-def convert_format(program: Program, rewriter: Rewriter, options: ConvertOptions) -> None:
-    """Write the model as another release would have, even if that one loads it as it is."""
-    target = Target.named(options.to)
-    lowering = Lowering(rewriter.context, target)
-    for op in list(_missing_ops(lowering)):
-        try:
-            spell_in_older_ops(Replacement(op, rewriter, lowering))
-        except Refusal as refusal:
-            raise PirError(program.locate(op), f"{target.title} lacks {op.name}: {refusal}") from None
-        rewriter.report.applied(op, MISSING_OP.name, f"{op.name}: {MISSING_OP.remedy}")
-    convert(rewriter, options.to)
-
-
 MISSING_OP = Fault(
     "missing-op",
     TARGETS,
@@ -147,7 +124,7 @@ MISSING_OP = Fault(
     symptom='throws "Ctx should have corresponding OpInfo"',
     remedy="spells it in ops that the release has",
     find=_missing_ops,
-    cure=spell_in_older_ops,
+    cure=decompose,
     particulars=_missing_op_words,
 )
 FAULTS = [

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Operation, Program
-from pirc.passes.options import option
-from pirc.passes.registry import register_pass
-from pirc.rewrite.replacement import Replacement
+from pirc.ir.baseline import Baseline
+from pirc.ops.versions import FORMATS, format_version, table_version
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 from pirc.targets import (
     Target,
-    TargetName,
     alias_faults,
     fusion_faults,
     interpolation,
@@ -25,6 +22,7 @@ from pirc.targets import (
     layout_faults,
     releases,
 )
+from pirc.targets.cure import Cure
 from pirc.targets.fault import Fault
 from pirc.targets.lowering import Lowering
 
@@ -37,6 +35,10 @@ FAULTS = [
     *fusion_faults.FAULTS,
     *alias_faults.FAULTS,
 ]
+# Any other fault hangs on the ops around it, so a model may have its pattern and be right by luck until any edit.
+_OF_ONE_OP = [
+    each for each in (*releases.FAULTS, interpolation.FAULT, *kernel_faults.FAULTS) if each.name != "thin-matmul"
+]
 _MOST_ROUNDS = 8
 
 
@@ -45,10 +47,8 @@ class Finding(NamedTuple):
     fault: Fault
     message: str
 
-    @property
-    def site(self) -> tuple[str, int]:
-        """What stays the same when a pass makes the op anew."""
-        return self.fault.name, self.op.line
+    def is_in(self, baseline: Baseline | None) -> bool:
+        return baseline is not None and self.fault in _OF_ONE_OP and baseline.has(self.op)
 
     def diagnostic(self, program: Program, remedy: str) -> Diagnostic:
         return Diagnostic("error", program.locate(self.op), self.message, remedy)
@@ -75,34 +75,38 @@ def _findings_of(fault: Fault, lowering: Lowering) -> Iterator[Finding]:
         yield Finding(op, fault, f"{op.name}: on {pattern}, {lowering.target.title} {symptom} [{fault.name}]")
 
 
-@dataclass(frozen=True)
-class RetargetOptions:
-    to: TargetName = option("3.3+onednn", help="the Paddle that will run the model")  # noqa: RUF009
-
-
-@register_pass("retarget", options=RetargetOptions)
-def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> None:
-    """Cure what one Paddle would refuse, crash on or get wrong, as --target does."""
-    target = Target.named(options.to)
+def cure_for(rewriter: Rewriter, target: Target) -> None:
+    """Make the model right in that Paddle. Raises PirError where there is no cure."""
     if target.has_onednn:  # whoever runs the model may still turn it off
         cure_faults(rewriter, target._replace(has_onednn=False))
     cure_faults(rewriter, target)
 
 
+def cure_edits(rewriter: Rewriter) -> None:
+    """Keep an edited model right in the predictors of the release that wrote it, and of the newest."""
+    versions = dict.fromkeys([table_version(format_version(rewriter.program) or 0), max(FORMATS)])
+    for target in [*(Target(version, has_onednn=True) for version in versions), Target(max(FORMATS), has_onednn=False)]:
+        try:
+            cure_faults(rewriter, target, (*FAULTS, fusion_faults.OPEN_RESIDUAL), rewriter.program.baseline)
+        except PirError as error:
+            # Nobody asked for this target, and the model is right in any other.
+            rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
+
+
 def cure_faults(
-    rewriter: Rewriter, target: Target, faults: Sequence[Fault] = FAULTS, tolerated: Container[tuple[str, int]] = ()
+    rewriter: Rewriter, target: Target, faults: Sequence[Fault] = FAULTS, baseline: Baseline | None = None
 ) -> None:
-    """Leaves alone the findings whose sites are tolerated."""
+    """Given a baseline, an op that had a fault of its own then keeps it: the edits made nothing worse."""
     lowering = Lowering(rewriter.context, target)
     for _ in range(_MOST_ROUNDS):
         before = lowering
         for fault in faults:
-            if found := [finding for finding in _findings_of(fault, lowering) if finding.site not in tolerated]:
+            if found := [finding for finding in _findings_of(fault, lowering) if not finding.is_in(baseline)]:
                 _cure(found, rewriter, lowering)
                 lowering = Lowering(rewriter.context, target)
         if lowering is before:
             return
-    if left := [finding for finding in findings(rewriter.context, target, faults) if finding.site not in tolerated]:
+    if left := [finding for finding in findings(rewriter.context, target, faults) if not finding.is_in(baseline)]:
         raise PirError.of([finding.diagnostic(rewriter.program, "its cure brings the fault back") for finding in left])
 
 
@@ -114,7 +118,7 @@ def _cure(found: list[Finding], rewriter: Rewriter, lowering: Lowering) -> None:
             # An earlier cure may have dropped the branch that held it.
             if finding.op.block is not None:
                 with blaming_bad_ops(lowering.context):
-                    finding.fault.cure(Replacement(finding.op, rewriter, lowering))
+                    finding.fault.cure(Cure(finding.op, rewriter, lowering))
         except Refusal as refusal:
             refusals.append(finding.diagnostic(rewriter.program, f"there is no cure: {refusal}"))
     if refusals:

@@ -105,7 +105,7 @@ class LazyAttributes(Attributes):
         self._entries = None
         self._gist: str | None = None
 
-    def gist(self) -> Hashable:
+    def cache_key(self) -> Hashable:
         if self._gist is None:
             layer = self._plain("struct_name", '"', '"')
             self._gist = "".join(self.text.rsplit(f',struct_name:"{layer}"', 1)) if layer else self.text

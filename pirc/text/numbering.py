@@ -26,7 +26,7 @@ class _Numbering:
         while op is not None:
             for result in op.results:
                 name = f"%{self.results}"
-                if result._name == name:  # the property would slow this loop by half
+                if result.name == name:
                     self.results += 1
                 elif result.name.startswith(_STACK_PREFIXES) and len(op.results) == len(_STACK_PREFIXES):
                     self.stacks += result.index == 0

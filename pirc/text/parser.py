@@ -125,7 +125,7 @@ class _Parser:
                     operand = find_value(name)
                     if operand is not None:
                         operand.uses[op, slot] = None
-                        if operand._type is not operand_types[slot]:
+                        if operand.type is not operand_types[slot]:
                             is_as_printed = False
                     elif name != _NULL_VALUE:
                         break

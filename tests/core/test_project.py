@@ -13,9 +13,9 @@ from tests.support import ROOT, SAMPLES
 
 # A module may import from its own layer and from those above it.
 LAYERS = [
-    "errors limits files resources", "ir", "ops", "text", "saved", "loading", "analysis", "rewrite", "patterns",
-    "interp", "engines", "check", "memory", "passes", "surgery", "diff", "audit", "reduce", "jobs", "testing", "cli",
-    "__init__ __main__",
+    "errors limits files resources", "ir", "ops", "text", "saved", "analysis", "distributed", "rewrite", "patterns",
+    "interp", "engines", "check", "memory", "decompose", "targets", "translate", "passes", "formats", "loading",
+    "surgery", "diff", "audit", "reduce", "jobs", "testing", "cli", "__init__ __main__",
 ]  # fmt: skip
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 MODULES = sorted((ROOT / "pirc").rglob("*.py"))

@@ -127,7 +127,7 @@ def test_a_bug_is_exit_3_with_no_traceback(monkeypatch, capfd):
     from pirc.cli import main
 
     monkeypatch.delenv("PIRC_TRACEBACK", raising=False)
-    monkeypatch.setattr("pirc.jobs.reading.load", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("pirc.jobs.reading.find_programs", lambda *_, **__: 1 / 0)
     assert main.run(["stats", str(MLP)]) == 3
     message = capfd.readouterr().err
     assert "PIRC_TRACEBACK=1" in message and "Traceback" not in message

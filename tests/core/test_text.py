@@ -166,4 +166,4 @@ def test_a_long_line_with_many_braces_is_read_in_linear_time(piece, end):
 )
 def test_gist_of_a_map_leaves_out_the_layers_name_alone(first, second, is_alike):
     one, other = pirc.parse(f'{{\n() = "my.op" () {first} : () -> \n() = "my.op" () {second} : () -> \n}}\n').walk()
-    assert (one.attrs.gist() == other.attrs.gist()) == is_alike
+    assert (one.attrs.cache_key() == other.attrs.cache_key()) == is_alike

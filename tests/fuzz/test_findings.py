@@ -156,7 +156,10 @@ def test_a_loop_that_fills_a_tensor_array_does_not_go_through_it_on_each_iterati
     text = read(CORPUS / "programs/3.0/tensor_array.pir").replace('less_than" (%16', 'atan2" (%16')
     looks = []
     monkeypatch.setattr("pirc.interp.call.buffer_id", lambda array: looks.append(None) or buffer_id(array))
-    assert "has not ended after 500 iterations" in cli(*RUN, "-", "--max-trips", 500, stdin=text.encode(), status=2).err
+    assert (
+        "has not ended after 500 iterations"
+        in cli(*RUN, "-", "--max-iterations", 500, stdin=text.encode(), status=2).err
+    )
     assert 500 < len(looks) < 50 * 500
 
 

@@ -109,8 +109,8 @@ def test_op_that_cannot_run_is_an_error_and_no_file_is_written(run, tmp_path, op
 
 
 def test_loop_may_take_exactly_the_limit_of_iterations(run):
-    assert run(COUNTING, "--max-trips", 7, n=np.array([7])).out.split()[-1] == "7"
-    assert "has not ended after 7 iterations" in run(COUNTING, "--max-trips", 7, status=2, n=np.array([8])).err
+    assert run(COUNTING, "--max-iterations", 7, n=np.array([7])).out.split()[-1] == "7"
+    assert "has not ended after 7 iterations" in run(COUNTING, "--max-iterations", 7, status=2, n=np.array([8])).err
 
 
 @pytest.mark.parametrize(

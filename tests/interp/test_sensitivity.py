@@ -137,7 +137,7 @@ def test_lost_or_changed_weights_and_formats_are_told(cli, tmp_path):
     weights.unlink()
     assert told() == ["weights"]
     assert "has no weights" in cli("check", SAMPLES / "convnet", copy, status=2).err
-    version = pirc.load(copy).stored["base_code"]["version"]
+    version = pirc.load(copy).saved.version
     text = read(copy / "model.json").replace(f'"version":{version}', f'"version":{version - 1}')
     (copy / "model.json").write_text(text.replace('"0.a_i32","D":-1', '"0.a_i64","D":-1'))
     assert told() == ["format", "width", "weights"]

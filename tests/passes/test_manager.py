@@ -164,3 +164,18 @@ def test_a_preset_ends_once_every_pass_has_seen_the_last_change():
     PassManager(AnalysisContext(program), observers=[lambda *run: runs.append(run)]).run(steps)
     last_change = max(index for index, (_, has_changed) in enumerate(runs) if has_changed)
     assert sorted(name for name, _ in runs[last_change + 1 :]) == sorted(step.pass_.name for step in steps[0].steps)
+
+
+def test_types_that_a_users_pass_changes_by_hand_are_inferred_again(forget_loaded_passes):
+    @pirc.register_pass("widen")
+    def widen(program, _rewriter):
+        for value in program.values()[:2]:
+            value.type = value.type.like((5,))
+
+    program = pirc.parse(
+        '{\n(%x) = data () {name:"x"} -> tensor<2xf32>\n(%a) = relu (%x)\n(%s) = shape64 (%a)\n(%y) = abs (%s)\n}\n'
+    )
+    seen = []
+    pirc.register_pass("look")(lambda program, rewriter: seen.append(rewriter.types.elements(program.values()[2])))
+    pirc.run_passes(program, "look,widen,look")
+    assert seen == [(2,), (5,)]

@@ -1,6 +1,7 @@
 """What a release promises, as lines of text. Each line of `interface.txt` must stay true.
 
 At a release, write that file again: `python tests/released/interface.py > tests/released/interface.txt`.
+Then take out the members of classes that no page of the manual shows: those are not promised.
 """
 
 import contextlib

@@ -369,7 +369,20 @@ def test_any_edit_cures_the_faults_that_hang_on_other_ops(tmp_path, name, left):
     model = saved(f"{sample(name)}\n{full('dead', 2.0)}", tmp_path)
     assert faults_of(model) == [name]
     pirc.run_passes(model, "dce")
-    assert faults_of(model) == left
+    pirc.save(model, tmp_path / "edited.json")
+    assert faults_of(pirc.load(tmp_path / "edited.json")) == left
+
+
+def test_an_edit_by_hand_is_cured_as_it_is_saved_and_an_unedited_model_is_not(tmp_path):
+    model = saved(sample("leaky-relu-fusion").replace("leaky_relu (%c)", "leaky_relu (%x)"), tmp_path)
+    pirc.save(model, tmp_path / "same.json")
+    assert (tmp_path / "same.json").read_bytes() == (tmp_path / "model.json").read_bytes()
+    convolution, activation = model.find("pd_op.conv2d", "pd_op.leaky_relu")
+    activation.set_operand(0, convolution.result)
+    for value in (activation.result, *[user.result for user in activation.result.users]):
+        value.type = convolution.result.type
+    pirc.save(model, tmp_path / "edited.json")
+    assert (faults_of(model), faults_of(pirc.load(tmp_path / "edited.json"))) == (["leaky-relu-fusion"], [])
 
 
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):

@@ -17,12 +17,12 @@ import numpy as np
 
 from pirc.engines.client import Paddle
 from pirc.ir import DType, Operation, Place, Program, TensorType, Value, vector_type
+from pirc.jobs.optimizing import run_passes
 from pirc.ops import traits
 from pirc.ops.builder import Builder
 from pirc.ops.registry import all_definitions, redefine
 from pirc.ops.structure import COMBINE, DATA, FETCH, PARAMETER
 from pirc.ops.table import OpFacts, OpTable, registered_names
-from pirc.passes.manager import run_passes
 from pirc.saved.weights import Weights
 from tools.paddle_checks.running import difference, run_twice, started_paddle
 from tools.paddle_checks.variant_cases import ATTRIBUTES, CASES, Case, N, Operand, Tensor

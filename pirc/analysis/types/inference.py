@@ -72,7 +72,9 @@ class Types:
         self._steps: dict[Hashable, _Step] = {}
         self._outlines: dict[Hashable, _Step] = {}  # the same, by the identity of the attributes
         self._outlined_maps: list[Attributes] = []  # kept alive, so that no other map gets their identity
-        self._read: dict[Hashable, tuple[object, ...]] = {}  # the attributes that a rule reads, by their map's gist
+        self._read: dict[
+            Hashable, tuple[object, ...]
+        ] = {}  # the attributes that a rule reads, by their map's cache_key
         self._attribute_names = cache(attribute_names)  # not for good, since a user's file may bring other rules
         self._declared: dict[Type, Inferred] = {}
         self._symbols: dict[Hashable, Dim] = {}
@@ -191,7 +193,7 @@ class Types:
         if not all(operands) or self._arrays:
             operands = [self._operand(value, inferred) for value, inferred in zip(op.operands, operands, strict=True)]
         is_trusted = not self.doubted or self.doubted.keys().isdisjoint(op.operands)
-        outline = name, id(op._attrs), is_trusted, *operands, *map(_type_of, results)
+        outline = name, id(op.attrs), is_trusted, *operands, *map(_type_of, results)
         step = self._outlines.get(outline) or self._learn_outline(outline, op, operands, is_trusted)
         if step.is_plain and reach == "always" and self._special.isdisjoint(results):
             for result in results:
@@ -208,7 +210,7 @@ class Types:
 
     def _learn_outline(self, outline: Hashable, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
         """Maps that differ only in what the rule does not read, such as an op's id, share one step."""
-        read = self._read.get(asked := (op.name, len(operands), op.attrs.gist()))
+        read = self._read.get(asked := (op.name, len(operands), op.attrs.cache_key()))
         if read is None:
             read = self._read[asked] = tuple(map(op.attrs.get, self._attribute_names(op.name, len(operands))))
         key = op.name, read, is_trusted, *operands, *map(_type_of, op.results)
@@ -282,7 +284,7 @@ class Types:
                 self._record(result, None)
 
     def _add_input(self, value: Value, source: Operation | str) -> None:
-        if (fixed := _fixed_floats(value._type)) and value not in self._special:
+        if (fixed := _fixed_floats(value.type)) and value not in self._special:
             self._known[value] = fixed
             return
         stated = self._declared_type(value)

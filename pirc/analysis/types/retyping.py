@@ -14,7 +14,7 @@ def retypings(types: Types) -> dict[Value, Type]:
     program = types.program
     # A static type that its rule confirms is exact, and most are.
     doubted = types.doubted
-    open_ = [value for value in program.values() if value in doubted or "-1" in value._type.text]
+    open_ = [value for value in program.values() if value in doubted or "-1" in value.type.text]
     new = {value: exact for value in open_ if (exact := types.exact_type(value)) is not value.type}
     if new:
         for op in program.walk():

@@ -20,7 +20,7 @@ class _Census:
         names = [argument.name for argument in arguments]
         for op in program.walk():
             for result in op.results:
-                names.append(result._name)  # the property would double this loop's time
+                names.append(result.name)
             for operand in op.operands:
                 if operand is not None:
                     definer = operand.op

@@ -67,8 +67,8 @@ def diff(
         raise click.UsageError(f"give two files or directories, not {len(files):,}")
     sides = two_sides(files[0], files[1] if files[1:] else None, choices)
     if all(os.path.isdir(side.path) for side in sides):
-        return _diff_trees(sides, comparer, report)
-    comparison = compare_files(sides, comparer, Terminal())
+        return _diff_trees(sides, comparer, paddle_version, report)
+    comparison = compare_files(sides, comparer, paddle_version, Terminal())
     report.add_storage(comparison)
     report.add(comparison, (_title(comparison.before, choices[0]), _title(comparison.after, choices[1])))
     return report.finish()
@@ -105,7 +105,9 @@ def _diff_for_git(arguments: tuple[str, ...], choices: Choices, comparer: Compar
     old_name, old_path, _, _, new_path, _, _, *renaming = arguments
     new_name = renaming[0] if renaming else old_name
     try:
-        comparison = compare_files((Origin(old_path, choices[0]), Origin(new_path, choices[1])), comparer, _ForGit())
+        comparison = compare_files(
+            (Origin(old_path, choices[0]), Origin(new_path, choices[1])), comparer, None, _ForGit()
+        )
     except PirError as error:
         console.fail([Diagnostic("error", Location(new_name), "cannot be compared"), *error.diagnostics])
         return 0
@@ -117,9 +119,11 @@ def _diff_for_git(arguments: tuple[str, ...], choices: Choices, comparer: Compar
     return 0
 
 
-def _diff_trees(sides: tuple[Origin, Origin], comparer: Comparer, report: DiffReport) -> int:
+def _diff_trees(
+    sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, report: DiffReport
+) -> int:
     report.is_of_trees = True
-    for name, paths, found in compare_trees(sides, comparer, Terminal()):
+    for name, paths, found in compare_trees(sides, comparer, paddle_version, Terminal()):
         if isinstance(found, PirError):
             console.fail(found.diagnostics)
             report.entries["unreadable"].append(name)

@@ -30,7 +30,7 @@ def graph(file: str, out: str | None, choice: str | None, paddle_version: str | 
     """
     if out and (suffix := out.rpartition(".")[2].lower()) in ("svg", "png", "pdf"):
         raise click.UsageError(f"-o writes DOT text; for a picture, pipe it into `dot -T{suffix}`")
-    program = Origin(file, choice).read(Terminal())
+    program = Origin(file, choice).read(paddle_version, Terminal())
     write_document(out, print_dot(program, table_for(program, paddle_version)))
     if (count := len(program.walk())) > _MOST_LEGIBLE_OPS:
         message = f"Graphviz may take very long to lay out {count:,} ops"

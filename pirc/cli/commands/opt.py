@@ -25,6 +25,7 @@ from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics
 from pirc.cli.reports.tables import show_table
 from pirc.cli.run_options import paddle_options, run_options_as
 from pirc.cli.terminal import Terminal
+from pirc.formats import FORMATS
 from pirc.ir import Program
 from pirc.jobs.folders import is_tree
 from pirc.jobs.optimizing import OptOptions, optimize
@@ -53,7 +54,7 @@ from pirc.ops.table import OpTable
 )
 @click.option(
     "--emit",
-    type=click.Choice(["text", "json", "compact"]),
+    type=click.Choice([*FORMATS, "compact"]),
     help="By default text, or JSON if OUT ends in .json. The compact view is for reading, and cannot be read back.",
 )
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
@@ -120,7 +121,14 @@ def opt(
     require_one_stdin(file, options.expect, options.backward, options.run.inputs)
     options = options._replace(measures=bool(stats_json) or not console.is_quiet())
     with paddle.started() as engine:
-        done = optimize(Origin(file, choice, path), loading, options, Terminal(print_after_all), engine, saves_model)
+        done = optimize(
+            Origin(file, choice, path),
+            loading,
+            options,
+            Terminal(print_after_all),
+            engine,
+            "text" if form == "compact" else form,
+        )
     if done.changed_result:
         from pirc.cli.reports.comparison import show_comparison
 

@@ -6,14 +6,16 @@ from functools import partial
 
 import click
 
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import find_values, is_model
 from pirc.cli import console
 from pirc.cli.options import command, program_option
 from pirc.cli.paths import FILE, write_document
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, counted
-from pirc.jobs.outputs import destination, write_program
+from pirc.jobs.outputs import destination, finished, write_program
 from pirc.jobs.reading import Origin
+from pirc.loading import with_baseline
 from pirc.ops.table import table_for
 from pirc.surgery.extraction import extract_part
 
@@ -52,6 +54,7 @@ def slice(
         raise click.UsageError("--from goes with neither --forward nor --depth")
     path, form = destination(out, None, file)
     program = Origin(file, choice, path).read_valid(paddle_version, Terminal())
+    with_baseline(program)
     table = table_for(program, paddle_version)
     as_model = form == "json" or (bool(starts) and is_model(program))
     part = extract_part(program, table, starts, ends, depth, forward, as_model)
@@ -59,5 +62,6 @@ def slice(
         if not forward and value.block and (owner := value.block.parent):
             message = f"{value.name} is inside {owner.name}, so the slice shows one run of that region"
             console.warn([Diagnostic("note", program.locate(value), message)])
-    console.warn(write_program(part, table, path, form, partial(write_document, None)))
+    done = finished(part, table, form) if form != "text" else AnalysisContext(part, paddle_version)
+    console.warn(write_program(done.program, done.table, path, form, partial(write_document, None)))
     console.note(f"the slice has {counted(len(part.walk()), 'op')}; the program has {len(program.walk()):,}")

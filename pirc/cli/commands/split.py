@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import json
-import os
-
 import click
 
-from pirc.analysis.context import AnalysisContext
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
 from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.reports.ranks import report_ranks
 from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
-from pirc.errors import Source, counted
-from pirc.files import blaming, write_files
+from pirc.errors import counted
 from pirc.jobs.reading import Origin
-from pirc.ops.table import table_for
-from pirc.surgery.split.footprint import Footprint, footprint
-from pirc.surgery.split.naming import parts_from_names
-from pirc.surgery.split.programs import SplitPrograms, split_program
-from pirc.surgery.split.spec import parts_from_spec
-from pirc.text.decoding import display_name, read_text
-from pirc.text.printer import print_program
+from pirc.jobs.splitting import split_file
+from pirc.surgery.split.footprint import Footprint
+from pirc.surgery.split.programs import SplitPrograms
 
 
 @command(
@@ -55,40 +46,16 @@ def split(
     if by_rank and spec:
         raise click.UsageError("--spec is for the forward and backward split, not for --ranks")
     require_one_stdin(file, spec)
-    program = Origin(file, choice).read_valid(paddle_version, Terminal())
     if by_rank:
         from pirc.jobs.ranks import write_ranks
 
-        report_ranks(write_ranks(AnalysisContext(program, paddle_version), folder), as_json)
+        report_ranks(write_ranks(Origin(file, choice), folder, paddle_version, Terminal()), as_json)
         return
-    if spec is None:
-        parts = parts_from_names(program)
-    else:
-        parts = parts_from_spec(program, Source(display_name(spec), read_text(spec)))
-    programs = split_program(program, parts, table_for(program, paddle_version))
-    console.warn(programs.warnings)
-    memory = footprint(programs, paddle_version)
-    report = {
-        "no_need_buffers": programs.no_need_buffers,
-        "middles": programs.middles,
-        "outputs": programs.outputs,
-        "output_grads": programs.output_grads,
-        "gradients": [{"name": name, "of": source} for name, source in programs.gradients],
-        "kept_bytes": memory.kept_bytes,
-        "freed_bytes": memory.freed_bytes,
-    }
-    contents = {
-        "forward.pir": print_program(programs.forward),
-        "backward.pir": print_program(programs.backward),
-        "split.json": json.dumps(report, indent=2) + "\n",
-    }
-    with blaming(folder, "create"):
-        os.makedirs(folder, exist_ok=True)
-    write_files({os.path.join(folder, name): text for name, text in contents.items()})
+    done = split_file(Origin(file, choice), spec, folder, paddle_version, Terminal())
     if as_json:
-        console.json_result(report)
+        console.json_result(done.report)
     else:
-        _show_summary(programs, memory)
+        _show_summary(done.programs, done.memory)
 
 
 def _show_summary(programs: SplitPrograms, memory: Footprint) -> None:

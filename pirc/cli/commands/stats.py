@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 import click
 
-from pirc.analysis.context import AnalysisContext
-from pirc.analysis.interface import program_inputs, program_outputs
-from pirc.analysis.types import Types
-from pirc.analysis.types.signature import Signature, signature
-from pirc.analysis.verifier import require_analysable, require_valid
-from pirc.analysis.verifier.layouts import check_layouts
+from pirc.analysis.types.signature import Signature
 from pirc.cli import console
 from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option
 from pirc.cli.paths import FILE
 from pirc.cli.reports.ranks import report_ranks, show_ranks
 from pirc.cli.reports.tables import format_bytes, show_table
 from pirc.cli.terminal import Terminal
-from pirc.distributed.meshes import find_meshes, parameter_bytes_by_rank
-from pirc.distributed.reshards import Reshard, find_reshards
-from pirc.errors import PirError, counted, spans
-from pirc.ir import Program, ShapedType, Value
+from pirc.errors import counted, spans
 from pirc.jobs.rank_files import rank_files, read_ranks
 from pirc.jobs.reading import LoadOptions, Origin
-from pirc.ops.table import OpTable
-from pirc.ops.versions import format_version, table_version
+from pirc.jobs.stats import Statistics, file_statistics
+from pirc.ops.versions import table_version
 
 _MOST_PORTS = 20
 
@@ -47,55 +38,37 @@ def stats(file: str, shapes: Shapes, choice: str | None, as_json: bool, paddle_v
 
         report_ranks(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version), as_json)
         return
-    program = Origin(file, choice).read(Terminal())
-    table = LoadOptions(paddle_version, shapes=shapes).context_for(program, Terminal()).table
-    interface = _interface(program, table)
-    by_name = Counter(op.name for op in program.walk())
-    ranked = sorted(by_name.items(), key=lambda item: (-item[1], item[0]))
-    inputs = {(port.kind, port.name): port.value for port in program_inputs(program)}
-    parameters = [value for (kind, _), value in inputs.items() if kind == "parameter"]
-    sizes = [value.type.byte_count if isinstance(value.type, ShapedType) else None for value in parameters]
-    distribution = _distribution(program, parameters, paddle_version)
-    report = {
-        "ops": by_name.total(),
-        "inputs": len(inputs) - len(parameters),
-        "outputs": len(program_outputs(program, table)),
-        "parameters": len(parameters),
-        "parameter_bytes": sum(filter(None, sizes)),
-        "parameters_of_unknown_size": sizes.count(None),
-    }
+    found = file_statistics(Origin(file, choice), LoadOptions(paddle_version, shapes=shapes), Terminal())
     if as_json:
-        console.json_result(
-            {
-                **report,
-                "paddle_version": table.version,
-                "format_version": format_version(program),
-                "ops_by_name": dict(ranked),
-                "interface": _interface_json(interface),
-                **distribution,
-            }
-        )
-        return
-    unknown = f", and {sizes.count(None)} of unknown size" if None in sizes else ""
-    counts = ", ".join(counted(report[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
-    console.result(f"{counts} ({format_bytes(report['parameter_bytes'])}{unknown})")
-    if version := format_version(program):
-        console.result(f"saved by Paddle {table_version(version)}, in format {version}")
-    _show_interface(interface)
-    if ranked:
+        console.json_result(_statistics_json(found))
+    else:
+        _show_statistics(found)
+
+
+def _statistics_json(found: Statistics) -> dict[str, object]:
+    return {
+        **found.counts,
+        "paddle_version": found.paddle_version,
+        "format_version": found.format_version,
+        "ops_by_name": found.ops_by_name,
+        "interface": _interface_json(found.interface),
+        **found.distribution,
+    }
+
+
+def _show_statistics(found: Statistics) -> None:
+    unknown_count = found.counts["parameters_of_unknown_size"]
+    unknown = f", and {unknown_count} of unknown size" if unknown_count else ""
+    counts = ", ".join(counted(found.counts[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
+    console.result(f"{counts} ({format_bytes(found.counts['parameter_bytes'])}{unknown})")
+    if found.format_version:
+        console.result(f"saved by Paddle {table_version(found.format_version)}, in format {found.format_version}")
+    _show_interface(found.interface)
+    if found.ops_by_name:
         console.result()
-    show_table(["op", ">count"], ranked)
-    if distribution:
-        _show_distribution(distribution)
-
-
-def _interface(program: Program, table: OpTable) -> Signature:
-    try:
-        require_analysable(program)
-    except PirError as error:
-        console.warn([error.diagnostics[0]._replace(severity="warning", remedy="so the interface is left out")])
-        return Signature([], [], [])
-    return signature(Types(program, table))
+    show_table(["op", ">count"], list(found.ops_by_name.items()))
+    if found.distribution:
+        _show_distribution(found.distribution)
 
 
 def _interface_json(interface: Signature) -> dict[str, object]:
@@ -113,50 +86,6 @@ def _show_interface(interface: Signature) -> None:
             console.result(f"… and {len(rows) - _MOST_PORTS:,} more")
     if interface.conditions:
         console.result("\n" + "\n".join(map(console.one_line, interface.conditions)))
-
-
-def _distribution(program: Program, parameters: list[Value], paddle_version: str | None) -> dict[str, Any]:
-    """Empty unless the program is distributed."""
-    meshes = find_meshes(program)
-    if not meshes:
-        return {}
-    if fault := next(check_layouts(program), None):
-        console.warn(
-            [fault._replace(severity="warning", message=f"{fault.message}, so ranks and reshards are left out")]
-        )
-        return {}
-    by_rank = parameter_bytes_by_rank(parameters, meshes)
-    loads = _loads(program, paddle_version)
-    return {
-        "meshes": [mesh._asdict() for mesh in meshes],
-        "ranks": [{"rank": rank, "parameter_bytes": count, **loads.get(rank, {})} for rank, count in by_rank.items()],
-        "reshards": [_reshard_entry(reshard) for reshard in find_reshards(program.walk())],
-    }
-
-
-def _loads(program: Program, paddle_version: str | None) -> dict[int, dict[str, Any]]:
-    from pirc.jobs.ranks import lower_ranks
-
-    try:
-        context = AnalysisContext(program.clone(), paddle_version)
-        require_valid(context.program, context.table)
-        return {each.rank: each.load._asdict() for each in lower_ranks(context)}
-    except PirError as error:
-        console.warn([error.diagnostics[0]._replace(severity="note", remedy="so what the ranks send is left out")])
-        return {}
-
-
-def _reshard_entry(reshard: Reshard) -> dict[str, Any]:
-    source, target = reshard.describe()
-    return {
-        "line": reshard.op.line,
-        "op": reshard.op.name,
-        "value": reshard.value.name,
-        "from": source,
-        "to": target,
-        "collectives": reshard.collectives,
-        "bytes": reshard.sent_bytes,
-    }
 
 
 def _show_distribution(report: dict[str, Any]) -> None:

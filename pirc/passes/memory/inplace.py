@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from pirc.analysis.lazy_aliases import LazyAliases
+from pirc.analysis.aliases import Aliases
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import overwrite_conflict
 from pirc.ir import Operation, Program, TensorType, Value
@@ -66,7 +66,7 @@ class _Judge:
         self.report = rewriter.report
         self.mode = mode
         self.paddle = PaddleChoices(rewriter.context)
-        aliases = LazyAliases(rewriter.program, rewriter.table, pushes_copy=mode == "paddle")
+        aliases = Aliases(rewriter.program, rewriter.table, pushes_copy=mode == "paddle")
         self.liveness = Liveness(rewriter.context, aliases)
 
     def choose(self, op: Operation) -> Literal["leave", "rename", "swap"]:
@@ -130,7 +130,7 @@ class _Judge:
             return lambda: conflict.explain(self.liveness)
         operands = op.operands[::-1] if is_swapped else op.operands
         for value in filter(None, [operands[slot] for slot in variant.writes.values()]):
-            if reason := self.rewriter.recompilation.overwrite_obstacle(op, value, self.liveness.aliases):
+            if reason := self.rewriter.guards.overwrite_obstacle(op, value, self.liveness.aliases):
                 return reason
         if is_paddles:
             return None

@@ -24,7 +24,7 @@ class MemoryOptions:
     batch: int = option(1, help="the size of each input's first -1")
 
 
-@register_pass("memory-optimize", aliases=["memory_optimize_pass"], options=MemoryOptions)
+@register_pass("memory-optimize", aliases=["memory_optimize_pass"], options=MemoryOptions, describes_ops=True)
 def memory_optimize(program: Program, rewriter: Rewriter, options: MemoryOptions) -> None:
     """Give each buffer a place in one arena, as attributes that `pirc run --plan` follows."""
     from pirc.analysis.types.input_sizes import spell_shape

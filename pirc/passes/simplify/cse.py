@@ -52,7 +52,7 @@ def _attribute_key(attrs: Attributes) -> Hashable:
 class Merger:
     def __init__(self, rewriter: Rewriter, pattern: str) -> None:
         self.rewriter, self.pattern = rewriter, pattern
-        self._attribute_keys: dict[Hashable, tuple[Attributes, Hashable]] = {}  # by gist
+        self._attribute_keys: dict[Hashable, tuple[Attributes, Hashable]] = {}  # by cache_key
         self._purity: dict[Operation, bool] = {}
         self._scopes: dict[Block | None, MutableMapping[Hashable, Operation]] = {rewriter.program.block: {}}
 
@@ -80,9 +80,9 @@ class Merger:
         return self._purity[op]
 
     def _key(self, op: Operation) -> Hashable:
-        attrs, operands = op._attrs, op.operands
-        if (known := self._attribute_keys.get(gist := attrs.gist())) is None:
-            known = self._attribute_keys[gist] = attrs, _attribute_key(attrs)
+        attrs, operands = op.attrs, op.operands
+        if (known := self._attribute_keys.get(cache_key := attrs.cache_key())) is None:
+            known = self._attribute_keys[cache_key] = attrs, _attribute_key(attrs)
         is_commutative = len(operands) == 2 and op.name in COMMUTATIVE
         return op.name, (frozenset if is_commutative else tuple)(operands), known[1], *map(_type_of, op.results)
 

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from pirc.analysis.constants import constant_values
 from pirc.ir import Operation, Program, TensorType, Value
 from pirc.ops.kernel import is_kernel
 from pirc.ops.structure import COMBINE, FETCH, IF, terminator
@@ -40,7 +41,7 @@ def _choice(op: Operation, rewriter: Rewriter) -> bool | None:
     condition = op.operands[0]
     if condition is None or is_kernel(op) or rewriter.ordering.writes(condition).ops:
         return None
-    if condition in rewriter.recompilation.constants:
+    if condition in rewriter.context.analysis(constant_values):
         array = contents_of(condition, rewriter)
         return bool(array.flat[0]) if array is not None and array.size == 1 else None
     values = rewriter.types.elements(condition)

@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Hashable, MutableMapping
 
+from pirc.analysis.constants import constant_values
 from pirc.analysis.effects import effect_of
+from pirc.analysis.interface import is_model
 from pirc.ir import Block, DType, Operation, Place, Program, TensorType, Value
 from pirc.ops.dims import UNKNOWN
 from pirc.ops.kernel import is_kernel
@@ -22,7 +24,6 @@ from pirc.passes.simplify.regrouping import RESHAPE, constant_shape
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
-from pirc.targets.guards import constant_values
 
 _DTYPES = (DType.INT32, DType.INT64, DType.BOOL)
 _EXACT_IN_A_DOUBLE = 2**53
@@ -47,7 +48,10 @@ def _constant_reshape(match: Match, op: Operation) -> Value | None:
     shape = constant_shape(match.dims(op.operand(0)), match.dims(op.result))
     if shape is None:
         raise Refusal("more than one size of the new shape is known only at run time, or one may be 0")
-    if op.operand(0) in match.rewriter.recompilation.constants and match.rewriter.ordering.writes(op.result).ops:
+    if (
+        op.operand(0) in match.rewriter.context.analysis(constant_values)
+        and match.rewriter.ordering.writes(op.result).ops
+    ):
         raise Refusal(f"the predictor would fold {op.result} into a weight, and it is overwritten")
     return match.remake(op, op.operand(0), match.make_constant(shape)).result
 
@@ -60,7 +64,7 @@ class _Folder:
         )
         self.sizes = {op: known for op in computing if (known := self._elements(op))}
         self.numbers = {op.result for op, known in self.sizes.items() if _is_spellable(op.result, known)}
-        self.pinned = self._pinned() if self.numbers and rewriter.recompilation.applies else {}
+        self.pinned = self._pinned() if self.numbers and is_model(rewriter.program) else {}
 
     def _elements(self, op: Operation) -> tuple[Element, ...] | None:
         if getattr(op.result.type, "dtype", None) not in _DTYPES:
@@ -74,7 +78,7 @@ class _Folder:
     def _pinned(self) -> dict[Value, Operation]:
         """Sizes that must stay unknown, or the predictor would make a weight of a tensor that an op overwrites."""
         rewriter = self.rewriter
-        latent = constant_values(rewriter.program, self.numbers) - rewriter.recompilation.constants
+        latent = constant_values(rewriter.context, self.numbers) - rewriter.context.analysis(constant_values)
         pinned: dict[Value, Operation] = {}
         for value in latent:
             writers = [op for op in rewriter.ordering.writes(value).ops if op.name != WHILE]

@@ -7,7 +7,9 @@ It also keeps a model right on its second run: Paddle's predictor folds the cons
 
 from __future__ import annotations
 
+from pirc.analysis.constants import constant_values
 from pirc.analysis.effects import written_operands
+from pirc.analysis.interface import is_model
 from pirc.ir import Operation, Program, Value
 from pirc.ops.kernel import is_kernel
 from pirc.ops.registry import base_name
@@ -15,7 +17,6 @@ from pirc.ops.structure import INPUTS, is_persistable
 from pirc.ops.versions import creation_obstacle
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter
-from pirc.targets.guards import constant_values
 
 _FILLS = ("pd_op.assign_value_", "pd_op.full_")  # their operand is only a place to write
 
@@ -24,9 +25,9 @@ _FILLS = ("pd_op.assign_value_", "pd_op.full_")  # their operand is only a place
 def undo_inplace(program: Program, rewriter: Rewriter) -> None:
     """In a model, replace an inplace op on a constant that nothing else reads with its pure variant."""
     writers = program.select(lambda op: op.name.endswith("_") and len(op.results) == 1 and op.operands)
-    if not writers or not rewriter.recompilation.applies:
+    if not writers or not is_model(rewriter.program):
         return
-    constants = constant_values(program, filter(rewriter.types.is_known, program.values()))
+    constants = constant_values(rewriter.context, filter(rewriter.types.is_known, program.values()))
     for op in writers:
         if op.operands[0] not in constants or not _has_pure_variant(op, rewriter):
             continue
@@ -39,7 +40,7 @@ def undo_inplace(program: Program, rewriter: Rewriter) -> None:
         rewriter.insert_before(op, pure)
         rewriter.erase(op)
     if rewriter.modification_count:
-        rewriter.context.forget_types()  # the elements of those constants can be followed now
+        rewriter.context.invalidate()  # the elements of those constants can be followed now
 
 
 def _pure_operands(op: Operation) -> list[Value | None]:

@@ -1,0 +1,67 @@
+"""One table of the file formats: each one's suffix, how it is recognised, read and written, and its last passes.
+
+Every input passes through here, so a reader or a writer is imported only when it runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pirc.errors import Diagnostic, Location
+from pirc.files import write_chunks
+from pirc.ir import Program
+from pirc.ops.table import OpTable
+from pirc.saved import find_saved_model
+
+
+class Format(NamedTuple):
+    name: str  # as `--emit` and `Program.saved` have it
+    suffix: str  # of an output that is to have this format
+    write: Callable[[Program, OpTable, str], list[Diagnostic]]
+    find: Callable[[str], str | None] | None = None  # the file of the model that a path stands for, told by content
+    read: Callable[[str], Program] | None = None  # takes what `find` gave
+    last_passes: str = ""  # a pipeline that finishes a program for the consumers of this format
+
+
+def _write_text(program: Program, _table: OpTable, path: str) -> list[Diagnostic]:
+    from pirc.text.printer import program_chunks
+
+    write_chunks(path, program_chunks(program))
+    if not getattr(program.weights, "are_edited", False):
+        return []
+    message = "this is text, which does not hold the weights that the passes worked out"
+    return [Diagnostic("warning", Location(path), message, "a name that ends in .json saves a whole model")]
+
+
+def _read_json(path: str) -> Program:
+    from pirc.saved.reader import load_model
+
+    return load_model(path)
+
+
+def _write_json(program: Program, table: OpTable, path: str) -> list[Diagnostic]:
+    from pirc.saved.writer import save_model
+
+    return save_model(program, table, path)
+
+
+# Text may hold many programs, or none, so `loading.py` searches whatever no other format recognises.
+TEXT = Format("text", ".pir", _write_text)
+JSON = Format("json", ".json", _write_json, find_saved_model, _read_json, last_passes="retarget{to=keep}")
+FORMATS = {each.name: each for each in (TEXT, JSON)}
+
+
+def find_model(path: str) -> tuple[Format, str] | None:
+    """The format and the file of the saved model that a path stands for; None if it stands for none."""
+    return next(((each, file) for each in FORMATS.values() if each.find and (file := each.find(path))), None)
+
+
+def format_by_suffix(path: str) -> Format:
+    """The format that an output of this name has."""
+    return next((each for each in FORMATS.values() if path.lower().endswith(each.suffix)), TEXT)
+
+
+def last_passes(program: Program, form: Format) -> str:
+    """Those of the format. The text of a saved model shows what saving it would write."""
+    return (FORMATS[program.saved.format] if form is TEXT and program.saved else form).last_passes

@@ -1,0 +1,34 @@
+"""Tells which ops have been edited since some moment, whoever edited them and however."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pirc.ir.operations import Operation
+
+
+class Baseline:
+    """It holds no op, so it serves for a clone of the program too."""
+
+    def __init__(self, ops: Sequence[Operation]) -> None:
+        self._ops = frozenset(map(_identity, ops))
+        self._graph = _graph_hash(ops)
+
+    def has(self, op: Operation) -> bool:
+        """Whether its line had an op of this name and these attributes, whatever its operands."""
+        return _identity(op) in self._ops
+
+    def describes(self, ops: Sequence[Operation]) -> bool:
+        """Whether the program is as it was, but for the names of its values, inputs and outputs."""
+        return _graph_hash(ops) == self._graph
+
+
+def _identity(op: Operation) -> int:
+    is_port = "name" in op.attrs.text and "name" in op.attrs
+    return hash((op.line, op.name, None if is_port else op.attrs.text))
+
+
+def _graph_hash(ops: Sequence[Operation]) -> int:
+    places = {result: (place, result.index) for place, op in enumerate(ops) for result in op.results}
+    edges = [places.get(value) or value.index if value else None for op in ops for value in op.operands]
+    return hash((*map(_identity, ops), *edges, *[result.type.text for result in places]))

@@ -1,0 +1,54 @@
+"""Splitting a training program into its forward and backward programs."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import NamedTuple
+
+from pirc.errors import Source
+from pirc.files import blaming, write_files
+from pirc.jobs.reading import Listener, Origin
+from pirc.ops.table import table_for
+from pirc.surgery.split.footprint import Footprint, footprint
+from pirc.surgery.split.naming import parts_from_names
+from pirc.surgery.split.programs import SplitPrograms, split_program
+from pirc.surgery.split.spec import parts_from_spec
+from pirc.text.decoding import display_name, read_text
+from pirc.text.printer import print_program
+
+
+class Split(NamedTuple):
+    programs: SplitPrograms
+    memory: Footprint
+    report: dict[str, object]  # as in split.json
+
+
+def split_file(origin: Origin, spec: str | None, folder: str, paddle_version: str | None, listener: Listener) -> Split:
+    """Write forward.pir, backward.pir and split.json into the folder."""
+    program = origin.read_valid(paddle_version, listener)
+    if spec is None:
+        parts = parts_from_names(program)
+    else:
+        parts = parts_from_spec(program, Source(display_name(spec), read_text(spec)))
+    programs = split_program(program, parts, table_for(program, paddle_version))
+    listener.warn(programs.warnings)
+    memory = footprint(programs, paddle_version)
+    report: dict[str, object] = {
+        "no_need_buffers": programs.no_need_buffers,
+        "middles": programs.middles,
+        "outputs": programs.outputs,
+        "output_grads": programs.output_grads,
+        "gradients": [{"name": name, "of": source} for name, source in programs.gradients],
+        "kept_bytes": memory.kept_bytes,
+        "freed_bytes": memory.freed_bytes,
+    }
+    contents = {
+        "forward.pir": print_program(programs.forward),
+        "backward.pir": print_program(programs.backward),
+        "split.json": json.dumps(report, indent=2) + "\n",
+    }
+    with blaming(folder, "create"):
+        os.makedirs(folder, exist_ok=True)
+    write_files({os.path.join(folder, name): text for name, text in contents.items()})
+    return Split(programs, memory, report)

@@ -1,0 +1,1 @@
+"""Passes that make a model right in the Paddle that will run it. `pirc/targets/` knows how."""
