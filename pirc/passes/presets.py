@@ -33,7 +33,7 @@ register_preset(
 register_preset("fuse-linear", "Fuse linear layers of any float type.", ["fuse-gemm-epilogue", "fuse-fc"])
 register_preset(
     "fuse",
-    "Passes that emit fused ops. Without {gpu}, a float32 model still runs on a CPU that has AVX-512.",
+    "Passes that emit fused ops. Without {gpu}, only those that any CPU runs.",
     [
         "fuse-linear-grad",
         "fuse-silu",

@@ -59,7 +59,7 @@ def test_statistics_follow_the_pipeline_and_count_by_pattern(cli, tmp_path):
 
 def test_a_preset_hands_options_to_its_passes(cli):
     case = SAMPLES.parent / "tests/golden/fuse-linear-grad/swapped_needs_the_option.pir"
-    assert "fused_linear" in cli("opt", case, "-p", "fuse{overwrite-inputs=true}").out
+    assert "fused_linear" in cli("opt", case, "-p", "fuse{gpu,overwrite-inputs=true}").out
 
 
 def test_print_after_all_makes_a_log_that_pirc_reads(cli):

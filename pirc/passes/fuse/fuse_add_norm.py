@@ -10,6 +10,7 @@ from __future__ import annotations
 from math import prod
 
 from pirc.ir import DType, Program, Value
+from pirc.passes.fuse.devices import DeviceOptions, apply_on_device
 from pirc.passes.fuse.group_norm import add_group_norm
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
@@ -19,7 +20,6 @@ from pirc.patterns import (
     Op,
     Rule,
     Var,
-    apply_rules,
     has_dtype,
     holds,
     same_dtype,
@@ -105,7 +105,7 @@ RULES = [
 ]
 
 
-@register_pass("fuse-add-norm", aliases=["add_norm_fuse_pass", "group_norm_silu_fuse_pass"])
-def fuse_add_norm(program: Program, rewriter: Rewriter) -> None:
+@register_pass("fuse-add-norm", aliases=["add_norm_fuse_pass", "group_norm_silu_fuse_pass"], options=DeviceOptions)
+def fuse_add_norm(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse RMS norm, and a residual add with the RMS, layer or group norm after it."""
-    apply_rules(rewriter, RULES)
+    apply_on_device(rewriter, RULES, options, "a GPU, or a CPU with AVX-512")

@@ -7,12 +7,10 @@ relu(F(x, w, b, r))    →   F(x, w, b, r) {activation:"relu"}
 
 from __future__ import annotations
 
-from functools import partial
-
 from pirc.ir import DType, Operation, Program
-from pirc.passes.fuse.devices import DeviceOptions, require_dtype
+from pirc.passes.fuse.devices import DeviceOptions, apply_on_device, require_dtype
 from pirc.passes.registry import register_pass
-from pirc.patterns import Match, Op, Rule, Var, apply_rules, holds, same_dtype, same_shape
+from pirc.patterns import Match, Op, Rule, Var, holds, same_dtype, same_shape
 from pirc.rewrite.rewriter import Rewriter
 
 FUSED = "pd_op.fused_conv2d_add_act"
@@ -30,8 +28,8 @@ def _is_per_channel(match: Match) -> bool:
     return channels > 0 and match.shape(b) in ((channels, 1, 1), (1, channels, 1, 1))
 
 
-def _with_bias(options: DeviceOptions, match: Match) -> Operation:
-    require_dtype(match, [match[x], match[w], match[b]], (DType.FLOAT16, DType.FLOAT32, DType.FLOAT64), options)
+def _with_bias(match: Match) -> Operation:
+    require_dtype(match, [match[x], match[w], match[b]], (DType.FLOAT16, DType.FLOAT32, DType.FLOAT64))
     old = match.op(conv).attrs
     attrs = {**{key: old[key] for key in _GEOMETRY if key in old}, **_PLAIN, "workspace_size_MB": 32}
     return match.make(FUSED, [x, w, b, None], None, attrs)
@@ -56,5 +54,5 @@ RULES = [
 def fuse_conv(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse an NCHW convolution, its bias, a residual and a relu into fused_conv2d_add_act."""
     where = [holds("b has one number for each channel", _is_per_channel, w, b)]
-    bias = Rule("conv-bias", match=Op("pd_op.add", conv, b), where=where, build=partial(_with_bias, options))
-    apply_rules(rewriter, [bias, *RULES])
+    bias = Rule("conv-bias", match=Op("pd_op.add", conv, b), where=where, build=_with_bias)
+    apply_on_device(rewriter, [bias, *RULES], options)

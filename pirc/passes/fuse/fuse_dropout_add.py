@@ -9,8 +9,9 @@ from __future__ import annotations
 from functools import partial
 
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
+from pirc.passes.fuse.devices import DeviceOptions, apply_on_device
 from pirc.passes.registry import register_pass
-from pirc.patterns import Attr, Const, Match, Op, Rule, Var, apply_rules, has_dtype, holds, same_dtype, same_shape
+from pirc.patterns import Attr, Const, Match, Op, Rule, Var, has_dtype, holds, same_dtype, same_shape
 from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.pattern import Node
 from pirc.rewrite.rewriter import Rewriter
@@ -61,7 +62,7 @@ RULES = [
 ]
 
 
-@register_pass("fuse-dropout-add", aliases=["fused_dropout_add_pass"])
-def fuse_dropout_add(program: Program, rewriter: Rewriter) -> None:
+@register_pass("fuse-dropout-add", aliases=["fused_dropout_add_pass"], options=DeviceOptions)
+def fuse_dropout_add(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse dropout and an add, and their gradients, into fused_dropout_add."""
-    apply_rules(rewriter, RULES)
+    apply_on_device(rewriter, RULES, options)

@@ -9,11 +9,11 @@ from math import isclose, sqrt
 
 from pirc.ir import Operation, Program, Value
 from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before
-from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, require_dtype
+from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, apply_on_device, require_dtype
 from pirc.passes.fuse.operands import Permuted, sole_user
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import TRANSPOSE, regrouped
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
 
@@ -26,7 +26,7 @@ def _flash(match: Match, product: Operation) -> dict[Value, Value] | None:
     if (found := attention_before(match, product)) is None:
         return None
     operands = [found.q.value, found.k.value, found.v.value, *filter(None, [found.mask])]
-    require_dtype(match, operands, HALF_PRECISION, DeviceOptions())
+    require_dtype(match, operands, HALF_PRECISION)
     width = found.q.dims(match)[3]
     if not isinstance(width, int) or width % 8 or not 0 < width <= _WIDEST_HEAD:
         raise Refusal(f"the width of a head must be a known multiple of 8, up to {_WIDEST_HEAD}")
@@ -56,7 +56,7 @@ def _mask(match: Match, found: Attention) -> Value | None:
     return match.make("pd_op.expand", [mask, match.make_constant(shape)]).result
 
 
-@register_pass("fuse-flash-attn", aliases=["fused_flash_attn_pass"])
-def fuse_flash_attn(program: Program, rewriter: Rewriter) -> None:
+@register_pass("fuse-flash-attn", aliases=["fused_flash_attn_pass"], options=DeviceOptions)
+def fuse_flash_attn(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse float16 or bfloat16 attention into flash_attn."""
-    apply_rules(rewriter, [_flash])
+    apply_on_device(rewriter, [_flash], options)

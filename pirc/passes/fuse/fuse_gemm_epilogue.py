@@ -12,6 +12,7 @@ from __future__ import annotations
 from functools import partial
 
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
+from pirc.passes.fuse.devices import DeviceOptions, apply_on_device
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
     Attr,
@@ -20,7 +21,6 @@ from pirc.patterns import (
     Op,
     Rule,
     Var,
-    apply_rules,
     has_dtype,
     has_min_rank,
     has_rank,
@@ -121,9 +121,9 @@ LAYER = Rule(
 ACTIVATIONS = _activation_rules("relu") + _activation_rules("gelu", approximate=False)
 
 
-@register_pass("fuse-gemm-epilogue", aliases=["fused_gemm_epilogue_pass"])
-def fuse_gemm_epilogue(program: Program, rewriter: Rewriter) -> None:
+@register_pass("fuse-gemm-epilogue", aliases=["fused_gemm_epilogue_pass"], options=DeviceOptions)
+def fuse_gemm_epilogue(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse a float16 or bfloat16 linear layer, its activation and its gradient into fused_gemm_epilogue."""
     # An add_grad keeps its layer's product in use, and an activation's gradient can only join a fused gradient.
     for rules in (GRADIENTS, [LAYER], ACTIVATIONS):
-        apply_rules(rewriter, rules)
+        apply_on_device(rewriter, rules, options)

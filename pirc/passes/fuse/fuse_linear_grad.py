@@ -22,6 +22,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
+from pirc.passes.fuse.devices import DeviceOptions, apply_on_device
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
@@ -29,7 +30,6 @@ from pirc.patterns import (
     Op,
     Rule,
     Var,
-    apply_rules,
     flattens,
     has_dtype,
     has_min_rank,
@@ -134,7 +134,7 @@ def _from_reshapes(name: str) -> Rule:
 
 
 @dataclass(frozen=True)
-class LinearGradOptions:
+class LinearGradOptions(DeviceOptions):
     overwrite_inputs: bool = option(False, help="also fuse add_(dw, acc), though the caller's acc is then overwritten")
 
 
@@ -151,4 +151,4 @@ def fuse_linear_grad(program: Program, rewriter: Rewriter, options: LinearGradOp
         swapped("matmul-add-swapped", sums_bias=False),
         _from_reshapes("reshape-matmul-add"),
     ]
-    apply_rules(rewriter, rules)
+    apply_on_device(rewriter, rules, options)

@@ -6,17 +6,16 @@ join_heads(attention(heads(x·wq + bq), heads(x·wk + bk), heads(x·wv + bv)))  
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.ops.dims import Dim
 from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_before
-from pirc.passes.fuse.devices import DeviceOptions, require_dtype
+from pirc.passes.fuse.devices import DeviceOptions, apply_on_device, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, sole_user
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import REGROUPINGS, RESHAPE, SLICE, TRANSPOSE, maker, regrouped
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
 
@@ -34,7 +33,7 @@ class _Projection(NamedTuple):
     start: int
 
 
-def _multihead(options: DeviceOptions, match: Match, product: Operation) -> dict[Value, Value] | None:
+def _multihead(match: Match, product: Operation) -> dict[Value, Value] | None:
     if (found := attention_before(match, product)) is None:
         return None
     batch, heads, length, head_width = found.q.dims(match)
@@ -48,7 +47,7 @@ def _multihead(options: DeviceOptions, match: Match, product: Operation) -> dict
     if any(part.x is not x for part in parts) or match.dims(x) != (batch, length, width):
         raise Refusal(f"q, k and v are not projections of one [batch, sequence, {width}] tensor")
     tensors = [x, *(each for part in parts for each in part[1:3]), *filter(None, [found.mask])]
-    require_dtype(match, tensors, (DType.FLOAT16, DType.FLOAT32), options)
+    require_dtype(match, tensors, (DType.FLOAT16, DType.FLOAT32))
     if found.mask is None and match.type(x).dtype is DType.FLOAT16:
         raise Refusal("the float16 kernel needs a mask")
     joined = _joined_heads(match, product.result, match.dims(x))
@@ -137,4 +136,4 @@ def _mask(match: Match, found: Attention, x: Value) -> Value | None:
 @register_pass("fuse-multihead", aliases=["multihead_matmul_fuse_pass"], options=DeviceOptions)
 def fuse_multihead(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse self-attention and its projections into multihead_matmul."""
-    apply_rules(rewriter, [rule("multihead-matmul", MATMUL)(partial(_multihead, options))])
+    apply_on_device(rewriter, [rule("multihead-matmul", MATMUL)(_multihead)], options)

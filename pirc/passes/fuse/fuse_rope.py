@@ -12,11 +12,11 @@ from typing import NamedTuple
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.ops.structure import COMBINE
 from pirc.passes.fuse.attention import HEADS_SWAP
-from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, require_dtype
+from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, apply_on_device, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, scaling, settled_number
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import RESHAPE, maker, regrouped
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
 
@@ -67,7 +67,7 @@ def _sibling(match: Match, own: _Rotation) -> _Rotation | None:
     return other if q_rows == k_rows and q_heads // k_heads * k_heads == q_heads else None
 
 
-def _fuse(options: DeviceOptions, pairs: bool, match: Match, add: Operation) -> dict[Value, Value] | None:
+def _fuse(pairs: bool, match: Match, add: Operation) -> dict[Value, Value] | None:
     own = _rotation(match, add)
     other = _sibling(match, own) if own and pairs else None
     if own is None or (pairs and other is None):
@@ -75,7 +75,7 @@ def _fuse(options: DeviceOptions, pairs: bool, match: Match, add: Operation) -> 
     rotations = [own, other] if other else [own]
     for op in (op for each in rotations for op in each.ops):
         match.absorb(op)
-    require_dtype(match, [own.sin, own.cos, *(each.x for each in rotations)], (*HALF_PRECISION, DType.FLOAT32), options)
+    require_dtype(match, [own.sin, own.cos, *(each.x for each in rotations)], (*HALF_PRECISION, DType.FLOAT32))
     perm, merges_batch = _layout(match, own)
     batch, length, _, width = Permuted(own.x, perm).dims(match)
     rows = batch * length if merges_batch else length
@@ -114,5 +114,5 @@ def _shaped_like(match: Match, value: Value, model: Value) -> Value:
 @register_pass("fuse-rope", aliases=["fused_rotary_position_embedding_pass"], options=DeviceOptions)
 def fuse_rope(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse rotary position embedding that turns the halves of each head."""
-    pair, single = (partial(_fuse, options, pairs) for pairs in (True, False))
-    apply_rules(rewriter, [rule("rope-pair", ADD)(pair), rule("rope", ADD)(single)])
+    pair, single = (partial(_fuse, pairs) for pairs in (True, False))
+    apply_on_device(rewriter, [rule("rope-pair", ADD)(pair), rule("rope", ADD)(single)], options)
