@@ -21,11 +21,12 @@ from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
 from pirc.errors import Diagnostic, PirError, counted
 from pirc.interp.inputs import input_ports, is_needed
-from pirc.interp.interpreter import Interpreter
+from pirc.interp.interpreter import Interpreter, has_kernel
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import describe, is_unchanged
-from pirc.ir import DType, Program, TensorType
-from pirc.ops.structure import FETCH
+from pirc.ir import DType, Operation, Program, TensorType
+from pirc.ops.builder import Builder
+from pirc.ops.structure import FETCH, SHADOW_OUTPUT
 
 # Two engines share no kernel, so they differ by more than two runs of one do.
 _RTOL = {DType.FLOAT16: 1e-2, DType.BFLOAT16: 5e-2, DType.FLOAT64: 1e-5, DType.COMPLEX128: 1e-5}
@@ -49,7 +50,7 @@ def trial_inputs(subjects: Sequence[AnalysisContext], options: CheckOptions) -> 
     if all(port.name in known or not is_needed(port, each) for each in subjects for port in input_ports(each.program)):
         yield given
         return
-    interpreters = list(map(Interpreter, subjects))
+    interpreters = list(map(_interpreter_for_inputs, subjects))
     seeder = Seeder(interpreters, given, options.limits, options.seed, options.dynamic_size)
     if seeder.chooses_sizes:
         with suppress(PirError):
@@ -58,6 +59,27 @@ def trial_inputs(subjects: Sequence[AnalysisContext], options: CheckOptions) -> 
             )
     for trial in range(options.trials or ORDINARY_TRIALS):
         yield seeder.inputs(trial) | given
+
+
+def _interpreter_for_inputs(subject: AnalysisContext) -> Interpreter:
+    """Paddle needs no kernel of pirc's. So inputs are chosen for the ops that lead up to the first that lack one."""
+    with suppress(PirError):
+        return Interpreter(subject)
+    part, doomed = subject.program.clone(), set[Operation]()
+    for op in part.block:
+        operands = [value for inner in op.walk() for value in inner.inputs]
+        if any(value.op in doomed for value in operands) or not all(
+            has_kernel(each, subject.table) for each in op.walk()
+        ):
+            doomed.add(op)
+    build = Builder(part, subject.table)
+    for index, port in enumerate(input_ports(part)):
+        if port.value.uses:
+            part.block.append(build.op(SHADOW_OUTPUT, [port.value], [], {"output_name": f"pirc_input_{index}"}))
+    for op in reversed(part.block.ops):
+        if op in doomed:
+            op.erase()
+    return Interpreter(AnalysisContext(part))
 
 
 def interpreted(model: Program, inputs: Mapping[str, Any], options: CheckOptions) -> Expectation:
@@ -139,13 +161,16 @@ def compare_in_paddle(
 ) -> Comparison:
     """Have Paddle run both programs. Raises PirError if it fails on the first, and Inconclusive if nothing was seen.
 
-    Where a predictor is wrong on the first program, the second is held against what the executor makes of that.
+    By default, two saved models are compared in each engine in which the first is right. Where the user names a
+    predictor that is wrong on the first, the second is held against what the executor makes of the first.
     """
     require_own_weights(first.program, second.program, options.inputs)
     notes = list(interface_notes(first.program, second.program))
     result = Comparison(list(order_differences(first.program, second.program)), notes)
     if result.differences:
         return result
+    are_models = first.program.saved is not None and second.program.saved is not None
+    result.engines = engine.paddle.engines if engine.is_default and are_models else [engine.name]
     scouted = _scouted(first, second, options)
     telling = [scouted.inputs] if scouted.differences and scouted.inputs else []
     for inputs in chain(trial_inputs([first, second], options), telling):
@@ -154,23 +179,10 @@ def compare_in_paddle(
         after = packed(second, _with_borrowed_weights(second, first, inputs))
         if differing := _interface_differences(before, after):
             return replace(result, differences=differing)
-        expected, got = engine.run(before, inputs), engine.run(after, inputs)
-        if engine.name != "executor" and (
-            expected.failure or _run_differences(after, expected, got, options.tolerance)
-        ):
-            plain = engine._replace(name="executor").run(before, inputs)
-            if plain.runs and (failure := failure_of(before, Expectation(plain.runs[0]), expected, options.tolerance)):
-                message = f"the executor is the reference, since on this program {engine.title} {failure}"
-                result.warnings, expected = [*notes, Diagnostic("warning", before.location, message)], plain
-        if expected.failure:
-            message = f"cannot compare: on the first program, {engine.title} {expected.failure}"
-            raise PirError(before.location, message, remedy="`pirc check FILE --paddle PYTHON` names the op")
-        if got.failure:
-            message = f"on the second program, {engine.title} {got.failure}"
-            return replace(result, differences=[Difference("failure", "second", after.location, message)])
-        if differing := _run_differences(after, expected, got, options.tolerance):
-            return replace(result, differences=differing)
-        note_agreement(result, after, Expectation(expected.runs[0]), got)
+        for name in list(result.engines):
+            if differing := _trial(result, before, after, inputs, engine._replace(name=name), options.tolerance):
+                return replace(result, differences=differing, engines=[name], judge=engine.paddle.title([name]))
+    result.judge = engine.paddle.title(result.engines)
     # Paddle hands back only the outputs, so what a program leaves in its inputs is for the interpreter to say.
     result.differences = [
         replace(each, message=f"in pirc's interpreter, {each.message}")
@@ -180,6 +192,34 @@ def compare_in_paddle(
     if not result.differences:
         require_informative(result, second.program)
     return result
+
+
+def _trial(
+    result: Comparison, before: Program, after: Program, inputs: dict[str, Any], engine: Engine, tolerance: Tolerance
+) -> list[Difference]:
+    """One engine's word on one set of inputs. An engine that turns out to be no judge leaves `result.engines`."""
+    expected, got = engine.run(before, inputs), engine.run(after, inputs)
+    failure, reference = expected.failure, expected
+    if engine.name != "executor" and (failure or _run_differences(after, expected, got, tolerance)):
+        reference = engine._replace(name="executor").run(before, inputs)
+        failure = failure_of(before, Expectation(reference.runs[0]), expected, tolerance) if reference.runs else failure
+    if failure and len(result.engines) > 1:
+        message = f"{engine.title} is no judge, since on this program it {failure}"
+        result.warnings.append(Diagnostic("warning", before.location, message))
+        result.engines.remove(engine.name)
+        return []
+    if failure and reference.runs:
+        message = f"the executor is the reference, since on this program {engine.title} {failure}"
+        warning, expected = Diagnostic("warning", before.location, message), reference
+        result.warnings += [] if warning in result.warnings else [warning]
+    if expected.failure:
+        message = f"cannot compare: on the first program, {engine.title} {expected.failure}"
+        raise PirError(before.location, message, remedy="`pirc check FILE --paddle PYTHON` names the op")
+    if got.failure:
+        return [Difference("failure", "second", after.location, f"on the second program, {engine.title} {got.failure}")]
+    if not (differing := _run_differences(after, expected, got, tolerance)):
+        note_agreement(result, after, Expectation(expected.runs[0]), got)
+    return differing
 
 
 def _scouted(first: AnalysisContext, second: AnalysisContext, options: CheckOptions) -> Comparison:

@@ -31,10 +31,11 @@ class PassChecker:
     ) -> None:
         self.checked_count = 0
         self.has_skipped = False
+        self.judge = ""  # the engines of Paddle that found the results equal
         self.warnings: dict[str, Diagnostic] = {}  # by message
         self._context, self._options, self._watch = context, options, watch
         self._engine = engine
-        self._before = context.snapshot()
+        self._original = self._before = context.snapshot()
 
     def __call__(self, pass_name: str, has_changed: bool) -> None:
         """Raises ChangedResult."""
@@ -48,6 +49,16 @@ class PassChecker:
             self._check(pass_name)
         self._before = self._context.snapshot()
 
+    def finish(self) -> None:
+        """Compare the final model with the first in Paddle's predictors too. Before its cures it need not be right."""
+        is_model = self._context.program.saved is not None
+        if self._engine and self._engine.is_default and is_model and self.checked_count and not self.has_skipped:
+            comparison = compare_in_paddle(self._original, self._context, self._engine, self._options)
+            self.warnings.update((warning.message, warning) for warning in comparison.warnings)
+            self.judge = comparison.judge
+            if not comparison.is_equal:
+                raise ChangedResult("the pipeline", comparison)
+
     def _is_as_before(self) -> bool:
         """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""
         old, new = self._before.program, self._context.program
@@ -55,7 +66,9 @@ class PassChecker:
 
     def _compare(self) -> Comparison:
         if self._engine:
-            return compare_in_paddle(self._before, self._context, self._engine, self._options)
+            return compare_in_paddle(
+                self._before, self._context, self._engine._replace(is_default=False), self._options
+            )
         with self._watch(self._before, self._context) as observer:
             return compare(self._before, self._context, self._options, observer)
 
@@ -68,6 +81,7 @@ class PassChecker:
         self.warnings.update((warning.message, warning) for warning in comparison.warnings)
         if not comparison.is_equal:
             raise ChangedResult(pass_name, comparison)
+        self.judge = comparison.judge
         self.checked_count += 1
 
 

@@ -35,6 +35,8 @@ class Comparison:
     compared: set[tuple[str, str]] = field(default_factory=set)  # kind and name of all that had finite numbers
     largest_error: float = 0.0
     inputs: dict[str, Any] = field(default_factory=dict, repr=False)  # of the last trial
+    engines: list[str] = field(default_factory=list)  # those of Paddle that gave the verdict
+    judge: str = ""  # the same in words
 
     @property
     def is_equal(self) -> bool:

@@ -51,10 +51,10 @@ def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]]
 run_options = run_options_as("options", "Inputs and parameters, by name.")
 
 
-def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None) -> str:
+def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None) -> str | None:
     if engine and not context.params.get("python") and not context.resilient_parsing:
         raise click.UsageError("--engine goes with --paddle PYTHON")
-    return engine or ENGINES[0]
+    return engine
 
 
 paddle_options = bundled(
@@ -65,7 +65,8 @@ paddle_options = bundled(
         "--engine",
         type=click.Choice(ENGINES),
         callback=_with_paddle,
-        help="Paddle's executor (the default), or its predictor without or with oneDNN.",
+        help="Paddle's executor, or its predictor without or with oneDNN. By default the executor, or for two saved "
+        "models each engine in which the first is right.",
     ),
     click.option(
         "--timeout",
@@ -73,6 +74,6 @@ paddle_options = bundled(
         type=click.IntRange(1, 10**6),
         default=DEFAULT_TIMEOUT_SECONDS,
         show_default=True,
-        help="The longest that one run in another process may take.",
+        help="The longest that another process may take to start (but at least 10), or for one run.",
     ),
 )

@@ -13,13 +13,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pirc.engines import DEFAULT_TIMEOUT_SECONDS
+from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
 from pirc.engines.packing import feed_of
+from pirc.engines.worker import MARK
 from pirc.errors import Location, PirError
 from pirc.ir import DType, Operation, Program, TensorType
 from pirc.ops.structure import FETCH
@@ -27,9 +29,11 @@ from pirc.ops.table import table_for
 from pirc.saved import bfloat16
 from pirc.saved.writer import save_model
 
-_START_SECONDS = 300
+_LEAST_START_SECONDS = 10  # importing Paddle takes a few
+_SECONDS_TO_ANSWER = 60  # once the worker has stopped a run
 _MOST_MESSAGE_CHARACTERS = 400
 _ENGINE_WORDS = {"executor": "executor", "predictor": "predictor", "onednn": "oneDNN predictor"}
+_ANSWER = re.compile(MARK + rb"(\{.*\})\r?\n")
 _PASS_IN_LOG = re.compile(r"Running PIR pass \[(\w+)\]")
 _HOW_TO_NAME = "--paddle takes the path of a Python that has paddlepaddle 3.0 or later, such as venv/bin/python"
 
@@ -48,6 +52,7 @@ class Outcome:
     failure: Failure | None = None
     passes: list[str] = field(default_factory=list)  # those that a predictor ran, or began to
     seconds: float = 0.0
+    log: str = ""  # all that Paddle printed
 
 
 class Paddle:
@@ -58,21 +63,34 @@ class Paddle:
         self.timeout_seconds = timeout_seconds
         self._worker = worker
         self._folder = folder
-        self._version: str | None = None
+        self._unread = b""
+
+    @cached_property
+    def _greeting(self) -> dict[str, Any]:
+        """The first use waits for Paddle's import, so work that is done before it costs nothing."""
+        greeting = self._answer(max(self.timeout_seconds, _LEAST_START_SECONDS))
+        if "version" not in greeting:
+            message = f"it cannot import Paddle: {greeting.get('error')}"
+            raise PirError(Location(self.python), message, remedy=_HOW_TO_NAME)
+        if greeting["version"].startswith(("1.", "2.")):
+            message = f"it has Paddle {greeting['version']}, which cannot load a model.json"
+            raise PirError(Location(self.python), message, remedy=_HOW_TO_NAME)
+        return greeting
 
     @property
     def version(self) -> str:
-        """Such as `3.3.1`. The first call waits for Paddle's import, so work that is done before it costs nothing."""
-        if self._version is None:
-            greeting = self._answer(_START_SECONDS)
-            if "version" not in greeting:
-                message = f"it cannot import Paddle: {greeting.get('error')}"
-                raise PirError(Location(self.python), message, remedy=_HOW_TO_NAME)
-            self._version = str(greeting["version"])
-            if self._version.startswith(("1.", "2.")):
-                message = f"it has Paddle {self._version}, which cannot load a model.json"
-                raise PirError(Location(self.python), message, remedy=_HOW_TO_NAME)
-        return self._version
+        """Such as `3.3.1`."""
+        return str(self._greeting["version"])
+
+    @property
+    def engines(self) -> list[str]:
+        """Those that this build has."""
+        return [name for name in ENGINES if name != "onednn" or self._greeting["has_onednn"]]
+
+    def title(self, engines: Sequence[str]) -> str:
+        """Such as `Paddle 3.3.1's executor and predictor`."""
+        *others, last = [_ENGINE_WORDS[name] for name in engines]
+        return f"Paddle {self.version}'s {', '.join(others)}{' and ' * bool(others)}{last}"
 
     def run(
         self,
@@ -86,7 +104,11 @@ class Paddle:
     ) -> Outcome:
         """Load a model as `packing.packed` makes it, and run it on each feed in turn, in a process of its own."""
         assert self._worker.stdin
-        self.version  # noqa: B018  (its greeting comes before any answer)
+        if engine not in self.engines:
+            message = f"its Paddle {self.version} was built without oneDNN, so it has no {engine} engine"
+            raise PirError(
+                Location(self.python), message, remedy="use a build for x86, or the predictor without oneDNN"
+            )
         for stale in self._folder.iterdir():
             stale.unlink()
         save_model(model, table_for(model), str(self._folder / "model.json"))
@@ -101,10 +123,11 @@ class Paddle:
         start = time.monotonic()
         with suppress(BrokenPipeError):  # the missing answer says more
             self._worker.stdin.write(json.dumps(request).encode() + b"\n")
-        status = self._answer(seconds + _START_SECONDS).get("status")
+        status = self._answer(seconds + _SECONDS_TO_ANSWER).get("status")
         log = self._text("log.txt")
         passes = list(dict.fromkeys(_PASS_IN_LOG.findall(log)))
-        outcome = Outcome([], _failure(status, self._text("error.txt"), log, seconds), passes, time.monotonic() - start)
+        failure = _failure(status, self._text("error.txt"), log, seconds)
+        outcome = Outcome([], failure, passes, time.monotonic() - start, log)
         for index in range(0 if outcome.failure else len(feeds)):
             with np.load(self._folder / f"outputs_{index}.npz") as outputs:
                 outcome.runs.append(list(map(_widened, model.find(FETCH), outputs.values())))
@@ -115,16 +138,18 @@ class Paddle:
         return path.read_text("utf-8", "replace") if path.exists() else ""
 
     def _answer(self, seconds: float) -> dict[str, Any]:
-        """The next line that is a JSON object. A wrapper script or `sitecustomize` may print others first."""
         assert self._worker.stdout
         deadline = time.monotonic() + seconds
-        while select.select([self._worker.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
-            if not (line := self._worker.stdout.readline()):
-                break
-            with suppress(ValueError):
-                if isinstance(answer := json.loads(line), dict):
-                    return answer
-        raise PirError(Location(self.python), "it gave no answer when asked to run Paddle", remedy=_HOW_TO_NAME)
+        while not (answer := _ANSWER.search(self._unread)):
+            remaining = deadline - time.monotonic()
+            if remaining <= 0 or not select.select([self._worker.stdout], [], [], remaining)[0]:
+                message = f"it gave no answer in {seconds:.0f} s when asked to run Paddle"
+                raise PirError(Location(self.python), message, remedy=f"{_HOW_TO_NAME}; --timeout allows more time")
+            if not (more := self._worker.stdout.read(1 << 16)):
+                raise PirError(Location(self.python), "it gave no answer when asked to run Paddle", remedy=_HOW_TO_NAME)
+            self._unread = self._unread[-(1 << 16) :] + more
+        self._unread = self._unread[answer.end() :]
+        return dict(json.loads(answer[1]))
 
 
 class Engine(NamedTuple):
@@ -132,10 +157,11 @@ class Engine(NamedTuple):
 
     paddle: Paddle
     name: str
+    is_default: bool = False  # the user named none, so two saved models are compared in all
 
     @property
     def title(self) -> str:
-        return f"Paddle {self.paddle.version}'s {_ENGINE_WORDS[self.name]}"
+        return self.paddle.title([self.name])
 
     def run(self, model: Program, arrays: Mapping[str, Any], **options: Any) -> Outcome:
         """A predictor runs twice, since a run that overwrites a constant spoils only the next one."""

@@ -1,7 +1,9 @@
 """Runs saved models in Paddle: `PYTHON worker.py FOLDER`, for any Python that has Paddle 3.
 
 Paddle is imported once. Each run is a forked child, since Paddle crashes, hangs and keeps state between models.
-A request is a line of JSON on stdin, and its answer a line on stdout. The child's files are in FOLDER:
+A request is a line of JSON on stdin. Its answer is a line on stdout that starts with MARK, since a wrapper script or a
+`sitecustomize` may print there too.
+The child's files are in FOLDER:
 
     model.json, model.pdiparams, feed_N.npz   →   outputs_N.npz, error.txt, log.txt
 
@@ -12,7 +14,6 @@ from __future__ import annotations
 
 import json
 import os
-import resource
 import select
 import shutil
 import signal
@@ -22,6 +23,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     Model = Callable[[dict[str, Any]], list[Any]]
+
+MARK = b"pirc-worker: "
 
 
 def load_model(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str] = ()) -> Model:
@@ -55,6 +58,13 @@ def _predictor(paddle: Any, prefix: str, engine: str, without_passes: Iterable[s
         return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
 
     return run
+
+
+def _has_onednn(paddle: Any) -> bool:
+    """A build without it takes `enable_mkldnn`, and only logs an error."""
+    config = paddle.inference.Config()
+    config.enable_mkldnn()
+    return bool(config.mkldnn_enabled())
 
 
 def _run(paddle: Any, request: dict[str, Any]) -> None:
@@ -104,11 +114,13 @@ def _exit_status(paddle: Any, request: dict[str, Any]) -> int | None:
 
 
 def main() -> None:
+    import resource  # Windows lacks it, and the client imports this module
+
     answers, folder = os.dup(1), sys.argv[1]
     os.dup2(2, 1)  # Paddle prints too
 
     def answer(**fields: object) -> None:
-        os.write(answers, json.dumps(fields).encode() + b"\n")
+        os.write(answers, b"\n" + MARK + json.dumps(fields).encode() + b"\n")
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
@@ -119,7 +131,7 @@ def main() -> None:
             return
         paddle.disable_signal_handler()  # its stack trace takes a second, and can deadlock in a damaged heap
         os.chdir(folder)
-        answer(version=paddle.__version__)
+        answer(version=paddle.__version__, has_onednn=_has_onednn(paddle))
         for line in sys.stdin:
             answer(status=_exit_status(paddle, json.loads(line)))
     finally:

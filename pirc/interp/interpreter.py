@@ -50,6 +50,14 @@ class _Step(NamedTuple):
     dropped: list[Value]
 
 
+def has_kernel(op: Operation, table: OpTable) -> bool:
+    """Whether the interpreter knows how to run the op itself."""
+    try:
+        return op.name in _STRUCTURAL or bool(Call(op, table))
+    except OpFailure:
+        return False
+
+
 class Interpreter:
     """A program made ready to run. Raises PirError, naming them all, if some of its ops cannot be run."""
 

@@ -121,6 +121,7 @@ def optimize(
         observers.append(checker)
         try:
             statistics = manager.run(steps)
+            checker.finish()
         except ChangedResult as change:
             return Optimized(context, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)

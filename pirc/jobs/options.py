@@ -27,7 +27,7 @@ class RunOptions(NamedTuple):
 
 class PaddleOptions(NamedTuple):
     python: str | None = None  # the path of one that has Paddle
-    engine: str = ENGINES[0]
+    engine: str | None = None
     timeout: float = DEFAULT_TIMEOUT_SECONDS
 
     @contextmanager
@@ -39,4 +39,4 @@ class PaddleOptions(NamedTuple):
         from pirc.engines.client import Engine, started_paddle
 
         with started_paddle(self.python, self.timeout) as paddle:
-            yield Engine(paddle, self.engine)
+            yield Engine(paddle, self.engine or ENGINES[0], is_default=self.engine is None)

@@ -44,7 +44,7 @@ class PaddleJudge:
         self.engine = engine
         self.options = options
         self.executor = engine._replace(name="executor")
-        self.comparison = Comparison()
+        self.comparison = Comparison(engines=[engine.name], judge=engine.title)
         # These two are of the smallest case so far.
         self.failure: Failure | None = None
         self.expected = Expectation([])

@@ -121,6 +121,46 @@ def test_paddle_judges_two_programs_and_the_executor_stands_in_for_a_failing_pre
     assert "differs in" in cli("check", model("abs"), model("relu"), "--paddle", sys.executable, status=1).out
 
 
+def saved_chains(cli, model, tmp_path, *chains):
+    np.savez(tmp_path / "w.npz", w=np.eye(4, dtype="float32"))
+    paths = [tmp_path / f"{'_'.join(names)}.json" for names in chains]
+    for names, path in zip(chains, paths, strict=True):
+        cli("opt", model(*names), "--inputs", tmp_path / "w.npz", "-o", path)
+    return paths
+
+
+def test_two_models_are_compared_in_every_engine_in_which_the_first_is_right(cli, model, tmp_path):
+    right, wrong = saved_chains(cli, model, tmp_path, ["assign", "tanh"], ["tanh"])
+    options = ["--paddle", sys.executable, "--trials", "1"]
+    assert "in Paddle 3.3.1's executor, predictor and oneDNN predictor;" in cli("check", right, right, *options).out
+    assert "in Paddle 3.3.1's oneDNN predictor" in cli("check", right, wrong, *options, status=1).out
+    cli("check", right, wrong, *options, "--engine", "executor")
+    reply = cli("check", wrong, right, *options, "--json")
+    assert json.loads(reply.out)["engines"] == ["executor", "predictor"] and "is no judge" in reply.err
+
+
+def test_a_build_without_onednn_is_refused_that_engine(cli, model, monkeypatch):
+    monkeypatch.setenv("STAND_IN_LACKS_ONEDNN", "1")
+    assert "built without oneDNN" in cli("check", model("abs"), *ONEDNN, status=2).err
+
+
+def wrapper(tmp_path, script):
+    (path := tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_a_wrapper_may_print(cli, model, tmp_path):
+    python = wrapper(tmp_path, f"""echo '{{"version": "0"}}'; printf ready; exec {sys.executable} "$@" """)
+    cli("check", model("abs"), "--paddle", python, "--trials", "1")
+
+
+def test_a_python_that_never_starts_is_given_up_on(cli, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("pirc.engines.client._LEAST_START_SECONDS", 0)
+    python = wrapper(tmp_path, "printf half; exec sleep 600")
+    assert "no answer in 1 s" in cli("check", model("abs"), "--paddle", python, "--timeout", 1, status=2).err
+
+
 def test_a_narrowed_input_is_still_noted_when_the_executor_stands_in(cli, model, tmp_path):
     for name, shape, op in [("old", "-1", "exp (%x)"), ("new", "4", "elementwise_pow (%e, %x)")]:
         lines = [data("x", f"{shape}xf32"), "(%e) = full () {value:2.718282} -> tensor<1xf32>", f"(%y) = {op}"]

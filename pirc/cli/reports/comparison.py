@@ -15,6 +15,7 @@ _MOST_SHOWN = 10
 
 def show_comparison(comparison: Comparison) -> None:
     differences, causes = comparison.differences, set()
+    judge = f", in {comparison.judge}" if comparison.judge else ""
     for difference in differences[:_MOST_SHOWN]:
         console.write(console.labelled(difference.location, "error", difference.message, sys.stdout), sys.stdout)
         if difference.cause and difference.cause not in causes:
@@ -23,7 +24,7 @@ def show_comparison(comparison: Comparison) -> None:
     if differences:
         hidden = f", of which {len(differences) - _MOST_SHOWN:,} are not shown" if differences[_MOST_SHOWN:] else ""
         trial = f" in trial {comparison.trials}" if comparison.trials else ""
-        console.result(f"different: {counted(len(differences), 'difference')}{trial}{hidden}")
+        console.result(f"different: {counted(len(differences), 'difference')}{trial}{judge}{hidden}")
         return
     if not comparison.trials:
         console.result("no deadlock: every collective meets its like on the other ranks; nothing was run")
@@ -36,7 +37,7 @@ def show_comparison(comparison: Comparison) -> None:
         if comparison.largest_error
         else "every number is the same"
     )
-    console.result(f"equal: {compared} in {counted(comparison.trials, 'trial')}; {error}")
+    console.result(f"equal: {compared} in {counted(comparison.trials, 'trial')}{judge}; {error}")
 
 
 def _difference_json(difference: Difference) -> dict[str, object]:
@@ -55,6 +56,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     return {
         "equal": comparison.is_equal,
         "trials": comparison.trials,
+        "engines": comparison.engines,
         "compared": [{"kind": kind, "name": name} for kind, name in sorted(comparison.compared)],
         "largest_error": comparison.largest_error,
         "differences": list(map(_difference_json, comparison.differences)),

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 def show_checks(checker: PassChecker) -> None:
     console.warn(checker.warnings.values())
     if checker.checked_count:
-        console.note(f"checked {counted(checker.checked_count, 'change')}: every result is equal")
+        judge = f" in {checker.judge}" if checker.judge else ""
+        console.note(f"checked {counted(checker.checked_count, 'change')}: every result is equal{judge}")
     elif not checker.has_skipped:
         console.note("nothing changed, so nothing was run")
 

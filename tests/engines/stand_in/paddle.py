@@ -41,10 +41,17 @@ def _load(prefix, _executor):
 
 
 class _Config:
-    def __init__(self, model, _weights):
-        self.program, self.has_faults, self.passes = load(model), True, ["first_pass", "tanh_fuse_pass", "last_pass"]
+    def __init__(self, model=None, _weights=None):
+        self.program, self.has_faults, self.passes = (
+            model and load(model),
+            True,
+            ["first_pass", "tanh_fuse_pass", "last_pass"],
+        )
         self.delete_pass = self.passes.remove
         self.enable_mkldnn = self.set_cpu_math_library_num_threads = lambda *_: None
+
+    def mkldnn_enabled(self):
+        return "STAND_IN_LACKS_ONEDNN" not in os.environ
 
     def disable_mkldnn(self):
         self.has_faults = False
