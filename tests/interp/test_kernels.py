@@ -67,7 +67,8 @@ UNRECORDABLE = op_names(
     "add_n_with_kernel dequantize_linear dist_op.reshard dist_op.shard_tensor embedding_sparse_grad fused_dropout_add "
     "fused_dropout_add_grad fused_gemm_epilogue fused_gemm_epilogue_grad fused_linear_param_grad_add "
     "fused_rms_norm_quant_grad memcpy_h2d rms_norm rms_norm_grad seed sgd_dense_param_sparse_grad_ shadow_feed "
-    "shadow_feed_tensors split_grad split_with_num_grad tensor_unfold unbind_grad view_shape_grad"
+    "shadow_feed_tensors split_grad split_with_num_grad tensor_unfold unbind_grad view_shape_grad "
+    "conv2d_transpose_double_grad depthwise_conv2d_double_grad flash_attn_grad"
 )
 
 

@@ -17,5 +17,8 @@ for name in [
     "tensor_methods",
     "functional",
     "runtime",
+    "higher_order",
+    "optimizers",
+    "gradients",
 ]:
     import_module(f"tools.kernel_cases.{name}")

@@ -9,7 +9,7 @@ import paddle.nn.functional as F
 from paddle import _C_ops as ops
 from paddle.vision import ops as vision
 
-from tools.kernel_cases.case import Array, between, forward, listed, real
+from tools.kernel_cases.case import Array, between, case, forward, listed, real
 
 
 def boxes(extent: float, *shape: int) -> Array:
@@ -81,31 +81,29 @@ for is_inclusive in (False, True):
         lambda x, y, code=coder, on=is_inclusive: code(x, [0.1, 0.1, 0.2, 0.2], y, "decode_center_size", axis=int(on)),
         *(boxes(9, 3 - is_inclusive), real(2, 3, 4)),
     )
-    forward(
+    case(
         "roi_align",
         lambda *operands, on=is_inclusive: vision.roi_align(*operands, (2, 3), 0.5, 2 if on else -1, on),
         *(real(2, 2, 4, 5), boxes(14, 3), counts(1, 2)),
     )
-    forward("affine_grid", lambda x, on=is_inclusive: F.affine_grid(x, [2, 1, 2, 3], on), real(2, 2, 3))
+    case("affine_grid", lambda x, on=is_inclusive: F.affine_grid(x, [2, 1, 2, 3], on), real(2, 2, 3))
     for padding in ("zeros", "border", "reflection"):
         for mode in ("bilinear", "nearest"):
             sample = partial(F.grid_sample, mode=mode, padding_mode=padding, align_corners=is_inclusive)
-            forward("grid_sample", sample, real(2, 2, 3, 4), real(2, 2, 3, 2))
-forward("affine_grid", lambda x: F.affine_grid(x, [1, 1, 2, 1, 3], False), real(1, 3, 4))
-forward("grid_sample", F.grid_sample, real(1, 2, 2, 3, 2), between(-1.2, 1.2, 1, 2, 2, 1, 3))
-forward(
+            case("grid_sample", sample, real(2, 2, 3, 4), real(2, 2, 3, 2))
+case("affine_grid", lambda x: F.affine_grid(x, [1, 1, 2, 1, 3], False), real(1, 3, 4))
+case("grid_sample", F.grid_sample, real(1, 2, 2, 3, 2), between(-1.2, 1.2, 1, 2, 2, 1, 3))
+case(
     "roi_pool", lambda *operands: vision.roi_pool(*operands, (2, 3), 0.5), real(2, 2, 4, 5), boxes(14, 3), counts(1, 2)
 )
-forward(
-    "psroi_pool", lambda *operands: vision.psroi_pool(*operands, 2, 0.5), real(2, 8, 3, 4), boxes(9, 3), counts(1, 2)
-)
+case("psroi_pool", lambda *operands: vision.psroi_pool(*operands, 2, 0.5), real(2, 8, 3, 4), boxes(9, 3), counts(1, 2))
 
 
 def deformed(x: Any, offset: Any, weights: Any, mask: Any) -> Any:
     return vision.deform_conv2d(x, offset, weights, None, [2, 1], [1, 0], [1, 2], 2, 2, mask)
 
 
-forward("deformable_conv", deformed, real(1, 4, 3, 4), real(1, 16, 2, 2), real(2, 2, 2, 2), real(1, 8, 2, 2))
-forward("deformable_conv", vision.deform_conv2d, real(2, 2, 3, 3), real(2, 8, 2, 2), real(3, 2, 2, 2))
-forward("affine_channel", lambda *operands: ops.affine_channel(*operands, "NCHW"), real(1, 2, 2, 2), real(2), real(2))
-forward("index_sample", paddle.index_sample, real(2, 3), listed([2, 0], [1, 1]))
+case("deformable_conv", deformed, real(1, 4, 3, 4), real(1, 16, 2, 2), real(2, 2, 2, 2), real(1, 8, 2, 2))
+case("deformable_conv", vision.deform_conv2d, real(2, 2, 3, 3), real(2, 8, 2, 2), real(3, 2, 2, 2))
+case("affine_channel", lambda *operands: ops.affine_channel(*operands, "NCHW"), real(1, 2, 2, 2), real(2), real(2))
+case("index_sample", paddle.index_sample, real(2, 3), listed([2, 0], [1, 1]))

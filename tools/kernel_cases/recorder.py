@@ -30,8 +30,10 @@ def _declare(feed: dict[str, Array], array: Array, *, is_differentiable: bool = 
     return value
 
 
-def _gradients(feed: dict[str, Array], operands: list[Any], results: list[Any]) -> list[Any]:
-    ends = [result for result in results if "FLOAT" in result.dtype.name and not result.stop_gradient]
+def _gradients(feed: dict[str, Array], operands: list[Any], results: list[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The gradients, and for finite differences: the seed of each result, by column, and whose each gradient is."""
+    columns = [at for at, result in enumerate(results) if "FLOAT" in result.dtype.name and not result.stop_gradient]
+    ends = [results[column] for column in columns]
     random = np.random.default_rng(1)
     seeds = [
         paddle.sin(end.detach())
@@ -39,10 +41,11 @@ def _gradients(feed: dict[str, Array], operands: list[Any], results: list[Any]) 
         else _declare(feed, np.asarray(random.uniform(-1, 1, end.shape).round(1), end.dtype.name.lower()))
         for end in ends
     ]
-    gradients = paddle.autograd.ir_backward.grad(
-        ends, [operand for operand in operands if not operand.stop_gradient], seeds, allow_unused=True
-    )
-    return [gradient for gradient in gradients if gradient is not None]
+    variables = [operand for operand in operands if not operand.stop_gradient]
+    gradients = paddle.autograd.ir_backward.grad(ends, variables, seeds, allow_unused=True)
+    found = {each.name: grad for each, grad in zip(variables, gradients, strict=True) if grad is not None}
+    names = [None if -1 in end.shape else seed.name for end, seed in zip(ends, seeds, strict=True)]
+    return list(found.values()), {"seeds": list(zip(columns, names, strict=True)), "variables": list(found)}
 
 
 def record(case: Case) -> dict[str, Any]:
@@ -58,8 +61,8 @@ def record(case: Case) -> dict[str, Any]:
             ]
             results = paddle.utils.flatten(case.build(*operands))
             results = [result for result in results if result is not None]
-            if case.has_gradients:
-                results += _gradients(feed, operands, results)
+            gradients, roles = _gradients(feed, operands, results) if case.has_gradients else ([], {})
+            results += gradients
         with paddle.static.scope_guard(scope):
             executor = paddle.static.Executor(paddle.CPUPlace())
             executor.run(startup)
@@ -77,6 +80,7 @@ def record(case: Case) -> dict[str, Any]:
         return {
             "name": case.name,
             **({"is_random": True} if case.is_random else {}),
+            **roles,
             "program": str(main),
             "inputs": {name: _encoded(array) for name, array in (feed | before).items()},
             "outputs": [_encoded(np.array(array)) for array in fetched],

@@ -113,10 +113,10 @@ for axis, rounding, ranges in [(-1, 0, 1), (1, 1, 3)]:
         positive(ranges),
     )
 for smooths in (False, True):
-    forward(
+    case(
         "yolo_loss",
         lambda x, box, label, score, on=smooths: paddle.vision.ops.yolo_loss(
-            x, box, label, [2, 3, 5, 4, 7, 7], [0, 2], 2, 0.3, 4, score if on else None, on
+            x, box.detach(), label, [2, 3, 5, 4, 7, 7], [0, 2], 2, 0.3, 4, score.detach() if on else None, on
         ),
         *(real(2, 14, 2, 2), between(0.1, 0.9, 2, 3, 4), whole(0, 2, 2, 3).astype("i"), between(0.1, 0.9, 2, 3)),
     )
@@ -125,6 +125,6 @@ forward(
 )
 forward("lu_solve", lambda x, b: paddle.linalg.lu_solve(b, *paddle.linalg.lu(x), "T"), real(3, 3), real(3, 2))
 forward("eig", lambda x: [part.abs().sort() for part in (*paddle.linalg.eig(x), paddle.linalg.eigvals(x))], real(3, 3))
-forward("nansum", lambda x: ops.nansum(x.log(), [1], paddle.float32, True), real(3, 4))
+case("nansum", lambda x: ops.nansum(x.log(), [1], paddle.float32, True), real(3, 4))
 for padding in (0, [1, 0, 0, 0]):
     forward("overhanging_conv", partial(F.conv2d, stride=3, padding=padding), real(1, 2, 2, 7), real(2, 2, 4, 3))

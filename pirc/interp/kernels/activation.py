@@ -216,7 +216,7 @@ def softmax(x: Array, *, axis: int) -> Array:
     return weights / weights.sum(axis, keepdims=True)
 
 
-@kernel("pd_op.softmax_grad")
+@kernel("pd_op.softmax_grad", "pd_op.gumbel_softmax_grad")
 def softmax_grad(out: Array, out_grad: Array, *, axis: int) -> Array:
     return out * (out_grad - (out * out_grad).sum(axis, keepdims=True))
 
@@ -237,13 +237,30 @@ def stanh(x: Array, *, scale_a: float, scale_b: float) -> Array:
     return scale_b * np.tanh(scale_a * x)
 
 
+@kernel("pd_op.stanh_grad")
+def stanh_grad(x: Array, out_grad: Array, *, scale_a: float, scale_b: float) -> Array:
+    return out_grad * scale_a * scale_b * (1 - np.tanh(scale_a * x) ** 2)
+
+
 @kernel("pd_op.logit")
 def logit(x: Array, *, eps: float) -> Array:
     x = np.clip(x, eps, 1 - eps) if eps else x
     return np.log(x / (1 - x))
 
 
+@kernel("pd_op.logit_grad")
+def logit_grad(x: Array, out_grad: Array, *, eps: float) -> Array:
+    return np.where((x < eps) | (x > 1 - eps), 0 if eps else np.nan, out_grad / (x * (1 - x)))
+
+
 @kernel("pd_op.maxout")
 def maxout(x: Array, *, groups: int, axis: int) -> Array:
     x = np.moveaxis(x, axis, -1)
     return np.moveaxis(x.reshape(*x.shape[:-1], x.shape[-1] // groups, groups).max(-1), -1, axis)
+
+
+@kernel("pd_op.maxout_grad")
+def maxout_grad(x: Array, out: Array, out_grad: Array, *, groups: int, axis: int) -> Array:
+    x, out_grad = np.moveaxis(x, axis, -1), np.moveaxis(out_grad, axis, -1)
+    winners = x.reshape(*out_grad.shape, groups).argmax(-1, keepdims=True)
+    return np.moveaxis((out_grad[..., None] * (winners == np.arange(groups))).reshape(x.shape), -1, axis)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pirc.interp.kernels.activation import softmax
+from pirc.interp.kernels.activation import softmax, softmax_grad
+from pirc.interp.kernels.linear import matmul_grad
 from pirc.interp.kernels.registry import Array, Context, kernel
 
 
@@ -12,6 +13,14 @@ def _attend(q: Array, k: Array, v: Array, factor: float, mask: Array | None, con
     context.require_room((*q.shape[:3], k.shape[2]))
     scores = q @ k.swapaxes(2, 3) * factor
     return (context.rounded(softmax(scores if mask is None else scores + mask, axis=-1)) @ v).swapaxes(1, 2)
+
+
+def _mask(q: Array, k: Array, given: Array | None, is_causal: bool) -> Array | None:
+    if not is_causal:
+        return given
+    # The last query sees every key.
+    hidden = np.triu(np.full((q.shape[1], k.shape[1]), -np.inf, q.dtype), k.shape[1] - q.shape[1] + 1)
+    return hidden if given is None else given + hidden
 
 
 @kernel("pd_op.flash_attn")
@@ -30,11 +39,36 @@ def flash_attn(
 ) -> tuple[Array, None, None, None]:
     if return_softmax or (dropout and not is_test):
         raise ValueError("dropout and return_softmax are not implemented")
-    if causal:  # the last query sees every key
-        hidden = np.triu(np.full((q.shape[1], k.shape[1]), -np.inf, q.dtype), k.shape[1] - q.shape[1] + 1)
-        attn_mask = hidden if attn_mask is None else attn_mask + hidden
     k, v = (np.repeat(each, q.shape[2] // k.shape[2], 2) for each in (k, v))
-    return _attend(q, k, v, q.shape[3] ** -0.5, attn_mask, context), None, None, None
+    return _attend(q, k, v, q.shape[3] ** -0.5, _mask(q, k, attn_mask, causal), context), None, None, None
+
+
+@kernel("pd_op.flash_attn_grad")
+def flash_attn_grad(
+    q: Array,
+    k: Array,
+    v: Array,
+    out: Array,
+    softmax_lse: Array,
+    seed_offset: Array,
+    attn_mask: Array | None,
+    out_grad: Array,
+    *,
+    dropout: float,
+    causal: bool,
+    context: Context,
+) -> tuple[Array, ...]:
+    if dropout:
+        raise ValueError("dropout is not implemented")
+    mask, factor, sharing = _mask(q, k, attn_mask, causal), q.shape[3] ** -0.5, q.shape[2] // k.shape[2]
+    q, out_grad = q.swapaxes(1, 2), out_grad.swapaxes(1, 2)
+    k, v = (np.repeat(each, sharing, 2).swapaxes(1, 2) for each in (k, v))
+    context.require_room((*q.shape[:3], k.shape[2]))
+    weights = softmax(q @ k.swapaxes(2, 3) * factor + (0 if mask is None else mask), axis=-1)
+    weights_grad, v_grad = matmul_grad(weights, v, out_grad)
+    q_grad, k_grad = matmul_grad(q, k, softmax_grad(weights, weights_grad, axis=-1) * factor, transpose_y=True)
+    k_grad, v_grad = (each.reshape(len(each), -1, sharing, *each.shape[2:]).sum(2) for each in (k_grad, v_grad))
+    return tuple(each.swapaxes(1, 2) for each in (q_grad, k_grad, v_grad))
 
 
 @kernel("pd_op.multihead_matmul")

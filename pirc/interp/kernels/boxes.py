@@ -208,3 +208,37 @@ def yolo_loss(
     is_object = objectness > 1e-5
     spotting = _logistic_loss(fields[..., 4], is_object) * np.where(is_object, objectness, objectness > -0.5)
     return losses + spotting.sum((1, 2, 3)), objectness, matches
+
+
+@kernel("pd_op.yolo_loss_grad")
+def yolo_loss_grad(
+    x: Array,
+    gt_box: Array,
+    gt_label: Array,
+    gt_score: Array | None,
+    objectness: Array,
+    matches: Array,
+    loss_grad: Array,
+    *,
+    anchors: Ints,
+    anchor_mask: Ints,
+    class_num: int,
+    downsample_ratio: int,
+    use_label_smooth: bool,
+) -> tuple[Array, None, None, None]:
+    batch, _, height, width = x.shape
+    fields = np.moveaxis(x.reshape(batch, len(anchor_mask), 5 + class_num, height, width), 2, -1)
+    priors = np.reshape(anchors, (-1, 2))[list(anchor_mask)] / (downsample_ratio * height)
+    grad, slack = np.zeros_like(fields), min(1 / class_num, 1 / 40) * use_label_smooth
+    for image, index in np.argwhere(matches >= 0):
+        (centre, size), anchor = np.split(gt_box[image, index], 2), int(matches[image, index])
+        cell, score = (centre * (width, height)).astype(int), 1 if gt_score is None else gt_score[image, index]
+        at, weight = (image, anchor, cell[1], cell[0]), score * (2 - size.prod())
+        # Of two boxes in one cell, Paddle keeps the gradient of the later.
+        grad[at][:2] = weight * (sigmoid(fields[at][:2]) - (centre * height - cell))
+        grad[at][2:4] = weight * np.where(fields[at][2:4] > np.log(size / priors[anchor]), 1, -1)
+        classes = np.where(np.arange(class_num) == gt_label[image, index], 1 - slack, slack)
+        grad[at][5:] = score * (sigmoid(fields[at][5:]) - classes)
+    is_object = objectness > 1e-5
+    grad[..., 4] = (sigmoid(fields[..., 4]) - is_object) * np.where(is_object, objectness, objectness > -0.5)
+    return np.moveaxis(grad, -1, 2).reshape(x.shape) * loss_grad.reshape(-1, 1, 1, 1), None, None, None

@@ -141,6 +141,31 @@ def put_along_axis(x: Array, indices: Array, values: Array, *, axis: int, reduce
     return out / counts if is_float(x) else out // counts
 
 
+@kernel("pd_op.put_along_axis_grad")
+def put_along_axis_grad(
+    x: Array, indices: Array, values: Array, out: Array, out_grad: Array, *, axis: int, reduce: str, include_self: bool
+) -> tuple[Array, Array]:
+    positions, used = _along_axis(indices, axis), tuple(slice(size) for size in indices.shape)
+    zeros, put = np.zeros_like(x), values[used]
+    is_hit = _added_at(zeros, positions, 1) > 0
+    # The share that `x` and each value have in the element of the result that they go into.
+    own, theirs = np.where(is_hit, include_self and reduce != "assign", 1), np.ones_like(put)
+    if reduce == "assign":
+        order = np.arange(put.size).reshape(put.shape)
+        theirs = put_along_axis(zeros.astype(int), indices, order, axis=axis, reduce=reduce, include_self=True)
+        theirs = theirs[positions] == order
+    elif reduce in ("mul", "multiply"):
+        own, theirs = np.where(is_hit, own * out / x, 1), out[positions] / put
+    elif reduce != "add":
+        if reduce != "mean":
+            own, theirs = own * (x == out), put == out[positions]
+        counts = _added_at(own.astype(x.dtype), positions, theirs)
+        own, theirs = own / counts, theirs / counts[positions]
+    values_grad = np.zeros_like(values)
+    values_grad[used] = out_grad[positions] * theirs
+    return out_grad * own, values_grad
+
+
 @kernel("pd_op.masked_select")
 def masked_select(x: Array, mask: Array, *, context: Context) -> Array:
     elements, chosen = np.broadcast_arrays(x, mask)
@@ -194,9 +219,19 @@ def index_sample(x: Array, index: Array) -> Array:
     return take_along_axis(x, index, axis=1)
 
 
+@kernel("pd_op.index_sample_grad")
+def index_sample_grad(x: Array, index: Array, out_grad: Array) -> Array:
+    return take_along_axis_grad(x, index, out_grad, axis=1)
+
+
 @kernel("pd_op.multiplex")
 def multiplex(inputs: list[Array], index: Array) -> Array:
     return np.stack(inputs)[index.ravel(), np.arange(index.size)]
+
+
+@kernel("pd_op.multiplex_grad")
+def multiplex_grad(inputs: list[Array], index: Array, out_grad: Array) -> list[Array]:
+    return list(_added_at(np.zeros_like(inputs), (index.ravel(), np.arange(index.size)), out_grad))
 
 
 @kernel("pd_op.shard_index")

@@ -45,7 +45,7 @@ def addmm(input: Array, x: Array, y: Array, *, alpha: float, beta: float) -> Arr
     return beta * input + alpha * (x @ y)
 
 
-@kernel("pd_op.addmm_grad")
+@kernel("pd_op.addmm_grad", "pd_op.baddbmm_grad")
 def addmm_grad(input: Array, x: Array, y: Array, out_grad: Array, *, alpha: float, beta: float) -> tuple[Array, ...]:
     return unbroadcast(beta * out_grad, input.shape), *matmul_grad(x, y, alpha * out_grad)
 
@@ -93,3 +93,9 @@ def einsum_grad(x: list[Array], inner_cache: Array, out_grad: Array, *, equation
 @kernel("pd_op.bilinear")
 def bilinear(x: Array, y: Array, weight: Array, bias: Array | None) -> Array:
     return np.einsum("ni,kij,nj->nk", x, weight, y, optimize=True) + (0 if bias is None else bias)
+
+
+@kernel("pd_op.bilinear_grad")
+def bilinear_grad(x: Array, y: Array, weight: Array, out_grad: Array) -> tuple[Array, ...]:
+    x_grad, weight_grad, y_grad = einsum_grad([x, weight, y], None, out_grad, equation="ni,kij,nj->nk")
+    return x_grad, y_grad, weight_grad, out_grad.sum(0, keepdims=True)

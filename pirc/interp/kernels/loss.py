@@ -141,20 +141,62 @@ def log_loss(x: Array, label: Array, *, epsilon: float) -> Array:
     return -label * np.log(x + epsilon) - (1 - label) * np.log(1 - x + epsilon)
 
 
+@kernel("pd_op.log_loss_grad")
+def log_loss_grad(x: Array, label: Array, out_grad: Array, *, epsilon: float) -> Array:
+    return out_grad * ((1 - label) / (1 - x + epsilon) - label / (x + epsilon))
+
+
 @kernel("pd_op.identity_loss")
 def identity_loss(x: Array, *, reduction: int) -> Array:
     return (np.sum, np.mean, np.asarray)[reduction](x)
 
 
+@kernel("pd_op.identity_loss_grad")
+def identity_loss_grad(x: Array, out_grad: Array, *, reduction: int) -> Array:
+    return np.broadcast_to(out_grad / (x.size if reduction == 1 else 1), x.shape)
+
+
+def _tree_paths(label: Array, path: Array | None, code: Array, num_classes: int) -> tuple[Array, Array]:
+    """The nodes above each label, padded with -1, and the turn that is taken at each."""
+    if path is not None:
+        return path, code
+    # The default tree is a heap, whose leaves are the classes.
+    ancestors = (label.reshape(-1, 1) + num_classes) >> np.arange((num_classes - 1).bit_length())
+    return (ancestors >> 1) - 1, ancestors & 1
+
+
 @kernel("pd_op.hsigmoid_loss")
 def hsigmoid_loss(
     x: Array, label: Array, w: Array, bias: Array | None, path: Array | None, code: Array, *, num_classes: int
-) -> tuple[Array, None, Array]:
-    if path is None:
-        # The default tree is a heap, whose leaves are the classes.
-        ancestors = (label.reshape(-1, 1) + num_classes) >> np.arange((num_classes - 1).bit_length())
-        path, code = (ancestors >> 1) - 1, ancestors & 1
+) -> tuple[Array, Array, Array]:
+    path, code = _tree_paths(label, path, code, num_classes)
     logits = np.einsum("nk,ndk->nd", x, w[path]) + (0 if bias is None else bias.ravel()[path])
     # A path's padding counts as a logit of 0.
     logits = np.where(path < 0, 0, logits.clip(-40, 40))
-    return (np.logaddexp(0, logits) - code * logits).sum(1, keepdims=True), None, w
+    softened = np.logaddexp(0, logits)
+    return (softened - code * logits).sum(1, keepdims=True), softened, w
+
+
+@kernel("pd_op.hsigmoid_loss_grad")
+def hsigmoid_loss_grad(
+    x: Array,
+    w: Array,
+    label: Array,
+    path: Array | None,
+    code: Array,
+    bias: Array | None,
+    pre_out: Array,
+    out_grad: Array,
+    *,
+    num_classes: int,
+) -> tuple[Array, ...]:
+    path, code = _tree_paths(label, path, code, num_classes)
+    logit_grads = np.where(path < 0, 0, (-np.expm1(-pre_out) - code) * out_grad)
+    w_grad, bias_grad = np.zeros_like(w), np.zeros(len(w))
+    np.add.at(w_grad, path, logit_grads[..., None] * x[:, None])
+    np.add.at(bias_grad, path, logit_grads)
+    return (
+        np.einsum("nd,ndk->nk", logit_grads, w[path]),
+        w_grad,
+        None if bias is None else bias_grad.reshape(bias.shape),
+    )

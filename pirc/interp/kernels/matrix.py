@@ -152,14 +152,20 @@ def matrix_rank_above(x: Array, tol: Array, *, use_default_tol: bool, hermitian:
     )
 
 
-@kernel("pd_op.spectral_norm")
-def spectral_norm(weight: Array, u: Array, v: Array, *, dim: int, power_iters: int, eps: float) -> Array:
+def power_iteration(weight: Array, u: Array, v: Array, dim: int, power_iters: int, eps: float) -> tuple[Array, ...]:
+    """The weight as a matrix, and better guesses at its first singular vectors."""
     rows = np.moveaxis(weight, dim, 0).reshape(u.size, v.size)
     for _ in range(power_iters):
         v = u @ rows
         v = v / (np.linalg.norm(v) + eps)
         u = rows @ v
         u = u / (np.linalg.norm(u) + eps)
+    return rows, u, v
+
+
+@kernel("pd_op.spectral_norm")
+def spectral_norm(weight: Array, u: Array, v: Array, *, dim: int, power_iters: int, eps: float) -> Array:
+    rows, u, v = power_iteration(weight, u, v, dim, power_iters, eps)
     return weight / scalar(u @ rows @ v)
 
 

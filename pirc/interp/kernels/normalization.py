@@ -1,6 +1,7 @@
 """Batch, layer, group, instance and RMS normalisation."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -218,3 +219,65 @@ def fused_rms_norm_grad(
 @kernel("pd_op.affine_channel")
 def affine_channel(x: Array, scale: Array, bias: Array, *, data_format: str) -> Array:
     return _affine(x, scale, bias, channel_axis(data_format))
+
+
+@kernel("pd_op.affine_channel_grad")
+def affine_channel_grad(x: Array, scale: Array, bias: Array, out_grad: Array, *, data_format: str) -> tuple[Array, ...]:
+    axis = channel_axis(data_format)
+    return _affine(out_grad, scale, None, axis), *_affine_grads(x, out_grad, axis)
+
+
+def _second_grads(
+    standard: Array, inverse: Array, scale: Array | None, grad: Array, incoming: Sequence[Array], axis: int, axes: Shape
+) -> tuple[Array, ...]:
+    """The gradients of a norm's gradient op, for `x`, the scale and `grad`.
+
+    `incoming` has those of its three results. The statistics were taken over `axes`, or with none are constants.
+    """
+
+    def through(each: Array) -> Array:
+        return _standardised_grad(standard, each, inverse, axes) if axes else each * inverse
+
+    def mean(each: Array) -> Array:
+        return each.mean(axes, keepdims=True)
+
+    of_x, of_scale, of_bias = incoming
+    of_x = np.zeros_like(grad) if of_x is None else of_x
+    of_scale = np.zeros(grad.shape[axis], grad.dtype) if of_scale is None else of_scale
+    pulled, pushed = through(grad), through(of_x)
+    x_grad = _affine(pulled, of_scale, None, axis)
+    if axes:
+        bend = standard * mean(of_x * pulled) + pushed * mean(grad * standard) + pulled * mean(of_x * standard)
+        x_grad = x_grad - _affine(bend * inverse, scale, None, axis)
+    grad_grad = _affine(pushed, scale, None, axis) + _affine(standard, of_scale, of_bias, axis)
+    return x_grad, (of_x * pulled).sum(_other_axes(grad, axis)), grad_grad
+
+
+@kernel("pd_op.batch_norm_double_grad")
+def batch_norm_double_grad(
+    x: Array,
+    scale: Array | None,
+    mean_out: Array,
+    variance_out: Array,
+    saved_mean: Array,
+    saved_variance: Array,
+    grad_out: Array,
+    *incoming: Array,
+    epsilon: float,
+    data_format: str,
+    is_test: bool,
+    use_global_stats: bool,
+) -> tuple[Array, ...]:
+    axis, is_frozen = channel_axis(data_format), is_test or use_global_stats
+    mean = along(mean_out if is_frozen else saved_mean, axis, x.ndim)
+    inverse = along(1 / np.sqrt(variance_out + epsilon) if is_frozen else saved_variance, axis, x.ndim)
+    axes = () if is_frozen else _other_axes(x, axis)
+    return _second_grads((x - mean) * inverse, inverse, scale, grad_out, incoming, axis, axes)
+
+
+@kernel("pd_op.instance_norm_double_grad")
+def instance_norm_double_grad(
+    x: Array, scale: Array | None, saved_mean: Array, saved_variance: Array, grad_y: Array, *incoming: Array
+) -> tuple[Array, ...]:
+    mean, inverse = (each.reshape(x.shape[:2] + (1,) * (x.ndim - 2)) for each in (saved_mean, saved_variance))
+    return _second_grads((x - mean) * inverse, inverse, scale, grad_y, incoming, 1, tuple(range(2, x.ndim)))

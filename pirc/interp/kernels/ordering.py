@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, Ints, Retyped, is_float, kernel, scalar
+from pirc.interp.kernels.indexing import take_along_axis_grad
+from pirc.interp.kernels.registry import Array, Context, Ints, Retyped, is_float, kernel, older_signature, scalar
 
 
 def _register_search(name: str, function: Callable[..., Any]) -> None:
@@ -57,6 +58,14 @@ def kthvalue(x: Array, *, k: int, axis: int, keepdim: bool) -> tuple[Array, Arra
     return values.take(place, axis), order.take(place, axis)
 
 
+@kernel("pd_op.kthvalue_grad", "pd_op.mode_grad")
+def kthvalue_grad(x: Array, indices: Array, out_grad: Array, *, axis: int, keepdim: bool) -> Array:
+    if not x.ndim:
+        return out_grad
+    indices, out_grad = (each if keepdim else np.expand_dims(each, axis) for each in (indices, out_grad))
+    return topk_grad(x, indices, out_grad, axis=axis)
+
+
 def _places_in_runs(starts_run: Array) -> Array:
     """Along the last axis, how far each element is from the start of its run."""
     places = np.arange(starts_run.shape[-1])
@@ -94,6 +103,21 @@ kernel("pd_op.median")(lambda x, *, axis, keepdim, mode: _median(x, axis, keepdi
 kernel("pd_op.nanmedian")(lambda x, *, axis, keepdim, mode: _median(x, axis, keepdim, mode, skips_nan=True))
 
 
+@kernel("pd_op.median_grad", "pd_op.nanmedian_grad")
+def median_grad(x: Array, out: Array, medians: Array, out_grad: Array, *, axis: Ints) -> Array:
+    axes = sorted(each % x.ndim for each in axis) if axis and x.ndim else range(x.ndim)
+    moved = np.moveaxis(x, axes, range(-len(axes), 0))
+    # The mean of the middle pair has two positions for each result, and the lower of them has one.
+    positions = medians.reshape(out.size, -1, 1)
+    shares = (positions == np.arange(x.size // out.size)).mean(1)
+    return np.moveaxis((shares * out_grad.reshape(-1, 1)).reshape(moved.shape), range(-len(axes), 0), axes)
+
+
+@older_signature("pd_op.nanmedian_grad")
+def median_grad_without_result(x: Array, medians: Array, out_grad: Array, *, axis: Ints) -> Array:
+    return median_grad(x, out_grad, medians, out_grad, axis=axis)
+
+
 def _running_extremum(operation: np.ufunc, x: Array, axis: int) -> tuple[Array, Array]:
     rows = np.moveaxis(np.atleast_1d(x), axis, -1)
     running = operation.accumulate(rows, -1)
@@ -103,6 +127,12 @@ def _running_extremum(operation: np.ufunc, x: Array, axis: int) -> tuple[Array, 
 
 kernel("pd_op.cummax")(lambda x, *, axis: _running_extremum(np.maximum, x, axis))
 kernel("pd_op.cummin")(lambda x, *, axis: _running_extremum(np.minimum, x, axis))
+
+
+@kernel("pd_op.cummax_grad", "pd_op.cummin_grad")
+def running_extremum_grad(x: Array, indices: Array, out_grad: Array, *, axis: int) -> Array:
+    # The attribute `dtype` is that of the indices.
+    return Retyped(take_along_axis_grad(x, indices, out_grad, axis=axis) if x.ndim else out_grad)
 
 
 def _if_asked(results: tuple[Array, ...], dtype: object, *asked: bool) -> tuple[Array | None, ...]:

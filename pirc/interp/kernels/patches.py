@@ -1,11 +1,12 @@
 """Cutting images and signals into patches, and trading channels for space or time."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from pirc.interp.kernels.convolution import Geometry
-from pirc.interp.kernels.registry import Array, Context, Ints, Retyped, Shape, channel_axis, kernel
+from pirc.interp.kernels.registry import Array, Context, Ints, Retyped, Shape, channel_axis, kernel, moved_back
 
 
 def _geometry(image: Shape, window: Ints, strides: Ints, paddings: Ints, dilations: Ints) -> Geometry:
@@ -95,3 +96,45 @@ def temporal_shift(x: Array, *, seg_num: int, shift_ratio: float, data_format: s
     out[:, :, :second] = 0
     out[:, 1:, :first], out[:, :-1, first:second] = clips[:, :-1, :first], clips[:, 1:, first:second]
     return np.moveaxis(out.reshape(x.shape), 1, channel_axis(data_format))
+
+
+@kernel("pd_op.temporal_shift_grad")
+def temporal_shift_grad(out_grad: Array, *, seg_num: int, shift_ratio: float, data_format: str) -> Array:
+    shift = partial(temporal_shift, seg_num=seg_num, shift_ratio=shift_ratio, data_format=data_format)
+    return moved_back(shift, out_grad.shape, out_grad)
+
+
+@kernel("pd_op.channel_shuffle_grad")
+def channel_shuffle_grad(out_grad: Array, *, groups: int, data_format: str) -> Array:
+    return channel_shuffle(
+        out_grad, groups=out_grad.shape[channel_axis(data_format)] // groups, data_format=data_format
+    )
+
+
+@kernel("pd_op.pixel_unshuffle_grad")
+def pixel_unshuffle_grad(out_grad: Array, *, downscale_factor: int, data_format: str) -> Array:
+    return pixel_shuffle(out_grad, upscale_factor=downscale_factor, data_format=data_format)
+
+
+@kernel("pd_op.unfold_grad")
+def unfold_grad(
+    x: Array, out_grad: Array, *, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints
+) -> Array:
+    return _geometry(x.shape, kernel_sizes, strides, paddings, dilations).overlaid(out_grad)
+
+
+@kernel("pd_op.fold_grad")
+def fold_grad(
+    x: Array, out_grad: Array, *, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints
+) -> Array:
+    return _geometry(out_grad.shape, kernel_sizes, strides, paddings, dilations).columns(out_grad)[0][:, 0]
+
+
+@kernel("pd_op.frame_grad")
+def frame_grad(x: Array, out_grad: Array, *, frame_length: int, hop_length: int, axis: int) -> Array:
+    return moved_back(partial(frame, frame_length=frame_length, hop_length=hop_length, axis=axis), x.shape, out_grad)
+
+
+@kernel("pd_op.overlap_add_grad")
+def overlap_add_grad(x: Array, out_grad: Array, *, hop_length: int, axis: int) -> Array:
+    return frame(out_grad, frame_length=x.shape[1 if axis == 0 else -2], hop_length=hop_length, axis=axis)

@@ -117,6 +117,7 @@ def max_pool_with_index(x: Array, *, kernel_size: Ints, **attributes: Any) -> tu
 
 
 @kernel("pd_op.max_pool2d_with_index_grad", "pd_op.max_pool3d_with_index_grad")
+@kernel("pd_op.fractional_max_pool2d_grad", "pd_op.fractional_max_pool3d_grad")
 def max_pool_with_index_grad(x: Array, mask: Array, out_grad: Array) -> Array:
     images = math.prod(x.shape[:2])
     positions = mask.reshape(images, -1) + np.arange(images)[:, None] * math.prod(x.shape[2:])
@@ -131,6 +132,17 @@ def lp_pool(x: Array, *, kernel_size: Ints, norm_type: float, data_format: str, 
     return np.moveaxis(sums ** (1 / norm_type), 1, channel_axis(data_format))
 
 
+@kernel("pd_op.lp_pool2d_grad")
+def lp_pool_grad(
+    x: Array, out: Array, out_grad: Array, *, kernel_size: Ints, norm_type: float, data_format: str, **attributes: Any
+) -> Array:
+    channels = channel_axis(data_format)
+    x, grad = np.moveaxis(x, channels, 1), np.moveaxis(out_grad * out ** (1 - norm_type), channels, 1)
+    for axis, each in enumerate(_windows(x.shape[2:], kernel_size, attributes), 2):
+        grad = each._replace(divisors=1).averaging().scatter(grad, axis, x.shape[axis])
+    return np.moveaxis(grad * x ** (norm_type - 1), 1, channels)
+
+
 @kernel("pd_op.unpool", "pd_op.unpool3d")
 def unpool(x: Array, indices: Array, output_size: Array, *, context: Context) -> Array:
     sizes, images = ints(output_size), math.prod(x.shape[:2])
@@ -139,6 +151,12 @@ def unpool(x: Array, indices: Array, output_size: Array, *, context: Context) ->
     out, count = np.zeros((images, math.prod(sizes)), x.dtype), math.prod(x.shape[2:])
     np.put_along_axis(out, indices.reshape(images, count), x.reshape(images, count), 1)
     return out.reshape(*x.shape[:2], *sizes)
+
+
+@kernel("pd_op.unpool_grad", "pd_op.unpool3d_grad")
+def unpool_grad(x: Array, indices: Array, out: Array, out_grad: Array, output_size: Array = None) -> Array:
+    images = math.prod(x.shape[:2])
+    return np.take_along_axis(out_grad.reshape(images, -1), indices.reshape(images, -1), 1).reshape(x.shape)
 
 
 def _fractional(size: int, count: int, extent: int, phase: float) -> Windows:

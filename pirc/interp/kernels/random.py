@@ -163,3 +163,8 @@ def rrelu(x: Array, *, lower: float, upper: float, is_test: bool, context: Conte
     slopes = (lower + upper) / 2 if is_test else uniform(x.shape, lower, upper, seed=0, context=context)
     noise = np.where(x < 0, slopes, 1).astype(x.dtype)
     return x * noise, noise
+
+
+@kernel("pd_op.rrelu_grad")
+def rrelu_grad(x: Array, noise: Array, out_grad: Array) -> Array:
+    return out_grad * noise

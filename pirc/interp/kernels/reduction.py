@@ -88,6 +88,11 @@ def reduce_as(x: Array, target: Array) -> Array:
     return unbroadcast(x, target.shape)
 
 
+@kernel("pd_op.reduce_as_grad")
+def reduce_as_grad(x: Array, target: Array, out_grad: Array) -> Array:
+    return np.broadcast_to(out_grad, x.shape)
+
+
 @kernel("pd_op.mean_all")
 def mean_all(x: Array) -> Array:
     return x.mean()
@@ -149,15 +154,44 @@ def cumprod(x: Array, *, dim: int, exclusive: bool = False, reverse: bool = Fals
     return _scan(np.multiply, x, dim, exclusive, reverse)
 
 
+@kernel("pd_op.cumprod_grad")
+def cumprod_grad(
+    x: Array, out: Array, out_grad: Array, *, dim: int, exclusive: bool = False, reverse: bool = False
+) -> Array:
+    # Dividing the result by each factor would fail on zeros, so the later factors are gathered step by step.
+    factors, grads = (np.moveaxis(np.atleast_1d(each), dim, 0)[:: -1 if reverse else 1] for each in (x, out_grad))
+    later = np.zeros_like(grads) if exclusive else grads.copy()
+    for place in reversed(range(len(factors) - 1)):
+        later[place] = grads[place + exclusive] + factors[place + 1] * later[place + 1]
+    later = np.moveaxis(later[:: -1 if reverse else 1], 0, dim).reshape(x.shape)
+    return cumprod(x, dim=dim, exclusive=True, reverse=reverse) * later
+
+
 @kernel("pd_op.logcumsumexp")
 def logcumsumexp(x: Array, *, axis: int, flatten: bool, exclusive: bool, reverse: bool) -> Array:
     running = _scan(np.logaddexp, x.ravel() if flatten else x, 0 if flatten else axis, exclusive, reverse)
     return np.maximum(running, np.finfo(x.dtype).min)
 
 
+@kernel("pd_op.logcumsumexp_grad")
+def logcumsumexp_grad(
+    x: Array, out: Array, out_grad: Array, *, axis: int, flatten: bool, exclusive: bool, reverse: bool
+) -> Array:
+    def pull(part: Array) -> Array:
+        terms = _scan(np.logaddexp, np.log(part) - out, 0 if flatten else axis, exclusive, not reverse)
+        return np.exp(terms.reshape(x.shape) + x)
+
+    return pull(np.maximum(out_grad, 0)) - pull(np.maximum(-out_grad, 0))
+
+
 @kernel("pd_op.nansum")
 def nansum(x: Array, axis: Array, *, keepdim: bool, dtype: object = "Undefined") -> Array:
     return total(np.where(x == x, x, 0), axis, keepdim=keepdim, dtype=dtype)
+
+
+@kernel("pd_op.nansum_grad")
+def nansum_grad(x: Array, out_grad: Array, axis: Array, *, reduce_all: bool = False) -> Array:
+    return np.where(x == x, sum_grad(x, out_grad, axis, reduce_all=reduce_all), 0)
 
 
 @kernel("pd_op.var")
@@ -172,9 +206,26 @@ def deviation(x: Array, *, axis: Ints, keepdim: bool, correction: float) -> Arra
     return np.sqrt(variance(x, axis=axis, keepdim=keepdim, correction=correction))
 
 
+@kernel("pd_op.var_grad")
+def variance_grad(x: Array, out_grad: Array, *, axis: Ints, correction: float) -> Array:
+    axes = _axes(x, axis)
+    freedom = max(math.prod(x.shape[each] for each in axes) - correction, 0)
+    return _spread(out_grad, x, axes) * 2 * (x - x.mean(axes, keepdims=True)) / freedom
+
+
+@kernel("pd_op.std_grad")
+def deviation_grad(x: Array, out: Array, out_grad: Array, *, axis: Ints, correction: float) -> Array:
+    return variance_grad(x, np.where(out == 0, 0, out_grad / (2 * out)), axis=axis, correction=correction)
+
+
 @kernel("pd_op.frobenius_norm")
 def frobenius_norm(x: Array, axis: Array, *, keepdim: bool, reduce_all: bool) -> Array:
     return np.sqrt(np.square(x).sum(_axes(x, axis, reduce_all), keepdims=keepdim))
+
+
+@kernel("pd_op.frobenius_norm_grad")
+def frobenius_norm_grad(x: Array, out: Array, out_grad: Array, axis: Array, *, reduce_all: bool) -> Array:
+    return x * sum_grad(x, out_grad / (out + 1e-12), axis, reduce_all=reduce_all)
 
 
 @kernel("pd_op.dist")
@@ -183,10 +234,21 @@ def distance(x: Array, y: Array, *, p: float, context: Context) -> Array:
     return np.linalg.norm(np.ravel(x - y), p)
 
 
+@kernel("pd_op.dist_grad")
+def distance_grad(x: Array, y: Array, out: Array, out_grad: Array, *, p: float) -> tuple[Array, Array]:
+    grad = p_norm_grad(x - y, out, out_grad, porder=p, axis=0, asvector=True)
+    return unbroadcast(grad, x.shape), unbroadcast(-grad, y.shape)
+
+
 @kernel("pd_op.norm")
 def normalized(x: Array, *, axis: int, epsilon: float) -> tuple[Array, Array]:
     length = np.sqrt(np.square(x).sum(axis, keepdims=True) + epsilon)
     return x / length, length
+
+
+@kernel("pd_op.norm_grad")
+def normalized_grad(x: Array, norm: Array, out_grad: Array, *, axis: int) -> Array:
+    return (out_grad - x * (x * out_grad).sum(axis, keepdims=True) / (norm * norm)) / norm
 
 
 @kernel("pd_op.renorm")
@@ -194,3 +256,11 @@ def renorm(x: Array, *, p: float, axis: int, max_norm: float) -> Array:
     others = tuple(each for each in range(x.ndim) if each != axis % x.ndim)
     lengths = (np.abs(x) ** p).sum(others, keepdims=True) ** (1 / p)
     return x * np.where(lengths > max_norm, max_norm / lengths, 1)
+
+
+@kernel("pd_op.renorm_grad")
+def renorm_grad(x: Array, out_grad: Array, *, p: float, axis: int, max_norm: float) -> Array:
+    others = tuple(each for each in range(x.ndim) if each != axis % x.ndim)
+    powers = (np.abs(x) ** p).sum(others, keepdims=True)
+    pull = (x * out_grad).sum(others, keepdims=True) * np.sign(x) * np.abs(x) ** (p - 1) / powers
+    return np.where(powers ** (1 / p) > max_norm, (out_grad - pull) * max_norm / powers ** (1 / p), out_grad)

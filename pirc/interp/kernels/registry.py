@@ -10,6 +10,7 @@ It casts to the declared element type, except a result that is wrapped in `Retyp
 """
 
 import inspect
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,6 +129,14 @@ def unbroadcast(gradient: Array, shape: Shape) -> Array:
     stretched = (added + axis for axis, size in enumerate(shape) if size == 1 != gradient.shape[added + axis])
     axes = (*range(added), *stretched)
     return (gradient.sum(axes) if axes else gradient).reshape(shape)
+
+
+def moved_back(move: Callable[[Array], Array], shape: Shape, out_grad: Array) -> Array:
+    """The gradient of an op that only copies elements or puts in zeros, for an operand of this shape."""
+    # Moving the elements' positions tells where each element of the result came from; 0 is none.
+    count = math.prod(shape)
+    sources = move(np.arange(1, count + 1).reshape(shape))
+    return np.bincount(np.ravel(sources), np.ravel(out_grad), count + 1)[1:].reshape(shape)
 
 
 def along(vector: Array, axis: int, rank: int) -> Array:

@@ -117,3 +117,8 @@ def interpolate_grad(x: Array, *operands: Array, data_format: str, context: Cont
 @kernel("pd_op.interp_antialias")
 def interpolate_smoothly(x: Array, *sizes: Array, context: Context, **attributes: Any) -> Array:
     return interpolate(x, *sizes, context=context, antialias=True, **attributes)
+
+
+@kernel("pd_op.interp_antialias_grad")
+def interpolate_smoothly_grad(x: Array, *operands: Array, context: Context, **attributes: Any) -> Array:
+    return interpolate_grad(x, *operands, context=context, antialias=True, **attributes)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, Ints, ints, kernel, scalar, unbroadcast
+from pirc.interp.kernels.registry import Array, Context, Ints, ints, kernel, moved_back, scalar, unbroadcast
 
 
 def _regrouped(x: Array, shape: Ints) -> tuple[Array, Array]:
@@ -80,6 +80,11 @@ def broadcast_tensors(inputs: list[Array]) -> list[Array]:
     return [np.broadcast_to(each, shape) for each in inputs]
 
 
+@kernel("pd_op.broadcast_tensors_grad")
+def broadcast_tensors_grad(inputs: list[Array], out_grad: list[Array]) -> list[Array]:
+    return [unbroadcast(grad, each.shape) for each, grad in zip(inputs, out_grad, strict=True)]
+
+
 @kernel("pd_op.tile")
 def tile(x: Array, repeat_times: Array, *, context: Context) -> Array:
     context.require_room((*x.shape, *ints(repeat_times)))
@@ -103,6 +108,11 @@ def repeat_interleave(x: Array, *, repeats: int, axis: int, context: Context) ->
 def repeat_each(x: Array, repeats: Array, *, axis: int, context: Context) -> Array:
     context.require_room([x.size // max(x.shape[axis], 1), sum(ints(repeats))])
     return np.repeat(x, repeats, axis)
+
+
+@kernel("pd_op.repeat_interleave_with_tensor_index_grad")
+def repeat_each_grad(x: Array, repeats: Array, out_grad: Array, *, axis: int) -> Array:
+    return moved_back(lambda each: np.repeat(each, repeats, axis), x.shape, out_grad)
 
 
 @kernel("pd_op.repeat_interleave_grad")
@@ -154,6 +164,14 @@ def stack_grad(x: list[Array], out_grad: Array, *, axis: int) -> list[Array]:
 def meshgrid(inputs: list[Array], *, context: Context) -> list[Array]:
     context.require_room([each.size for each in inputs])
     return list(np.meshgrid(*inputs, indexing="ij"))
+
+
+@kernel("pd_op.meshgrid_grad")
+def meshgrid_grad(inputs: list[Array], out_grad: list[Array]) -> list[Array]:
+    return [
+        np.moveaxis(grad, axis, 0).reshape(each.size, -1).sum(1).reshape(each.shape)
+        for axis, (each, grad) in enumerate(zip(inputs, out_grad, strict=True))
+    ]
 
 
 @kernel("pd_op.flip", "pd_op.reverse")

@@ -4,7 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.registry import Array, Context, Ints, channel_axis, ints, kernel, scalar, unbroadcast
+from pirc.interp.kernels.registry import (
+    Array,
+    Context,
+    Ints,
+    channel_axis,
+    ints,
+    kernel,
+    moved_back,
+    scalar,
+    unbroadcast,
+)
 
 _PAD_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -88,9 +98,7 @@ def _padded(x: Array, widths: Array, mode: str, value: float, context: Context) 
 
 
 def _padded_grad(x: Array, out_grad: Array, widths: Array, mode: str, context: Context) -> Array:
-    # Padding the elements' positions tells where each element of the result came from; 0 is the constant.
-    sources = _padded(np.arange(1, x.size + 1).reshape(x.shape), widths, mode, 0, context)
-    return np.bincount(sources.ravel(), out_grad.ravel(), x.size + 1)[1:].reshape(x.shape)
+    return moved_back(lambda each: _padded(each, widths, mode, 0, context), x.shape, out_grad)
 
 
 @kernel("pd_op.pad")
@@ -122,3 +130,8 @@ def pad3d_grad(x: Array, out_grad: Array, paddings: Array, *, mode: str, data_fo
 def crop(x: Array, shape: Array, offsets: Array) -> Array:
     spans = zip(ints(offsets), ints(shape), strict=True)
     return x[tuple(slice(start, None if size == -1 else start + size) for start, size in spans)]
+
+
+@kernel("pd_op.crop_grad")
+def crop_grad(x: Array, out_grad: Array, offsets: Array) -> Array:
+    return moved_back(lambda each: crop(each, out_grad.shape, offsets), x.shape, out_grad)

@@ -91,3 +91,22 @@ def _upper_gamma_share(a: float, x: float) -> float:
 @kernel("pd_op.gammaincc")
 def gammaincc(a: Array, x: Array) -> Array:
     return np.vectorize(_upper_gamma_share, otypes=[np.float64])(a.astype(np.float64), x.astype(np.float64))
+
+
+@kernel("pd_op.gammaincc_grad")
+def gammaincc_grad(a: Array, x: Array, out_grad: Array) -> Array:
+    return -out_grad * np.exp((a - 1) * np.log(x) - x - log_gamma(a))
+
+
+def _i1_slope(x: Array, i0: Array, i1: Array) -> Array:
+    return np.where(x == 0, 0.5, i0 - i1 / x)
+
+
+kernel("pd_op.lgamma_grad", "pd_op.gammaln_grad")(lambda x, g: g * digamma(x))
+kernel("pd_op.digamma_grad")(lambda x, g: g * polygamma(x, n=1))
+kernel("pd_op.polygamma_grad")(lambda x, g, *, n: g * polygamma(x, n=n + 1))
+kernel("pd_op.erfinv_grad")(lambda out, g: g * math.sqrt(math.pi) / 2 * np.exp(out * out))
+kernel("pd_op.i0_grad")(lambda x, g: g * _scaled_bessel(x, 1) * np.exp(np.abs(x)))
+kernel("pd_op.i1_grad")(lambda x, out, g: g * _i1_slope(x, _scaled_bessel(x, 0) * np.exp(np.abs(x)), out))
+kernel("pd_op.i0e_grad")(lambda x, out, g: g * (_scaled_bessel(x, 1) - np.sign(x) * out))
+kernel("pd_op.i1e_grad")(lambda x, out, g: g * (_i1_slope(x, _scaled_bessel(x, 0), out) - np.sign(x) * out))

@@ -81,8 +81,9 @@ register_map("as_real", lambda x: np.stack([x.real, x.imag], -1))
 register_map("as_complex", lambda x: np.ascontiguousarray(x).view(np.result_type(x, np.complex64))[..., 0])
 
 
-@kernel("pd_op.floor_grad", "pd_op.ceil_grad", "pd_op.round_grad", "pd_op.trunc_grad")
-def step_grad(out_grad: Array) -> Array:
+@kernel("pd_op.floor_grad", "pd_op.ceil_grad", "pd_op.round_grad", "pd_op.rint_grad", "pd_op.trunc_grad")
+@kernel("pd_op.fill_grad", "pd_op.poisson_grad", "pd_op.uniform_inplace_grad", "pd_op.gaussian_inplace_grad")
+def zero_grad(out_grad: Array, value: Array = None) -> Array:
     return np.zeros_like(out_grad)
 
 

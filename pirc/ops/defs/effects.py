@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from pirc.ir import DType
 from pirc.ops.checks import Ints, broadcast, has_float64, has_rank, ints, require, scalar, sizes
 from pirc.ops.defs.elementwise import like_first
-from pirc.ops.registry import define, op
+from pirc.ops.registry import always, define, op
 from pirc.ops.tensors import Inferred, Tensor
 from pirc.ops.traits import KEEPS_SHAPE, OPAQUE, RANDOM, RANDOM_EVEN_IN_TESTS, RESIZES, SIDE_EFFECT, UNARY
 
@@ -37,6 +39,7 @@ def multinomial(x: Tensor, num_samples: Ints) -> Tensor:
 
 
 define("bernoulli exponential gaussian_inplace uniform_inplace poisson standard_gamma", like_first, traits=RANDOM)
+define("gaussian_inplace_grad uniform_inplace_grad poisson_grad", like_first)
 
 
 @op("dropout", traits=RANDOM | UNARY, scratch=(1,))
@@ -74,12 +77,21 @@ define(
 define("nce", traits=RANDOM_EVEN_IN_TESTS)
 
 
+def _like(target: Any) -> Any:
+    if isinstance(target, list):
+        return [_like(item) for item in target]
+    return target.like() if isinstance(target, Tensor) else None
+
+
 @op("momentum_ update_loss_scaling_", misdeclared=has_float64)
 @op("sgd_ sgd_dense_param_sparse_grad_ adam_ adamw_ check_finite_and_unscale_")
+@op("adadelta_ adagrad_ adamax_ asgd_ lamb_ nadam_ radam_ rprop_")
+@op("rmsprop_", scratch=(3,))
+@op("merged_adam_ merged_momentum_", misdeclared=always)
 def updated(*operands: Inferred, writes: dict[int, int]) -> tuple[Inferred, ...]:
     """Each result is the operand that it overwrites."""
     targets = [operands[writes[index]] if index in writes else None for index in range(max(writes, default=0) + 1)]
-    return tuple(target.like() if isinstance(target, Tensor) else None for target in targets)
+    return tuple(map(_like, targets))
 
 
 @op("coalesce_tensor", traits=OPAQUE, scratch=(1,))

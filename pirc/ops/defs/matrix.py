@@ -90,6 +90,11 @@ def bilinear(x: Tensor, y: Tensor, weight: Tensor, bias: Inferred) -> Tensor:
     return x.like((equal(x.dims[0], y.dims[0], "x has {} rows, and y {}"), weight.dims[0]))
 
 
+@op("bilinear_grad")
+def bilinear_grad(x: Tensor, y: Tensor, weight: Tensor, out_grad: Tensor) -> tuple[Tensor, ...]:
+    return x.like(), y.like(), weight.like(), out_grad.like((1, out_grad.dims[1]))
+
+
 def _matrices(x: Tensor) -> tuple[tuple[Dim, ...], Dim, Dim]:
     """The batch, the rows and the columns."""
     has_min_rank(x, "x", 2)

@@ -8,7 +8,7 @@ from pirc.ir import DType
 from pirc.ops.checks import Ints, at_least, axis_in, divided, equal, has_min_rank, has_rank, ints, require
 from pirc.ops.defs.detection import roi_align
 from pirc.ops.defs.elementwise import COMPLEX
-from pirc.ops.defs.images import image, image_parts, interpolate, pixel_shuffle_grad, unfold
+from pirc.ops.defs.images import image, image_parts, interpolate, pixel_shuffle, pixel_shuffle_grad, unfold
 from pirc.ops.registry import always, define, op
 from pirc.ops.tensors import Inferred, Tensor
 from pirc.ops.traits import KEEPS_SHAPE, RANDOM
@@ -53,6 +53,11 @@ def stft(x: Tensor, window: Tensor, *, n_fft: int, hop_length: int, onesided: bo
 @op("pixel_unshuffle")
 def pixel_unshuffle(x: Tensor, *, downscale_factor: int, data_format: str) -> Tensor:
     return pixel_shuffle_grad(x, upscale_factor=downscale_factor, data_format=data_format)
+
+
+@op("pixel_unshuffle_grad")
+def pixel_unshuffle_grad(out_grad: Tensor, *, downscale_factor: int, data_format: str) -> Tensor:
+    return pixel_shuffle(out_grad, upscale_factor=downscale_factor, data_format=data_format)
 
 
 @op("channel_shuffle", traits=KEEPS_SHAPE)

@@ -122,7 +122,7 @@ def full_like(x: Tensor, value: Tensor, *, dtype: DType = DType.UNDEFINED) -> Te
     return filled(x.dims, x.dtype if dtype is DType.UNDEFINED else dtype, scalar(value))
 
 
-@op("fill")
+@op("fill fill_grad")
 def fill(x: Tensor, value: Tensor) -> Tensor:
     return full_like(x, value)
 
