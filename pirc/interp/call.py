@@ -164,9 +164,10 @@ class Call:
                 for shape, element_bytes in result_sizes(op, self.facts, operands):
                     machine.require_room(shape, element_bytes)
             computed = self.kernel.function(*(map(_widened, operands) if self._widens else operands), **keywords)
-            results = self._results(computed if type(computed) is tuple else (computed,), operands, machine)
+            computed = computed if type(computed) is tuple else (computed,)
+            results = self._results(computed, operands, machine)
             if self.writes:
-                self._store(results, operands, machine)
+                self._store(results, computed, operands, machine)
         except (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError) as error:
             given = ", ".join(map(describe, operands[:8]))
             reason = f"{error} is not supported" if isinstance(error, KeyError) else str(error).strip()
@@ -208,10 +209,10 @@ class Call:
         pairs = zip(tensor_types(self.op.operand(0).type), arrays_in(operands[0]), strict=False)
         return {tensor.dtype: array.dtype for tensor, array in pairs if array.dtype != NUMPY_DTYPES.get(tensor.dtype)}
 
-    def _store(self, results: list[Any], operands: Sequence[Any], machine: Machine) -> None:
+    def _store(self, results: list[Any], computed: tuple[Any, ...], operands: Sequence[Any], machine: Machine) -> None:
         for index, slot in self.writes.items():
             target, content = operands[slot], results[index]
-            if content is None:
+            if content is None or computed[index] is None:
                 continue
             if not self.kernel.resizes_target and (fault := self._fault(slot, content, operands)):
                 machine.undefined.setdefault(self.op, fault)
