@@ -21,17 +21,20 @@ import numpy as np
 import pirc
 from benchmarks.measure import print_table
 from pirc.analysis.context import AnalysisContext
+from pirc.analysis.training import optimizer_ops, updates
 from pirc.analysis.types import Types
 from pirc.check.equivalence import compare
 from pirc.check.seeding import SPREAD_COUNT, Seeder
+from pirc.check.updates import changes
 from pirc.interp.interpreter import Interpreter, Run
 from pirc.interp.limits import Limits
 from pirc.interp.storage import arrays_in
-from pirc.ir import Operation
+from pirc.ir import DType, Operation, Program
 from pirc.ops import traits
 from pirc.ops.kernel import set_inplace
-from pirc.ops.structure import FULL, FULL_INT_ARRAY
+from pirc.ops.structure import FULL, FULL_INT_ARRAY, is_persistable
 from pirc.ops.table import OpTable
+from pirc.text.printer import print_program
 
 Edit = Callable[[Operation], object]
 
@@ -40,9 +43,14 @@ _SIBLINGS = [
     "relu relu6", "sigmoid tanh", "sin cos", "silu swish relu", "exp expm1", "sqrt rsqrt", "floor ceil", "abs square",
     "add subtract", "multiply divide", "maximum minimum", "greater_than greater_equal", "less_than less_equal",
     "equal not_equal", "logical_and logical_or", "max min", "argmax argmin", "softmax log_softmax",
+    "relu_grad tanh_grad sigmoid_grad gelu_grad", "add_grad subtract_grad multiply_grad", "mean_grad sum_grad",
+    "softmax_grad log_softmax_grad", "sin_grad cos_grad square_grad", "hardswish_grad softsign_grad",
+    "tanh_double_grad sigmoid_double_grad", "adam_ adamw_",
 ]  # fmt: skip
+_STATE_PAIRS = [("moment1", "moment2"), ("beta1_pow", "beta2_pow"), ("mean_square", "moment"), ("grad", "velocity")]
 _ORACLE_TRIALS = 3 * SPREAD_COUNT
 _RTOL = 1e-4
+_NOISE_MARGIN = 10
 _CAUGHT, _MISSED, _SLIGHT, _SAME = "caught", "missed", "within tolerance", "no change"
 
 
@@ -61,9 +69,17 @@ def _edits(op: Operation, table: OpTable) -> Iterator[tuple[str, str, Edit]]:
             yield from (("an attribute", f"{key}:{new}", _setting(key, new)) for new in _others(op.attrs.get(key)))
     first, second, *_ = *op.operands, None, None
     if first and second and first is not second and first.type is second.type and op.name not in traits.COMMUTATIVE:
-        yield "operands swapped", "", lambda op: op.set_operands([op.operands[1], op.operands[0], *op.operands[2:]])
+        yield "operands swapped", "", _swapping(0, 1)
     if first and op.results and op.result.uses and op.result.type is first.type:
         yield "op skipped", "", lambda op: op.result.replace_uses_with(op.operand(0))
+    named = dict(zip(facts.operands, op.operands, strict=False))
+    incoming = named.get("out_grad")
+    if incoming and incoming is not first and op.result.uses and op.result.type is incoming.type:
+        slot = facts.operands.index("out_grad")
+        yield "op skipped", "", lambda op: op.result.replace_uses_with(op.operand(slot))
+    for pair in _STATE_PAIRS:
+        if all(map(named.get, pair)):
+            yield "operands swapped", " and ".join(pair), _swapping(*map(facts.operands.index, pair))
     if table.inplace_variant(op) and first and len(first.uses) > 1:
         yield "made inplace", "", set_inplace
     elif facts.writes and op.results and not any(result.uses for result in op.results):
@@ -82,6 +98,15 @@ def _setting(key: str, value: Any) -> Edit:
     return lambda op: setattr(op, "attrs", op.attrs.updated({key: value}))
 
 
+def _swapping(first: int, second: int) -> Edit:
+    def swap(op: Operation) -> None:
+        operands = list(op.operands)
+        operands[first], operands[second] = operands[second], operands[first]
+        op.set_operands(operands)
+
+    return swap
+
+
 def _doubts(subject: AnalysisContext) -> int:
     types = Types(subject.program, subject.table)
     return len(types.faults) + len(types.doubted)
@@ -93,29 +118,57 @@ class _Oracle:
         seeder, scales = Seeder([interpreter], {}, Limits(), seed=1234), random.Random(0)
         self.runs: list[tuple[dict[str, Any], Run]] = []
         seeder.first_run(partial(interpreter.run, tolerates_types=True))
+        self.noise: list[dict[str, float]] = []  # for each run, in each input that a training step updates
+        updated, state, idle = updates(original), dict[str, Any](), set[str]()
+        wide = Interpreter(_widened(original.program)) if updated else interpreter
         for trial in range(_ORACLE_TRIALS):
-            inputs = seeder.inputs(trial, resizes=True)
+            # An optimiser's state goes on from trial to trial, as in a training run of twelve steps.
+            inputs = seeder.inputs(trial, resizes=True) | (state if trial % SPREAD_COUNT else {})
             for name, port in seeder.ports.items():
-                if trial >= SPREAD_COUNT and port.kind == "data" and np.asarray(inputs[name]).dtype == np.float32:
+                is_data = port.kind == "data" and not is_persistable(port.value)
+                if trial >= SPREAD_COUNT and is_data and np.asarray(inputs[name]).dtype == np.float32:
                     inputs[name] = inputs[name] * np.float32(10 ** scales.uniform(-2, 2))
             try:
                 self.runs.append((inputs, interpreter.run(inputs, tolerates_types=True)))
             except pirc.PirError:
                 continue
+            left = self.runs[-1][1].inputs
+            exact = wide.run(inputs, tolerates_types=True).inputs if updated else {}
+            self.noise.append({name: _NOISE_MARGIN * _largest_gap(exact[name], left[name]) for name in updated})
+            state = seeder.optimizer_state.left_by(left)
+            if not trial:
+                # A bias before a batch norm has no gradient on paper, so no edit to its update changes anything.
+                idle = {name for name in updated if self.noise[0][name] > _largest_gap(inputs[name], exact[name])}
+            self.noise[-1] |= dict.fromkeys(idle, np.inf)
 
     def verdict(self, mutant: AnalysisContext) -> str:
         interpreter, largest = Interpreter(mutant), 0.0
-        for inputs, expected in self.runs:
+        for (inputs, expected), noise in zip(self.runs, self.noise, strict=True):
             try:
                 got = interpreter.run(inputs, tolerates_types=True)
             except pirc.PirError:
                 return _MISSED
             pairs = [(expected.outputs[name], got.outputs[name]) for name in expected.outputs]
-            pairs += [(expected.inputs[name], got.inputs[name]) for name in expected.overwritten | got.overwritten]
+            for name in expected.overwritten | got.overwritten:
+                pair = expected.inputs[name], got.inputs[name]
+                if name not in noise:
+                    pairs.append(pair)
+                elif _largest_gap(*pair) > noise[name]:
+                    pairs.append(changes(expected.starts[name], *pair, DType.FLOAT32))
             largest = max([largest, *(_error(*pair) for pair in pairs)])
             if largest > 2 * _RTOL:  # rtol and atol together
                 return _MISSED
         return _SLIGHT if largest else _SAME
+
+
+def _widened(step: Program) -> Program:
+    """In float64, which tells how much of an update is rounding."""
+    return pirc.parse(print_program(step).replace("f32>", "f64>").replace("float32", "float64"))
+
+
+def _largest_gap(old: Any, new: Any) -> float:
+    finite = np.isfinite(old)
+    return float(np.nan_to_num(np.abs(old[finite].astype(float) - new[finite]), nan=np.inf).max(initial=0))
 
 
 def _error(expected: Any, got: Any) -> float:
@@ -124,9 +177,8 @@ def _error(expected: Any, got: Any) -> float:
     for old, new in zip(arrays_in(expected), arrays_in(got), strict=True):
         if old.shape != new.shape:
             return np.inf
-        finite = np.isfinite(old)
-        gap = np.nan_to_num(np.abs(old[finite].astype(float) - new[finite]), nan=np.inf).max(initial=0)
-        errors.append(gap and gap / max(np.abs(old[finite].astype(float)).max(), 1e-30))
+        gap = _largest_gap(old, new)
+        errors.append(gap and gap / max(np.abs(old[np.isfinite(old)].astype(float)).max(), 1e-30))
     return max(errors)
 
 
@@ -134,6 +186,7 @@ def _verdicts(path: Path, count: int) -> Iterator[tuple[str, str, str]]:
     original = AnalysisContext(pirc.load(path))
     ops, doubts, oracle = original.program.walk(), _doubts(original), None
     candidates = [(index, *edit) for index, op in enumerate(ops) for edit in _edits(op, original.table)]
+    optimizers = optimizer_ops(original)
     random.Random(0).shuffle(candidates)
     for index, kind, words, edit in candidates:
         mutant = original.snapshot()
@@ -148,7 +201,9 @@ def _verdicts(path: Path, count: int) -> Iterator[tuple[str, str, str]]:
         if compare(original, mutant).is_equal:
             oracle = oracle or _Oracle(original)
             verdict = oracle.verdict(mutant)
-        yield kind, verdict, f"{path}:{ops[index].line}: {ops[index].name} {kind} {words}"
+        if ops[index] in optimizers or ops[index].name.endswith("_grad"):
+            kind = "in an optimiser" if ops[index] in optimizers else "in a gradient op"
+        yield kind, verdict, f"{path}:{ops[index].line}: {ops[index].name} {words}"
         if not (count := count - 1):
             return
 
@@ -160,7 +215,8 @@ def main() -> None:
     parser.add_argument("--missed", action="store_true", help="list the mutants that were missed")
     arguments = parser.parse_args()
     tally: Counter[tuple[str, str]] = Counter()
-    for path in arguments.programs or sorted([*_CORPUS.glob("run/*/*.pir"), *_CORPUS.glob("models/*/model.json")]):
+    patterns = "run/*/*.pir", "models/*/model.json", "steps/*.pir"
+    for path in arguments.programs or sorted(path for pattern in patterns for path in _CORPUS.glob(pattern)):
         try:
             for kind, verdict, description in _verdicts(path, arguments.count):
                 tally.update([(kind, verdict), ("all", verdict)])

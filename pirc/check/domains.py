@@ -35,10 +35,9 @@ _DIVISOR = Domain(1, 5)
 _SIZE = Domain(8, 12)
 _BY_OPERAND_NAME = {
     **dict.fromkeys(["out_size", "size_tensor", "ends", "shape"], _SIZE),
-    **dict.fromkeys(["variance", "variance_out", "saved_variance", "moment2", "moment2_max"], _POSITIVE),
+    **dict.fromkeys(["variance", "variance_out", "saved_variance"], _POSITIVE),
     **dict.fromkeys(["inv_var", "invvar", "total_weight", "prev_loss_scaling"], _POSITIVE),
-    **dict.fromkeys(["beta1", "beta2", "beta1_pow", "beta2_pow", "p"], _FRACTION),
-    "learning_rate": Domain(0.05, 0.2),
+    **dict.fromkeys(["beta1", "beta2", "p"], _FRACTION),
     "epsilon": Domain(1e-6, 1e-5),
     "skip_update": Domain(0, 1),
     "sequence_length": Domain(1, 3),

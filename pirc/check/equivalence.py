@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pirc.analysis.context import AnalysisContext
+from pirc.analysis.training import updates
 from pirc.check.boundaries import Boundaries, Decisions
 from pirc.check.evidence import Evidence, Pair, Suspect, dtype_of
 from pirc.check.interfaces import interface_differences, interface_notes, require_own_weights
@@ -74,6 +75,8 @@ class _Comparer:
         self.result = Comparison()
         self.evidence = Evidence(second.program, options.tolerance, self.result)
         self.boundaries = Boundaries()
+        self.updated = {*updates(first.context), *updates(second.context)}
+        self.state: dict[str, Any] = {}  # the optimiser's, as the last trial left it
         self.is_random = False
         self.unreached = {*first.steps, *second.steps}
         self.mistyped: dict[Diagnostic, None] = {}
@@ -125,9 +128,12 @@ class _Comparer:
         return run
 
     def _attempt(self, generated: dict[str, Any], trial: int) -> _Attempt:
+        if trial % 2:
+            generated = generated | {name: self.state[name] for name in self.state.keys() & generated.keys()}
         inputs, streams = generated | dict(self.options.inputs), RandomStreams(self.options.seed + trial)
         decisions = Decisions(self.observer)
         run = self._run(self.first, inputs, streams, decisions)
+        self.state = self.seeder.optimizer_state.left_by(run.inputs)
         self.boundaries.note(generated, decisions)
         self.is_random |= bool(streams.has_drawn)
         return _Attempt(inputs, run, streams)
@@ -195,7 +201,9 @@ class _Comparer:
         for port in {port.name: port for port in self.second.ports}.values():
             is_shared = port.name in expected.inputs and port.name in got.inputs
             if is_shared and (port.name in expected.overwritten or port.name in got.overwritten):
-                yield Pair("input", port.name, port.value, expected.inputs[port.name], got.inputs[port.name])
+                contents = expected.inputs[port.name], got.inputs[port.name]
+                start = expected.starts[port.name] if port.name in self.updated else None
+                yield Pair("input", port.name, port.value, *contents, start=start)
         for (_, before), (op, after) in zip(expected.printed, got.printed, strict=False):
             yield Pair("print", str(op.attrs.get("message") or op.operands[0]), op.result, before, after)
 

@@ -10,6 +10,7 @@ import numpy as np
 from pirc.check.results import Comparison, Difference
 from pirc.check.rounding import MARGIN, MOST_AMPLIFICATION, movement
 from pirc.check.tolerance import Gap, Tolerance
+from pirc.check.updates import changes
 from pirc.errors import counted
 from pirc.interp.kernels.registry import Array
 from pirc.interp.storage import arrays_in, describe, tensor_types
@@ -25,9 +26,18 @@ class Pair(NamedTuple):
     expected: Any
     got: Any
     is_shape_only: bool = False
+    start: Any = None  # of an input that a training step updates, which is judged by how it changes
+
+    def judged(self) -> tuple[Any, Any]:
+        """What is compared: the two contents, or the two updates."""
+        if self.start is None:
+            return self.expected, self.got
+        return changes(self.start, self.expected, self.got, dtype_of(self.value, self.got))
 
     @property
     def title(self) -> str:
+        if self.start is not None:
+            return f"the update of '{self.name}'"
         return f"{self.kind} '{self.name}'" + (", after the run," if self.kind == "input" else "")
 
 
@@ -39,7 +49,7 @@ class Suspect(NamedTuple):
     def is_noise(self, nudged: Pair | None) -> bool:
         if nudged is None or not self.may_be_noise:
             return False
-        moved = max(movement(self.pair.expected, nudged.expected), movement(self.pair.got, nudged.got))
+        moved = max(map(movement, self.pair.judged(), nudged.judged()))
         return (self.difference.largest_error or math.inf) <= MARGIN * moved
 
 
@@ -60,7 +70,7 @@ class Evidence:
 
         suspect, tolerance, key = None, self.tolerance, (pair.kind, pair.name)
         slack = MOST_AMPLIFICATION if tolerance == Tolerance() else 1
-        for expected, got in zip_longest(arrays_in(pair.expected), arrays_in(pair.got)):
+        for expected, got in zip_longest(*map(arrays_in, pair.judged())):
             if describe(expected) != describe(got):
                 return differs(f"is {describe(got)}, not {describe(expected)}", is_lenient)
             if pair.is_shape_only:
@@ -71,7 +81,9 @@ class Evidence:
             dtype = dtype_of(pair.value, got)
             gap = tolerance.gap(expected, got, dtype, on_own_scale=True)
             if gap.differing_count:
-                if not is_lenient and tolerance.gap(expected, got, dtype, slack=slack).differing_count:
+                # Adam makes a whole step of a gradient that is all rounding, so an update of any size may be noise.
+                is_bounded = not is_lenient and (pair.start is None or slack == 1)
+                if is_bounded and tolerance.gap(expected, got, dtype, slack=slack).differing_count:
                     return differs(_in_words(gap, expected, got), False, gap.largest_error)
                 if suspect is None or gap.largest_error > (suspect.difference.largest_error or 0):
                     suspect = differs(_in_words(gap, expected, got), True, gap.largest_error)

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pirc.analysis.context import AnalysisContext
+from pirc.analysis.training import optimizer_ops
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.evidence import element_in_words
 from pirc.check.interfaces import interface_notes, order_differences, require_own_weights
 from pirc.check.results import Comparison, Difference, Inconclusive
 from pirc.check.seeding import ORDINARY_TRIALS, Seeder
 from pirc.check.tolerance import Tolerance
+from pirc.check.updates import fetch_updates, update_indices, update_name, update_noise
 from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
 from pirc.errors import Diagnostic, PirError, counted
@@ -24,9 +27,10 @@ from pirc.interp.inputs import input_ports, is_needed
 from pirc.interp.interpreter import Interpreter, has_kernel
 from pirc.interp.random_streams import RandomStreams
 from pirc.interp.storage import describe, is_unchanged
-from pirc.ir import DType, Operation, Program, TensorType
+from pirc.ir import DType, Operation, Place, Program, TensorType
 from pirc.ops.builder import Builder
-from pirc.ops.structure import FETCH, SHADOW_OUTPUT
+from pirc.ops.structure import FETCH, SHADOW_OUTPUT, port_name
+from pirc.saved.weights import Weights
 
 # Two engines share no kernel, so they differ by more than two runs of one do.
 _RTOL = {DType.FLOAT16: 1e-2, DType.BFLOAT16: 5e-2, DType.FLOAT64: 1e-5, DType.COMPLEX128: 1e-5}
@@ -41,6 +45,8 @@ class Expectation:
 
     outputs: list[Any]
     random_indices: Collection[int] = ()  # only the shape of such an output is compared
+    # For a training step: the error that rounding explains in each update, by index. It costs several runs.
+    noise: Callable[[], Mapping[int, float]] = dict
 
 
 def trial_inputs(subjects: Sequence[AnalysisContext], options: CheckOptions) -> Iterator[dict[str, Any]]:
@@ -86,28 +92,39 @@ def interpreted(model: Program, inputs: Mapping[str, Any], options: CheckOptions
     """Paddle draws other random numbers, even from a fixed seed, so other seeds tell which outputs depend on them."""
     interpreter = Interpreter(model)
 
-    def outputs(streams: RandomStreams) -> list[Any]:
-        run = interpreter.run(inputs, limits=options.limits, streams=streams, tolerates_types=True)
+    def outputs(streams: RandomStreams, given: Mapping[str, Any] = inputs) -> list[Any]:
+        run = interpreter.run(given, limits=options.limits, streams=streams, tolerates_types=True)
         return [run.outputs[name] for name in output_names(model)]
 
     first = outputs(streams := RandomStreams(options.seed, overrides_seeds=True))
+    noise = _noise(
+        model, inputs, first, lambda given: outputs(RandomStreams(options.seed, overrides_seeds=True), given)
+    )
     if not streams.has_drawn:
-        return Expectation(first)
+        return Expectation(first, noise=noise)
     others = [outputs(RandomStreams(options.seed + step, overrides_seeds=True)) for step in (1, 2, 3)]
     varying = {index for other in others for index, array in enumerate(first) if not is_unchanged(array, other[index])}
-    return Expectation(first, varying)
+    return Expectation(first, varying, noise)
 
 
-def tolerance_between_engines(expected: Any, dtype: DType, given: Tolerance) -> tuple[float, float]:
+def _noise(
+    model: Program, inputs: Mapping[str, Any], outputs: list[Any], run: Callable[[dict[str, Any]], list[Any] | None]
+) -> Callable[[], Mapping[int, float]]:
+    return cache(lambda: update_noise(run, {**(model.weights or {}), **inputs}, outputs, update_indices(model)))
+
+
+def tolerance_between_engines(
+    expected: Any, dtype: DType, given: Tolerance, least_scale: float = _LEAST_SCALE
+) -> tuple[float, float]:
     """rtol and atol. The scale is the largest magnitude that is no outlier, as a mask of -1e9 would be."""
     rtol = _RTOL.get(dtype, _USUAL_RTOL) if given.rtol is None else given.rtol
     if given.atol is not None:
         return rtol, given.atol
     magnitudes = np.abs(expected[np.isfinite(expected) & (expected != 0)]).astype(np.float64)
     if not magnitudes.size:
-        return rtol, rtol * _LEAST_SCALE
+        return rtol, rtol * least_scale
     scale = magnitudes[magnitudes <= _OUTLIER_RATIO * np.quantile(magnitudes, 0.25)].max()
-    return rtol, rtol * max(float(scale), _LEAST_SCALE)
+    return rtol, rtol * max(float(scale), least_scale)
 
 
 def fetched_dtypes(model: Program) -> list[DType]:
@@ -133,6 +150,16 @@ def _gap_in_words(expected: Any, got: Any, dtype: DType, tolerance: Tolerance, i
     return f"differs in {extent}: {element_in_words(expected, got, index)}"
 
 
+def _update_gap(expected: Expectation, index: int, got: Any, dtype: DType, tolerance: Tolerance) -> str | None:
+    """An update is held to its own scale, however small, and to no more than rounding allows."""
+    wanted = expected.outputs[index]
+    rtol, atol = tolerance_between_engines(wanted, dtype, tolerance, least_scale=0)
+    words = _gap_in_words(wanted, got, dtype, Tolerance(rtol, atol))
+    if words is None or tolerance != Tolerance():
+        return words
+    return _gap_in_words(wanted, got, dtype, Tolerance(rtol, atol + expected.noise().get(index, 0)))
+
+
 def differences(model: Program, expected: Expectation, outcome: Outcome, tolerance: Tolerance) -> list[Difference]:
     """Those of the first run that has any."""
     ports = list(zip(model.find(FETCH), output_names(model), fetched_dtypes(model), strict=True))
@@ -140,10 +167,13 @@ def differences(model: Program, expected: Expectation, outcome: Outcome, toleran
         if len(outputs) != len(ports):
             message = f"there are {counted(len(outputs), 'output')}, not {len(ports)}"
             return [Difference("output", "", model.location, message)]
-        found = []
+        found, updated = [], set(update_indices(model)).difference(expected.random_indices)
         for index, (fetch, name, dtype) in enumerate(ports):
             is_random = index in expected.random_indices
-            if words := _gap_in_words(expected.outputs[index], outputs[index], dtype, tolerance, is_random):
+            if index in updated:
+                if words := _update_gap(expected, index, outputs[index], dtype, tolerance):
+                    found.append(Difference("input", name, model.locate(fetch.operand(0)), f"the {name} {words}"))
+            elif words := _gap_in_words(expected.outputs[index], outputs[index], dtype, tolerance, is_random):
                 message = f"{'in the second run, ' * bool(run)}output '{name}' {words}"
                 found.append(Difference("output", name, model.locate(fetch.operand(0)), message))
         if found:
@@ -170,7 +200,8 @@ def compare_in_paddle(
     if result.differences:
         return result
     are_models = first.program.saved is not None and second.program.saved is not None
-    result.engines = engine.paddle.engines if engine.is_default and are_models else [engine.name]
+    is_step = bool(optimizer_ops(first) or optimizer_ops(second))  # which no predictor runs
+    result.engines = engine.paddle.engines if engine.is_default and are_models and not is_step else [engine.name]
     scouted = _scouted(first, second, options)
     telling = [scouted.inputs] if scouted.differences and scouted.inputs else []
     for inputs in chain(trial_inputs([first, second], options), telling):
@@ -179,15 +210,18 @@ def compare_in_paddle(
         after = packed(second, _with_borrowed_weights(second, first, inputs))
         if differing := _interface_differences(before, after):
             return replace(result, differences=differing)
+        for model in before, after:
+            _fetch_shapes_only(model, second)
+        fetch_updates(before, after)
         for name in list(result.engines):
             if differing := _trial(result, before, after, inputs, engine._replace(name=name), options.tolerance):
                 return replace(result, differences=differing, engines=[name], judge=engine.paddle.title([name]))
     result.judge = engine.paddle.title(result.engines)
-    # Paddle hands back only the outputs, so what a program leaves in its inputs is for the interpreter to say.
+    # Paddle hands back only outputs and updates, so what else a program leaves in its inputs is for the interpreter.
     result.differences = [
         replace(each, message=f"in pirc's interpreter, {each.message}")
         for each in scouted.differences
-        if each.kind == "input"
+        if each.kind == "input" and ("output", update_name(each.name)) not in result.compared
     ]
     if not result.differences:
         require_informative(result, second.program)
@@ -217,7 +251,14 @@ def _trial(
         raise PirError(before.location, message, remedy="`pirc check FILE --paddle PYTHON` names the op")
     if got.failure:
         return [Difference("failure", "second", after.location, f"on the second program, {engine.title} {got.failure}")]
-    if not (differing := _run_differences(after, expected, got, tolerance)):
+
+    def again(given: dict[str, Any]) -> list[Any] | None:
+        model = before.clone()
+        model.weights = Weights({name: given[name] for name in before.weights or ()})
+        return next(iter(engine.run(model, given).runs), None)
+
+    noise = _noise(before, inputs, expected.runs[0], again)
+    if not (differing := _run_differences(after, expected, got, tolerance, noise)):
         note_agreement(result, after, Expectation(expected.runs[0]), got)
     return differing
 
@@ -253,6 +294,20 @@ def _with_borrowed_weights(side: AnalysisContext, other: AnalysisContext, inputs
     return {**(other.program.weights or {}), **inputs} if is_printed else inputs
 
 
+def _fetch_shapes_only(model: Program, subject: AnalysisContext) -> None:
+    """An export in the no-need-buffer set may be overwritten, so it is fetched as zeros of its shape."""
+    names = subject.no_need_buffer.intersection(map(port_name, subject.program.find(SHADOW_OUTPUT)))
+    build = Builder(model, subject.table)
+    for fetch in [op for op in model.find(FETCH) if port_name(op) in names]:
+        value, zero = fetch.operand(0), build.full(0)
+        assert isinstance(value.type, TensorType)
+        attrs = {"dtype": value.type.dtype, "place": Place("undefined", 0)}
+        blank = build.op("pd_op.full_like", [value, zero], [value.type], attrs)
+        for op in zero, blank:
+            model.block.insert_before(fetch, op)
+        fetch.set_operand(0, blank.result)
+
+
 def _interface_differences(before: Program, after: Program) -> list[Difference]:
     old, new = output_names(before), output_names(after)
     if old == new:
@@ -260,11 +315,19 @@ def _interface_differences(before: Program, after: Program) -> list[Difference]:
     return [Difference("output", "", after.location, f"the outputs are {new}, and {old} in the first program")]
 
 
-def _run_differences(model: Program, expected: Outcome, got: Outcome, tolerance: Tolerance) -> list[Difference]:
+def _run_differences(
+    model: Program,
+    expected: Outcome,
+    got: Outcome,
+    tolerance: Tolerance,
+    noise: Callable[[], Mapping[int, float]] = dict,
+) -> list[Difference]:
     """Each run is held against its like, since a model may draw numbers or update its parameters."""
     for run, outputs in enumerate(got.runs):
         wanted = expected.runs[min(run, len(expected.runs) - 1)]
-        if found := differences(model, Expectation(wanted), Outcome([*[wanted] * run, outputs]), tolerance):
+        if found := differences(
+            model, Expectation(wanted, noise=noise), Outcome([*[wanted] * run, outputs]), tolerance
+        ):
             return found
     return []
 

@@ -10,6 +10,7 @@ import numpy as np
 from pirc.analysis.interface import Input
 from pirc.analysis.types.input_sizes import spell_shape
 from pirc.check.domains import Domain, input_domains
+from pirc.check.optimizer_state import OptimizerState
 from pirc.check.settings import fitting_settings
 from pirc.check.sizes import InputSizes, Sizes, Variation, fewer_samples, more_samples, one_sample
 from pirc.check.thresholds import thresholds
@@ -129,6 +130,7 @@ class Seeder:
         # An index must be in range at the smaller size of a resized trial too.
         smallest = fewer_samples(0, size) if self._sizes.can_vary else size
         self._domains = input_domains(interpreters, smallest) if self.ports else {}
+        self.optimizer_state = OptimizerState(interpreters)
 
     def _add(self, interpreter: Interpreter, port: Input) -> None:
         declared = _seeded_type(port)
@@ -164,6 +166,7 @@ class Seeder:
             key = zlib.crc32(name.encode(errors="backslashreplace"))
             random = np.random.default_rng([self.seed, trial - spread.is_mirrored, key])
             arrays[name] = self._generated(self.ports[name], _seeded_type(self.ports[name]), random, spread, sizes)
+        self.optimizer_state.start(arrays, trial)
         return arrays
 
     def blame(self) -> list[Diagnostic]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import Input, Output, named_outputs
+from pirc.analysis.training import optimizer_ops
 from pirc.errors import PirError, listed
 from pirc.interp.inputs import accept_inputs, input_ports, is_needed
 from pirc.interp.storage import NUMPY_DTYPES, is_held, sized
@@ -33,7 +34,8 @@ def packed(subject: AnalysisContext, arrays: Mapping[str, Any]) -> Program:
     if model.saved is None:
         _undo_lowering(model)
     _fetch_outputs(model, build, unnamed)
-    if model.saved is None or model.block.kwargs:
+    # A step keeps its optimiser's state in persistable `data`, which is fed like any other here.
+    if model.saved is None or model.block.kwargs or optimizer_ops(subject):
         _declare_inputs(model, build)
     if model.weights is None:
         model.weights = Weights()

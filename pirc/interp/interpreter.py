@@ -37,6 +37,7 @@ class Run:
 
     outputs: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Any] = field(default_factory=dict)  # as the run left them
+    starts: dict[str, Any] = field(default_factory=dict)  # the same as they were given
     overwritten: set[str] = field(default_factory=set)  # the inputs that it changed
     printed: list[tuple[Operation, Array]] = field(default_factory=list)
     undefined: list[Diagnostic] = field(default_factory=list)  # ops whose result is anybody's guess in Paddle
@@ -145,6 +146,7 @@ class Interpreter:
             execution.block(self.program.block, ())
         run = execution.run
         run.outputs.update({output.name: execution.values[output.value] for output in self.outputs if not output.op})
+        run.starts = accepted
         run.overwritten = {name for name, given in accepted.items() if not is_unchanged(given, run.inputs[name])}
         run.undefined = self._diagnostics("error", machine.undefined, ", so its result is undefined")
         run.mistyped = self._diagnostics("warning", machine.mistyped)

@@ -21,6 +21,7 @@ from pirc.check.in_paddle import (
     trial_inputs,
 )
 from pirc.check.results import Comparison
+from pirc.check.updates import fetch_updates
 from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
 from pirc.errors import Diagnostic, PirError
@@ -57,6 +58,7 @@ class PaddleJudge:
         refusals = []
         for inputs in trial_inputs([subject], self.options):
             model = packed(subject, inputs)
+            fetch_updates(model)
             fed = {name: array for name, array in inputs.items() if name not in (model.weights or ())}
             case = Case(model, fed)
             try:

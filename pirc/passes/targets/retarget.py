@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pirc.analysis.constants import constant_values
+from pirc.analysis.training import optimizer_ops
 from pirc.ir import Program
 from pirc.ir.baseline import Baseline
 from pirc.ops.structure import IF
@@ -34,6 +35,8 @@ def retarget(program: Program, rewriter: Rewriter, options: RetargetOptions) -> 
         program.target = options.to
     elif program.baseline is None or program.baseline.describes(program.walk()):
         return
+    elif program.target is None and optimizer_ops(rewriter.context):
+        return  # No predictor runs a training step, and its cures would cost the executor memory.
     from pirc.targets.retarget import cure_edits, cure_for
 
     for op in [op for op in program.find(IF) if op.operands[0] in rewriter.context.analysis(constant_values)]:

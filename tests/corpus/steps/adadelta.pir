@@ -1,0 +1,29 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0__avg_squared_update_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0__avg_squared_grad_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0__avg_squared_update_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%3) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0__avg_squared_grad_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%4) = "pd_op.data" () {dtype:float32,name:"learning_rate_0",persistable:[true],place:Place(undefined:0),shape:[],stop_gradient:[true]} : () -> tensor<f32>
+    (%5) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[5,3],stop_gradient:[true]} : () -> tensor<5x3xf32>
+    (%6) = "pd_op.data" () {dtype:int64,name:"y",place:Place(undefined:0),shape:[5],stop_gradient:[true]} : () -> tensor<5xi64>
+    (%7) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4xf32>
+    (%8) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<3x4xf32>
+    (%9) = "pd_op.matmul" (%5, %8) {stop_gradient:[false],struct_name:"/Linear_6/",transpose_x:false,transpose_y:false} : (tensor<5x3xf32>, tensor<3x4xf32>) -> tensor<5x4xf32>
+    (%10) = "pd_op.add" (%9, %7) {stop_gradient:[false],struct_name:"/Linear_6/"} : (tensor<5x4xf32>, tensor<4xf32>) -> tensor<5x4xf32>
+    (%11) = "pd_op.mish" (%10) {lambda:20,stop_gradient:[false]} : (tensor<5x4xf32>) -> tensor<5x4xf32>
+    (%12) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[-1]} : () -> tensor<1xi64>
+    (%13) = "pd_op.unsqueeze" (%6, %12) {stop_gradient:[true]} : (tensor<5xi64>, tensor<1xi64>) -> tensor<5x1xi64>
+    (%14, %15) = "pd_op.cross_entropy_with_softmax" (%11, %13) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[false,false],use_softmax:true} : (tensor<5x4xf32>, tensor<5x1xi64>) -> tensor<5x4xf32>, tensor<5x1xf32>
+    (%16) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[]} : () -> tensor<0xi64>
+    (%17) = "pd_op.mean" (%15, %16) {keepdim:false,stop_gradient:[false]} : (tensor<5x1xf32>, tensor<0xi64>) -> tensor<f32>
+    (%18) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%19) = "pd_op.full_like" (%17, %18) {dtype:float32,place:Place(undefined:0),stop_gradient:[true]} : (tensor<f32>, tensor<1xf32>) -> tensor<f32>
+    (%20) = "pd_op.mean_grad" (%15, %19, %16) {keepdim:false,reduce_all:false,stop_gradient:[true]} : (tensor<5x1xf32>, tensor<f32>, tensor<0xi64>) -> tensor<5x1xf32>
+    (%21) = "pd_op.cross_entropy_with_softmax_grad" (%13, %14, %20) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[true],use_softmax:true} : (tensor<5x1xi64>, tensor<5x4xf32>, tensor<5x1xf32>) -> tensor<5x4xf32>
+    (%22) = "pd_op.mish_grad" (%10, %21) {lambda:20,stop_gradient:[true]} : (tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+    (%23, %24) = "pd_op.add_grad" (%9, %7, %22) {axis:-1,stop_gradient:[true,true]} : (tensor<5x4xf32>, tensor<4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>, tensor<4xf32>
+    (%25, %26) = "pd_op.matmul_grad" (%5, %8, %23) {stop_gradient:[true,true],transpose_x:false,transpose_y:false} : (tensor<5x3xf32>, tensor<3x4xf32>, tensor<5x4xf32>) -> <<NULL TYPE>>, tensor<3x4xf32>
+    (%27, %28, %29, %30) = "pd_op.adadelta_" (%7, %24, %3, %2, %4, <<NULL VALUE>>) {epsilon:1e-06,multi_precision:false,rho:0.95,stop_gradient:[true,true,true,false]} : (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<f32>, <<NULL TYPE>>) -> tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, <<NULL TYPE>>
+    (%31, %32, %33, %34) = "pd_op.adadelta_" (%8, %26, %1, %0, %4, <<NULL VALUE>>) {epsilon:1e-06,multi_precision:false,rho:0.95,stop_gradient:[true,true,true,false]} : (tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<f32>, <<NULL TYPE>>) -> tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, <<NULL TYPE>>
+    (%35) = "pd_op.fetch" (%17) {col:0,name:"loss",stop_gradient:[false]} : (tensor<f32>) -> tensor<f32>
+}

@@ -1,0 +1,35 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_beta1_pow_acc_0",persistable:[true],place:Place(undefined:0),shape:[1],stop_gradient:[true]} : () -> tensor<1xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_inf_norm_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_moment_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%3) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_beta1_pow_acc_0",persistable:[true],place:Place(undefined:0),shape:[1],stop_gradient:[true]} : () -> tensor<1xf32>
+    (%4) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_inf_norm_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%5) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_moment_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%6) = "pd_op.data" () {dtype:float32,name:"learning_rate_0",persistable:[true],place:Place(undefined:0),shape:[],stop_gradient:[true]} : () -> tensor<f32>
+    (%7) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[5,3],stop_gradient:[true]} : () -> tensor<5x3xf32>
+    (%8) = "pd_op.data" () {dtype:int64,name:"y",place:Place(undefined:0),shape:[5],stop_gradient:[true]} : () -> tensor<5xi64>
+    (%9) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4xf32>
+    (%10) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<3x4xf32>
+    (%11) = "pd_op.matmul" (%7, %10) {stop_gradient:[false],struct_name:"/Linear_7/",transpose_x:false,transpose_y:false} : (tensor<5x3xf32>, tensor<3x4xf32>) -> tensor<5x4xf32>
+    (%12) = "pd_op.add" (%11, %9) {stop_gradient:[false],struct_name:"/Linear_7/"} : (tensor<5x4xf32>, tensor<4xf32>) -> tensor<5x4xf32>
+    (%13) = "pd_op.mish" (%12) {lambda:20,stop_gradient:[false]} : (tensor<5x4xf32>) -> tensor<5x4xf32>
+    (%14) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[-1]} : () -> tensor<1xi64>
+    (%15) = "pd_op.unsqueeze" (%8, %14) {stop_gradient:[true]} : (tensor<5xi64>, tensor<1xi64>) -> tensor<5x1xi64>
+    (%16, %17) = "pd_op.cross_entropy_with_softmax" (%13, %15) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[false,false],use_softmax:true} : (tensor<5x4xf32>, tensor<5x1xi64>) -> tensor<5x4xf32>, tensor<5x1xf32>
+    (%18) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[]} : () -> tensor<0xi64>
+    (%19) = "pd_op.mean" (%17, %18) {keepdim:false,stop_gradient:[false]} : (tensor<5x1xf32>, tensor<0xi64>) -> tensor<f32>
+    (%20) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%21) = "pd_op.full_like" (%19, %20) {dtype:float32,place:Place(undefined:0),stop_gradient:[true]} : (tensor<f32>, tensor<1xf32>) -> tensor<f32>
+    (%22) = "pd_op.mean_grad" (%17, %21, %18) {keepdim:false,reduce_all:false,stop_gradient:[true]} : (tensor<5x1xf32>, tensor<f32>, tensor<0xi64>) -> tensor<5x1xf32>
+    (%23) = "pd_op.cross_entropy_with_softmax_grad" (%15, %16, %22) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[true],use_softmax:true} : (tensor<5x1xi64>, tensor<5x4xf32>, tensor<5x1xf32>) -> tensor<5x4xf32>
+    (%24) = "pd_op.mish_grad" (%12, %23) {lambda:20,stop_gradient:[true]} : (tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+    (%25, %26) = "pd_op.add_grad" (%11, %9, %24) {axis:-1,stop_gradient:[true,true]} : (tensor<5x4xf32>, tensor<4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>, tensor<4xf32>
+    (%27, %28) = "pd_op.matmul_grad" (%7, %10, %25) {stop_gradient:[true,true],transpose_x:false,transpose_y:false} : (tensor<5x3xf32>, tensor<3x4xf32>, tensor<5x4xf32>) -> <<NULL TYPE>>, tensor<3x4xf32>
+    (%29, %30, %31, %32) = "pd_op.adamax_" (%9, %26, %6, %5, %4, %3, <<NULL VALUE>>) {beta1:0.9,beta2:0.999,epsilon:1e-08,multi_precision:false,stop_gradient:[true,true,true,false]} : (tensor<4xf32>, tensor<4xf32>, tensor<f32>, tensor<4xf32>, tensor<4xf32>, tensor<1xf32>, <<NULL TYPE>>) -> tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, <<NULL TYPE>>
+    (%33, %34, %35, %36) = "pd_op.adamax_" (%10, %28, %6, %2, %1, %0, <<NULL VALUE>>) {beta1:0.9,beta2:0.999,epsilon:1e-08,multi_precision:false,stop_gradient:[true,true,true,false]} : (tensor<3x4xf32>, tensor<3x4xf32>, tensor<f32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<1xf32>, <<NULL TYPE>>) -> tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, <<NULL TYPE>>
+    (%37) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0.9} : () -> tensor<1xf32>
+    (%38) = "pd_op.scale_" (%3, %37) {bias:0,bias_after_scale:true,stop_gradient:[true]} : (tensor<1xf32>, tensor<1xf32>) -> tensor<1xf32>
+    (%39) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:0.9} : () -> tensor<1xf32>
+    (%40) = "pd_op.scale_" (%0, %39) {bias:0,bias_after_scale:true,stop_gradient:[true]} : (tensor<1xf32>, tensor<1xf32>) -> tensor<1xf32>
+    (%41) = "pd_op.fetch" (%19) {col:0,name:"loss",stop_gradient:[false]} : (tensor<f32>) -> tensor<f32>
+}

@@ -1,0 +1,35 @@
+{
+    (%0) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_moment2_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%1) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_moment1_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_mu_product_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%3) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_beta2_pow_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%4) = "pd_op.data" () {dtype:float32,name:"linear_0.w_0_momentum_decay_pow_0",persistable:[true],place:Place(undefined:0),shape:[3,4],stop_gradient:[true]} : () -> tensor<3x4xf32>
+    (%5) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_moment2_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%6) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_moment1_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%7) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_mu_product_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%8) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_beta2_pow_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%9) = "pd_op.data" () {dtype:float32,name:"linear_0.b_0_momentum_decay_pow_0",persistable:[true],place:Place(undefined:0),shape:[4],stop_gradient:[true]} : () -> tensor<4xf32>
+    (%10) = "pd_op.data" () {dtype:float32,name:"learning_rate_0",persistable:[true],place:Place(undefined:0),shape:[],stop_gradient:[true]} : () -> tensor<f32>
+    (%11) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[5,3],stop_gradient:[true]} : () -> tensor<5x3xf32>
+    (%12) = "pd_op.data" () {dtype:int64,name:"y",place:Place(undefined:0),shape:[5],stop_gradient:[true]} : () -> tensor<5xi64>
+    (%13) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4xf32>
+    (%14) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<3x4xf32>
+    (%15) = "pd_op.matmul" (%11, %14) {stop_gradient:[false],struct_name:"/Linear_9/",transpose_x:false,transpose_y:false} : (tensor<5x3xf32>, tensor<3x4xf32>) -> tensor<5x4xf32>
+    (%16) = "pd_op.add" (%15, %13) {stop_gradient:[false],struct_name:"/Linear_9/"} : (tensor<5x4xf32>, tensor<4xf32>) -> tensor<5x4xf32>
+    (%17) = "pd_op.mish" (%16) {lambda:20,stop_gradient:[false]} : (tensor<5x4xf32>) -> tensor<5x4xf32>
+    (%18) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[-1]} : () -> tensor<1xi64>
+    (%19) = "pd_op.unsqueeze" (%12, %18) {stop_gradient:[true]} : (tensor<5xi64>, tensor<1xi64>) -> tensor<5x1xi64>
+    (%20, %21) = "pd_op.cross_entropy_with_softmax" (%17, %19) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[false,false],use_softmax:true} : (tensor<5x4xf32>, tensor<5x1xi64>) -> tensor<5x4xf32>, tensor<5x1xf32>
+    (%22) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),stop_gradient:[true],value:[]} : () -> tensor<0xi64>
+    (%23) = "pd_op.mean" (%21, %22) {keepdim:false,stop_gradient:[false]} : (tensor<5x1xf32>, tensor<0xi64>) -> tensor<f32>
+    (%24) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],stop_gradient:[true],value:1} : () -> tensor<1xf32>
+    (%25) = "pd_op.full_like" (%23, %24) {dtype:float32,place:Place(undefined:0),stop_gradient:[true]} : (tensor<f32>, tensor<1xf32>) -> tensor<f32>
+    (%26) = "pd_op.mean_grad" (%21, %25, %22) {keepdim:false,reduce_all:false,stop_gradient:[true]} : (tensor<5x1xf32>, tensor<f32>, tensor<0xi64>) -> tensor<5x1xf32>
+    (%27) = "pd_op.cross_entropy_with_softmax_grad" (%19, %20, %26) {axis:-1,ignore_index:-100,numeric_stable_mode:true,soft_label:false,stop_gradient:[true],use_softmax:true} : (tensor<5x1xi64>, tensor<5x4xf32>, tensor<5x1xf32>) -> tensor<5x4xf32>
+    (%28) = "pd_op.mish_grad" (%16, %27) {lambda:20,stop_gradient:[true]} : (tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+    (%29, %30) = "pd_op.add_grad" (%15, %13, %28) {axis:-1,stop_gradient:[true,true]} : (tensor<5x4xf32>, tensor<4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>, tensor<4xf32>
+    (%31, %32) = "pd_op.matmul_grad" (%11, %14, %29) {stop_gradient:[true,true],transpose_x:false,transpose_y:false} : (tensor<5x3xf32>, tensor<3x4xf32>, tensor<5x4xf32>) -> <<NULL TYPE>>, tensor<3x4xf32>
+    (%33, %34, %35, %36, %37, %38, %39) = "pd_op.nadam_" (%13, %30, %10, %9, %8, %7, %6, %5, <<NULL VALUE>>) {beta1:0.9,beta2:0.999,epsilon:1e-08,momentum_decay:0.004,multi_precision:false,stop_gradient:[true,true,true,true,true,true,false]} : (tensor<4xf32>, tensor<4xf32>, tensor<f32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, <<NULL TYPE>>) -> tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, <<NULL TYPE>>
+    (%40, %41, %42, %43, %44, %45, %46) = "pd_op.nadam_" (%14, %32, %10, %4, %3, %2, %1, %0, <<NULL VALUE>>) {beta1:0.9,beta2:0.999,epsilon:1e-08,momentum_decay:0.004,multi_precision:false,stop_gradient:[true,true,true,true,true,true,false]} : (tensor<3x4xf32>, tensor<3x4xf32>, tensor<f32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, <<NULL TYPE>>) -> tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, <<NULL TYPE>>
+    (%47) = "pd_op.fetch" (%23) {col:0,name:"loss",stop_gradient:[false]} : (tensor<f32>) -> tensor<f32>
+}
