@@ -44,7 +44,7 @@ def measure_file(
     origin: Origin, loading: LoadOptions, options: MemoryOptions, strategies: Sequence[Strategy], listener: Listener
 ) -> Measured:
     """The figures are for all of `strategies`, and the plan for the one among them that the options name."""
-    context = loading.context_for(origin.read_valid(loading.paddle_version, listener), listener)
+    context = loading.context_for(origin.read_valid(loading.paddle_version, listener), listener, sizes_only=True)
     mention_implied_outputs(context, listener)
     before = None
     if options.pipeline:

@@ -75,14 +75,15 @@ class LoadOptions(NamedTuple):
     shapes: Mapping[str, tuple[int, ...]] = {}  # of inputs, by name
     only_outputs: bool = False  # the values that `outputs` names are the only outputs
 
-    def context_for(self, program: Program, listener: Listener) -> AnalysisContext:
+    def context_for(self, program: Program, listener: Listener, sizes_only: bool = False) -> AnalysisContext:
+        """With the inputs' shapes set. `sizes_only` is for jobs that measure a program, and never run or write it."""
         context = AnalysisContext(program, self.paddle_version, self.no_need_buffer, self.outputs, self.only_outputs)
         listener.warn(context.unknown_names())
         if self.shapes:
             from pirc.surgery.shapes import set_input_shapes
 
             require_analysable(program)
-            set_input_shapes(program, self.shapes, context.table)
+            set_input_shapes(program, self.shapes, context.table, sizes_only=sizes_only)
         return context
 
 

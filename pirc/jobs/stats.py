@@ -32,7 +32,7 @@ class Statistics(NamedTuple):
 def file_statistics(origin: Origin, loading: LoadOptions, listener: Listener) -> Statistics:
     """Read a program and count it. One that does not verify is counted too, as far as it can be."""
     program = origin.read(loading.paddle_version, listener)
-    table = loading.context_for(program, listener).table
+    table = loading.context_for(program, listener, sizes_only=True).table
     interface = _interface(program, table, listener)
     by_name = Counter(op.name for op in program.walk())
     inputs = {(port.kind, port.name): port.value for port in program_inputs(program)}

@@ -48,10 +48,16 @@ def _violations(
         found = verify_fully(program, table_for(program, loading.paddle_version), loading.shapes)
         listener.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
         violations = [diagnostic for diagnostic in found if diagnostic.severity == "error"]
-        if violations or target is None:
+        if violations:
             return violations
+        try:
+            context = loading.context_for(program, listener, sizes_only=True)
+        except PirError as refusal:
+            return refusal.diagnostics[:1]
+        if target is None:
+            return []
         from pirc.targets.retarget import target_violations
 
-        return target_violations(loading.context_for(program, listener), target)
+        return target_violations(context, target)
     except PirError as error:
         return error

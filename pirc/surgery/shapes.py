@@ -4,163 +4,166 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import prod
+from typing import TYPE_CHECKING
 
-from pirc.analysis.interface import program_inputs
+from pirc.analysis.interface import program_inputs, program_outputs
 from pirc.analysis.types import Types
 from pirc.analysis.types.input_sizes import Shape, accepted_shapes, named_shapes
 from pirc.analysis.types.retyping import retypings
 from pirc.analysis.verifier.types import check_types
 from pirc.errors import PirError
-from pirc.ir import Operation, Program
+from pirc.ir import Operation, Program, Value
 from pirc.ops import dims
 from pirc.ops.builder import Builder
-from pirc.ops.checks import Condition, Mismatch, Undecided, ints
 from pirc.ops.structure import DATA
 from pirc.ops.table import OpTable, table_for
-from pirc.ops.tensors import Tensor
 
-_SAMPLE = 97  # stands for an input size that was already free, where only the arithmetic matters
+if TYPE_CHECKING:
+    from pirc.surgery.resizing.tracking import Tracker
+
+_SAMPLE = 97  # stands for an input size that was open already, where only the arithmetic matters
+_REMEDY = "export the model again with that size, or None, in its InputSpec"
 
 
-def set_input_shapes(program: Program, shapes: Mapping[str, Shape], table: OpTable | None = None) -> None:
-    """Give inputs these shapes, by name, where -1 frees an axis. An error names the op that cannot take them."""
+def set_input_shapes(
+    program: Program, shapes: Mapping[str, Shape], table: OpTable | None = None, *, sizes_only: bool = False
+) -> None:
+    """Give inputs these shapes, by name, where -1 frees an axis. An error names the op that cannot take them.
+
+    With `sizes_only` the program will only be measured, so a constant that changes no size is no reason to refuse.
+    """
     table = table or table_for(program)
     given = named_shapes(program, shapes)
-    freed = {
+    tracker = _planned(program, table, given, sizes_only)
+    if tracker is not None:
+        if not sizes_only:
+            _confirm_batches(program, table, tracker)
+        _edit(program, table, tracker)
+    _declare(program, table, given)
+
+
+def changed_axes(program: Program, given: Mapping[Value, Shape]) -> dict[tuple[str, int], int]:
+    """The inputs' fixed axes that get another size, by name and axis, each with the size that it has."""
+    return {
         (port.name, axis): old
         for port in program_inputs(program)
-        for axis, (old, new) in enumerate(
-            zip(getattr(port.value.type, "shape", ()), given.get(port.value, ()), strict=False)
-        )
-        if new < 0 <= old
+        for axis, (old, new) in enumerate(zip(_shape(port.value), given.get(port.value, ()), strict=False))
+        if 0 <= old != new
     }
-    follower = _Follower(program, table, freed)
-    types = Types(program, table, given, follower.visit if freed else None)
+
+
+def _shape(value: Value) -> Shape:
+    return getattr(value.type, "shape", ())
+
+
+def _planned(program: Program, table: OpTable, given: Mapping[Value, Shape], sizes_only: bool) -> Tracker | None:
+    """None if only open sizes change, which the program follows by itself."""
+    changed = changed_axes(program, given)
+    if not changed:
+        return None
+    from pirc.surgery.resizing.carriers import Request
+    from pirc.surgery.resizing.doubts import Stuck
+    from pirc.surgery.resizing.planning import plan
+
+    named = {port.value: port.name for port in program_inputs(program) if port.value in given}
+    fixed = {(name, axis): size for value, name in named.items() for axis, size in enumerate(given[value]) if size >= 0}
+    symbolic = {
+        value: tuple(-1 if (name, axis) in changed else size for axis, size in enumerate(_shape(value)))
+        for value, name in named.items()
+    }
+    exported = Types(program, table)
+    samples = accepted_shapes(exported, dict.fromkeys(exported.input_symbols.values(), _SAMPLE))
+    try:
+        tracker = plan(exported, symbolic, Request(changed, samples, fixed), sizes_only)
+    except Stuck as stuck:
+        # Where the op as it stands cannot take the size, its own complaint says the most.
+        complaint = Types(program, table, given).faults.get(stuck.op)
+        if complaint is not None and not stuck.is_for_good:
+            raise PirError(program.locate(stuck.op), f"{stuck.op.name}: {complaint.message}", remedy=_REMEDY) from None
+        raise _refusal(program, stuck.op, stuck.reason) from None
+    _require_other_sizes(tracker)
+    return tracker
+
+
+def _refusal(program: Program, op: Operation, reason: str) -> PirError:
+    return PirError(program.locate(op), f"{op.name} keeps the size fixed: {reason}", remedy=_REMEDY)
+
+
+def _require_other_sizes(tracker: Tracker) -> None:
+    """Each freed axis must take some other size than it had, the other changing axes moving with it or not."""
+    types, changing, request = tracker.carriers.types, tracker.carriers.changing, tracker.request
+    base = {key: tracker.carriers.old(dims.symbol(key)) for key in types.input_symbols}
+    for key, old in changing.items():
+        if types.input_symbols[key] in request.fixed:
+            continue
+        together = [other for other, size in changing.items() if size == old]
+        trials = [
+            base | dict.fromkeys(moved, size)
+            for size in (*range(old + 1, old + 65), 2 * old, *range(max(old - 64, 2), old))
+            for moved in ([key], together)
+        ]
+        for condition, op in types.conditions.items():
+            is_concerned = key in condition.symbols and condition.symbols <= base.keys()
+            if is_concerned and not (trials := list(filter(condition.holds, trials))):
+                raise _refusal(types.program, op, f"it takes {types.label(key)} only as {old}")
+
+
+def _edit(program: Program, table: OpTable, tracker: Tracker) -> None:
+    from pirc.surgery.resizing.edits import apply_edits
+
+    apply_edits(program, table, tracker.edits)
+
+
+def _declare(program: Program, table: OpTable, given: Mapping[Value, Shape]) -> None:
+    types = Types(program, table, given)
     refusals = [found for found in check_types(types, results=False) if found.severity == "error"]
     if refusals:
         raise PirError.of(refusals)
-    follower.require_free(types)
     for value, exact in retypings(types).items():
         value.type = exact
+    build = Builder(program, table)
     for value, shape in given.items():
         if value.op is not None and value.op.name == DATA and "shape" in value.op.attrs:
-            value.op.attrs = value.op.attrs.updated({"shape": follower.builder.attribute(DATA, "shape", shape)})
+            value.op.attrs = value.op.attrs.updated({"shape": build.attribute(DATA, "shape", shape)})
 
 
-class _Follower:
-    """Makes the constant shapes in which an export baked a size follow the input instead."""
+def _confirm_batches(program: Program, table: OpTable, tracker: Tracker) -> None:
+    """Change each batch in a copy of the program, and run the two."""
+    from pirc.interp.interpreter import RunError
+    from pirc.surgery.resizing.samples import BatchAxis, mixed_output, sample_picks
 
-    def __init__(self, program: Program, table: OpTable, freed: dict[tuple[str, int], int]) -> None:
-        self.program = program
-        self.builder = Builder(program, table)
-        self.freed = freed
-
-    def _symbols(self, types: Types) -> dict[str, int]:
-        """Those of the freed axes, each with the size that it had."""
-        return {key: self.freed[place] for key, place in types.input_symbols.items() if place in self.freed}
-
-    def visit(self, op: Operation, types: Types) -> None:
-        x = types.tensor(op.operands[0]) if op.short_name in ("reshape", "reshape_", "expand") else None
-        freed = self._symbols(types)
-        axes = [axis for axis, size in enumerate(x.dims) if dims.symbols_of(size) & freed.keys()] if x else []
-        if x is None or not axes or op.block is None:
-            return
+    carriers = tracker.carriers
+    ports = {port.name: _shape(port.value) for port in program_inputs(program)}
+    for key in sorted(tracker.batches):
+        batch, count, place = dims.symbol(key), carriers.changing[key], carriers.types.input_symbols[key]
+        axes = {
+            name: axis
+            for name, shape in ports.items()
+            for axis in range(len(shape))
+            if tracker.input_axis((name, axis)) == place
+        }
+        picks = sample_picks(count, key in tracker.doubts.coupled)
+        exported, resized = program.clone(), program.clone()
+        for copy, size in ((exported, count), (resized, len(picks))):
+            shapes = {name: (*ports[name][:axis], size, *ports[name][axis + 1 :]) for name, axis in axes.items()}
+            given = named_shapes(copy, shapes)
+            if edits := _planned(copy, table, given, sizes_only=False):
+                _edit(copy, table, edits)
+            _declare(copy, table, given)
+        outputs, makers = {}, {}
+        for output in program_outputs(program, table):
+            for axis, dim in enumerate(carriers.types.shape(output.value) or ()):
+                order = carriers.order(output.value, dim)
+                if batch in order and (len(order) == 1 or dim.symbols == {key}):  # type: ignore[union-attr]
+                    at = order.index(batch)
+                    outputs[output.name] = BatchAxis(
+                        axis, *(prod(map(carriers.old, part)) for part in (order[:at], order[at + 1 :]))
+                    )
+                    makers[output.name] = output.value.op
+        label = carriers.types.label(key)
         try:
-            target = ints(list(given) if isinstance(given := types.of(op.operands[1]), tuple) else given)
-            if any(dims.symbols_of(size) & freed.keys() or size is dims.UNKNOWN for size in target):
-                return
-            shape = _expanded(x, target, axes) if op.short_name == "expand" else _reshaped(x, target, axes, freed)
-        except (Mismatch, Undecided, ZeroDivisionError):
-            raise self._refusal(op, "pirc cannot tell where the freed axis goes in its shape") from None
-        if shape != target:
-            self._set_shape(op, shape, types)
-
-    def _set_shape(self, op: Operation, shape: list[int], types: Types) -> None:
-        assert op.block is not None
-        old, constant = op.operand(1), self.builder.full_int_array(shape)
-        constant.line = op.line
-        op.block.insert_before(op, constant)
-        op.set_operand(1, constant.result)
-        types.of(constant.result)
-        if not old.uses and old.op is not None and not old.op.operands and old.op.name.startswith("pd_op.full"):
-            old.op.erase()
-
-    def require_free(self, types: Types) -> None:
-        """Each freed axis must take some other size than it had, the other freed axes moving with it or not."""
-        freed = self._symbols(types)
-        sizes = accepted_shapes(types, dict.fromkeys(types.input_symbols.values(), 32), self.freed) if freed else {}
-        base = {key: sizes.get(place, 1) for key, place in types.input_symbols.items()}
-        for key, old in freed.items():
-            together = [other for other, size in freed.items() if size == old]
-            trials = [
-                base | dict.fromkeys(moved, size)
-                for size in (*range(old + 1, old + 65), 2 * old + 64, *range(max(old - 64, 2), old))
-                for moved in ([key], together)
-            ]
-            for condition, op in types.conditions.items():
-                if _concerns(condition, key, base) and not (trials := list(filter(condition.holds, trials))):
-                    raise self._refusal(op, f"it takes {types.label(key)} only as {old}")
-
-    def _refusal(self, op: Operation, reason: str) -> PirError:
-        remedy = "export the model again with None for that axis in its InputSpec"
-        return PirError(self.program.locate(op), f"{op.name} keeps the size fixed: {reason}", remedy=remedy)
-
-
-def _concerns(condition: Condition, key: str, known: Mapping[str, int]) -> bool:
-    return key in condition.symbols and condition.symbols <= known.keys()
-
-
-def _constant(sizes: list[dims.Dim]) -> list[int]:
-    if not all(isinstance(size, int) for size in sizes):
-        raise Undecided
-    return sizes  # type: ignore[return-value]
-
-
-def _expanded(x: Tensor, target: list[dims.Dim], axes: list[int]) -> list[int]:
-    return _constant([-1 if axis - len(target) + x.rank in axes else size for axis, size in enumerate(target)])
-
-
-def _reshaped(x: Tensor, target: list[dims.Dim], axes: list[int], freed: Mapping[str, int]) -> list[int]:
-    """The two shapes are lined up at the sizes that the export had, to find where each freed axis went."""
-
-    def number(size: dims.Dim) -> int:
-        return dims.evaluate(size, {key: freed.get(key, _SAMPLE) for key in dims.symbols_of(size)})
-
-    sizes = [x.dims[axis] if size == 0 and axis < x.rank else size for axis, size in enumerate(target)]
-    old_in, old_out = list(map(number, x.dims)), list(map(number, sizes))
-    rest = prod(old_in) // -prod(old_out) if -1 in old_out else 0
-    old_out = [rest if size == -1 else size for size in old_out]
-    places = {_place_of(axis, old_in, old_out): axis for axis in axes}
-    if all(sizes[place] in (-1, x.dims[axis]) for place, axis in places.items()):
-        return target  # type: ignore[return-value]
-    varying = [place for place, axis in places.items() if (place, old_out[place]) != (axis, old_in[axis])]
-    shape: list[dims.Dim] = [0 if place in places else size for place, size in enumerate(target)]
-    if (
-        varying
-        and -1 in shape
-        and not all(isinstance(size, int) for axis, size in enumerate(x.dims) if axis not in axes)
-    ):
-        raise Undecided
-    if varying:
-        shape = [-1 if place in varying else rest if size == -1 else size for place, size in enumerate(shape)]
-    if shape.count(-1) > 1:
-        raise Undecided
-    return _constant(
-        [
-            0 if isinstance(size, dims.Expr) and x.dims[axis : axis + 1] == (size,) else size
-            for axis, size in enumerate(shape)
-        ]
-    )
-
-
-def _place_of(axis: int, before: list[int], after: list[int]) -> int:
-    start, size = prod(before[:axis]), before[axis]
-    starts = [prod(after[:place]) for place in range(len(after))]
-    whole = [place for place in range(len(after)) if (starts[place], after[place]) == (start, size)]
-    if whole:
-        return axis if axis in whole else whole[0]
-    # Merged with its neighbours, or split, in which case the outermost part varies. A size of 1 shows neither.
-    for place, first in enumerate(starts):
-        if first <= start < first * after[place] and (size > 1 or axis == 0 or first < start):
-            return place
-    raise Undecided
+            mixed = mixed_output(exported, resized, count, picks, axes, outputs)
+        except RunError as error:
+            raise PirError(error.location, f"with another {label}, {error.message}", remedy=_REMEDY) from None
+        if mixed is not None and (op := makers[mixed]) is not None:
+            raise _refusal(program, op, f"with another {label}, the samples of '{mixed}' do not stay independent")

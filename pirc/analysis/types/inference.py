@@ -1,7 +1,8 @@
 """Runs the ops' type rules over a program.
 
-A size of -1 in an input is a symbol, taken to be 1 or more. Whatever a rule leaves unknown gets a symbol of its own, so
-that what follows from it can still be compared. Equalities hold in every run that Paddle would finish.
+A size of -1 in an input is a symbol, taken to be 1 or more unless `may_be_empty` says otherwise. Whatever a rule leaves
+unknown gets a symbol of its own, so that what follows from it can still be compared. Equalities hold in every run that
+Paddle would finish.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import zip_longest
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from pirc.analysis.types.declared import Agreement, as_type, settle
 from pirc.analysis.types.mutation import Mutation
@@ -45,9 +46,18 @@ class _Step(NamedTuple):
     is_plain: bool  # there is nothing to record but the results
 
 
+class Planner(Protocol):
+    """Has inference work on the program as it would be after some edits."""
+
+    def input_axis(self, axis: tuple[str, int]) -> tuple[str, int]:
+        """The axis, by input name and number, whose symbol this one has."""
+
+    def amend(self, op: Operation, operands: list[Inferred], types: Types) -> list[Inferred]:
+        """The operands that the op would have. Called each time before the op is inferred."""
+
+
 class Types:
-    """`shapes` overrides those of some values, inputs as a rule; a -1 there is a symbol. `visit` may
-    change an op's operands just before the op is inferred.
+    """`shapes` overrides those of some values, inputs as a rule; a -1 there is a symbol.
 
     A rewrite keeps the shape of every value, so this stays true through edits. New values are inferred when asked for.
     """
@@ -57,7 +67,8 @@ class Types:
         program: Program,
         table: OpTable,
         shapes: Mapping[Value, Sequence[int]] | None = None,
-        visit: Callable[[Operation, Types], None] | None = None,
+        planner: Planner | None = None,
+        may_be_empty: Callable[[tuple[str, int]], bool] | None = None,
     ) -> None:
         self.program = program
         self.table = table
@@ -67,14 +78,13 @@ class Types:
         self.input_symbols: dict[str, tuple[str, int]] = {}  # for each, the input's name and the axis
         self.origins: dict[str, tuple[Value, int]] = {}  # for each other symbol, where it first appears
         self._given = shapes or {}
-        self._visit = visit
+        self._planner = planner
+        self._may_be_empty = may_be_empty
         self._known: dict[Value, Inferred] = {}
         self._steps: dict[Hashable, _Step] = {}
         self._outlines: dict[Hashable, _Step] = {}  # the same, by the identity of the attributes
         self._outlined_maps: list[Attributes] = []  # kept alive, so that no other map gets their identity
-        self._read: dict[
-            Hashable, tuple[object, ...]
-        ] = {}  # the attributes that a rule reads, by their map's cache_key
+        self._read: dict[Hashable, tuple[object, ...]] = {}  # the attributes that a rule reads, by their map's key
         self._attribute_names = cache(attribute_names)  # not for good, since a user's file may bring other rules
         self._declared: dict[Type, Inferred] = {}
         self._symbols: dict[Hashable, Dim] = {}
@@ -172,8 +182,6 @@ class Types:
     def _infer_block(self, block: Block, reach: Reach) -> None:
         op = block.first
         while op is not None:
-            if self._visit is not None:
-                self._visit(op, self)
             if op.regions:
                 self._infer_regions(op, reach)
             else:
@@ -192,6 +200,8 @@ class Types:
         operands = [*map(known.get, op.operands)]  # type: ignore[arg-type]
         if not all(operands) or self._arrays:
             operands = [self._operand(value, inferred) for value, inferred in zip(op.operands, operands, strict=True)]
+        if self._planner is not None:
+            operands = self._planner.amend(op, operands, self)
         is_trusted = not self.doubted or self.doubted.keys().isdisjoint(op.operands)
         outline = name, id(op.attrs), is_trusted, *operands, *map(_type_of, results)
         step = self._outlines.get(outline) or self._learn_outline(outline, op, operands, is_trusted)
@@ -301,9 +311,12 @@ class Types:
             self.doubted[value] = agreement
 
     def _input_symbol(self, name: str, axis: int) -> Dim:
+        if self._planner is not None:
+            name, axis = self._planner.input_axis((name, axis))
         if (name, axis) not in self._symbols:
-            key = f"s{len(self.input_symbols)}"
-            self.input_symbols[key], self._symbols[name, axis] = (name, axis), dims.symbol(key, least=1)
+            least = 0 if self._may_be_empty and self._may_be_empty((name, axis)) else 1
+            key = f"{'s' if least else 'e'}{len(self.input_symbols)}"
+            self.input_symbols[key], self._symbols[name, axis] = (name, axis), dims.symbol(key, least)
         return self._symbols[name, axis]
 
     def _weights(self, name: str, value: Value, tensor: Tensor) -> Iterable[int] | None:
@@ -340,12 +353,15 @@ class Types:
             self._arrays[buffer] = TensorArray(array.dtype, None, item if isinstance(item, Tensor) else None)
 
     def _infer_regions(self, op: Operation, reach: Reach) -> None:
+        operands = list(map(self.of, op.operands))
+        if self._planner is not None:
+            operands = self._planner.amend(op, operands, self)
         if (
             op.name == WHILE
             and len(op.blocks) == 1
             and len(op.blocks[0].args) == len(op.results) == len(op.operands) - 1
         ):
-            self._infer_loop(op, "never" if reach == "never" else "perhaps")
+            self._infer_loop(op, operands[1:], "never" if reach == "never" else "perhaps")
             return
         condition = self.tensor(op.operands[0]) if op.name == IF and op.operands else None
         choice = condition.values[0] if condition and condition.values else UNKNOWN
@@ -373,12 +389,15 @@ class Types:
             and self.doubted.get(value) is Agreement.CONTRADICTED
         )
 
-    def _infer_loop(self, op: Operation, reach: Reach) -> None:
+    def _infer_loop(self, op: Operation, firsts: Sequence[Inferred], reach: Reach) -> None:
         """Sizes that the body changes become unknown, until what goes in holds of what comes out."""
         (body,), end = op.blocks, terminator(op.blocks[0])
         starts = op.operands[1:]
         yields = end.operands[1:] if end and len(end.operands) == len(op.operands) else [None] * len(starts)
-        carried = [None if self._is_placeholder(start) else _without_values(self.of(start)) for start in starts]
+        carried = [
+            None if self._is_placeholder(start) else _without_values(first)
+            for start, first in zip(starts, firsts, strict=True)
+        ]
         # What an earlier visit found varying still does, which keeps nested loops from taking exponential time.
         carried = [
             joined(now, self._carried.get(argument, now)) for argument, now in zip(body.args, carried, strict=True)

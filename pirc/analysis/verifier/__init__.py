@@ -18,7 +18,7 @@ from collections.abc import Mapping
 from pirc.analysis.verifier.layouts import check_layouts
 from pirc.analysis.verifier.signatures import check_signatures
 from pirc.analysis.verifier.structure import check_structure
-from pirc.analysis.verifier.values import check_dominance, check_values
+from pirc.analysis.verifier.values import check_dominance, check_port_names, check_values
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Program
 from pirc.ops.table import OpTable
@@ -44,7 +44,7 @@ def verify_fully(
     clashing = _error_lines(found)
     if clashing and _error_lines(verify(program, table, compares_types=False)):
         return found
-    found += check_attributes(program, table)
+    found += [*check_attributes(program, table), *check_port_names(program)]
     faulty = _error_lines(found)
     types = Types(program, table, named_shapes(program, shapes or {}))
     ill_typed = [each for each in check_types(types) if _line(each) not in faulty]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from pirc.analysis.interface import program_inputs
 from pirc.errors import Diagnostic
-from pirc.ir import NULL_TYPE, Operation, Program, Value
+from pirc.ir import NULL_TYPE, Operation, Program, ShapedType, Type, Value
+from pirc.ops.structure import FETCH, port_name
 
 
 class _Census:
@@ -38,6 +40,31 @@ def check_values(program: Program) -> Iterator[Diagnostic]:
     yield from _check_uses(program, census.far_uses)
     for op in census.mistyped:
         yield from _check_stated_types(program, op)
+
+
+def check_port_names(program: Program) -> Iterator[Diagnostic]:
+    """Paddle keeps a program's inputs and outputs by name, so two with one name are one variable."""
+    inputs: dict[str, Value] = {}
+    for name, value, _ in program_inputs(program):
+        first = inputs.setdefault(name, value)
+        if not _may_be_one(first.type, value.type):
+            message = (
+                f"the input '{name}' is a {value.type} here, and a {first.type} on line {program.locate(first).line}"
+            )
+            yield Diagnostic("error", program.locate(value), message, "give each input a name of its own")
+    fetched: dict[str, Operation] = {}
+    for op in program.find(FETCH):
+        earlier = fetched.setdefault(port_name(op), op)
+        if earlier.operands != op.operands:
+            message = f"the output '{port_name(op)}' is fetched on line {earlier.line} too, from another value"
+            yield Diagnostic("error", program.locate(op), message, "give each output a name of its own")
+
+
+def _may_be_one(first: Type, second: Type) -> bool:
+    if not (isinstance(first, ShapedType) and isinstance(second, ShapedType)):
+        return True
+    sizes = zip(first.shape, second.shape, strict=False)
+    return (first.dtype, first.rank) == (second.dtype, second.rank) and all(a == b or -1 in (a, b) for a, b in sizes)
 
 
 def check_dominance(program: Program) -> Iterator[Diagnostic]:

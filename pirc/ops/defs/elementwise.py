@@ -32,7 +32,7 @@ def unary(function: Callable[[Any], Any]) -> Rule:
 
 
 define(
-    "acos acosh asin asinh atan atanh bitwise_not celu clip cos cosh digamma elu erf erfinv gammaln gelu hardshrink "
+    "acos acosh asin asinh atan atanh bitwise_not celu cos cosh digamma elu erf erfinv gammaln gelu hardshrink "
     "hardsigmoid hardswish hardtanh i0 leaky_relu lgamma logit logsigmoid mish polygamma reciprocal relu relu6 rint "
     "round rsqrt selu sigmoid sign silu sin sinh softplus softshrink softsign swish tan tanh tanh_shrink "
     "thresholded_relu trunc conj",
@@ -95,6 +95,25 @@ def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> T
     if bias_after_scale:
         return computed(x.like(), operator.add, computed(x.like(), operator.mul, x, factor), shift)
     return computed(x.like(), operator.mul, computed(x.like(), operator.add, x, shift), factor)
+
+
+@op("clip", traits=UNARY)
+def clip(x: Tensor, *bounds: Tensor) -> Tensor:
+    if len(bounds) != 2 or not x.dtype.is_integer:
+        return x.like()
+    return computed(x.like(), _clipped, x, *(elements.filled([], x.dtype, _bound(each)) for each in bounds))
+
+
+def _bound(given: Tensor) -> Any:
+    """Paddle spells an open end as a number past any size."""
+    number = scalar(given)
+    return max(min(number, 2**31 - 1), -(2**31)) if isinstance(number, (int, float)) else number
+
+
+def _clipped(size: Any, low: Any, high: Any) -> Any:
+    if isinstance(size, int) and abs(size) >= 2**31:
+        return dims.UNKNOWN
+    return dims.maximum(size if high == 2**31 - 1 else dims.minimum(size, high), low)
 
 
 @op("increment", traits=UNARY)

@@ -107,7 +107,7 @@ def square(x: Tensor) -> Tensor:
     return x.like((*batch, *[equal(rows, columns, "a matrix of {} by {} is not square")] * 2))
 
 
-@op("det")
+@op("det", misdeclared=always)  # by Paddle 2.6, with its operand's shape
 def det(x: Tensor) -> Tensor:
     return x.like(square(x).dims[:-2])
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any
 
 from pirc.ir import DType
 from pirc.ops.checks import Ints, Undecided, at_least, axes_in, axis_in, broadcast, ints
-from pirc.ops.dims import UNKNOWN, Expr, product, total
+from pirc.ops.dims import UNKNOWN, Expr, maximum, minimum, product, total
 from pirc.ops.elements import converted
 from pirc.ops.registry import op
 from pirc.ops.tensors import Tensor
 from pirc.ops.traits import KEEPS_SHAPE
 
 
-@op("mean max min amax amin logsumexp")
+@op("mean logsumexp")
 def reduced(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
     if UNKNOWN in ints(axis) and not reduce_all:
         if not keepdim:
@@ -29,6 +30,21 @@ def _with_value(result: Tensor, x: Tensor, function: Callable[[Iterable[Any]], A
     if x.values is None or result.count != 1 or not x.dtype.is_integer:
         return result
     return Tensor(result.dims, result.dtype, [converted(function(x.values), result.dtype)])
+
+
+@op("min amin")
+def smallest(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
+    return _with_value(reduced(x, axis, keepdim=keepdim, reduce_all=reduce_all), x, partial(_extreme, minimum))
+
+
+@op("max amax")
+def largest(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
+    return _with_value(reduced(x, axis, keepdim=keepdim, reduce_all=reduce_all), x, partial(_extreme, maximum))
+
+
+def _extreme(of_two: Callable[[Any, Any], Any], sizes: Iterable[Any]) -> Any:
+    listed = list(sizes)
+    return reduce(of_two, listed) if listed else UNKNOWN
 
 
 @op("sum")
