@@ -57,6 +57,7 @@ class AnalysisContext:
         self._analyses = {}
         if not keeps_types:
             vars(self).pop("types", None)
+            vars(self).pop("sound_types", None)
 
     @cached_property
     def unnamed_outputs(self) -> dict[Value, Output]:
@@ -66,10 +67,19 @@ class AnalysisContext:
 
     @cached_property
     def types(self) -> Types:
-        """The inferred type of each value."""
+        """The inferred type of each value, where no input is empty."""
         from pirc.analysis.types import Types
 
-        return Types(self.program, self.table)
+        known: Types | None = vars(self).get("sound_types")
+        return known if known and not known.input_symbols else Types(self.program, self.table)
+
+    @cached_property
+    def sound_types(self) -> Types:
+        """The same for every input that the program takes, empty ones too. Rewrites rely on these."""
+        from pirc.analysis.types.input_sizes import types_with_empty_inputs
+
+        known: Types | None = vars(self).get("types")
+        return known if known and not known.input_symbols else types_with_empty_inputs(self.program, self.table)
 
     def snapshot(self) -> AnalysisContext:
         """Of a copy of the program as it is now, with the same outputs."""

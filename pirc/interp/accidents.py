@@ -20,6 +20,12 @@ _PLAIN = op_names(
     "add subtract multiply divide scale abs isnan isinf isfinite less_than less_equal greater_than greater_equal "
     "builtin.combine builtin.split builtin.slice"
 )
+_EXACT = op_names(
+    "full_int_array equal not_equal maximum minimum max min amax amin clip relu floor ceil round trunc sign sqrt "
+    "square remainder floor_divide one_hot argsort topk kthvalue nearest_interp scatter index_put put_along_axis eye "
+    "arange"
+)
+_SUMS = op_names("sum nansum cumsum add_n matmul bmm mv conv2d depthwise_conv2d")
 _Rule = Callable[[Operation, Sequence[Any], Sequence[Any]], bool]
 _RULES: dict[str, list[tuple[_Rule, str]]] = {}
 
@@ -33,6 +39,21 @@ def accident(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> 
         return "has an empty operand, which Paddle's kernels treat in different ways"
     with np.errstate(all="ignore"):
         return next((reason for rule, reason in _RULES.get(name, ()) if rule(op, operands, results)), None)
+
+
+def is_rounded_alike(op: Operation, operands: Sequence[Any]) -> bool:
+    """Whether Paddle's result has the same last digit as ours, as that of a logarithm or of a long sum need not."""
+    name, floats = base_name(op.name), [array for array in arrays_in(list(operands)) if is_float(array)]
+    if name == "pd_op.scale":  # a processor may multiply and add with one rounding
+        factor = float(scalar(operands[1]))
+        return not floats or not op.attrs.get("bias") or abs(np.frexp(factor)[0]) in (0, 0.5) or _are_counts(floats)
+    return name in _PLAIN or name in _EXACT or (name in _SUMS and _are_counts(floats))
+
+
+def _are_counts(arrays: Sequence[Array]) -> bool:
+    """Sums of whole numbers are exact, in any order, while they are small."""
+    totals = [np.abs(array).sum(dtype=float) for array in arrays]
+    return all((array == np.round(array)).all() for array in arrays) and bool(np.prod(totals) <= 2**24)
 
 
 def _rule(names: str, reason: str) -> Callable[[_Rule], _Rule]:
@@ -58,6 +79,22 @@ def _orders_ties(op: Operation, operands: Sequence[Any], results: Sequence[Any])
         and not op.attrs.get("stable")
         and _has_ties(operands[0], axis if type(axis) is int else None)
     )
+
+
+@_rule("topk", "has sorted:false, which leaves the order of its results to Paddle's library")
+def _is_unsorted(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    return op.attrs.get("sorted") is False and int(scalar(operands[1])) > 1
+
+
+@_rule("sum nansum mean", "adds numbers that cancel or that its dtype cannot hold, so their order shows")
+def _loses_terms(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
+    x, total = operands[0], results[0]
+    if not is_float(total) or not total.size or x.dtype.kind == "c":
+        return False
+    if not is_float(x):
+        return bool(np.abs(x.astype(float)).sum() > 2 ** (np.finfo(total.dtype).nmant + 1))
+    terms = np.abs(x).sum(dtype=float) / (x.size if op.short_name == "mean" else total.size)
+    return not _are_counts([x]) and bool(np.abs(total).max() < 1e3 * np.finfo(total.dtype).eps * terms)
 
 
 @_rule("multiclass_nms3 matrix_nms generate_proposals", "has equal scores, whose order Paddle leaves to chance")

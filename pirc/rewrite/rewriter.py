@@ -41,7 +41,7 @@ class Rewriter:
 
     @property
     def types(self) -> Types:
-        return self.context.types
+        return self.context.sound_types
 
     @property
     def guards(self) -> Guards:

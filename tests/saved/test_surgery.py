@@ -96,12 +96,28 @@ def test_what_cannot_be_cut_is_refused(inputs, outputs, message):
 def test_weights_are_stored_at_half_the_width(cli, run, tmp_path):
     cli("opt", CONVNET, "-p", "store-weights", "-o", tmp_path / "m.json")
     narrow = {name for name, array in pirc.load(tmp_path / "m.json").weights.items() if array.dtype == np.float16}
-    assert len(narrow) >= 4
+    assert len(narrow) == 3
     assert np.allclose(*run(tmp_path / "m.json", image=IMAGE).values(), *run(CONVNET, image=IMAGE).values(), atol=1e-2)
 
 
-@pytest.mark.parametrize(("weight", "reason"), [([1, 1e6], "too large"), ([1, 1e-7], "too small")])
-def test_a_weight_that_float16_would_spoil_stays(weight, reason):
-    model = model_of(f"{data('x', '2xf32')}\n{parameter('w', '2xf32')}\n(%1) = divide (%x, %w)\n{fetch('1')}", w=weight)
+ROWS, IDS = data("x", "3x2xf32"), data("x", "3xi64")
+PRODUCT = "(%y) = matmul (%x, %w)"
+
+
+@pytest.mark.parametrize(
+    ("lines", "weight", "reason"),
+    [
+        ((ROWS, PRODUCT), [[1], [1e6]], "too large"),
+        ((ROWS, PRODUCT), [[1], [1e-7]], "too small"),
+        ((ROWS, "(%y) = divide (%x, %w)"), [0.1, 0.3], "does not use it as a layer's weight"),
+        ((IDS, "(%y) = embedding (%x, %w)"), [[2049, 1], [2, 3]], "whole numbers"),
+        ((data("x", "3x1xf32"), PRODUCT), [[0.1, 0.3]], "does not use it as a layer's weight"),
+        ((ROWS, "(%p) = matmul (%x, %w)\n(%y) = cos (%p)"), [[0.1, 0.3], [0.2, 0.7]], "large angle"),
+        ((IDS, "(%p) = embedding (%x, %w)\n(%y) = cast (%p) {dtype:int64}"), [[0.1, 0.3], [0.2, 0.7]], "edge"),
+    ],
+)
+def test_a_weight_that_float16_would_spoil_stays(lines, weight, reason):
+    declared = parameter("w", "x".join([*map(str, np.shape(weight)), "f32"]))
+    model = model_of("\n".join([declared, *lines, fetch("y")]), w=weight)
     (statistics,) = pirc.run_passes(model, "store-weights", remarks=True)
     assert not statistics.rewrites and reason in statistics.remarks[0].message

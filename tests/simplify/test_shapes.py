@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 
 import pirc
+from pirc.interp.interpreter import run
 from tests.simplify.support import becomes, refusal, simplified, working_ops
 from tests.support import data, fetch, full, ints, parameter, program_of
 
 X = data("x", "-1x-1x6xf32")
+# Taking x[0, 0] shows that x is not empty.
+FIRST = "(%f) = slice (%x, %fa, %fe) {axes:[0,1],decrease_axis:[0,1]}"
+NOT_EMPTY = "\n".join([ints("fa", 0, 0), ints("fe", 1, 1), FIRST, fetch("f")])
 
 
 def size(name, of, axis):
@@ -32,8 +36,27 @@ SIZES = "\n".join([X, size("n", "x", 0), size("m", "x", 1), size("k", "x", 2)])
     [(("n", "m", 2, 3), (0, 0, 2, 3)), (("n", "k", "m"), (0, 6, -1)), ((-1, "k"), (-1, 6)), (("m", "k", "n"), None)],
 )
 def test_a_computed_reshape_with_one_unknown_becomes_constant(items, shape):
-    (reshape,) = simplified("fold-shapes", SIZES, stacked("t", *items), "(%y) = reshape (%x, %t)").find("pd_op.reshape")
+    lines = SIZES, NOT_EMPTY, stacked("t", *items), "(%y) = reshape (%x, %t)"
+    (reshape,) = simplified("fold-shapes", *lines).find("pd_op.reshape")
     assert reshape.operands[1].op.attrs.get("value") == shape
+
+
+def test_a_zero_does_not_copy_a_size_of_an_input_that_may_be_empty():
+    assert "shape64" in becomes("fold-shapes", SIZES, stacked("t", "n", "m", 2, 3), "(%y) = reshape (%x, %t)")
+
+
+@pytest.mark.parametrize(
+    ("guard", "expected"),
+    [
+        ("greater_than (%n, %zero)", False),
+        ("equal (%n, %zero)", True),
+        ("maximum (%n, %one)", 1),
+        ("cast (%n) {dtype:bool}", False),
+    ],
+)
+def test_a_guard_against_an_empty_input_stays(guard, expected):
+    model = simplified("simplify", SIZES, full("zero", 0, "i64"), full("one", 1, "i64"), f"(%y) = {guard}")
+    assert run(model, {"x": np.zeros((0, 2, 6), "float32")}).outputs["y"] == expected
 
 
 def test_a_size_that_may_be_zero_is_not_left_to_minus_one():
@@ -148,7 +171,7 @@ def test_a_fetched_input_that_a_branch_yields_is_copied():
     ],
 )
 def test_chains_of_reshapes(lines, left):
-    assert becomes("merge-reshapes", X, "(%r) = relu (%x)", *lines) == left
+    assert becomes("merge-reshapes", X, NOT_EMPTY, "(%r) = relu (%x)", *lines) == f"slice {left}"
 
 
 def test_an_activation_moves_next_to_its_convolution():

@@ -10,6 +10,7 @@ from pirc.analysis.types.inference import Types
 from pirc.errors import PirError, suggestion
 from pirc.ir import Program, ShapedType, Value
 from pirc.ops.checks import Condition
+from pirc.ops.table import OpTable
 
 Shape = tuple[int, ...]
 _SCANNED = 1200  # sizes from 1, among which a rule for one axis is looked for
@@ -36,6 +37,14 @@ def named_shapes(program: Program, shapes: Mapping[str, Shape]) -> dict[Value, S
                 raise PirError(program.locate(value), message)
             given[value] = shape
     return given
+
+
+def types_with_empty_inputs(program: Program, table: OpTable) -> Types:
+    """Types that hold for inputs without elements too: a size is 1 or more only where some op needs that."""
+    types = Types(program, table, may_be_empty=lambda _: True)
+    alone = [(min(each.symbols), each) for each in input_conditions(types) if len(each.symbols) == 1]
+    needed = {types.input_symbols[key] for key, condition in alone if not condition.holds({key: 0})}
+    return Types(program, table, may_be_empty=lambda axis: axis not in needed) if needed else types
 
 
 def spell_shape(shape: Sequence[int]) -> str:

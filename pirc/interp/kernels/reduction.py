@@ -49,8 +49,8 @@ _register("logsumexp", _logsumexp)
 @kernel("pd_op.sum")
 def total(x: Array, axis: Array, *, keepdim: bool, dtype: object = "Undefined") -> Array:
     # Each element is converted before it is added, which matters from floats to integers.
-    terms = x.astype(np.int64) if dtype in ("int32", "int64") else x.astype(np.float64) if dtype == "float64" else x
-    terms = x.astype(bool) if dtype == "bool" else terms
+    held = "int64" if dtype == "int32" else str(dtype)
+    terms = x.astype(held) if held in ("bool", "int64", "float32", "float64") else x
     return terms.sum(_axes(x, axis), keepdims=keepdim)
 
 

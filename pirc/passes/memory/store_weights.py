@@ -9,14 +9,28 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pirc.ir import DType, Operation, Program, TensorType
-from pirc.ops.structure import OUTPUTS, PARAMETER
+from pirc.ir import DType, Operation, Program, TensorType, Value
+from pirc.ops.registry import base_name, op_names
+from pirc.ops.structure import COMBINE, PARAMETER
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.sensitivity import Hazard, rounding_obstacle
 from pirc.rewrite.rewriter import Rewriter
 
 # Rounding alone moves a number by less than half of this.
 _MOST_RELATIVE_ERROR = 1e-3
+_WEIGHT_SLOTS = {
+    **dict.fromkeys(
+        op_names(
+            "conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose "
+            "fused_conv2d_add_act embedding fc linear_v2 fused_gemm_epilogue multihead_matmul"
+        ),
+        (1,),
+    ),
+    **dict.fromkeys(op_names("deformable_conv rnn addmm bilinear"), (2,)),
+    "pd_op.matmul": (0, 1),
+}
+_MOVERS = op_names("reshape transpose squeeze unsqueeze flatten slice concat scale")
 
 
 @dataclass(frozen=True)
@@ -26,7 +40,7 @@ class StoreOptions:
 
 @register_pass("store-weights", options=StoreOptions)
 def store_weights(program: Program, rewriter: Rewriter, options: StoreOptions) -> None:
-    """Store a model's float weights as float16, which rounds them; it still computes as it did."""
+    """Store the weights of a model's layers as float16, which rounds them; it still computes in float32."""
     if program.weights is None:
         rewriter.report.warn(None, "the program has no weights to store", "start from a saved model")
     for op in program.find(PARAMETER):
@@ -34,7 +48,7 @@ def store_weights(program: Program, rewriter: Rewriter, options: StoreOptions) -
         if array is None or not isinstance(type, TensorType) or type.dtype not in (DType.FLOAT32, DType.FLOAT64):
             continue
         narrow, loss = _narrowed(array, options.dtype)
-        if reason := _obstacle(op, rewriter) or loss:
+        if reason := _obstacle(op.result, rewriter) or loss:
             rewriter.report.missed(op, "store-weights", reason)
             continue
         rewriter.report.applied(op, "store-weights", f"{op.result} is stored as {options.dtype}")
@@ -46,13 +60,28 @@ def store_weights(program: Program, rewriter: Rewriter, options: StoreOptions) -
         rewriter.erase(op)
 
 
-def _obstacle(op: Operation, rewriter: Rewriter) -> str | None:
-    for user, slot in op.result.uses:
-        facts = rewriter.table.facts(user)
-        # Such as a batch norm's statistics, where the mean may be far larger than the spread.
-        if facts is None or slot in facts.shares.values() or user.regions or user.name in OUTPUTS:
-            return f"{user.citation} takes the weight's own buffer"
+def _obstacle(value: Value, rewriter: Rewriter) -> str | None:
+    """Why a weight must keep its digits: any use but as the matrix, filter or table of a layer."""
+    pending = [value]
+    while pending:
+        for user, slot in pending.pop().uses:
+            name = base_name(user.name)
+            if name == COMBINE or (slot == 0 and name in _MOVERS and name == user.name):
+                pending += user.results[:1]
+            elif slot not in _WEIGHT_SLOTS.get(name, ()) or not _is_layer(user, slot):
+                return f"{user.citation} does not use it as a layer's weight"
+            elif reason := rounding_obstacle(rewriter.context, user.results[0], Hazard.PHASE):
+                return reason
     return None
+
+
+def _is_layer(op: Operation, slot: int) -> bool:
+    """An outer product, such as of positions and frequencies, and a table of single numbers use each number alone."""
+    shape = getattr(op.operand(slot).type, "shape", ())
+    if op.short_name == "matmul" and len(shape) > 1:
+        is_last = (slot == 0) != bool(op.attrs.get("transpose_y" if slot else "transpose_x"))
+        return bool(shape[-1 if is_last else -2] != 1)
+    return op.short_name != "embedding" or shape[-1:] != (1,)
 
 
 def _narrowed(array: Any, dtype: str) -> tuple[Any, str | None]:
@@ -64,6 +93,8 @@ def _narrowed(array: Any, dtype: str) -> tuple[Any, str | None]:
         error = np.abs(narrow - array)
     if (np.isinf(narrow) != np.isinf(array)).any():
         return narrow, f"it holds a number too large for {dtype}"
+    if (error > 0).any() and (array == np.round(array)).all():
+        return narrow, f"it holds whole numbers that {dtype} cannot"
     # A matrix's smallest numbers vanish in its sums. Each of a vector's is used alone, perhaps as a divisor.
     is_finite, is_vector = np.isfinite(array), array.size == max(array.shape, default=1)
     scale = np.abs(array[is_finite]) if is_vector else np.abs(array[is_finite]).max(initial=0)

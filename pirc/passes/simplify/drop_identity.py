@@ -13,6 +13,7 @@ from fractions import Fraction
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.sensitivity import is_power_of_two, require_free_rounding
 from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
 from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.rewriter import Rewriter
@@ -106,6 +107,10 @@ def _merge_scales(match: Match) -> Value:
             raise Refusal("the merged factor or bias would be rounded")
         if abs(b) > _MOST_BIAS_PER_FACTOR * abs(a):
             raise Refusal(f"the bias {b:g} is so large that moving it would change which digits are lost")
+    # Two roundings become one, unless one of the two ops only moves the binary point.
+    is_exact = (is_power_of_two(a) and not b) or (is_power_of_two(c) and not (b and d))
+    if dtype.is_float and not is_exact:
+        require_free_rounding(match)
     return _scale(match, factor, offset)
 
 

@@ -12,9 +12,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pirc.ir import DType, Operation, Program, Value
+from pirc.ops.registry import op_names
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.layers import AFFINES, CONVOLUTIONS, LAYERS, MATMUL, Layer, affine_of, layer_of, paddings_of
+from pirc.passes.simplify.layers import (
+    ADD,
+    AFFINES,
+    CONVOLUTIONS,
+    LAYERS,
+    MATMUL,
+    Affine,
+    Layer,
+    affine_of,
+    constant_array,
+    layer_of,
+    paddings_of,
+)
 from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, maker
+from pirc.passes.simplify.sensitivity import is_power_of_two, is_round, require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
@@ -22,6 +36,10 @@ from pirc.rewrite.rule import rule
 # A larger shift is there to cancel most of its operand, whose lost digits a sum of products would then magnify.
 _LARGEST_SHIFT = 16
 _MOST_MOVERS = 8
+_MOST_PER_BIAS = 64
+_LEAST_KEPT = 2**-12  # of a bias, the part that keeps half its digits when added to it
+_NORMS = op_names("layer_norm rms_norm group_norm instance_norm")
+_EXACT_AGAIN = op_names("cast round floor ceil sign shape shape64")
 
 
 def _movers(value: Value) -> Iterator[Operation]:
@@ -60,6 +78,10 @@ def _fold_after(match: Match, op: Operation) -> Value | None:
     for mover in movers:
         absorb_private(match, mover)
     layer.absorb()
+    if not is_power_of_two(affine.factor) or (layer.biasing and affine.shift.any()):
+        require_free_rounding(match, layer.weight)
+    if affine.axis is None and 0 < abs(affine.shift[0]) < _LEAST_KEPT * abs(layer.bias * affine.factor).max():
+        raise Refusal(f"a shift of {affine.shift[0]:g} would be lost in the layer's bias")
     weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 1)
     return _moved(match, movers, layer.rebuilt(layer.x, weight, layer.bias * affine.factor + affine.shift))
 
@@ -78,10 +100,13 @@ def _fold_before(match: Match, op: Operation) -> Value | None:
         absorb_private(match, each)
     layer.absorb()
     bias = 0
+    if affine.shift.any() or not is_power_of_two(affine.factor):
+        require_free_rounding(match, layer.weight)
     if affine.shift.any():
         _require_shiftable(layer, float(abs(affine.shift).max()))
         shifted = layer.weight * layer.spread(affine.shift, 2)
         bias = shifted.sum(tuple(range(2, shifted.ndim))).ravel()
+        _require_no_cancellation(match, affine, abs(shifted).sum(tuple(range(2, shifted.ndim))).mean())
     weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 2)
     return layer.rebuilt(_moved(match, movers, affine.x), weight, bias)
 
@@ -96,6 +121,36 @@ def _require_shiftable(layer: Layer, largest: float) -> None:
     for size, extent, dilation in zip(sizes, layer.weight.shape[3:], op.attrs.get("dilations", ()), strict=False):
         if 0 <= size <= (extent - 1) * dilation:
             raise Refusal(f"the window of {op.citation} overhangs its operand")
+
+
+def _require_no_cancellation(match: Match, affine: Affine, moved: float) -> None:
+    """`x - 12` is exact for x near 12, and the layer's sums of about `moved` would lose what is left of it.
+
+    That is no loss if x has been rounded at its own size before, or a bias rounds the sums at much that size anyway.
+    Nor is it where a batch norm's statistics show that x spreads far enough around its mean.
+    """
+    if "batch_norm" in affine.op.name:
+        mean, variance = (constant_array(match, each) for each in affine.op.operands[1:3])
+        if (mean**2 <= _LARGEST_SHIFT**2 * variance).all():
+            return
+    users = match.root.result.users
+    biased = layer_of(match, users[0].result) if len(users) == 1 and users[0].name == ADD else None
+    is_biased = biased and biased.biasing and moved <= _MOST_PER_BIAS * abs(biased.biasing.shift).mean()
+    if not is_biased and not _is_rounded(match, affine.x):
+        raise Refusal(f"the shift may cancel most of {affine.x}, whose last digits the layer would then lose")
+
+
+def _is_rounded(match: Match, value: Value) -> bool:
+    """Whether it comes from a learnt layer or a norm, with only a few ops between."""
+    values = [value]
+    for _ in range(_MOST_MOVERS):
+        ops = {each.op: None for each in values if each.op and each.op.name not in _EXACT_AGAIN}
+        for op in ops:
+            weight = match.rewriter.parameters.array(op.operands[1]) if op.name in LAYERS else None
+            if op.name in _NORMS or (weight is not None and not is_round(weight)):
+                return True
+        values = [each for op in ops for each in op.inputs]
+    return False
 
 
 @rule("scalar-to-scale", "add", "subtract", "multiply")

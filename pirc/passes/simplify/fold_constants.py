@@ -21,6 +21,7 @@ from pirc.ops.kernel import is_kernel
 from pirc.ops.structure import COMBINE, FED_INPUTS, INPUTS, OUTPUTS, PARAMETER, SPLIT, is_persistable, port_name
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.sensitivity import Hazard, Sensitivity
 from pirc.rewrite.rewriter import Rewriter
 
 _SOURCES = (FULL, FULL_INT_ARRAY, PARAMETER)
@@ -187,12 +188,22 @@ class _Folder:
                 return [(self.program.weights or {})[port_name(op)]]
             try:
                 results = evaluate(op, operands, self.rewriter.table)
-                if not (doubt := accident(op, operands, results)):
+                doubt = accident(op, operands, results)
+                if not (reason := f"{op.citation} {doubt}" if doubt else self._rounding_obstacle(op, operands)):
                     return results
-                reason = f"{op.citation} {doubt}"
             except PirError as error:
                 reason = error.message
         return [reason] * len(op.results)
+
+    def _rounding_obstacle(self, op: Operation, operands: list[Any]) -> str | None:
+        """NumPy's last digit of a logarithm or of a long sum need not be Paddle's, which shows at an edge."""
+        from pirc.interp.accidents import is_rounded_alike
+
+        if is_rounded_alike(op, operands):
+            return None
+        hazards = (self.rewriter.context.analysis(Sensitivity).hazards(result) for result in op.results)
+        edge = next((each[Hazard.EDGE] for each in hazards if Hazard.EDGE in each), None)
+        return f"Paddle may round it in another way, and {edge.citation} {Hazard.EDGE.value}" if edge else None
 
     def _keep(self, result: Value, content: Any) -> str | None:
         """Note the constant that would replace the result, or say why there can be none."""

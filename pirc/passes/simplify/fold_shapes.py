@@ -45,7 +45,7 @@ def _constant_reshape(match: Match, op: Operation) -> Value | None:
     given = op.operand(1)
     if len(op.results) > 1 or (given.op and given.op.name == FULL_INT_ARRAY):
         return None
-    shape = constant_shape(match.dims(op.operand(0)), match.dims(op.result))
+    shape = constant_shape(match, match.dims(op.operand(0)), match.dims(op.result))
     if shape is None:
         raise Refusal("more than one size of the new shape is known only at run time, or one may be 0")
     if (

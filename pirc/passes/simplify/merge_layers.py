@@ -24,6 +24,7 @@ from pirc.passes.simplify.layers import (
     paddings_of,
 )
 from pirc.passes.simplify.regrouping import absorb_private
+from pirc.passes.simplify.sensitivity import require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
@@ -114,6 +115,7 @@ def _merge_pair(layer: Layer, other: Layer) -> Value:
 
 
 def _rebuilt(layer: Layer, beside: _Branch, dilations: tuple[int, ...]) -> Value:
+    require_free_rounding(layer.match, layer.weight)
     weight, bias, paddings = _sum(_branch_of(layer), beside, dilations)
     attrs = {} if layer.op.name == MATMUL else {**padding_attributes(paddings), "dilations": dilations}
     return layer.rebuilt(layer.x, weight, bias, **attrs)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.sensitivity import require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
@@ -28,7 +29,10 @@ def _prelu_by_channel(match: Match, op: Operation) -> Value | None:
 
 @rule("silu-to-swish", "silu")
 def _silu_to_swish(match: Match, op: Operation) -> Value | None:
-    return match.make("pd_op.swish", op.operands).result if match.type(op.result).dtype is DType.FLOAT32 else None
+    if match.type(op.result).dtype is not DType.FLOAT32:
+        return None
+    require_free_rounding(match)
+    return match.make("pd_op.swish", op.operands).result
 
 
 @rule("square-by-product", "pow")

@@ -30,7 +30,7 @@ def absorb_private(match: Match, op: Operation) -> None:
     match.absorb(op)
 
 
-def constant_shape(before: Sequence[Dim], after: Sequence[Dim]) -> list[int] | None:
+def constant_shape(match: Match, before: Sequence[Dim], after: Sequence[Dim]) -> list[int] | None:
     """A shape for `reshape` that is right in every run: 0 copies a size, and one -1 takes what is left."""
     shape = [
         size if isinstance(size, int) else 0 if tuple(before[axis : axis + 1]) == (size,) else -1
@@ -39,9 +39,15 @@ def constant_shape(before: Sequence[Dim], after: Sequence[Dim]) -> list[int] | N
     may_be_zero = [axis for axis, size in enumerate(after) if least(size) < 1]
     if not may_be_zero:
         return shape if shape.count(-1) < 2 else None
-    # With no elements a 0 means 0, and a -1 means nothing.
-    is_sure = -1 not in shape and [axis for axis, size in enumerate(shape) if not size] == may_be_zero[:1]
-    return shape if is_sure and len(may_be_zero) == 1 and after[may_be_zero[0]] != 0 else None
+    (axis, *others), open_ = may_be_zero, [size for size in shape if size < 1]
+    if others or after[axis] == 0:
+        return None
+    # With no elements a 0 means 0, and a -1 beside it is worked out from the sizes that are not 0. Older releases
+    # throw there, so a size that the data may well make 0 never comes with a -1.
+    is_alone = [size for size in before if least(size) < 1] == [after[axis]]
+    is_beside = sorted(open_) == [-1, 0] and shape[axis] == 0 and is_alone
+    is_left_open = (open_ == [-1] or is_beside) and match.rewriter.types.follows_from_inputs(after[axis])
+    return shape if open_ == [0] or is_left_open else None
 
 
 def _added_ones(shorter: Sequence[Dim], longer: Sequence[Dim]) -> list[int] | None:
@@ -58,7 +64,7 @@ def regrouped(match: Match, x: Value, dims: Sequence[Dim]) -> Value:
     before = match.dims(x)
     if tuple(dims) == before:
         return x
-    if (shape := constant_shape(before, dims)) is not None:
+    if (shape := constant_shape(match, before, dims)) is not None:
         return match.make(RESHAPE, [x, match.make_constant(shape)]).result
     if axes := _added_ones(before, dims):
         return match.make(UNSQUEEZE, [x, match.make_constant(axes)]).result
