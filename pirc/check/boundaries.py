@@ -12,7 +12,7 @@ Inputs = dict[str, Any]
 
 _ORDERINGS = frozenset({"greater_equal", "greater_than", "less_equal", "less_than"})
 _MOST_DECISIONS = 4
-_HALVINGS = 12
+_HALVINGS = 18
 
 
 class Decisions(Observer):

@@ -8,9 +8,9 @@ from pirc.interp.interpreter import Interpreter
 from pirc.interp.kernels.registry import Shape
 from pirc.interp.storage import sized
 from pirc.ir import Operation, ShapedType, Value
-from pirc.ops.constants import constant_scalar
+from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.registry import base_name
-from pirc.ops.structure import COMBINE, ITEM_AT, SPLIT, WHILE
+from pirc.ops.structure import COMBINE, ITEM_AT, SPLIT, WHILE, YIELD
 
 
 class Domain(NamedTuple):
@@ -20,12 +20,16 @@ class Domain(NamedTuple):
     high: float
     # If not, the domain only avoids NaNs, and some trials go outside it to see what else the input does.
     is_required: bool = True
+    # An axis along which the numbers must rise, or with -1 fall, since a difference of two of them is an index.
+    order: tuple[int, int] | None = None
 
     def narrowed(self, other: "Domain | None") -> "Domain":
         if other is None:
             return self
         low, high = max(self.low, other.low), min(self.high, other.high)
-        return Domain(low, high, self.is_required or other.is_required) if low < high else min(self, other)
+        if low >= high:
+            return min(self, other, key=lambda domain: domain[:3])
+        return Domain(low, high, self.is_required or other.is_required, self.order or other.order)
 
 
 _POSITIVE = Domain(0.5, 1.5)
@@ -62,6 +66,7 @@ _KEEP_NUMBERS = frozenset({
     "transpose", "unbind", "unsqueeze", "view_shape",
 })  # fmt: skip
 _MIX_NUMBERS = frozenset({"add", "where", "maximum", "minimum", COMBINE, ITEM_AT, SPLIT})
+_COUNTING = frozenset({"arange", "bincount", "linspace", "repeat_interleave_with_tensor_index", "sequence_mask"})
 _KEEP_SIZES = frozenset({"ceil", "divide", "floor", "multiply", "round"})
 
 
@@ -104,6 +109,54 @@ def _demands(op: Operation, operand_names: list[str], dynamic_size: int) -> list
     return demands
 
 
+def _integer_demands(op: Operation, result: Domain) -> list[tuple[Value | None, Domain | None]] | None:
+    """What arithmetic asks of its operands for an index to come out; None for any other op."""
+    (low, high), stem = result[:2], _stem(op)
+    if not getattr(getattr(op.result.type, "dtype", None), "is_integer", False) or result == _SIZE:
+        return None
+    if stem == "scale" and (factor := constant_scalar(op.operands[-1])):
+        bias = op.attrs.get("bias", 0) * (1 if op.attrs.get("bias_after_scale", True) else factor)
+        first, last = sorted((end - bias) / factor for end in (low, high - 1))
+        return [(op.operands[0], Domain(math.ceil(first), math.floor(last) + 1))]
+    middle = (low + high + 1) // 2
+    if stem == "add":
+        return [(operand, Domain(low, middle)) for operand in op.operands]
+    if stem != "subtract":
+        return None
+    # The width of a box is the difference of two columns of one tensor.
+    first, second = (_column(operand) for operand in op.inputs)
+    if first and second and first[:2] == second[:2]:
+        return [(first[0], Domain(0, high, order=(first[1], 1 if first[2] > second[2] else -1)))]
+    if (taken := constant_scalar(op.operands[1])) is not None:
+        return [(op.operands[0], Domain(low + taken, high + taken))]
+    return [(op.operands[0], Domain(middle - 1, high)), (op.operands[1], Domain(0, middle - low))]
+
+
+def _column(value: Value) -> tuple[Value, int, int] | None:
+    """The tensor, the axis and the start of a slice along one axis."""
+    op = value.op
+    starts = constant_ints(op.operands[1]) if op and op.name == "pd_op.slice" and op.operands[1:] else None
+    if op is None or not starts or len(starts) > 1:
+        return None
+    axis = op.attrs["axes"][0]
+    return op.operand(0), axis, starts[0] if starts[0] >= 0 else starts[0] + _shape(op.operands[0], 1 << 30)[axis]
+
+
+def count_inputs(interpreters: list[Interpreter]) -> set[str]:
+    """The integer inputs that become a size or end a loop, and so must stay small."""
+    names = set()
+    for interpreter in interpreters:
+        counts: set[Value | None] = set()
+        for op in reversed(interpreter.program.walk()):
+            call = interpreter.calls.get(op)
+            slots = call.facts.mutable_attributes if call else ()
+            is_counted = op.name == WHILE or _stem(op) in _COUNTING or (op.name == YIELD and op.parent is not None)
+            is_counted |= not counts.isdisjoint(op.results) and not _stem(op).startswith(("shape", "numel"))
+            counts.update(op.operands if is_counted else (op.operands[slot] for slot in slots))
+        names |= {port.name for port in interpreter.ports if port.value in counts}
+    return names
+
+
 def _sources(op: Operation) -> Sequence[Value | None]:
     """The operands whose numbers come out in the results."""
     if _stem(op) in _MIX_NUMBERS:
@@ -119,7 +172,16 @@ def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[st
         for op in reversed(interpreter.program.walk()):
             call = interpreter.calls.get(op)
             demands = _demands(op, call.facts.operands, dynamic_size) if call else []
-            demands += [(source, domains.get(result)) for result in op.results for source in _sources(op)]
+            wanted = domains.get(op.result) if op.results else None
+            demands += (wanted and _integer_demands(op, wanted)) or [
+                (
+                    source,
+                    (domain := domains.get(result))
+                    and domain._replace(order=domain.order if _stem(op) == "cast" else None),
+                )
+                for result in op.results
+                for source in _sources(op)
+            ]
             if _stem(op) in _KEEP_SIZES and domains.get(op.result) == _SIZE:
                 demands += [(operand, _SIZE) for operand in op.operands]
             for value, domain in demands:

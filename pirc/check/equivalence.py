@@ -13,12 +13,14 @@ from pirc.analysis.training import updates
 from pirc.check.boundaries import Boundaries, Decisions
 from pirc.check.evidence import Evidence, Pair, Suspect, dtype_of
 from pirc.check.interfaces import interface_differences, interface_notes, require_own_weights
+from pirc.check.near_ties import DecisionLog, DecisionReplay, decides
 from pirc.check.results import Comparison, Difference, Inconclusive, quoted
 from pirc.check.rounding import NUDGED_RUNS, Nudger
 from pirc.check.seeding import SPREAD_COUNT, Seeder, is_extreme
 from pirc.check.tolerance import DEFAULT_RTOL, Tolerance
 from pirc.check.tracing import DivergenceFinder, Trace
 from pirc.errors import Diagnostic, Location, counted
+from pirc.interp.call import OpFailure
 from pirc.interp.finite import NonFiniteFinder
 from pirc.interp.inputs import is_needed
 from pirc.interp.interpreter import Interpreter, Run, RunError
@@ -105,6 +107,8 @@ class _Comparer:
             raise failures[0]
         if not (result.differences or self.options.trials) and least == SPREAD_COUNT:
             self._probe_boundaries()
+        if not (result.differences or self.options.trials):
+            self._probe_sizes()
         self._conclude(failures)
         return result
 
@@ -155,6 +159,20 @@ class _Comparer:
             if self.result.differences:
                 return
 
+    def _probe_sizes(self) -> None:
+        trials = self.seeder.size_trials()
+        for sizes in trials.sizes:
+            with suppress(RunError):
+                attempt = self._attempt(self.seeder.inputs(0, sizes=sizes), 0)
+                self.result.differences = self._trial(attempt, is_lenient=False)
+                self.result.trials += 1
+            if self.result.differences:
+                return
+        for ((name, axis), size, _), side, op in trials.left_out[:_MOST_NAMED]:
+            place = (self.first, self.second)[side].program.locate(op)
+            message = f"not compared where {name}[{axis}] passes {size}, which {op.name} depends on"
+            self.result.warnings.append(Diagnostic("warning", place, message, "try such a size with --shape"))
+
     def _trial(self, attempt: _Attempt, is_lenient: bool) -> list[Difference]:
         inputs, expected, streams = attempt
         self.result.inputs = inputs
@@ -172,11 +190,37 @@ class _Comparer:
         suspects = [suspect for suspect in judged if suspect]
         if suspects and is_lenient and self._overflows_float16(attempt):
             suspects = []
+        if suspects and any(map(decides, self.second.calls)):
+            suspects = self._beyond_near_ties(suspects, attempt, is_lenient)
         found = self._beyond_rounding(suspects, inputs, streams) + list(self._lost_writes(expected, got))
         if len(expected.printed) != len(got.printed):
             message = f"prints {counted(len(got.printed), 'time')}, and the first program {len(expected.printed):,}"
             found.append(Difference("print", "", self.second.program.location, message))
         return undefined + (self._explained(found, inputs, streams.seed) if found else [])
+
+    def _beyond_near_ties(self, suspects: list[Suspect], attempt: _Attempt, is_lenient: bool) -> list[Suspect]:
+        """What still differs once the second program breaks near ties as the first does."""
+        log, streams = DecisionLog(), RandomStreams(attempt.streams.seed)
+        replay = DecisionReplay(log, self.second, self.options.tolerance)
+        try:
+            expected = self._run(self.first, attempt.inputs, streams, log)
+            got = self._run(self.second, attempt.inputs, RandomStreams(streams.seed, streams), replay)
+        except (RunError, OpFailure):
+            return suspects
+        if not replay.replayed:
+            return suspects
+        left = [each for pair in self._pairs(expected, got) if (each := self.evidence.suspect(pair, is_lenient))]
+        op = replay.replayed[0]
+        message = f"rounding tips a near tie in {op.name}; with that broken alike, the results were compared"
+        note = Diagnostic("note", self.second.program.locate(op), message)
+        self.result.warnings += [] if note in self.result.warnings else [note]
+        keys = {(each.pair.kind, each.pair.name) for each in left}
+        is_slight = all(each.may_be_noise for each in left)
+        return [
+            each._replace(may_be_noise=each.may_be_noise or is_slight)
+            for each in suspects
+            if (each.pair.kind, each.pair.name) in keys
+        ]
 
     def _overflows_float16(self, attempt: _Attempt) -> bool:
         """A fused op computes in float32, and so is right where the ops that it replaces overflow."""
@@ -289,10 +333,10 @@ class _Comparer:
         return [name for name in dict.fromkeys(names) if len(self.evidence.fingerprints.get(name, ())) == 1]
 
     def _unreached_starts(self, side: Interpreter) -> list[Operation]:
-        """The first op of each outermost block that did not run, and that does more than yield."""
+        """The first op of each outermost block that did not run, and that does or yields anything."""
         return [
             op
             for op in side.program.walk()
-            if op.previous is None and op.name != YIELD and op.block in self.unreached
+            if op.previous is None and (op.name != YIELD or op.operands) and op.block in self.unreached
             if op.parent is not None and op.parent.block not in self.unreached
         ]

@@ -94,7 +94,7 @@ def interpreted(model: Program, inputs: Mapping[str, Any], options: CheckOptions
 
     def outputs(streams: RandomStreams, given: Mapping[str, Any] = inputs) -> list[Any]:
         run = interpreter.run(given, limits=options.limits, streams=streams, tolerates_types=True)
-        return [run.outputs[name] for name in output_names(model)]
+        return [run.outputs[interpreter.output_names[op]] for op in model.find(FETCH)]
 
     first = outputs(streams := RandomStreams(options.seed, overrides_seeds=True))
     noise = _noise(

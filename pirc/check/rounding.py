@@ -38,7 +38,9 @@ class Nudger(Observer):
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
         call = self._calls.get(op)
-        if call is None or not op.operands:
+        # Integers become the same floats in any program.
+        is_exact = op.short_name == "cast" and all(each.dtype.is_integer for each in tensor_types(op.operand(0).type))
+        if call is None or not op.operands or is_exact:
             return
         for value, content in zip(op.results, results, strict=True):
             for declared, array in zip(tensor_types(value.type), arrays_in(content), strict=False):

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pirc.analysis.interface import Input
+from pirc.analysis.types import Types
 from pirc.analysis.types.input_sizes import spell_shape
-from pirc.check.domains import Domain, input_domains
+from pirc.check.domains import Domain, count_inputs, input_domains
 from pirc.check.optimizer_state import OptimizerState
+from pirc.check.pivots import SizeTrials, size_trials
 from pirc.check.settings import fitting_settings
 from pirc.check.sizes import InputSizes, Sizes, Variation, fewer_samples, more_samples, one_sample
 from pirc.check.thresholds import thresholds
@@ -78,7 +80,7 @@ def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spre
     if dtype is DType.BOOL:
         return (random.random(shape) < 0.5) != spread.is_mirrored
     if dtype.is_integer:
-        # Small and mostly not negative, since they tend to be counts and indices.
+        # In most trials small and not negative, since they tend to be counts and indices.
         counts = random.integers(1 if spread.is_tame else 0, 3 if spread.is_tame else 6, shape) + int(spread.mean)
         return 2 - counts if spread.is_mirrored and "uint" not in dtype else counts
     if spread.is_tame:
@@ -90,12 +92,34 @@ def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spre
     return numbers if dtype.is_float else numbers + 1j * random.standard_normal(shape)
 
 
+def _wide_integers(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread) -> Array:
+    """Pixels and samples of sound fill their dtype. Wider integers have any number of digits."""
+    bounds = np.iinfo(str(dtype))
+    if bounds.bits <= 16:
+        return random.integers(bounds.min, bounds.max, shape, endpoint=True)
+    digits = np.where(random.random(shape) < 0.6, random.uniform(0, 12, shape), random.uniform(22, 31, shape))
+    magnitudes = np.floor(2**digits).astype(np.int64)
+    return (
+        np.where(random.random(shape) < (0.75 if spread.is_mirrored else 0.25), -magnitudes, magnitudes)
+        if bounds.min
+        else magnitudes
+    )
+
+
 def _weights(random: np.random.Generator, shape: Shape, spread: _Spread) -> Array:
     """Scaled as an initialiser would, so that values neither die out nor overflow in a deep network."""
     fan_in = max(shape[0] if len(shape) == 2 else math.prod(shape[1:]) if len(shape) > 2 else 4, 1)
     if spread.is_tame:
         return (0.5 + random.random(shape, np.float32)) / fan_in
     return random.standard_normal(shape, np.float32) / math.sqrt(fan_in)
+
+
+def _planted(numbers: Array, wanted: list[float], random: np.random.Generator) -> Array:
+    """With the wanted numbers in up to half of the places."""
+    flat, count = np.array(numbers, float).ravel(), min(len(wanted), (numbers.size + 1) // 2)
+    if count:
+        flat[random.choice(flat.size, count, replace=False)] = random.permutation(wanted)[:count]
+    return flat.reshape(numbers.shape)
 
 
 class Seeder:
@@ -120,7 +144,9 @@ class Seeder:
         self._sizes = InputSizes(interpreters[0], self.ports, given, dynamic_size, least_size)
         self.chooses_sizes = self._sizes.are_chosen
         size = self._sizes.start
-        self._thresholds = sorted({number for each in interpreters for number in thresholds(each.program)})
+        self._thresholds, self._differing_thresholds = thresholds([each.program for each in interpreters])
+        self._counts = count_inputs(interpreters)
+        self._interpreters = interpreters
         self._settings: dict[str, Array] = {}
         for interpreter in interpreters:
             interpreter.require_room(limits)
@@ -157,10 +183,17 @@ class Seeder:
     def is_resized(self, trial: int) -> bool:
         return self._sizes.can_vary and not self._settings and _SPREADS[trial % SPREAD_COUNT].variation is not None
 
-    def inputs(self, trial: int, resizes: bool = False) -> dict[str, Any]:
-        """With `resizes`, open axes get this trial's own sizes."""
+    def size_trials(self) -> SizeTrials:
+        """The sizes that the programs compare with or slice at, where the sizes are for the seeder to choose."""
+        if not self._sizes.are_chosen or self._settings:
+            return SizeTrials([], [])
+        sides = [self._sizes.types, *(Types(each.program, each.context.table) for each in self._interpreters[1:])]
+        return size_trials(sides, self._sizes.chosen(None), self._sizes.fixed)
+
+    def inputs(self, trial: int, resizes: bool = False, sizes: Sizes | None = None) -> dict[str, Any]:
+        """Open axes get these `sizes`, or with `resizes` this trial's own."""
         spread = _SPREADS[trial % SPREAD_COUNT]
-        sizes = self._sizes.chosen(spread.variation if resizes else None)
+        sizes = sizes or self._sizes.chosen(spread.variation if resizes else None)
         arrays = dict(self._settings)
         for name in self.ports.keys() - arrays.keys():
             key = zlib.crc32(name.encode(errors="backslashreplace"))
@@ -189,15 +222,38 @@ class Seeder:
         is_parameter = port.kind == "parameter"
         domain: Domain | None = self._domains.get(port.name)
         if domain and (domain.is_required or is_parameter or spread.is_tame):
-            numbers = random.uniform(domain.low, domain.high, shape)
-            return converted(numbers if dtype.is_float else np.maximum(np.floor(numbers), math.ceil(domain.low)), dtype)
+            return converted(self._within(domain, random, shape, dtype, spread), dtype)
         if is_parameter and dtype.is_float:
             weights = _weights(random, shape, spread)
             return converted(np.round(weights * 2) / 2 if spread.has_tied_weights else weights, dtype)
-        numbers = _data(random, shape, dtype, spread)
+        is_narrow = dtype.byte_count <= 2 and not (spread.is_tame or spread.is_mirrored or spread.has_ties)
+        is_wide = (
+            dtype.is_integer
+            and not is_parameter
+            and port.name not in self._counts
+            and (is_narrow or spread.deviation > 10)
+        )
+        numbers = (_wide_integers if is_wide else _data)(random, shape, dtype, spread)
         if spread.has_ties and dtype is not DType.BOOL:
             numbers = self._with_ties(numbers, random, spread, dtype, is_positive=domain is not None)
         return converted(numbers, dtype)
+
+    def _within(
+        self, domain: Domain, random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread
+    ) -> Array:
+        """Among many ids, chance would miss both ends, and one such as a `padding_idx`."""
+        numbers = random.uniform(domain.low, domain.high, shape)
+        if not dtype.is_float:
+            least, most = math.ceil(domain.low), math.ceil(domain.high) - 1
+            numbers = np.maximum(np.floor(numbers), least)
+            if spread.has_ties:
+                special = [least, most, *(each for each in self._thresholds if least <= each <= most and each % 1 == 0)]
+                numbers = np.where(random.random(shape) < 0.5, random.choice(special, shape), numbers)
+                numbers = _planted(numbers, [each for each in self._differing_thresholds if each in special], random)
+        if domain.order and -len(shape) <= domain.order[0] < len(shape):
+            axis, sign = domain.order
+            numbers = sign * np.sort(sign * numbers, axis)
+        return numbers
 
     def _with_ties(
         self, numbers: Array, random: np.random.Generator, spread: _Spread, dtype: DType, is_positive: bool
@@ -211,4 +267,5 @@ class Seeder:
             tied = np.where(random.random(numbers.shape) < 0.6, near, tied)
         if spread.deviation > 1:
             tied = np.where(random.random(numbers.shape) < 0.5, tied, numbers)
+        tied = _planted(tied, self._differing_thresholds, random)
         return abs(tied) if is_positive or "uint" in dtype else tied

@@ -46,33 +46,34 @@ class InputSizes:
         least: int = DEFAULT_DYNAMIC_SIZE,
     ) -> None:
         self._interpreter = interpreter
-        self._fixed: Sizes = {}
+        self.fixed: Sizes = {}
         self._open: list[tuple[str, int]] = []
         seen = []
         for port in interpreter.ports:
             for axis, size in enumerate(_declared(port)):
                 place, actual = (port.name, axis), np.shape(given[port.name]) if port.name in given else ()
                 if size < 0 and axis < len(actual):
-                    self._fixed[place] = actual[axis]
+                    self.fixed[place] = actual[axis]
                     seen.append(actual[axis])
                 elif size < 0 and port.name in generated:
                     # The other program may declare it.
                     other = (*_declared(generated[port.name])[axis:], -1)[0]
                     if other >= 0:
-                        self._fixed[place] = other
+                        self.fixed[place] = other
                     else:
                         self._open.append(place)
         self.start = stated or next(iter(seen), 0) or least
         self.are_chosen = bool(self._open) and not stated
-        self.can_vary = self.are_chosen and not self._fixed
+        self.can_vary = self.are_chosen and not self.fixed
         self._usual = self._accepted(dict.fromkeys(self._open, self.start)) if self.are_chosen else {}
 
     @cached_property
-    def _types(self) -> Types:
+    def types(self) -> Types:
+        """Those of the first program."""
         return Types(self._interpreter.program, self._interpreter.context.table)
 
     def _accepted(self, wanted: Sizes) -> Sizes:
-        found = accepted_shapes(self._types, wanted, self._fixed)
+        found = accepted_shapes(self.types, wanted, self.fixed)
         return {place: found.get(place, size) for place, size in wanted.items()}
 
     def attempts(self) -> Iterator[None]:

@@ -71,7 +71,9 @@ class Machine:
         if not _conforms(content, result.type):
             message = f"makes {describe(content)}, but {result.name} is declared {result.type}"
             # Paddle copies the shape of an elementwise op's operand, so the first wrong one is never its doing.
-            is_damaged = op.name in traits.UNARY and not self.mistyped and not _has_shape_of(content, result.type)
+            # In a loop it is: Paddle opens the sizes of a value that grows only after it has built the body.
+            is_copied = op.name in traits.UNARY and op.parent is None
+            is_damaged = is_copied and not self.mistyped and not _has_shape_of(content, result.type)
             if is_damaged and not self.tolerates_types:
                 raise OpFailure(message)
             self.mistyped.setdefault(op, message)

@@ -4,7 +4,7 @@ Which results share a buffer comes from the op facts alone. The alias analysis i
 other. A value is dropped after its last use, and its buffer goes with its last view.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pirc.analysis.context import AnalysisContext
-from pirc.analysis.interface import named_outputs
+from pirc.analysis.interface import Output, named_outputs
 from pirc.errors import Diagnostic, PirError, counted
 from pirc.interp.call import Allocator, Call, Communicator, Machine, OpFailure, quietly
 from pirc.interp.inputs import accept_inputs, input_ports, listing
@@ -66,7 +66,8 @@ class Interpreter:
         self.context = subject if isinstance(subject, AnalysisContext) else AnalysisContext(subject)
         self.program = self.context.program
         self.ports = input_ports(self.program)
-        self.outputs = [*named_outputs(self.program), *self.context.unnamed_outputs.values()]
+        self.outputs = [*_told_apart(named_outputs(self.program)), *self.context.unnamed_outputs.values()]
+        self.output_names = {output.op: output.name for output in self.outputs}
         self.calls: dict[Operation, Call] = {}
         self._bind_kernels()
         self.steps: dict[Block, list[_Step]] = {}
@@ -161,6 +162,17 @@ class Interpreter:
         return any(call is None or slot in call.shared_slots for call, slot in calls)
 
 
+def _told_apart(outputs: list[Output]) -> list[Output]:
+    """A second output named `y` is `y#2`. A parameter that is set twice is still one."""
+    counts, named = Counter[str](), []
+    for output in outputs:
+        counts[output.name] += output.op is not None and output.op.name != "builtin.set_parameter"
+        named.append(
+            output._replace(name=f"{output.name}#{counts[output.name]}") if counts[output.name] > 1 else output
+        )
+    return named
+
+
 class _Execution:
     def __init__(self, interpreter: Interpreter, machine: Machine, observer: Observer | None) -> None:
         self.interpreter, self.machine, self.observer = interpreter, machine, observer
@@ -221,7 +233,7 @@ class _Execution:
     def output(self, op: Operation, operands: list[Any]) -> list[Any]:
         # A fetch takes a copy when it runs; the others hand over the buffer, which is read at the end.
         content = deepcopy(operands[0]) if op.results else operands[0]
-        self.run.outputs[structure.port_name(op)] = content
+        self.run.outputs[self.interpreter.output_names.get(op) or structure.port_name(op)] = content
         return [deepcopy(content) if result.uses else content for result in op.results]
 
     def once(self, op: Operation, operands: list[Any]) -> list[Any]:

@@ -1,0 +1,91 @@
+"""Takes the first program's decisions over into the second, where only rounding could tell the two apart.
+
+Scores that agree to the last few digits may still leave a sort in another order, and all that follows then differs. So
+the second program is run again, and each deciding op whose operands agree with the first's gets the first's.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pirc.check.evidence import dtype_of
+from pirc.check.tolerance import Tolerance
+from pirc.interp.call import Machine
+from pirc.interp.interpreter import Interpreter
+from pirc.interp.observer import Observer
+from pirc.ir import Operation
+from pirc.ops.registry import op_names
+
+_ORDERING = op_names(
+    "argmax argmin argsort topk kthvalue cummax cummin max_pool2d_with_index max_pool3d_with_index nms multiclass_nms3 "
+    "matrix_nms generate_proposals distribute_fpn_proposals viterbi_decode yolo_box roi_pool"
+)
+_THRESHOLDING = op_names(
+    "less_than less_equal greater_than greater_equal floor ceil round rint trunc sign cast floor_divide remainder "
+    "heaviside hardshrink thresholded_relu"
+)
+# Chance puts about this part of the elements beside a threshold at most. More are there by the program's design.
+_MOST_TIPPED = 1e-3
+_FEWEST_ELEMENTS = 100
+
+
+def decides(op: Operation) -> bool:
+    """Whether a slight change in a float operand may change the result outright."""
+    if op.name == "pd_op.cast" and getattr(getattr(op.result.type, "dtype", None), "is_float", True):
+        return False
+    return op.name in _ORDERING or op.name in _THRESHOLDING
+
+
+class DecisionLog(Observer):
+    """Keeps the operands of each deciding op of a run."""
+
+    def __init__(self) -> None:
+        self.operands: dict[str, list[list[Any]]] = {}  # by the op's name, in the order of the run
+
+    def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        if decides(op) and any(map(_is_float, operands)):
+            self.operands.setdefault(op.name, []).append(
+                [np.array(each) if _is_float(each) else each for each in operands]
+            )
+
+
+class DecisionReplay(Observer):
+    """Hands each deciding op the logged floats that are within the tolerance of its own."""
+
+    def __init__(self, log: DecisionLog, interpreter: Interpreter, tolerance: Tolerance) -> None:
+        self.replayed: list[Operation] = []
+        self._log, self._calls, self._tolerance = log, interpreter.calls, tolerance
+
+    def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        logged = self._log.operands.get(op.name, []) if decides(op) else []
+        found = next((index for index, each in enumerate(logged) if self._agree(op, each, operands)), None)
+        if found is None:
+            return
+        taken = [old if _is_float(new) else new for old, new in zip(logged.pop(found), operands, strict=True)]
+        own, other = (self._calls[op](list(each), Machine()) for each in (operands, taken))
+        if op.name in _THRESHOLDING:
+            tipped = int((~np.isclose(own[0], other[0], rtol=1e-3, atol=1e-3, equal_nan=True)).sum())
+            is_chance = own[0].size >= _FEWEST_ELEMENTS and 0 < tipped <= max(1, _MOST_TIPPED * own[0].size)
+        else:
+            is_chance = not all(map(np.array_equal, own, other))
+        if is_chance:
+            assert isinstance(operands, list)
+            operands[:] = taken
+            self.replayed.append(op)
+
+    def _agree(self, op: Operation, logged: Sequence[Any], operands: Sequence[Any]) -> bool:
+        if [np.shape(each) for each in logged] != [np.shape(each) for each in operands]:
+            return False
+        for value, old, new in zip(op.operands, logged, operands, strict=True):
+            if value is None or not _is_float(new):
+                continue
+            # A threshold is no result of rounding, so one that has moved is a difference.
+            tolerance = Tolerance(0, 0) if value.op and not value.op.operands and new.size == 1 else self._tolerance
+            if not _is_float(old) or tolerance.gap(old, new, dtype_of(value, new), on_own_scale=True).differing_count:
+                return False
+        return True
+
+
+def _is_float(content: Any) -> bool:
+    return isinstance(content, np.ndarray) and content.dtype.kind == "f"
