@@ -53,6 +53,10 @@ def zeros(b, t):
     return full("z", 0, f"{b}x{t}x2xf32"), joined("y", 2, "z", "x")
 
 
+def masked(b, t):
+    return full("z", 0, f"{b}x{t}x8xf32"), "(%c) = less_than (%x, %z)", "(%y) = where (%c, %z, %x)"
+
+
 def below_the_peak(b, t):
     return reduced("m", "max", "x"), "(%y) = subtract (%x, %m)"
 
@@ -150,6 +154,11 @@ def test_a_constant_that_may_hold_the_size_is_refused_by_name(build, shape, op):
     with pytest.raises(pirc.PirError, match=f"pd_op.{op}"):
         pirc.set_input_shapes(model, {"x": shape})
     assert pirc.print_program(model) == before
+
+
+def test_the_operands_of_a_where_keep_one_shape_since_paddle_does_not_broadcast_them():
+    pirc.set_input_shapes(model := exported(masked, 1, 6), {"x": (3, 6, 8)})
+    assert {value.type.shape for value in model.find("pd_op.where")[0].inputs} == {(3, 6, 8)}
 
 
 def test_the_interpreter_catches_samples_that_mix(monkeypatch):

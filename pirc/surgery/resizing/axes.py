@@ -72,9 +72,16 @@ def _setting(op: Operation, operands: Sequence[Any], slot: int, *keys: str) -> A
     return operands[slot] if slot < len(operands) else next(op.attrs[key] for key in (*keys, "") if key in op.attrs)
 
 
-@_rule("isnan isinf isfinite isclose atan2 complex real imag angle add_n broadcast_tensors")
+@_rule("isnan isinf isfinite complex real imag angle broadcast_tensors")
 def _elementwise(op: Operation, operands: Sequence[Any]) -> Axes:
-    return Axes([_along(x) for x in tensors_in(operands)], () if op.short_name == "add_n" else None)
+    labels = [_along(x) for x in tensors_in(operands)]
+    return Axes(labels, range(1, len(labels)) if op.name.endswith("_") or "masked" in op.name else None)
+
+
+@_rule("where add_n atan2 isclose nextafter gammaincc")
+def _same_shapes(op: Operation, operands: Sequence[Any]) -> Axes:
+    """Paddle's Python API expands the operands of these, and their kernels take one shape."""
+    return Axes([_along(x) for x in tensors_in(operands[: 2 if op.short_name == "isclose" else None])])
 
 
 @_rule(
