@@ -9,9 +9,10 @@ from functools import wraps
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from pirc.cli import console
-from pirc.cli.paths import FILE, Choices
+from pirc.cli.paths import FILE, Choices, check_outputs
 from pirc.errors import Location, PirError
 from pirc.files import blaming
 from pirc.jobs.reading import LoadOptions
@@ -34,7 +35,13 @@ def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
         epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
         # Given no summary, click cuts the docstring short rather than wrap it.
         summary = (function.__doc__ or "").partition("\n")[0]
-        declared = click.command(function.__module__.rpartition(".")[2], short_help=summary, epilog=epilog)(function)
+
+        @wraps(function)
+        def checked(**given: object) -> object:
+            check_outputs()
+            return function(**given)
+
+        declared = click.command(function.__module__.rpartition(".")[2], short_help=summary, epilog=epilog)(checked)
         declared.params += [
             click.Option(
                 ["--paddle-version"],
@@ -63,10 +70,20 @@ def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
     return declare
 
 
-def _split_names(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> frozenset[str]:
+def only_with(is_used: object, condition: str, *flags: str) -> None:
+    """Refuse each of these options that was given where it would be ignored. `condition` says what it goes with."""
+    context = click.get_current_context()
+    for parameter in context.command.params if not is_used else ():
+        is_given = context.get_parameter_source(str(parameter.name)) is ParameterSource.COMMANDLINE
+        if is_given and (flag := next((each for each in parameter.opts if each in flags), None)):
+            raise click.UsageError(f"{flag} goes with {condition}")
+
+
+def _split_names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> frozenset[str]:
     names: set[str] = set()
     for text in given:
-        names.update(_names_in_file(text[1:]) if text.startswith("@") else map(str.strip, text.split(",")))
+        listing = FILE.convert(text[1:], parameter, context) if text.startswith("@") else None
+        names.update(map(str.strip, text.split(",")) if listing is None else _names_in_file(listing))
     return frozenset(names - {""})
 
 

@@ -3,19 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import click
 
 from pirc.cli import console
 from pirc.files import write_chunks
-from pirc.jobs.outputs import require_no_model
+from pirc.jobs.overwriting import Planned, require_harmless
 from pirc.jobs.reading import Origin
 
-# Existence is checked on reading, so that every failure is worded alike.
-FILE = click.Path(allow_dash=True, readable=False)
+
+class _Noted(click.Path):
+    """A path that is noted among those that the command reads, or writes."""
+
+    def __init__(self, role: str) -> None:
+        super().__init__(allow_dash=True, readable=False)  # a file is checked on use, so that failures are worded alike
+        self.role = role
+
+    def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> Any:
+        path = super().convert(value, parameter, context)
+        if context is not None:
+            context.meta.setdefault(self.role, []).append(path)
+        return path
+
+
+FILE = _Noted("pirc.reads")
+REPORT = _Noted("pirc.reports")  # an output that is no program
+OUT = click.Path(allow_dash=True, readable=False)  # an output of which the command tells `check_outputs` itself
 
 # The program of a log to take for each side of a comparison.
 Choices = tuple[str | None, str | None]
+
+
+def check_outputs(*outputs: Planned) -> None:
+    """Refuse these outputs, and the command's reports, if one would destroy a file."""
+    noted = click.get_current_context().meta
+    require_harmless([*outputs, *map(Planned, noted.get(REPORT.role, ()))], noted.get(FILE.role, ()))
 
 
 def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin, Origin]:
@@ -39,5 +62,4 @@ def write_document(path: str | None, text: str | Iterable[str]) -> None:
         for chunk in chunks:
             console.exact_result(chunk)
     else:
-        require_no_model(path)
         write_chunks(path, chunks)

@@ -15,6 +15,7 @@ from pirc.interp.limits import Limits
 from pirc.jobs.options import PaddleOptions, RunOptions
 
 _POSITIVE = click.IntRange(min=1)
+RUN_FLAGS = ("--seed", "--dynamic-size", "--max-iterations", "--max-tensor-bytes")
 
 
 def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

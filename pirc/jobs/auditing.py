@@ -22,7 +22,8 @@ Audits = Iterator[tuple[str, Audit]]  # each with its heading
 
 def audit_pair(sides: tuple[Origin, Origin], loading: LoadOptions, listener: Listener) -> Audits:
     before, after = (side.read(loading.paddle_version, listener) for side in sides)
-    loading.context_for(after, listener)
+    loading._replace(no_need_buffer=frozenset(), outputs=()).context_for(before, listener, sizes_only=True)
+    loading.context_for(after, listener, sizes_only=True)
     names = loading.no_need_buffer or logged_no_need_buffer(sides, after, loading.paddle_version, listener)
     yield "", _audit(before, after, loading, names, listener)
 

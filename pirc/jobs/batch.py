@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
@@ -13,8 +13,10 @@ from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import blaming
 from pirc.jobs.folders import mirrored, programs_among
 from pirc.jobs.optimizing import OptOptions, optimize
-from pirc.jobs.outputs import destination, write_program
+from pirc.jobs.outputs import destination, planned, write_program
+from pirc.jobs.overwriting import require_harmless
 from pirc.jobs.reading import Listener, LoadOptions, Origin
+from pirc.jobs.workers import Died, each_in_a_worker
 from pirc.passes.manager import PassStatistics
 from pirc.passes.pipeline import parse_pipeline
 from pirc.passes.registry import load_pass_file, loaded_files
@@ -48,35 +50,38 @@ def optimize_files(
     options: OptOptions,
     jobs: int | None,
     listener: Listener,
-) -> Iterator[Done]:
+) -> Generator[Done, None, None]:
     """In the order given. A file that fails does not stop the others."""
     parse_pipeline(options.pipeline)  # a misspelt pass is one error, not one for each file
     paths = [model_named_by(path) or path for path in programs_among(given)]
     origins = [Origin(path, choice, out) for path, out in zip(paths, mirrored(paths, given, folder), strict=True)]
-    pool = ProcessPoolExecutor(
-        min(jobs or os.cpu_count() or 1, len(paths)), initializer=_load, initargs=(loaded_files,)
-    )
-    try:
-        for done, recorder in pool.map(partial(_in_worker, loading, options), origins):
-            for diagnostics, even_if_quiet in recorder.warnings:
+    outputs = [planned(*destination(each.out, None, each.path), each, may_replace=True) for each in origins]
+    require_harmless(outputs, [*paths, *filter(None, [options.run.inputs]), *loaded_files])
+    work = partial(_in_worker, list(loaded_files), loading, options)
+    with closing(each_in_a_worker(work, origins, jobs or os.cpu_count() or 1)) as results:
+        for path, result in zip(paths, results, strict=True):
+            if isinstance(result, Died):
+                remedy = "if the system ran out of memory, try fewer files at a time with -j"
+                yield Done(path, [Diagnostic("error", Location(path), f"the process for this file {result}", remedy)])
+                continue
+            for diagnostics, even_if_quiet in result[1].warnings:
                 listener.warn(diagnostics, even_if_quiet=even_if_quiet)
-            yield done
-    finally:
-        pool.shutdown(cancel_futures=True)
+            yield result[0]
 
 
-def _load(paths: list[str]) -> None:
-    """Where a process is not forked, it has not seen the user's passes."""
-    for path in [path for path in paths if path not in loaded_files]:
-        load_pass_file(path)
-
-
-def _in_worker(loading: LoadOptions, options: OptOptions, origin: Origin) -> tuple[Done, _Recorder]:
+def _in_worker(
+    pass_files: list[str], loading: LoadOptions, options: OptOptions, origin: Origin
+) -> tuple[Done, _Recorder]:
     recorder = _Recorder()
     try:
+        # Where a process is not forked, it has not seen the user's passes.
+        for path in [path for path in pass_files if path not in loaded_files]:
+            load_pass_file(path)
         return _optimize_one(origin, loading, options, recorder), recorder
     except PirError as error:
         return Done(origin.path, error.diagnostics), recorder
+    except MemoryError:
+        return Done(origin.path, [Diagnostic("error", Location(origin.path), "out of memory")]), recorder
     finally:
         gc.collect()
 

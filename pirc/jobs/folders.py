@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from pirc.errors import Location, PirError
 from pirc.files import blaming
-from pirc.saved import is_model_file, model_named_by
+from pirc.saved import WEIGHTS_SUFFIX, is_model_file, model_named_by
 
 _PRINTED = re.compile(r"\.pir(\.gz|\.xz)?$")
+_USUAL_NAMES = ("model", "inference")
 
 
 def files_under(root: str) -> set[str]:
@@ -21,20 +23,43 @@ def files_under(root: str) -> set[str]:
             raise error
 
     names = set()
-    for folder, folders, files in os.walk(root, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    above = {root: {os.path.realpath(root)}}  # so that a link to a folder further up is not followed for ever
+    for folder, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+        seen = above.pop(folder)
+        real = {name: os.path.realpath(os.path.join(folder, name)) for name in folders if not name.startswith(".")}
+        folders[:] = [name for name, path in real.items() if not any(_holds(path, each) for each in seen)]
+        above |= {os.path.join(folder, name): seen | {real[name]} for name in folders}
         for name in files:
             path = os.path.join(folder, name)
-            if not name.startswith(".") and not name.endswith(".pdiparams") and os.path.isfile(path):
+            is_file = os.path.isfile(path) or not os.path.exists(path)  # a broken link is a file that was meant
+            if not name.startswith(".") and not name.endswith(WEIGHTS_SUFFIX) and is_file:
                 names.add(os.path.relpath(path, root).replace(os.sep, "/"))
     return names
+
+
+def _holds(folder: str, path: str) -> bool:
+    return os.path.commonpath([folder, path]) == folder
 
 
 def programs_among(paths: Iterable[str]) -> Iterator[str]:
     """Each file, and for each folder its `.pir` files and saved models. One that has none stays, for its error."""
     for path in paths:
         inside = [os.path.join(path, name) for name in sorted(files_under(path))] if os.path.isdir(path) else []
-        yield from [each for each in inside if _PRINTED.search(each) or is_model_file(each)] or [path]
+        yield from [each for each in inside if _PRINTED.search(each) or _is_meant_as_model(each)] or [path]
+
+
+def _is_meant_as_model(path: str) -> bool:
+    """One that is empty, cut off or a Git LFS pointer counts too, so that its error is not passed over."""
+    stem, suffix = os.path.splitext(path)
+    if suffix.lower() != ".json":
+        return suffix.lower() == ".pdmodel" or is_model_file(path)
+    if is_model_file(path) or os.path.lexists(stem + WEIGHTS_SUFFIX):
+        return True
+    if os.path.basename(stem) not in _USUAL_NAMES:
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return not file.read(256).lstrip().startswith((b"{", b"["))  # else it is another program's JSON
+    return True
 
 
 def is_tree(path: str) -> bool:

@@ -3,30 +3,62 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from pirc.analysis.context import AnalysisContext
 from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import is_stream
-from pirc.formats import FORMATS, format_by_suffix, last_passes
+from pirc.formats import FORMATS, TEXT, find_model, format_by_suffix, last_passes
 from pirc.ir import Program
+from pirc.jobs.overwriting import Planned, require_harmless
 from pirc.ops.table import OpTable, table_for
 from pirc.saved import model_named_by, weights_path
 from pirc.text.printer import program_chunks
 
+if TYPE_CHECKING:
+    from pirc.jobs.reading import Origin
+
+_SUFFIX = re.compile(r"\.[A-Za-z]\w*$")  # the `.2` of `v1.2` is none
+# Text under one of these names would pass for a model.
+_BINARY_SUFFIXES = (".pdmodel", ".onnx", ".pdparams", ".nb", ".pb", ".pt", ".pth", ".tflite", ".safetensors")
+_KNOWN_SUFFIXES = "it writes " + ", ".join(each.suffix for each in FORMATS.values())
+
 
 def destination(out: str | None, form: str | None, source: str) -> tuple[str | None, str]:
-    """The path to write a program to, or None for stdout; and whether as `text` or as a model's `json`."""
+    """The path to write a program to, or None for stdout; and the name of its format. `form` overrules the suffix."""
     if out is None or out == "-":
-        return None, form or "text"
-    if form in ("text", "compact"):
-        require_no_model(out)
+        return None, form or TEXT.name
+    if form is not None and FORMATS.get(form, TEXT) is TEXT:
         return out, form
-    if model := model_named_by(out):
-        return model, "json"
-    if (os.path.isdir(out) or out.endswith(("/", os.sep))) and (form == "json" or model_named_by(source)):
-        return os.path.join(out, "model.json"), "json"
+    model, existing = model_named_by(source), model_named_by(out)
+    is_folder = os.path.isdir(out) or out.endswith(("/", os.sep))
+    is_bare = not existing and not os.path.lexists(out) and not _SUFFIX.search(out)
+    if model and (is_folder or is_bare):
+        form, name = form or _format_of(model), os.path.splitext(os.path.basename(model))[0]
+        if existing and os.path.realpath(model) == os.path.realpath(existing) and form == _format_of(model):
+            return existing, form
+        return os.path.join(out, name + FORMATS[form].suffix), form
+    if existing and form in (None, _format_of(existing)):
+        return existing, _format_of(existing)
+    if form and (is_folder or (existing and existing != out)):
+        stem = os.path.splitext(existing)[0] if existing else os.path.join(out, "model")
+        return stem + FORMATS[form].suffix, form
+    if form is None and format_by_suffix(out) is TEXT and out.lower().endswith(_BINARY_SUFFIXES):
+        raise PirError(Location(out), "pirc cannot write the format that this name stands for", remedy=_KNOWN_SUFFIXES)
     return out, form or format_by_suffix(out).name
+
+
+def _format_of(model: str) -> str:
+    """By its content, or by its name if it is yet to be written."""
+    found = find_model(model) if os.path.exists(model) else None
+    return (found[0] if found else format_by_suffix(model)).name
+
+
+def planned(path: str | None, form: str, origin: Origin, *, may_replace: bool, gets_weights: bool = False) -> Planned:
+    """The output for a program of that origin. One program of a log is no reason to lose the others."""
+    is_own = may_replace and origin.choice is None
+    return Planned(path, form, origin.path if is_own else None, gets_weights or bool(model_named_by(origin.path)))
 
 
 def write_program(
@@ -34,7 +66,12 @@ def write_program(
 ) -> list[Diagnostic]:
     """Write a program that has had its last passes. With no `out`, its text is given to `show`."""
     if out is not None:
-        return FORMATS[form].write(program, table, out)
+        warnings = FORMATS[form].write(program, table, out)
+        if program.saved is not None and FORMATS[form] is not TEXT:
+            from pirc.jobs.companions import copy_companions
+
+            warnings += copy_companions(program.source.path, out)
+        return warnings
     if form == "text":
         show(program_chunks(program))
         return []
@@ -57,13 +94,14 @@ def finished(program: Program, table: OpTable, form: str) -> AnalysisContext:
 
 
 def save(program: Program, path: str | os.PathLike[str]) -> None:
-    """Write a program as text or, to a path that ends in `.json`, as a saved model with its weights beside it.
+    """Write a program as `pirc opt -o` would: as a saved model with its weights, or as text, by the path's suffix.
 
     An edited model gets the cures that `pirc opt` would give it. The program that you hold stays as it is.
     """
     out, form = destination(os.fspath(path), None, program.source.path)
     if out is None:
         raise PirError(None, "name a file to save the program in")
+    require_harmless([Planned(out, form, has_weights=program.weights is not None)])
     if program.weights:
         release_weights(program, out)
     context = finished(program, table_for(program), form)
@@ -77,24 +115,3 @@ def release_weights(program: Program, out: str) -> None:
     read, written = (os.path.realpath(weights_path(path)) for path in (program.source.path, model_named_by(out) or out))
     if read == written and isinstance(program.weights, Weights):
         program.weights.unmap()
-
-
-def require_no_model(path: str) -> None:
-    if not os.path.isdir(path) and model_named_by(path):
-        message = "this names a saved model, which writing anything else here would destroy or hide"
-        raise PirError(Location(path), message, remedy="choose another name")
-
-
-def require_apart(program: str | None, *others: str | None) -> None:
-    """Refuse outputs that would overwrite one another or a saved model, or the file of a program."""
-    taken = set()
-    if program is not None:
-        model = model_named_by(program) or program
-        taken = {os.path.realpath(model), os.path.realpath(weights_path(model))}
-    for path in others:
-        if path is None or path == "-" or is_stream(path):
-            continue
-        require_no_model(path)
-        if os.path.realpath(path) in taken:
-            raise PirError(Location(path), "the command uses this file for two things", remedy="choose another name")
-        taken.add(os.path.realpath(path))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,16 +13,19 @@ from pirc.check.equivalence import CheckOptions
 from pirc.engines.client import Engine
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import write_file
+from pirc.formats import JSON, TEXT
 from pirc.interp.archive import flattened, write_arrays
 from pirc.jobs.options import PaddleOptions, RunOptions
-from pirc.jobs.outputs import destination
+from pirc.jobs.outputs import destination, planned
+from pirc.jobs.overwriting import Planned
 from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.jobs.running import check_options, read_runnable
 from pirc.passes.pipeline import parse_pipeline
+from pirc.reduce.anonymizing import with_generated_values
 from pirc.reduce.case import Case, Judge, first_case
 from pirc.reduce.in_paddle import PaddleJudge
 from pirc.reduce.judges import CommandJudge, PipelineJudge
-from pirc.reduce.reproducer import shows_fault, write_reproducer
+from pirc.reduce.reproducer import MODEL_FILE, OTHER_FILES, shows_fault, write_reproducer
 from pirc.reduce.search import Reduction, reduce_case
 from pirc.saved.writer import save_model
 from pirc.text.printer import print_program
@@ -45,19 +49,22 @@ def reduce_file(
     test: str | None,
     pipeline: str,
     out: str,
+    keeps_values: bool = False,
 ) -> Reduced:
     """By Paddle if there is one, else by the test, else by the pipeline. Raises PirError if nothing fails."""
 
     def search(case: Case, judge: Judge) -> Reduction:
         with listener.watch_reduction() as progress:
-            return reduce_case(case, judge, progress)
+            reduction = reduce_case(case, judge, progress)
+        is_private = bool(checks.inputs or subject.program.weights or subject.program.saved)
+        return reduction if keeps_values or not is_private else _made_public(reduction, judge, checks)
 
     steps = parse_pipeline(pipeline)
-    if paddle.python is None and not os.path.isdir(out):
-        out = destination(out, None, origin.path)[0] or out
-    _require_place(out, is_folder=paddle.python is not None)
+    path, form = (out, None) if paddle.python else destination(out, None, origin.path)
+    out = path or out
+    _require_place(out, form)
     with paddle.started() as engine:
-        subject = read_runnable(origin._replace(out=out), loading, listener)
+        subject = read_runnable(origin, loading, listener)
         checks = check_options(options, listener, subject)
         if engine:
             return _by_paddle(subject, engine, checks, search, out, listener)
@@ -65,18 +72,42 @@ def reduce_file(
     judge = CommandJudge(test, checks, paddle.timeout) if test else PipelineJudge(steps, checks)
     judge.require_failure(case)
     reduction = search(case, judge)
-    paths = _write(reduction.best, out, judge.needs_inputs(reduction.best), listener)
+    paths = _write(reduction.best, out, form or TEXT.name, judge.needs_inputs(reduction.best), listener)
     return Reduced(reduction, paths, judge.failure)
 
 
-def _require_place(out: str, is_folder: bool) -> None:
-    """Before the search, whose work would otherwise be lost."""
-    if is_folder and os.path.exists(out) and not os.path.isdir(out):
+def reduction_outputs(origin: Origin, out: str, *, is_report: bool) -> list[Planned]:
+    """What a reduction may write: a folder for a report to Paddle, or else a program and its inputs."""
+    if is_report:
+        model = Planned(os.path.join(out, MODEL_FILE), JSON.name)
+        return [model, *(Planned(os.path.join(out, name)) for name in OTHER_FILES)]
+    path, form = destination(out, None, origin.path)
+    return [planned(path, form, origin, may_replace=False), Planned(path and _inputs_beside(path))]
+
+
+def _inputs_beside(out: str) -> str:
+    return os.path.splitext(out)[0] + ".inputs.npz"
+
+
+def _require_place(out: str, form: str | None) -> None:
+    """Before the search, whose work would otherwise be lost. With no format, the output is a folder."""
+    if form is None and os.path.exists(out) and not os.path.isdir(out):
         raise PirError(Location(out), "with --paddle the output is a folder, and this is a file")
-    if not is_folder and os.path.isdir(out):
+    if form is not None and os.path.isdir(out):
         raise PirError(Location(out), "this is a folder", remedy="name a .pir file, or a .json for a saved model")
-    if not is_folder and not out.lower().endswith(".json") and not os.path.isdir(os.path.dirname(out) or "."):
+    if form == TEXT.name and not os.path.isdir(os.path.dirname(out) or "."):
         raise PirError(Location(out), "cannot write it: its folder does not exist")
+    if form not in (None, TEXT.name, JSON.name):
+        message = f"in the format {form} the program would have other ops than those that fail"
+        raise PirError(Location(out), message, remedy="name a .pir file, or a .json for a saved model")
+
+
+def _made_public(reduction: Reduction, judge: Judge, checks: CheckOptions) -> Reduction:
+    if (case := with_generated_values(reduction.best, judge, checks)) is None:
+        message = "the fault shows on your own weights and inputs, and on none that pirc generated"
+        remedy = "--keep-values writes yours; they are then in the output, so look before you post it"
+        raise PirError(reduction.best.program.location, message, remedy=remedy)
+    return replace(reduction, best=case)
 
 
 def _by_paddle(
@@ -96,13 +127,13 @@ def _by_paddle(
     return Reduced(reduction, [script], f"{engine.title} {judge.failure}")
 
 
-def _write(case: Case, out: str, with_inputs: bool, listener: Listener) -> list[str]:
-    if out.lower().endswith(".json"):
+def _write(case: Case, out: str, form: str, with_inputs: bool, listener: Listener) -> list[str]:
+    if form == JSON.name:
         listener.warn(save_model(case.program, case.context.table, out))
     else:
         write_file(out, print_program(case.program))
     if not with_inputs:
         return [out]
-    beside = os.path.splitext(out)[0] + ".inputs.npz"
+    beside = _inputs_beside(out)
     write_file(beside, partial(write_arrays, arrays=flattened(case.inputs)))
     return [out, beside]

@@ -17,6 +17,8 @@ from pirc.surgery.split.spec import parts_from_spec
 from pirc.text.decoding import display_name, read_text
 from pirc.text.printer import print_program
 
+SPLIT_FILES = ("forward.pir", "backward.pir", "split.json")
+
 
 class Split(NamedTuple):
     programs: SplitPrograms
@@ -43,11 +45,8 @@ def split_file(origin: Origin, spec: str | None, folder: str, paddle_version: st
         "kept_bytes": memory.kept_bytes,
         "freed_bytes": memory.freed_bytes,
     }
-    contents = {
-        "forward.pir": print_program(programs.forward),
-        "backward.pir": print_program(programs.backward),
-        "split.json": json.dumps(report, indent=2) + "\n",
-    }
+    texts = print_program(programs.forward), print_program(programs.backward), json.dumps(report, indent=2) + "\n"
+    contents = dict(zip(SPLIT_FILES, texts, strict=True))
     with blaming(folder, "create"):
         os.makedirs(folder, exist_ok=True)
     write_files({os.path.join(folder, name): text for name, text in contents.items()})

@@ -20,6 +20,7 @@ from pirc.saved.weights import stored_values
 from pirc.saved.writer import save_model
 
 _SCRIPT = "reproduce.py"
+MODEL_FILE, OTHER_FILES = "model.json", (_SCRIPT, "inputs.npz", "expected.npz")
 _HANG_SECONDS = 30
 
 _OPENING = '''\
@@ -90,7 +91,7 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
     }
     with blaming(folder, "write"):
         os.makedirs(folder, exist_ok=True)
-    save_model(model, case.context.table, os.path.join(folder, "model.json"))
+    save_model(model, case.context.table, os.path.join(folder, MODEL_FILE))
     write_files({os.path.join(folder, name): content for name, content in files.items()})
     return os.path.join(folder, _SCRIPT)
 

@@ -2,8 +2,12 @@
 
 import io
 import json
+import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -155,3 +159,65 @@ def test_git_driver_does_not_miss_the_weights(cli, tmp_path):
 def test_compact_view_has_no_types_defaults_or_constants(cli):
     lines = cli("opt", SAMPLES / "convnet", "--emit", "compact").out.splitlines()
     assert {"%24 = conv2d(%23, %3)", "%26 = reshape(%2, [1,-1,1,1])", "fetch(%32, 'fetch_name_0')"} <= set(lines)
+
+
+@pytest.mark.parametrize("content", ["", "version https://git-lfs.github.com/spec/v1\n", '{"base_co'])
+def test_verify_of_a_folder_names_a_model_that_is_broken(cli, tree, content):
+    (tree / "net" / "model.json").write_text(content)
+    assert "net/model.json" in cli("verify", tree, status=2).err
+
+
+def test_verify_follows_a_linked_folder_but_not_in_circles(cli, tree, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere" / "bad.pir").write_text(BROKEN)
+    (tree / "linked").symlink_to(tmp_path / "elsewhere")
+    (tree / "net" / "up").symlink_to(tree)
+    assert cli("verify", tree, status=1).out.count("bad.pir:") == 1
+
+
+def test_verify_names_two_inputs_with_one_name(cli):
+    twice = braced(f"{data('x', '2xf32')}\n{data('x', '3xf32').replace('%x', '%z')}")
+    assert "the input 'x' is a tensor<3xf32> here" in cli("verify", "-", stdin=twice.encode(), status=1).out
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["audit LOG --shape x=1", "opt MLP --seed 1", "run MLP --dynamic-size 2", "check MLP MLP --timeout 9"],
+)
+def test_an_option_that_would_be_ignored_is_refused(cli, arguments):
+    files = {"LOG": SAMPLES / "detach.log", "MLP": SAMPLES / "mlp.pir"}
+    assert "goes with" in cli(*(files.get(word, word) for word in arguments.split()), status=2).err
+
+
+SIGNALLING = """
+import os, signal, time, pirc
+
+@pirc.register_pass("signal")
+def send(program, rewriter):
+    if program.source.path.endswith("mlp.pir"):
+        open("PLACE", "w").write(str(os.getpid()))
+        os.kill(TARGET)
+        time.sleep(60)
+"""
+
+
+def signalled(tree, target):
+    """The process of `opt` on the tree, once it has ended, where the worker for mlp.pir sends a signal."""
+    (script := tree.parent / "send.py").write_text(
+        SIGNALLING.replace("TARGET", target).replace("PLACE", str(tree.parent / "pid"))
+    )
+    arguments = ["opt", tree, "-j", "1", "--load", script, "-p", "signal", "-o", tree.parent / "out"]
+    return subprocess.run([sys.executable, "-m", "pirc", *arguments], capture_output=True, text=True, check=False)
+
+
+def test_a_worker_that_is_killed_costs_only_its_file(tree):
+    done = signalled(tree, "os.getpid(), signal.SIGKILL")
+    assert done.returncode == 2 and "mlp.pir: error: the process for this file was killed by SIGKILL" in done.stderr
+    assert (tree.parent / "out" / "net" / "model.json").exists()
+
+
+def test_no_worker_outlives_a_batch_that_is_terminated(tree):
+    done = signalled(tree, "os.getppid(), signal.SIGTERM")
+    assert (done.returncode, done.stderr) == (-signal.SIGTERM, "") and not (tree.parent / "out").exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(read(tree.parent / "pid")), 0)

@@ -54,6 +54,12 @@ def test_weights_that_another_model_shares_by_a_link_are_left_to_it(cli, model):
         "opt m -o a.json --stats-json a.json",
         "opt m -o a.json --stats-json a.pdiparams",
         "graph m -o m/model",
+        "slice m --value %31 -o m",
+        "reduce m --test true -o m/model.json",
+        "reduce m --paddle python -o m",
+        "opt m -p simplify --expect m -o m/model.pdmodel",
+        "opt m -o m/model.pdmodel",
+        "opt m -o weights.pdparams",
         "run m --random-inputs -o a.npz --save-inputs ./a.npz",
     ],
 )
@@ -62,9 +68,70 @@ def test_an_output_that_would_destroy_another_file_is_refused(cli, model, argume
     assert (contents(model), os.listdir()) == (contents(SAMPLES / "convnet"), ["m"])
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "graph a.pir -o a.pir",
+        "graph link.pir -o a.pir",
+        "slice a.pir --value %7 -o a.pir",
+        "reduce a.pir --test true -o a.pir",
+        "opt a.pir --expect forward.pir -o forward.pir",
+        "opt a.pir --backward forward.pir -o forward.pir",
+        "opt a.pir --no-need-buffer @split.json --stats-json split.json",
+        "opt a.pir --load mine.py -o mine.py",
+        "opt a.log --program 1 -o a.log",
+        "opt . -o new",
+        "run a.pir --inputs x.npz -o x.npz",
+        "mem a.pir --plot link.pir",
+        "split forward.pir -o .",
+        "split a.pir --spec split.json -o .",
+    ],
+)
+def test_no_output_replaces_a_file_that_the_command_reads(cli, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("new")
+    for name in ("a.pir", "a.log", "forward.pir", "new/a.pir", "x.npz"):
+        shutil.copy(MLP, name)
+    os.symlink("a.pir", "link.pir")
+    (tmp_path / "split.json").write_text('{"no_need_buffers": []}')
+    (tmp_path / "mine.py").write_text("")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    assert "which the command reads" in cli(*arguments.split(), status=2).err
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(("beside", "whose"), [("model.pdmodel", "model.pdmodel needs"), ("notes", "is not known")])
+def test_the_weights_of_another_model_are_not_replaced(cli, model, beside, whose):
+    os.mkdir("out")
+    for name in ("model.pdiparams", beside):
+        (model.parent / "out" / name).write_text("theirs")
+    assert whose in cli("opt", "m", "-o", "out/model.json", status=2).err
+    with pytest.raises(pirc.PirError, match=whose):
+        pirc.save(pirc.load("m"), "out/model.json")
+    assert set(contents(model.parent / "out").values()) == {b"theirs"}
+
+
+@pytest.mark.parametrize("out", ["fixed", "fixed/", "v1.2", "fixed/inference.json"])
+def test_a_model_keeps_its_name_and_its_companions_in_another_folder(cli, model, out):
+    for suffix in (".json", ".pdiparams"):
+        os.rename(f"m/model{suffix}", f"m/inference{suffix}")
+    for name in ("inference.yml", "vocab.txt", "notes.txt", "x.npz"):
+        (model / name).write_text(name)
+    cli("opt", "m", "-o", out)
+    taken = {name: data for name, data in contents(model).items() if name not in ("notes.txt", "x.npz")}
+    assert contents(model.parent / out.split("/")[0]) == taken
+
+
+def test_a_companion_that_is_there_already_stays(cli, model):
+    (model / "model.yml").write_text("theirs")
+    cli("opt", "m", "-o", "out")
+    (mine := model.parent / "out" / "model.yml").write_text("edited")
+    assert "was kept" in cli("opt", "m", "-o", "out").err and read(mine) == "edited"
+
+
 def test_text_that_drops_folded_weights_says_so(cli, model):
-    assert "does not hold the weights" in cli("opt", "m", "-p", "simplify", "-o", "folded").err
-    assert "does not hold the weights" not in cli("opt", "m", "-p", "inplace", "-o", "plain").err
+    assert "does not hold the weights" in cli("opt", "m", "-p", "simplify", "-o", "folded.pir").err
+    assert "does not hold the weights" not in cli("opt", "m", "-p", "inplace", "-o", "plain.pir").err
 
 
 def test_a_read_only_file_is_not_replaced(cli, model):

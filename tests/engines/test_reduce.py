@@ -91,6 +91,26 @@ def test_a_command_is_given_each_candidate_as_a_saved_model(cli, tmp_path):
     cli("run", out, "--random-inputs")
 
 
+@pytest.mark.parametrize("keeps", [False, True])
+def test_what_is_written_holds_the_users_values_only_on_request(cli, tmp_path, keeps):
+    np.savez(tmp_path / "x.npz", image=np.full((2, 3, 8, 8), 1234.5, "float32"))
+    test = 'grep -q \'"1.matmul".*"1.softmax"\\|"1.conv2d".*"1.conv2d"\''
+    options = "--inputs", tmp_path / "x.npz", "--test", test, *["--keep-values"] * keeps
+    cli("reduce", SAMPLES / "convnet", *options, "-o", tmp_path / "small")
+    own, written = load(SAMPLES / "convnet").weights, load(tmp_path / "small").weights
+    assert written and {np.isin(written[name], own[name]).all() for name in written} == {keeps}
+    assert keeps == any(abs(array).max() > 200 for array in np.load(tmp_path / "small/model.inputs.npz").values())
+
+
+def test_a_fault_that_needs_the_users_values_is_not_written_unasked(cli, tmp_path):
+    np.savez(tmp_path / "x.npz", x=np.full((4, 4), 1234.5, "float32"), w=np.ones((4, 4), "float32"))
+    (tmp_path / "p.pir").write_text(chain("abs"))
+    (tmp_path / "holds.sh").write_text("grep -qaP '\\x00\\x50.{1,2}\\x44\\x00\\x50' $(dirname $1)/inputs.npz")
+    options = "--inputs", tmp_path / "x.npz", "--test", f"LC_ALL=C sh {tmp_path / 'holds.sh'}"
+    assert "--keep-values" in cli("reduce", tmp_path / "p.pir", *options, "-o", tmp_path / "q.pir", status=2).err
+    assert not (tmp_path / "q.pir").exists()
+
+
 def test_a_test_that_does_not_hold_is_quoted_and_nothing_is_written(cli, tmp_path):
     test = "echo no such thing; false"
     reply = cli("reduce", SAMPLES / "mlp.pir", "--test", test, "-o", tmp_path / "small.pir", status=2)

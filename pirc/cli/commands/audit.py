@@ -8,7 +8,7 @@ import click
 
 from pirc.audit.rewrites import Audit, Doubt, Finding
 from pirc.cli import console
-from pirc.cli.options import command, json_option, loading_options, programs_option
+from pirc.cli.options import command, json_option, loading_options, only_with, programs_option
 from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
@@ -35,6 +35,7 @@ def audit(first: str, second: str | None, choices: Choices, loading: LoadOptions
     and else 2 if something could not be audited.
     """
     if second is None and not any(choices):
+        only_with(False, "one pair of programs: give two files, or --program twice", "--shape")
         audits = audit_log(first, loading, Terminal())
     else:
         audits = audit_pair(two_sides(first, second, choices), loading, Terminal())

@@ -7,14 +7,34 @@ import math
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, load_option, loading_options, programs_option, rename_option
+from pirc.cli.options import (
+    command,
+    json_option,
+    load_option,
+    loading_options,
+    only_with,
+    programs_option,
+    rename_option,
+)
 from pirc.cli.paths import FILE, Choices, require_one_stdin, two_sides
-from pirc.cli.run_options import paddle_options, run_options
+from pirc.cli.run_options import RUN_FLAGS, paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.rank_files import rank_files
 from pirc.jobs.reading import LoadOptions, Origin
 from pirc.text.decoding import display_name
+
+_OF_A_RUN = (
+    *RUN_FLAGS,
+    "--inputs",
+    "--rtol",
+    "--atol",
+    "--trials",
+    "--shape",
+    "--output",
+    "--no-need-buffer",
+    "--program",
+)
 
 
 def _finite(_context: click.Context, _parameter: click.Parameter, number: float | None) -> float | None:
@@ -78,6 +98,8 @@ def check(
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
+    only_with(paddle.python, "--paddle PYTHON", "--timeout")
+    only_with(second or not is_of_ranks, "a run, and ranks run only against their distributed program", *_OF_A_RUN)
     if renames and second is None and choices[0] == choices[1]:
         raise click.UsageError("--rename is for two programs")
     if second is None and choices == (None, None) and not (paddle.python or is_of_ranks):

@@ -10,7 +10,7 @@ from functools import partial
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, programs_option
+from pirc.cli.options import command, json_option, only_with, programs_option
 from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.reports.diff import CONTEXT, DiffReport
 from pirc.cli.terminal import Terminal
@@ -58,6 +58,7 @@ def diff(
     """
     if as_json and stat:
         raise click.UsageError("give --json or --stat, not both")
+    only_with(not (as_json or stat), "the unified diff, and not with --json or --stat", "--context")
     report = DiffReport("json" if as_json else "stat" if stat else "unified", context, _has_colour(color, git))
     names = [name.strip() for text in ignored for name in text.split(",") if name.strip()]
     comparer = partial(compare, ignore_attrs=names, ordered=ordered, paddle_version=paddle_version)

@@ -6,7 +6,7 @@ import click
 
 from pirc.cli import console
 from pirc.cli.options import command, program_option
-from pirc.cli.paths import FILE, write_document
+from pirc.cli.paths import FILE, REPORT, write_document
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic
 from pirc.jobs.reading import Origin
@@ -21,7 +21,7 @@ _MOST_LEGIBLE_OPS = 2000
     "pirc slice model.pir --value %812 --depth 4 | pirc graph - -o part.dot",
 )
 @click.argument("file", type=FILE)
-@click.option("-o", "out", metavar="OUT", type=FILE, help="Write the DOT text here.")
+@click.option("-o", "out", metavar="OUT", type=REPORT, help="Write the DOT text here.")
 @program_option
 def graph(file: str, out: str | None, choice: str | None, paddle_version: str | None) -> None:
     """Write a program as Graphviz DOT.

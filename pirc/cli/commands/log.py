@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option
+from pirc.cli.options import command, json_option, only_with
 from pirc.cli.paths import FILE
 from pirc.cli.reports.tables import show_table
 from pirc.diff.history import LoggedPass, Tracker, steps
@@ -40,6 +40,7 @@ def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_
 
     Any command takes one of them with --program N. With --find, exits 1 if no op has that id.
     """
+    only_with(op_id is None or as_json, "the list of programs, which --find replaces", "--changed")
     tracker = None if op_id is None else Tracker(op_id)
     entries, titles = [], []
     for step in steps(find_programs(file), paddle_version):

@@ -15,16 +15,16 @@ from pirc.cli.options import (
     json_option,
     load_option,
     loading_options,
+    only_with,
     passes_option,
     program_option,
 )
-from pirc.cli.paths import FILE, write_document
+from pirc.cli.paths import FILE, REPORT, write_document
 from pirc.cli.reports.mem import report_json, show_report
 from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, Location, counted, listed
 from pirc.jobs.memory import MemoryOptions, measure_file
-from pirc.jobs.outputs import require_apart
 from pirc.jobs.reading import LoadOptions, Origin
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
@@ -51,7 +51,7 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
     "--max-bytes", metavar="SIZE", type=byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
 )
 @click.option("--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers to list at the peak.")
-@click.option("--plot", metavar="PLAN.svg", type=FILE, help="Draw the arena.")
+@click.option("--plot", metavar="PLAN.svg", type=REPORT, help="Draw the arena.")
 @loading_options
 @program_option
 @json_option
@@ -73,7 +73,7 @@ def mem(
     """
     if plot == "-" and as_json:
         raise click.UsageError("--plot - and --json cannot both use stdout")
-    require_apart(file, plot)
+    only_with(not as_json and plot != "-", "the report, and not with --json or --plot -", "--top")
     strategies = [options.strategy] if as_json else STRATEGIES
     plan, figures, before = measure_file(Origin(file, choice), loading, options, strategies, Terminal())
     if options.batch != 1 and not plan.demand.sizes.assumed:

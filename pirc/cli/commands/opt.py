@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 import click
@@ -15,22 +16,23 @@ from pirc.cli.options import (
     command,
     load_option,
     loading_options,
+    only_with,
     passes_option,
     program_option,
     rename_option,
     target_option,
 )
-from pirc.cli.paths import FILE, require_one_stdin, write_document
+from pirc.cli.paths import FILE, OUT, REPORT, check_outputs, require_one_stdin, write_document
 from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics, statistics_json
 from pirc.cli.reports.tables import show_table
-from pirc.cli.run_options import paddle_options, run_options_as
+from pirc.cli.run_options import RUN_FLAGS, paddle_options, run_options_as
 from pirc.cli.terminal import Terminal
 from pirc.formats import FORMATS
 from pirc.ir import Program
 from pirc.jobs.folders import is_tree
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
-from pirc.jobs.outputs import destination, require_apart, write_program
+from pirc.jobs.outputs import destination, planned, write_program
 from pirc.jobs.reading import LoadOptions, Origin
 from pirc.ops.table import OpTable
 
@@ -48,14 +50,20 @@ from pirc.ops.table import OpTable
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @passes_option
 @target_option
-@click.option("-o", "out", metavar="OUT", type=FILE, help="Write the result here; it may be FILE.")
+@click.option(
+    "-o",
+    "out",
+    metavar="OUT",
+    type=OUT,
+    help="Write the result here; it may be FILE. For a saved model, a bare name is a folder.",
+)
 @click.option(
     "-j", "--jobs", metavar="N", type=click.IntRange(1), help="Files at a time. By default one for each core."
 )
 @click.option(
     "--emit",
     type=click.Choice([*FORMATS, "compact"]),
-    help="By default text, or JSON if OUT ends in .json. The compact view is for reading, and cannot be read back.",
+    help="By default as the suffix of OUT says. The compact view is for reading, and cannot be read back.",
 )
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
@@ -64,7 +72,7 @@ from pirc.ops.table import OpTable
 @paddle_options
 @click.option("--expect", metavar="GOLDEN", type=FILE, help="Compare the result with this; exit 1 with the diff.")
 @click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
-@click.option("--stats-json", metavar="F", type=FILE, help="Write the statistics to F as JSON.")
+@click.option("--stats-json", metavar="F", type=REPORT, help="Write the statistics to F as JSON.")
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
 @load_option
 @click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program.")
@@ -95,6 +103,8 @@ def opt(
     file = files[0]
     if loading.only_outputs and not loading.outputs:
         raise click.UsageError("--only-outputs goes with --output %N")
+    only_with(options.check or paddle.python, "--check", *RUN_FLAGS)
+    only_with(paddle.python, "--paddle PYTHON", "--timeout")
     if files[1:] or is_tree(file):
         for_one_file = {
             "--emit": emit,
@@ -109,11 +119,13 @@ def opt(
         for name, is_given in for_one_file.items():
             if is_given:
                 raise click.UsageError(f"{name} goes with one file")
+        only_with(options.check, "--check, where there are several files", "--inputs")
         return _optimize_many(files, out, choice, loading, options, jobs)
     path, form = destination(out, emit, file)
-    saves_model = form == "json"
-    require_apart(file, stats_json)
-    require_apart(path, stats_json)
+    saves_model = form not in ("text", "compact")
+    origin = Origin(file, choice, path)
+    check_outputs(planned(path, form, origin, may_replace=True, gets_weights=bool(options.run.inputs)))
+    only_with(not options.expect or out, "-o, since --expect prints no program", "--emit")
     if options.run.inputs and not (options.check or saves_model):
         raise click.UsageError("--inputs goes with --check, or with -o model.json")
     if paddle.python and not options.check:
@@ -122,7 +134,7 @@ def opt(
     options = options._replace(measures=bool(stats_json) or not console.is_quiet())
     with paddle.started() as engine:
         done = optimize(
-            Origin(file, choice, path),
+            origin,
             loading,
             options,
             Terminal(print_after_all),
@@ -174,15 +186,16 @@ def _optimize_many(
     if out in (None, "-") or "-" in files or os.path.isfile(out):
         raise click.UsageError("several programs need -o FOLDER, and cannot come from standard input")
     status, rows = 0, []
-    for done in optimize_files(files, str(out), choice, loading, options, jobs, Terminal()):
-        show_remarks(done.statistics)
-        if done.errors:
-            console.fail(done.errors)
-            status = max(status, console.FINDING if done.has_changed_result else console.BAD_INPUT)
-        elif done.statistics:
-            change = sum(entry.ops_after - entry.ops_before for entry in done.statistics)
-            before = done.statistics[0].ops_before
-            rows.append([done.path, sum(entry.rewrites for entry in done.statistics), before, before + change])
+    with closing(optimize_files(files, str(out), choice, loading, options, jobs, Terminal())) as results:
+        for done in results:
+            show_remarks(done.statistics)
+            if done.errors:
+                console.fail(done.errors)
+                status = max(status, console.FINDING if done.has_changed_result else console.BAD_INPUT)
+            elif done.statistics:
+                change = sum(entry.ops_after - entry.ops_before for entry in done.statistics)
+                before = done.statistics[0].ops_before
+                rows.append([done.path, sum(entry.rewrites for entry in done.statistics), before, before + change])
     if not console.is_quiet():
         show_table(["file", ">rewrites", ">ops before", ">ops after"], rows, sys.stderr)
     return status

@@ -5,8 +5,16 @@ from __future__ import annotations
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, load_option, loading_options, passes_option, program_option
-from pirc.cli.paths import FILE, require_one_stdin
+from pirc.cli.options import (
+    command,
+    json_option,
+    load_option,
+    loading_options,
+    only_with,
+    passes_option,
+    program_option,
+)
+from pirc.cli.paths import FILE, check_outputs, require_one_stdin
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
@@ -23,6 +31,7 @@ from pirc.jobs.reading import LoadOptions, Origin
     "-o", "out", metavar="OUT", type=click.Path(), required=True, help="Write it here; with --paddle, a folder."
 )
 @click.option("--test", metavar="CMD", help="A shell command that is given a path, and exits 0 while the fault lasts.")
+@click.option("--keep-values", is_flag=True, help="Write your own weights and inputs, rather than generated ones.")
 @passes_option
 @load_option
 @paddle_options
@@ -39,23 +48,27 @@ def reduce(
     out: str,
     test: str | None,
     pipeline: str,
+    keep_values: bool,
     as_json: bool,
 ) -> int:
     """Cut a failing program down to the few ops that make it fail.
 
     It fails as long as the --test exits 0, the passes crash or change a result, or Paddle goes wrong. After Ctrl-C,
-    OUT is the smallest program so far.
+    OUT is the smallest program so far. Its weights and inputs are generated, so that it can be posted in public.
     """
     from pirc.cli.reports.reduction import reduction_json, show_reduction
-    from pirc.jobs.reducing import reduce_file
+    from pirc.jobs.reducing import reduce_file, reduction_outputs
 
     if sum(map(bool, (test, pipeline, paddle.python))) != 1:
         raise click.UsageError("say what fails with one of --test, --passes and --paddle")
     if out == "-":
         raise click.UsageError("-o must name a file, or with --paddle a folder")
     require_one_stdin(file, options.inputs)
+    only_with(not pipeline, "--test or --paddle", "--timeout")
+    origin = Origin(file, choice)
+    check_outputs(*reduction_outputs(origin, out, is_report=paddle.python is not None))
     done = reduce_file(
-        Origin(file, choice), loading, options, paddle, Terminal(), test=test, pipeline=pipeline, out=out
+        origin, loading, options, paddle, Terminal(), test=test, pipeline=pipeline, out=out, keeps_values=keep_values
     )
     if as_json:
         console.json_result(reduction_json(done))

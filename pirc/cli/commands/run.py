@@ -8,14 +8,13 @@ from typing import Any
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, load_option, loading_options, program_option
-from pirc.cli.paths import FILE, require_one_stdin
+from pirc.cli.options import command, json_option, load_option, loading_options, only_with, program_option
+from pirc.cli.paths import FILE, REPORT, require_one_stdin
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic
 from pirc.files import write_file
 from pirc.jobs.options import PaddleOptions, RunOptions
-from pirc.jobs.outputs import require_apart
 from pirc.jobs.reading import LoadOptions, Origin
 
 
@@ -25,9 +24,9 @@ from pirc.jobs.reading import LoadOptions, Origin
     "pirc run train.pir --inputs step.npz --output %41 --save-inputs next.npz",
 )
 @click.argument("file", type=FILE)
-@click.option("-o", "out", metavar="Y.npz", type=FILE, help="Write the outputs here, by name.")
+@click.option("-o", "out", metavar="Y.npz", type=REPORT, help="Write the outputs here, by name.")
 @click.option("--random-inputs", is_flag=True, help="Generate the inputs and parameters that are not given.")
-@click.option("--save-inputs", metavar="X.npz", type=FILE, help="Write the inputs as the run left them.")
+@click.option("--save-inputs", metavar="X.npz", type=REPORT, help="Write the inputs as the run left them.")
 @click.option("--plan", is_flag=True, help="Run inside one arena: memory-optimize's plan, or else that of `pirc mem`.")
 @click.option("--require-finite", is_flag=True, help="Exit 1 if an op makes a NaN or an infinity.")
 @paddle_options
@@ -66,7 +65,9 @@ def run(
         raise click.UsageError(
             "--plan, --save-inputs and --require-finite are for pirc's own interpreter, not for --paddle"
         )
-    require_apart(file, out, save_inputs)
+    only_with(paddle.python, "--paddle PYTHON", "--timeout")
+    only_with(random_inputs, "--random-inputs", "--dynamic-size")
+    only_with(random_inputs or not paddle.python, "pirc's own interpreter", "--seed", "--max-iterations")
     if out == save_inputs == "-":
         raise click.UsageError("-o and --save-inputs cannot both use stdout")
     origin = Origin(file, choice)

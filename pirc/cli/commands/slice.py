@@ -10,10 +10,10 @@ from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import find_values, is_model
 from pirc.cli import console
 from pirc.cli.options import command, program_option
-from pirc.cli.paths import FILE, write_document
+from pirc.cli.paths import FILE, OUT, check_outputs, write_document
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, counted
-from pirc.jobs.outputs import destination, finished, write_program
+from pirc.jobs.outputs import destination, finished, planned, write_program
 from pirc.jobs.reading import Origin
 from pirc.loading import with_baseline
 from pirc.ops.table import table_for
@@ -31,7 +31,7 @@ from pirc.surgery.extraction import extract_part
 @click.option("--from", "starts", metavar="%N", multiple=True, help="Make this value an input. May be repeated.")
 @click.option("--depth", metavar="K", type=click.IntRange(1), help="Go at most K ops from the value.")
 @click.option("--forward", is_flag=True, help="The ops that use the value, rather than those that compute it.")
-@click.option("-o", "out", metavar="OUT", type=FILE, help="Write the slice here; to a .json, as a whole model.")
+@click.option("-o", "out", metavar="OUT", type=OUT, help="Write the slice here; to a .json, as a whole model.")
 @program_option
 def slice(
     file: str,
@@ -53,10 +53,11 @@ def slice(
     if starts and (forward or depth):
         raise click.UsageError("--from goes with neither --forward nor --depth")
     path, form = destination(out, None, file)
-    program = Origin(file, choice, path).read_valid(paddle_version, Terminal())
+    check_outputs(planned(path, form, origin := Origin(file, choice), may_replace=False))
+    program = origin.read_valid(paddle_version, Terminal())
     with_baseline(program)
     table = table_for(program, paddle_version)
-    as_model = form == "json" or (bool(starts) and is_model(program))
+    as_model = form != "text" or (bool(starts) and is_model(program))
     part = extract_part(program, table, starts, ends, depth, forward, as_model)
     for value in find_values(program, ends):
         if not forward and value.block and (owner := value.block.parent):

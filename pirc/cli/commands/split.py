@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
-from pirc.cli.paths import FILE, require_one_stdin
+from pirc.cli.paths import FILE, check_outputs, require_one_stdin
 from pirc.cli.reports.ranks import report_ranks
 from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
+from pirc.jobs.overwriting import Planned
+from pirc.jobs.rank_files import RINGS_FILE, rank_files
 from pirc.jobs.reading import Origin
-from pirc.jobs.splitting import split_file
+from pirc.jobs.splitting import SPLIT_FILES, split_file
 from pirc.surgery.split.footprint import Footprint
 from pirc.surgery.split.programs import SplitPrograms
 
@@ -46,6 +50,8 @@ def split(
     if by_rank and spec:
         raise click.UsageError("--spec is for the forward and backward split, not for --ranks")
     require_one_stdin(file, spec)
+    names = [*map(os.path.basename, rank_files(folder).values()), RINGS_FILE] if by_rank else SPLIT_FILES
+    check_outputs(*(Planned(os.path.join(folder, name)) for name in names))
     if by_rank:
         from pirc.jobs.ranks import write_ranks
 

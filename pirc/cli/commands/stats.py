@@ -8,7 +8,7 @@ import click
 
 from pirc.analysis.types.signature import Signature
 from pirc.cli import console
-from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option
+from pirc.cli.options import Shapes, command, json_option, only_with, program_option, shapes_option
 from pirc.cli.paths import FILE
 from pirc.cli.reports.ranks import report_ranks, show_ranks
 from pirc.cli.reports.tables import format_bytes, show_table
@@ -36,6 +36,7 @@ def stats(file: str, shapes: Shapes, choice: str | None, as_json: bool, paddle_v
     if rank_files(file):
         from pirc.jobs.ranks import measure_ranks
 
+        only_with(False, "one program, and not with a folder of ranks", "--shape", "--program")
         report_ranks(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version), as_json)
         return
     found = file_statistics(Origin(file, choice), LoadOptions(paddle_version, shapes=shapes), Terminal())
