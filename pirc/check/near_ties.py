@@ -64,11 +64,9 @@ class DecisionReplay(Observer):
             return
         taken = [old if _is_float(new) else new for old, new in zip(logged.pop(found), operands, strict=True)]
         own, other = (self._calls[op](list(each), Machine()) for each in (operands, taken))
-        if op.name in _THRESHOLDING:
-            tipped = int((~np.isclose(own[0], other[0], rtol=1e-3, atol=1e-3, equal_nan=True)).sum())
-            is_chance = own[0].size >= _FEWEST_ELEMENTS and 0 < tipped <= max(1, _MOST_TIPPED * own[0].size)
-        else:
-            is_chance = not all(map(np.array_equal, own, other))
+        tipped = sum(map(_tipped_count, own, other))
+        is_few = own[0].size >= _FEWEST_ELEMENTS and tipped <= max(1, _MOST_TIPPED * own[0].size)
+        is_chance = tipped and (op.name in _ORDERING or is_few)
         if is_chance:
             assert isinstance(operands, list)
             operands[:] = taken
@@ -85,6 +83,14 @@ class DecisionReplay(Observer):
             if not _is_float(old) or tolerance.gap(old, new, dtype_of(value, new), on_own_scale=True).differing_count:
                 return False
         return True
+
+
+def _tipped_count(own: Any, other: Any) -> int:
+    if np.shape(own) != np.shape(other):
+        return max(np.size(own), np.size(other), 1)
+    if not _is_float(own):
+        return int(np.sum(own != other))
+    return int((~np.isclose(own, other, rtol=1e-4, atol=1e-4, equal_nan=True)).sum())
 
 
 def _is_float(content: Any) -> bool:
