@@ -210,7 +210,7 @@ class _Comparer:
         if not replay.replayed:
             return suspects
         left = [each for pair in self._pairs(expected, got) if (each := self.evidence.suspect(pair, is_lenient))]
-        op = replay.replayed[0]
+        op, self.result.has_near_ties = replay.replayed[0], True
         message = f"rounding tips a near tie in {op.name}; with that broken alike, the results were compared"
         note = Diagnostic("note", self.second.program.locate(op), message)
         self.result.warnings += [] if note in self.result.warnings else [note]

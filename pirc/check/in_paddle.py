@@ -16,6 +16,7 @@ from pirc.analysis.training import optimizer_ops
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.evidence import element_in_words
 from pirc.check.interfaces import interface_notes, order_differences, require_own_weights
+from pirc.check.near_ties import DecisionReplay, fetch_decided
 from pirc.check.results import Comparison, Difference, Inconclusive
 from pirc.check.seeding import ORDINARY_TRIALS, Seeder
 from pirc.check.tolerance import Tolerance
@@ -23,6 +24,7 @@ from pirc.check.updates import fetch_updates, update_indices, update_name, updat
 from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
 from pirc.errors import Diagnostic, PirError, counted
+from pirc.interp.call import OpFailure
 from pirc.interp.inputs import input_ports, is_needed
 from pirc.interp.interpreter import Interpreter, has_kernel
 from pirc.interp.random_streams import RandomStreams
@@ -186,6 +188,24 @@ def failure_of(model: Program, expected: Expectation, outcome: Outcome, toleranc
     return outcome.failure or (Failure("diverges", found[0].message) if found else None)
 
 
+def is_right_but_for_ties(
+    model: Program, inputs: Mapping[str, Any], engine: Engine, outcome: Outcome, options: CheckOptions
+) -> bool:
+    """Whether the interpreter gives Paddle's outputs, once it breaks near ties on the numbers that Paddle had."""
+    probed = AnalysisContext(model.clone())
+    logged = fetch_decided(probed.program, probed.table) if outcome.runs else None
+    if logged is None or not (runs := engine.run(probed.program, inputs).runs):
+        return False
+    try:
+        interpreter = Interpreter(model)
+        replay = DecisionReplay(logged(runs[0]), interpreter, options.tolerance)
+        run = interpreter.run(inputs, limits=options.limits, observer=replay, tolerates_types=True)
+    except (PirError, OpFailure):
+        return False
+    outputs = [run.outputs[interpreter.output_names[op]] for op in model.find(FETCH)]
+    return not differences(model, Expectation(outputs), outcome, options.tolerance)
+
+
 def compare_in_paddle(
     first: AnalysisContext, second: AnalysisContext, engine: Engine, options: CheckOptions
 ) -> Comparison:
@@ -214,7 +234,7 @@ def compare_in_paddle(
             _fetch_shapes_only(model, second)
         fetch_updates(before, after)
         for name in list(result.engines):
-            if differing := _trial(result, before, after, inputs, engine._replace(name=name), options.tolerance):
+            if differing := _trial(result, before, after, inputs, engine._replace(name=name), options):
                 return replace(result, differences=differing, engines=[name], judge=engine.paddle.title([name]))
     result.judge = engine.paddle.title(result.engines)
     # Paddle hands back only outputs and updates, so what else a program leaves in its inputs is for the interpreter.
@@ -229,11 +249,19 @@ def compare_in_paddle(
 
 
 def _trial(
-    result: Comparison, before: Program, after: Program, inputs: dict[str, Any], engine: Engine, tolerance: Tolerance
+    result: Comparison, before: Program, after: Program, inputs: dict[str, Any], engine: Engine, options: CheckOptions
 ) -> list[Difference]:
     """One engine's word on one set of inputs. An engine that turns out to be no judge leaves `result.engines`."""
     expected, got = engine.run(before, inputs), engine.run(after, inputs)
-    failure, reference = expected.failure, expected
+    failure, reference, tolerance = expected.failure, expected, options.tolerance
+    if not (failure or got.failure) and _run_differences(after, expected, got, tolerance):
+        sides = (before, expected), (after, got)
+        if all(is_right_but_for_ties(model, inputs, engine, outcome, options) for model, outcome in sides):
+            scouted = _scouted(AnalysisContext(before), AnalysisContext(after), replace(options, inputs=inputs))
+            if scouted.trials and scouted.is_equal:
+                result.compared |= scouted.compared
+                result.has_near_ties = True
+                return []
     if engine.name != "executor" and (failure or _run_differences(after, expected, got, tolerance)):
         reference = engine._replace(name="executor").run(before, inputs)
         failure = failure_of(before, Expectation(reference.runs[0]), expected, tolerance) if reference.runs else failure

@@ -4,7 +4,7 @@ Scores that agree to the last few digits may still leave a sort in another order
 the second program is run again, and each deciding op whose operands agree with the first's gets the first's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,12 @@ from pirc.check.tolerance import Tolerance
 from pirc.interp.call import Machine
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.observer import Observer
-from pirc.ir import Operation
+from pirc.ir import Operation, Program, TensorType, Value
+from pirc.ops.builder import Builder
+from pirc.ops.ports import fetch_op, number_fetches
 from pirc.ops.registry import op_names
+from pirc.ops.structure import FETCH
+from pirc.ops.table import OpTable
 
 _ORDERING = op_names(
     "argmax argmin argsort topk kthvalue cummax cummin max_pool2d_with_index max_pool3d_with_index nms multiclass_nms3 "
@@ -37,11 +41,41 @@ def decides(op: Operation) -> bool:
     return op.name in _ORDERING or op.name in _THRESHOLDING
 
 
+def fetch_decided(model: Program, table: OpTable) -> Callable[[Sequence[Any]], "DecisionLog"] | None:
+    """Fetch the computed floats on which the top-level ops decide; None if there are none.
+
+    Returns a function that makes a log from the outputs of a run.
+    """
+    ops = [op for op in model.block if decides(op)]
+    values = [value for op in ops for value in op.inputs if value.op and value.op.operands and _holds_floats(value)]
+    build, columns = Builder(model, table), {}
+    for value in dict.fromkeys(values):
+        fetched = [op.operands[0] for op in model.find(FETCH)]
+        if value not in fetched:
+            model.block.append(fetch_op(build, f"pirc_decided_{len(fetched)}", value))
+        columns[value] = [*fetched, value].index(value)
+    number_fetches(model, build)
+
+    def logged(outputs: Sequence[Any]) -> DecisionLog:
+        log = DecisionLog()
+        for op in (op for op in ops if not columns.keys().isdisjoint(op.inputs)):
+            operands = [outputs[columns[value]] if value in columns else None for value in op.operands]
+            log.operands.setdefault(op.name, []).append(operands)
+        return log
+
+    return logged if columns else None
+
+
+def _holds_floats(value: Value) -> bool:
+    return isinstance(value.type, TensorType) and value.type.dtype.is_float
+
+
 class DecisionLog(Observer):
     """Keeps the operands of each deciding op of a run."""
 
     def __init__(self) -> None:
-        self.operands: dict[str, list[list[Any]]] = {}  # by the op's name, in the order of the run
+        # By the op's name, in the order of the run. None stands for an operand that is not known.
+        self.operands: dict[str, list[list[Any]]] = {}
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
         if decides(op) and any(map(_is_float, operands)):
@@ -62,7 +96,8 @@ class DecisionReplay(Observer):
         found = next((index for index, each in enumerate(logged) if self._agree(op, each, operands)), None)
         if found is None:
             return
-        taken = [old if _is_float(new) else new for old, new in zip(logged.pop(found), operands, strict=True)]
+        pairs = zip(logged.pop(found), operands, strict=True)
+        taken = [old if _is_float(new) and old is not None else new for old, new in pairs]
         own, other = (self._calls[op](list(each), Machine()) for each in (operands, taken))
         tipped = sum(map(_tipped_count, own, other))
         is_few = own[0].size >= _FEWEST_ELEMENTS and tipped <= max(1, _MOST_TIPPED * own[0].size)
@@ -73,10 +108,12 @@ class DecisionReplay(Observer):
             self.replayed.append(op)
 
     def _agree(self, op: Operation, logged: Sequence[Any], operands: Sequence[Any]) -> bool:
-        if [np.shape(each) for each in logged] != [np.shape(each) for each in operands]:
+        if len(logged) != len(operands):
             return False
         for value, old, new in zip(op.operands, logged, operands, strict=True):
-            if value is None or not _is_float(new):
+            if old is not None and np.shape(old) != np.shape(new):
+                return False
+            if value is None or old is None or not _is_float(new):
                 continue
             # A threshold is no result of rounding, so one that has moved is a difference.
             tolerance = Tolerance(0, 0) if value.op and not value.op.operands and new.size == 1 else self._tolerance

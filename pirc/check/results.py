@@ -34,6 +34,7 @@ class Comparison:
     trials: int = 0
     compared: set[tuple[str, str]] = field(default_factory=set)  # kind and name of all that had finite numbers
     largest_error: float = 0.0
+    has_near_ties: bool = False  # that rounding tipped, so that the results agree only with those broken alike
     inputs: dict[str, Any] = field(default_factory=dict, repr=False)  # of the last trial
     engines: list[str] = field(default_factory=list)  # those of Paddle that gave the verdict
     judge: str = ""  # the same in words

@@ -15,6 +15,7 @@ from pirc.check.in_paddle import (
     Expectation,
     failure_of,
     interpreted,
+    is_right_but_for_ties,
     note_agreement,
     random_outputs_warning,
     require_informative,
@@ -69,7 +70,11 @@ class PaddleJudge:
             outcome = self.engine.run(model, case.inputs)
             self.comparison.trials += 1
             self._warn(*random_outputs_warning(model, expected))
-            if failure := failure_of(model, expected, outcome, self.options.tolerance):
+            failure = failure_of(model, expected, outcome, self.options.tolerance)
+            if failure and is_right_but_for_ties(model, case.inputs, self.engine, outcome, self.options):
+                expected, failure = Expectation(outcome.runs[0]), None
+                self.comparison.has_near_ties = True
+            if failure:
                 self.failure, self.expected, self.passes = failure, expected, outcome.passes
                 self._calibrate(case, expected, outcome)
                 return case

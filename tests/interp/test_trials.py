@@ -1,9 +1,13 @@
 """What the trials of `check` must reach, and the near ties that they must not blame on a program."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.in_paddle import is_right_but_for_ties
+from pirc.engines.client import Outcome
 from tests.support import braced, data, fetch, full, ints, parameter, program_of
 
 ROWS = data("x", "-1x2xf32")
@@ -96,6 +100,15 @@ def test_scores_that_really_differ_are_a_difference():
 def test_one_tipped_pixel_is_no_difference_and_a_whole_mask_is():
     assert tipped(MASK, np.where(SCORES[7, 1] == SCORES, 0.5, SCORES)).is_equal
     assert not tipped(MASK, np.full_like(SCORES, 0.5)).is_equal
+
+
+@pytest.mark.parametrize(("factor", "pick", "is_right"), [(1 + 2e-7, 1, True), (1.01, 1, False), (1, 1, False)])
+def test_paddle_is_excused_only_for_a_tie_that_its_own_scores_tip(factor, pick, is_right):
+    model = program_of(f"{data('x', '1x2xf32')}\n(%s) = relu (%x)\n{TOP}\n{fetch('y')}")
+    x = np.full((1, 2), 0.7, "float32")
+    picked, scores = np.array([[pick]]), x * np.array([1, factor], "float32")
+    engine = SimpleNamespace(run=lambda *_: Outcome([[picked, scores]]))
+    assert is_right_but_for_ties(model, {"x": x}, engine, Outcome([[picked]]), CheckOptions()) == is_right
 
 
 def column(name, at):

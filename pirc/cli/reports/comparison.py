@@ -37,6 +37,7 @@ def show_comparison(comparison: Comparison) -> None:
         if comparison.largest_error
         else "every number is the same"
     )
+    error += ", but for near ties that rounding tips" * comparison.has_near_ties
     console.result(f"equal: {compared} in {counted(comparison.trials, 'trial')}{judge}; {error}")
 
 
