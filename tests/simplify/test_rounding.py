@@ -40,6 +40,22 @@ def test_a_shift_that_cancels_an_input_stays():
     assert "may cancel most" in refusal("fold-affine", X, W, scale("d", "x", 1, -12), "(%y) = matmul (%d, %w)")
 
 
+@pytest.mark.parametrize(
+    ("lines", "weight", "reason"),
+    [
+        ((scale("d", "x", 1, -12), scale("y", "d", 1000)), np.eye(4), "may cancel most"),
+        (("(%p) = matmul (%x, %w)", scale("y", "p", 0.1)), np.eye(4) - np.eye(4, k=1), "may be exact"),
+    ],
+)
+def test_an_exact_difference_is_not_scaled_before_it_is_taken(lines, weight, reason):
+    assert reason in refusal("drop-identity,fold-affine,fold-matmul-scale", X, W, *lines, w=weight)
+
+
+def test_a_bias_that_rounds_to_whole_numbers_stays():
+    lines = X, W, "(%p) = matmul (%x, %w)", scale("b", "p", 1, 3 * 2**22), scale("y", "b", 1, -3 * 2**22)
+    assert (result(lines, np.ones((2, 4))) % 1 == 0).all()
+
+
 def test_a_shift_folds_where_its_operand_is_rounded_already():
     lines = X, W, V, "(%p) = matmul (%x, %v)\n(%r) = relu (%p)", scale("d", "r", 1, -2), "(%y) = matmul (%d, %w)"
     assert becomes("fold-affine", *lines) == "matmul relu matmul add"

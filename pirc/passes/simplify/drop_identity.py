@@ -13,7 +13,7 @@ from fractions import Fraction
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.sensitivity import is_power_of_two, require_free_rounding
+from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_free_rounding
 from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
 from pirc.rewrite.constraints import FLOATS
 from pirc.rewrite.rewriter import Rewriter
@@ -111,7 +111,20 @@ def _merge_scales(match: Match) -> Value:
     is_exact = (is_power_of_two(a) and not b) or (is_power_of_two(c) and not (b and d))
     if dtype.is_float and not is_exact:
         require_free_rounding(match)
+    is_drowned = 0 < abs(b * c) <= _MOST_BIAS_PER_FACTOR * abs(d) and match.attr(outer.is_bias_last)
+    if dtype.is_float and _scales_a_difference(match) and not is_drowned and not is_rounded(match, match[x]):
+        raise Refusal(f"a bias may cancel most of {match[x]}, whose last digits one scale would lose")
     return _scale(match, factor, offset)
+
+
+def _scales_a_difference(match: Match) -> bool:
+    """As in `(x - 12) * 1000`, where the sum is exact and only then rounded by a factor."""
+    steps = []
+    for scale in (inner, outer):
+        rounds = ["factor"] * (not is_power_of_two(_number(match, scale.factor)))
+        adds = ["bias"] * bool(match.attr(scale.bias))
+        steps += rounds + adds if match.attr(scale.is_bias_last) else adds + rounds
+    return steps[:1] == ["bias"] and "factor" in steps
 
 
 def _is_lossless(source: DType, target: DType) -> bool:

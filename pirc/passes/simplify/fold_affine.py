@@ -12,7 +12,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pirc.ir import DType, Operation, Program, Value
-from pirc.ops.registry import op_names
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.layers import (
     ADD,
@@ -28,7 +27,7 @@ from pirc.passes.simplify.layers import (
     paddings_of,
 )
 from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, maker
-from pirc.passes.simplify.sensitivity import is_power_of_two, is_round, require_free_rounding
+from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_exactness_kept, require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import rule
@@ -38,8 +37,6 @@ _LARGEST_SHIFT = 16
 _MOST_MOVERS = 8
 _MOST_PER_BIAS = 64
 _LEAST_KEPT = 2**-12  # of a bias, the part that keeps half its digits when added to it
-_NORMS = op_names("layer_norm rms_norm group_norm instance_norm")
-_EXACT_AGAIN = op_names("cast round floor ceil sign shape shape64")
 
 
 def _movers(value: Value) -> Iterator[Operation]:
@@ -80,6 +77,10 @@ def _fold_after(match: Match, op: Operation) -> Value | None:
     layer.absorb()
     if not is_power_of_two(affine.factor) or (layer.biasing and affine.shift.any()):
         require_free_rounding(match, layer.weight)
+    if not is_power_of_two(affine.factor):
+        require_exactness_kept(match, layer.x, layer.weight)
+    if layer.biasing and affine.shift.any() and abs(layer.biasing.shift).max() > 1 / _LEAST_KEPT:
+        raise Refusal("the layer's bias is so large that it may be there to round the result")
     if affine.axis is None and 0 < abs(affine.shift[0]) < _LEAST_KEPT * abs(layer.bias * affine.factor).max():
         raise Refusal(f"a shift of {affine.shift[0]:g} would be lost in the layer's bias")
     weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 1)
@@ -136,21 +137,8 @@ def _require_no_cancellation(match: Match, affine: Affine, moved: float) -> None
     users = match.root.result.users
     biased = layer_of(match, users[0].result) if len(users) == 1 and users[0].name == ADD else None
     is_biased = biased and biased.biasing and moved <= _MOST_PER_BIAS * abs(biased.biasing.shift).mean()
-    if not is_biased and not _is_rounded(match, affine.x):
+    if not is_biased and not is_rounded(match, affine.x):
         raise Refusal(f"the shift may cancel most of {affine.x}, whose last digits the layer would then lose")
-
-
-def _is_rounded(match: Match, value: Value) -> bool:
-    """Whether it comes from a learnt layer or a norm, with only a few ops between."""
-    values = [value]
-    for _ in range(_MOST_MOVERS):
-        ops = {each.op: None for each in values if each.op and each.op.name not in _EXACT_AGAIN}
-        for op in ops:
-            weight = match.rewriter.parameters.array(op.operands[1]) if op.name in LAYERS else None
-            if op.name in _NORMS or (weight is not None and not is_round(weight)):
-                return True
-        values = [each for op in ops for each in op.inputs]
-    return False
 
 
 @rule("scalar-to-scale", "add", "subtract", "multiply")

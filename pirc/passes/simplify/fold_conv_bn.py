@@ -14,7 +14,7 @@ from functools import partial
 from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, Program, TensorType, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.sensitivity import require_free_rounding
+from pirc.passes.simplify.sensitivity import require_exactness_kept, require_free_rounding
 from pirc.passes.simplify.weight_range import require_in_range, saved_weight
 from pirc.patterns import Attr, Match, Op, Rule, Var, apply_rules, has_dtype, has_min_rank, holds, same_dtype
 from pirc.rewrite.constraints import FLOATS
@@ -62,6 +62,7 @@ def _fold(match: Match, *, conv: Op, norm: Op, has_conv_bias: bool) -> Value:
     _require_weight_in_range(match, conv)
     filters = saved_weight(match.rewriter.program, match[w])
     require_free_rounding(match, *[] if filters is None else [filters])
+    require_exactness_kept(match, match[x], filters)
     vector, weight = match.type(mean), match.type(w)
 
     def apply(name: str, *operands: Var | Value, **attrs: object) -> Value:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.sensitivity import is_power_of_two, require_free_rounding
+from pirc.passes.simplify.sensitivity import is_power_of_two, require_exactness_kept, require_free_rounding
 from pirc.passes.simplify.weight_range import require_in_range, saved_weight
 from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, is_parameter, same_dtype
 from pirc.rewrite.constraints import FLOATS
@@ -29,6 +29,7 @@ def _scale_weight(match: Match) -> Value:
         require_in_range(match[w], dtype, largest, largest * abs(number))
         if not is_power_of_two(number):
             require_free_rounding(match, *[] if array is None else [array])
+            require_exactness_kept(match, match[x], array)
     weight = match.make("pd_op.scale", [w, factor], [match.type(w)], SCALING).result
     return match.make("pd_op.matmul", [x, weight], [match.type(scaled)], FLAGS).result
 

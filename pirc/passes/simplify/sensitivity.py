@@ -64,7 +64,10 @@ _MOVERS = op_names("reshape transpose squeeze unsqueeze flatten cast assign")
 _SHAPE_ONLY = op_names("shape shape64 numel full_like")
 # Their results keep their sign whatever the rounding of the operand.
 _NEVER_NEGATIVE = op_names("square exp sigmoid softmax softplus p_norm frobenius_norm squared_l2_norm var std")
-_BOUNDED = op_names("softmax sigmoid tanh layer_norm rms_norm group_norm instance_norm")
+_NORMS = op_names("layer_norm rms_norm group_norm instance_norm")
+_BOUNDED = _NORMS | op_names("softmax sigmoid tanh")
+_EXACT_AGAIN = op_names("cast round floor ceil sign shape shape64")
+_FEW_OPS = 8
 _FEW_NUMBERS = 16
 _SAMPLE = 4096
 
@@ -76,6 +79,25 @@ def is_round(weight: Any) -> bool:
     sample = np.abs(weight.ravel()[:_SAMPLE].astype(np.float64))
     distinct = len(np.unique(sample))
     return bool((sample * 256 % 1 == 0).all()) or distinct <= min(_FEW_NUMBERS, sample.size // 2)
+
+
+def is_rounded(match: Match, value: Value) -> bool:
+    """Whether it comes from a learnt layer or a norm, with only a few ops between, so that its last digit is noise."""
+    values = [value]
+    for _ in range(_FEW_OPS):
+        ops = {each.op: None for each in values if each.op and each.op.name not in _EXACT_AGAIN}
+        for op in ops:
+            weight = match.rewriter.parameters.array(op.operands[1]) if op.name in _LAYERS else None
+            if op.name in _NORMS or (weight is not None and not is_round(weight)):
+                return True
+        values = [each for op in ops for each in op.inputs]
+    return False
+
+
+def require_exactness_kept(match: Match, x: Value, weight: Any) -> None:
+    """Refuse to scale round weights on exact numbers: `x[1] - x[0]` is exact, and `0.1·x[1] - 0.1·x[0]` cancels."""
+    if weight is not None and is_round(weight) and not is_rounded(match, x):
+        raise Refusal(f"the layer's sums of {x} may be exact, and with scaled weights would not be")
 
 
 def is_power_of_two(factor: Any) -> bool:
