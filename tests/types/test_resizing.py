@@ -161,6 +161,22 @@ def test_the_operands_of_a_where_keep_one_shape_since_paddle_does_not_broadcast_
     assert {value.type.shape for value in model.find("pd_op.where")[0].inputs} == {(3, 6, 8)}
 
 
+def test_a_factor_that_may_be_the_batch_is_refused():
+    model = exported(lambda b, t: [full("n", 1 / b), "(%y) = scale (%x, %n)"], 4, 6)
+    with pytest.raises(pirc.PirError, match=r"constant 0\.25 may have been worked out from x\[0\]"):
+        pirc.set_input_shapes(model, {"x": (-1, 6, 8)})
+
+
+def test_a_transpose_of_the_batch_that_simplify_made_a_reshape_is_found_again():
+    def time_first(b, t):
+        there, back = "(%s) = transpose (%x) {perm:[1,0,2]}", "(%u) = transpose (%p) {perm:[1,0,2]}"
+        return there, "(%p) = softmax (%s) {axis:0}", back, reduced("y", "mean", "u", 1)
+
+    pirc.run_passes(model := exported(time_first, 1, 6), "simplify")
+    pirc.set_input_shapes(model, {"x": (-1, 6, 8)})
+    require_like_export(model, time_first, 3, 6)
+
+
 def test_the_interpreter_catches_samples_that_mix(monkeypatch):
     model = exported(lambda b, t: ["(%y) = softmax (%x) {axis:0}"], 1, 6)
     monkeypatch.setitem(axes._RULES, "pd_op.softmax", axes._RULES["pd_op.transpose"])

@@ -103,7 +103,10 @@ def _concat(op: Operation, operands: Sequence[Any]) -> Axes:
     return Axes([_along(x, [axis_in(axis, x.rank)]) for x in operands[0]])
 
 
-@_rule("sum nansum mean max min amax amin prod all any logsumexp p_norm frobenius_norm argmax argmin var std")
+@_rule(
+    "sum nansum mean max min amax amin prod all any logsumexp p_norm frobenius_norm argmax argmin var std median "
+    "nanmedian"
+)
 def _reduction(op: Operation, operands: Sequence[Any]) -> Axes:
     x, is_whole = operands[0], any(op.attrs.get(key) for key in ("reduce_all", "flatten", "asvector"))
     axes = [] if is_whole else axes_in(_setting(op, operands, 1, "axis"), x.rank)
@@ -134,6 +137,12 @@ def _tile(op: Operation, operands: Sequence[Any]) -> Axes:
 @_rule("pad")
 def _pad(op: Operation, operands: Sequence[Any]) -> Axes:
     return Axes([_along(operands[0], [index // 2 for index, width in enumerate(op.attrs["paddings"]) if width])])
+
+
+@_rule("diagonal trace")
+def _diagonal(op: Operation, operands: Sequence[Any]) -> Axes:
+    x = operands[0]
+    return Axes([_along(x, axes_in([op.attrs["axis1"], op.attrs["axis2"]], x.rank))])
 
 
 @_rule("tril triu inverse det cholesky")

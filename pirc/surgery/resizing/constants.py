@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from math import isclose
+from math import isclose, log
 from typing import Any
 
 from pirc.errors import PirError
@@ -126,6 +126,40 @@ def _has_output_size(op: Operation, operands: Sequence[Any], axis: int, size: in
     return any(isinstance(each, int) for each in ints(operands[2] if operands[2:] else op.attrs["output_size"]))
 
 
+@_measure("fold")
+def _has_output_sizes(op: Operation, operands: Sequence[Any], axis: int, size: int) -> bool:
+    return True
+
+
+@_measure("fft_c2r")
+def _has_length(op: Operation, operands: Sequence[Any], axis: int, size: int) -> bool:
+    return bool(op.attrs["last_dim_size"])
+
+
+@_measure("sum nansum")
+def _may_be_a_mean(op: Operation, operands: Sequence[Any], axis: int, size: int) -> bool:
+    """The layer after a sum may have taken the divisor into its weights."""
+    return any("matmul" in each.name or "conv" in each.name for each in _near(op, upwards=False))
+
+
+def _near(op: Operation, upwards: bool) -> set[Operation]:
+    """The ops up to three steps before it, or after it."""
+    found, last = set[Operation](), {op}
+    for _ in range(3):
+        values = [value for each in last for value in (each.inputs if upwards else each.results)]
+        last = {other for value in values for other in ([value.op] if upwards else value.users) if other}
+        found |= last
+    return found
+
+
+def has_usual_factor(op: Operation) -> bool:
+    """Whether it scales attention, or is part of a GELU. Such a factor is often 1/2, 1/4 or 1/8, whatever the batch."""
+    after = _near(op, upwards=False)
+    names = {each.short_name for each in after | _near(op, upwards=True)}
+    is_gelu = "multiply" in names | {op.short_name} and not names.isdisjoint(("erf", "tanh"))
+    return is_gelu or any(far.short_name == "softmax" for each in (op, *after) for far in _near(each, upwards=False))
+
+
 def numbers_in(op: Operation, operands: Sequence[Any]) -> Iterator[float]:
     """The constants that an elementwise op computes with."""
     listed = [each.values or () for each in operands if isinstance(each, Tensor)]
@@ -136,7 +170,7 @@ def numbers_in(op: Operation, operands: Sequence[Any]) -> Iterator[float]:
 def sizes_behind(number: float, sizes: Iterable[int]) -> Iterator[int]:
     """The sizes from which a model would commonly work out the number, as in `x / sqrt(n)` or `2 * i / (n - 1)`."""
     for size in sizes:
-        forms = [form for count in (size, size - 1) for form in (count, count**0.5, count / 2)]
+        forms = [form for count in (size, size - 1) for form in (count, count**0.5, count / 2, log(count))]
         if any(isclose(each, form, rel_tol=1e-5) for each in (number, 1 / number) for form in forms):
             yield size
 

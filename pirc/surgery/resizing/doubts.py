@@ -8,6 +8,7 @@ the shapes prove, and refuses a constant that may have been worked out from the 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import isclose
 from typing import NamedTuple
 
 from pirc.ir import Operation
@@ -51,6 +52,7 @@ class Doubts:
         self.mixed: dict[str, Operation] = {}  # for each size, the first op that works along it
         self.coupled: set[str] = set()  # the sizes along which the program takes an extreme
         self.sizes: dict[int, frozenset[str]] = {}  # what changing axes were, alone and multiplied by their neighbours
+        self.counts: dict[int, str] = {}  # a size over 1, and the counts of all elements of the inputs that have it
         self.repeated: set[Operation] = set()  # the ops that lead to a constant that an edit repeats
         self._doubts: list[_Doubt] = []
 
@@ -78,10 +80,19 @@ class Doubts:
         if not self._sizes_only:
             self._doubts.append(_Doubt(op, roots, reason))
 
+    def _refuse_count(self, op: Operation, number: float) -> None:
+        """Even of a batch, as in `loss / len(batch)`. A batch of 1 leaves no such trace, and needs none."""
+        for count, key in self.counts.items():
+            is_count = any(isclose(each, count, rel_tol=1e-5) for each in (number, 1 / number))
+            if is_count and not constants.has_usual_factor(op):
+                label = self.carriers.types.label(key)
+                raise Stuck(op, f"its constant {number:g} may have been worked out from {label}", is_for_good=True)
+
     def find_constants(self, op: Operation, operands: list[Inferred]) -> None:
         """Note each number and each new axis that equals what a changing size was."""
         carriers, name = self.carriers, base_name(op.name)
         for number in constants.numbers_in(op, operands) if op.name in ELEMENTWISE else ():
+            self._refuse_count(op, number)
             for size in constants.sizes_behind(number, self.sizes):
                 reason = f"its constant {number:g} may have been worked out from {{}}, which gives a size of {size}"
                 self.add(op, self.sizes[size], reason)

@@ -88,7 +88,11 @@ def reshapings(carriers: Carriers, value: Value, x: Tensor, target: Sequence[Dim
             moved = reshaping([(factor, Place(axis, first))])
             found.append(moved._replace(blocks=[low, *middle, prod(after) // high]))
     is_only = bool(stated) or len(found) == 1
-    return [each._replace(is_only_reading=is_only, is_own_axis=is_own) for each in found]
+    found = [each._replace(is_only_reading=is_only, is_own_axis=is_own) for each in found]
+    # A shape that opens with a lone 1 has the batch there, also where it comes back from further in.
+    homing = [each for each in found if each.blocks and list(each.orders) == [0] and after[1] > 1]
+    settled = [each._replace(is_only_reading=True, is_own_axis=True) for each in homing]
+    return settled + [each for each in found if each not in homing]
 
 
 def _places_of_one(x: Tensor, after: list[int], factor: Expr, start: int, stated: list[int]) -> list[Place]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any, NamedTuple
 
+from pirc.analysis.interface import program_inputs
 from pirc.analysis.types import Types
 from pirc.analysis.types.input_sizes import Shape
 from pirc.ir import DType, Operation, TensorType, Value
@@ -419,6 +420,10 @@ class Tracker:
         self.batches = {
             key for key in carriers.changing if types.input_symbols[key] in first_axes
         } - self.doubts.mixed.keys()
+        for value in (port.value for port in program_inputs(types.program)):
+            sizes = getattr(types.tensor(value), "dims", ())
+            for key in (key for key in self._roots(sizes[:1]) if carriers.changing[key] > 1):
+                self.doubts.counts |= dict.fromkeys((carriers.changing[key], prod(map(carriers.old, sizes))), key)
         for op, operands in self._met.items():
             if not self.sizes_only:
                 self.doubts.find_constants(op, operands)
