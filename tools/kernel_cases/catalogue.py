@@ -20,5 +20,6 @@ for name in [
     "higher_order",
     "optimizers",
     "gradients",
+    "graphs",
 ]:
     import_module(f"tools.kernel_cases.{name}")

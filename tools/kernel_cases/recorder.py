@@ -17,7 +17,7 @@ _MOST_SECONDS = 20
 _PENDING: list[Case] = []  # a case cannot be pickled, so a forked process finds it here
 
 
-def _encoded(array: Array) -> dict[str, Any]:
+def encoded(array: Array) -> dict[str, Any]:
     # The shortest digits that read back as the same element; complex numbers have no JSON form.
     return {"dtype": array.dtype.name, "shape": array.shape, "elements": " ".join(map(str, array.ravel()))}
 
@@ -82,9 +82,9 @@ def record(case: Case) -> dict[str, Any]:
             **({"is_random": True} if case.is_random else {}),
             **roles,
             "program": str(main),
-            "inputs": {name: _encoded(array) for name, array in (feed | before).items()},
-            "outputs": [_encoded(np.array(array)) for array in fetched],
-            "updated": {name: _encoded(after[name]) for name in names if not np.array_equal(before[name], after[name])},
+            "inputs": {name: encoded(array) for name, array in (feed | before).items()},
+            "outputs": [encoded(np.array(array)) for array in fetched],
+            "updated": {name: encoded(after[name]) for name in names if not np.array_equal(before[name], after[name])},
         }
 
 

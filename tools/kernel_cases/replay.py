@@ -44,7 +44,7 @@ class _FirstAccident(Observer):
             self.found = f"{op.name} {reason}"
 
 
-def _difference(got: Array, expected: Array, is_random: bool) -> str | None:
+def difference(got: Array, expected: Array, is_random: bool) -> str | None:
     if (got.dtype, got.shape) != (expected.dtype, expected.shape):
         return f"is {describe(got)}, not {describe(expected)}"
     agrees = got == expected
@@ -62,6 +62,6 @@ def replay(case: dict[str, Any]) -> tuple[str | None, str | None]:
     pairs = [(name, got, want) for (name, got), want in zip(done.outputs.items(), case["outputs"], strict=True)]
     pairs += [(name, done.inputs[name], want) for name, want in case["updated"].items()]
     for name, got, want in pairs:
-        if difference := _difference(got, decoded(want), "is_random" in case):
-            return f"{name} {difference}", observer.found
+        if fault := difference(got, decoded(want), "is_random" in case):
+            return f"{name} {fault}", observer.found
     return None, observer.found

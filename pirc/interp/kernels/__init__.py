@@ -9,6 +9,7 @@ from pirc.interp.kernels import (  # noqa: F401
     convolution,
     fourier,
     fused,
+    graphs,
     higher_order,
     indexing,
     linear,

@@ -25,6 +25,41 @@ def overlap(a: Array, b: Array, offset: int) -> Array:
     return np.where((sides < 0).any(-1), 0, shared / (areas(a, offset) + areas(b, offset) - shared))
 
 
+def _edges(polygons: Array) -> tuple[Array, Array]:
+    starts = polygons.astype(np.float64).reshape(*polygons.shape[:-1], polygons.shape[-1] // 2, 2)
+    return starts, np.roll(starts, -1, -2)
+
+
+def _shared_area(a: Array, b: Array) -> Array:
+    """A polygon is the signed sum of the areas under its edges, and under two edges lies the area under the lower."""
+    pairs = [each[..., None, :] for each in _edges(a)], [each[..., None, :, :] for each in _edges(b)]
+    left = np.maximum(*(np.minimum(start[..., 0], end[..., 0]) for start, end in pairs))
+    right = np.minimum(*(np.maximum(start[..., 0], end[..., 0]) for start, end in pairs))
+    heights, sign = [], 1
+    for start, end in pairs:
+        run, rise = np.moveaxis(end - start, -1, 0)
+        heights.append([start[..., 1] + (x - start[..., 0]) * rise / np.where(run, run, 1) for x in (left, right)])
+        sign = sign * np.sign(run)
+    # The lower of two lines is their mean, less half the distance between them.
+    near, far = (first - second for first, second in zip(*heights, strict=True))
+    span = np.abs(near) + np.abs(far)
+    distance = np.where(near * far < 0, (near**2 + far**2) / np.where(span, span, 1), span) / 2
+    lower = np.sum(heights, (0, 1)) / 4 - distance / 2
+    return np.abs((sign * np.maximum(right - left, 0) * lower).sum((-1, -2)))
+
+
+def polygon_overlap(a: Array, b: Array) -> Array:
+    """As `overlap`, of polygons that do not cross themselves. A row holds the x and the y of each corner in turn."""
+    own = [
+        np.abs((start[..., 0] * end[..., 1] - start[..., 1] * end[..., 0]).sum(-1)) / 2
+        for start, end in map(_edges, (a, b))
+    ]
+    shared = _shared_area(a, b)
+    # Rounding leaves a trace where the areas under the edges should cancel.
+    is_apart = (own[0] * own[1] == 0) | (shared < 1e-9 * (own[0] + own[1]))
+    return np.where(is_apart, 0, shared / np.where(is_apart, 1, own[0] + own[1] - shared))
+
+
 def _around(centres: Array, sizes: Array, offset: int = 0) -> Array:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2 - offset], -1)
 

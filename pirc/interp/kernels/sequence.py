@@ -129,8 +129,8 @@ def viterbi_decode(
             moves = best[:, None] + transitions
             best = moves.max(0) + step
             sources.append(moves.argmax(0))
-        best = best + (transitions[-2] if include_bos_eos_tag else 0)
-        scores[row], paths[row, length - 1] = best.max(), best.argmax()
+        best = best + (transitions[-2] if include_bos_eos_tag and length else 0)
+        scores[row], paths[row, :length] = best.max(), best.argmax()
         for place in reversed(range(length - 1)):
             paths[row, place] = sources[place][paths[row, place + 1]]
     return Retyped(scores.astype(potentials.dtype)), Retyped(paths)

@@ -1,11 +1,11 @@
-"""Choosing among overlapping boxes. A box is a row of left, top, right and bottom."""
+"""Choosing among overlapping boxes. A box is a row of left, top, right and bottom, or of a polygon's corners."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pirc.interp.kernels.boxes import clipped, decoded, extents, overlap
+from pirc.interp.kernels.boxes import clipped, decoded, extents, overlap, polygon_overlap
 from pirc.interp.kernels.registry import Array, Context, Retyped, as_wide_as, ints, kernel
 
 _LARGEST_LOG_GROWTH = float(np.log(1000 / 16))
@@ -24,7 +24,9 @@ def _survivors(boxes: Array, order: Array, threshold: float, offset: int = 0, et
     for place in range(len(order)):
         if worst[place] <= limit:
             kept.append(place)
-            worst[place:] = np.maximum(worst[place:], overlap(boxes[place], boxes[place:], offset))
+            pair = boxes[place], boxes[place:]
+            overlaps = overlap(*pair, offset) if boxes.shape[1] == 4 else polygon_overlap(*pair)
+            worst[place:] = np.maximum(worst[place:], overlaps)
             limit *= np.float32(eta if eta < 1 and limit > 0.5 else 1)
     return order[kept]
 
@@ -34,9 +36,9 @@ def nms(boxes: Array, *, threshold: float) -> Array:
     return _survivors(boxes, np.arange(len(boxes)), threshold)
 
 
-def _detections(found: list[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
+def _detections(found: list[tuple[Array, Array]], box_size: int) -> tuple[Array, Array, Array]:
     """From each image's rows and positions: all the rows, all the positions, and how many each image has."""
-    rows = np.concatenate([np.empty((0, 6)), *(rows for rows, _ in found)])
+    rows = np.concatenate([np.empty((0, 2 + box_size)), *(rows for rows, _ in found)])
     positions = np.concatenate([np.empty(0, int), *(positions for _, positions in found)])
     return rows, positions[:, None], np.array([len(rows) for rows, _ in found])
 
@@ -46,7 +48,7 @@ def _images(boxes: Array, scores: Array, counts: Array | None) -> Iterator[tuple
     if scores.ndim == 3:
         for image, own in enumerate(scores):
             positions = np.broadcast_to(np.arange(own.shape[1]) + image * own.shape[1], own.shape)
-            yield np.broadcast_to(boxes[image], (*own.shape, 4)), own, positions
+            yield np.broadcast_to(boxes[image], (*own.shape, boxes.shape[-1])), own, positions
     else:
         positions = np.arange(scores.size).reshape(scores.shape)
         for rows in np.split(np.arange(len(scores)), np.cumsum(ints(counts))[:-1]):
@@ -67,6 +69,8 @@ def multiclass_nms(
     nms_eta: float,
     background_label: int,
 ) -> tuple[Array, Array, Array]:
+    if bboxes.shape[-1] not in (4, 8, 16, 24, 32):
+        raise ValueError("a box must have 4 numbers, or be a polygon of 8, 16, 24 or 32")
     found = []
     for boxes, own, positions in _images(bboxes, scores, rois_num):
         chosen = []
@@ -80,7 +84,7 @@ def multiclass_nms(
         best = np.sort(_best_first(own[tuple(pairs.T)], keep_top_k))
         at = tuple(pairs[best].T)
         found.append((np.column_stack([at[0], own[at], boxes[at]]), positions[at]))
-    return _detections(found)
+    return _detections(found, bboxes.shape[-1])
 
 
 def _decays(boxes: Array, *, normalized: bool, use_gaussian: bool, gaussian_sigma: float, **_: Any) -> Array:
@@ -114,7 +118,7 @@ def matrix_nms(
                 decayed[label, order] = own[label, order] * _decays(boxes[label, order], **attributes)
         at = np.divmod(_best_first(decayed.ravel(), keep_top_k, post_threshold), own.shape[1])
         found.append((np.column_stack([at[0], decayed[at], boxes[at]]), positions[at]))
-    return _detections(found)
+    return _detections(found, bboxes.shape[-1])
 
 
 @kernel("pd_op.generate_proposals")

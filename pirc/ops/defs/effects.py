@@ -68,9 +68,9 @@ define("gumbel_softmax", like_first, traits=RANDOM | KEEPS_SHAPE)
 define(
     "class_center_sample cudnn_lstm dirichlet dpsgd flash_attn_qkvpacked flash_attn_unpadded "
     "flash_attn_varlen_qkvpacked flashmask_attention fused_attention fused_bias_dropout_residual_layer_norm "
-    "fused_dot_product_attention fused_feedforward graph_khop_sampler graph_sample_neighbors "
+    "fused_dot_product_attention fused_feedforward graph_khop_sampler "
     "memory_efficient_attention pyramid_hash random shuffle_batch tdm_sampler top_p_sampling "
-    "uniform_random_batch_size_like uniform_random_batch_size_like_sr weighted_sample_neighbors "
+    "uniform_random_batch_size_like uniform_random_batch_size_like_sr "
     "fused_multi_transformer fused_multi_transformer_int8",
     traits=RANDOM,
 )
