@@ -1,5 +1,12 @@
-"""An op in terms of simpler ones, for any consumer that lacks it. Each is written once, in PIR."""
+"""An op in terms of simpler ones, for any consumer that lacks it. Each is written once, in PIR.
 
-from pirc.decompose.ops import DECOMPOSITIONS, decompose
+registry.py     finds a decomposition, and puts it in the op's place
+newer.py        ops that Paddle 3.0 lacks
+rounding.py     the two ways to round a half
+The other modules hold, by family, the ops that other formats lack.
+"""
+
+from pirc.decompose import elementwise, fused, layers, layout, newer  # noqa: F401
+from pirc.decompose.registry import DECOMPOSITIONS, decompose
 
 __all__ = ["DECOMPOSITIONS", "decompose"]

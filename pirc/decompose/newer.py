@@ -5,53 +5,14 @@ masked_fill(x, mask, value)   →   where(mask, value, x)
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
+from pirc.decompose.layout import require_unwritten
+from pirc.decompose.registry import decomposes
 from pirc.ir import DType, Value
-from pirc.ops.registry import base_name
-from pirc.ops.structure import INPUTS
 from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rule import Refusal
 
-_Decomposition = Callable[..., Value]
-DECOMPOSITIONS: dict[str, _Decomposition] = {}
 
-
-def _decomposes(name: str) -> Callable[[_Decomposition], _Decomposition]:
-    """A decomposition takes the op's operands, and gives its first result."""
-    return lambda function: DECOMPOSITIONS.setdefault(f"pd_op.{name}", function)
-
-
-def decompose(new: Replacement) -> None:
-    op, name = new.op, base_name(new.op.name)
-    if name != op.name:
-        _require_private(new, op.operand(0))
-    if name in DECOMPOSITIONS:
-        result = DECOMPOSITIONS[name](new, *op.operands)
-    elif name != op.name:
-        result = new.make(name, *op.operands, **op.attrs.entries)
-    else:
-        raise Refusal("pirc cannot spell it in other ops")
-    new.replace(result)
-
-
-def _require_private(new: Replacement, written: Value) -> None:
-    """An inplace op is spelt as one that copies, so nothing may look for its result in the old buffer."""
-    op = new.op
-    for value in new.rewriter.ordering.aliases.buffer(written).values:
-        if value.op is not None and not value.op.is_before(op):
-            continue
-        is_local = value.op is not None and value.op.name not in INPUTS and value.block is op.block
-        if not is_local or any(op.is_before(user) for user in value.users):
-            raise Refusal(f"it writes {value}, which is read elsewhere")
-
-
-def _only_first_result(new: Replacement) -> None:
-    if used := next((result for result in new.op.results[1:] if new.rewriter.is_needed(result)), None):
-        raise Refusal(f"no older op gives its result {used}")
-
-
-@_decomposes("masked_fill")
+@decomposes("masked_fill")
 def _masked_fill(new: Replacement, x: Value, mask: Value, value: Value) -> Value:
     """`where` does not broadcast."""
     dims = new.tensor(new.op.result).dims
@@ -64,19 +25,19 @@ def _masked_fill(new: Replacement, x: Value, mask: Value, value: Value) -> Value
     return new.make("where", *operands)
 
 
-@_decomposes("linear_v2")
+@decomposes("linear_v2")
 def _linear(new: Replacement, x: Value, weight: Value, bias: Value) -> Value:
     return new.make("add", new.make("matmul", x, weight, transpose_y=new.op.attrs["transpose_weight"]), bias)
 
 
-@_decomposes("depthwise_conv2d_bias")
+@decomposes("depthwise_conv2d_bias")
 def _depthwise_conv(new: Replacement, x: Value, weight: Value, bias: Value | None) -> Value:
     result = new.make("depthwise_conv2d", x, weight, **new.op.attrs.entries)
     shape = [-1, 1, 1] if new.op.attrs["data_format"] == "NCHW" else [-1]
     return result if bias is None else new.make("add", result, new.make("reshape", bias, shape))
 
 
-@_decomposes("nansum")
+@decomposes("nansum")
 def _nansum(new: Replacement, x: Value) -> Value:
     attrs = new.op.attrs
     if new.tensor(x).dtype.is_float:
@@ -84,7 +45,7 @@ def _nansum(new: Replacement, x: Value) -> Value:
     return new.make("sum", x, attrs["axis"], dtype=attrs["dtype"], keepdim=attrs["keepdim"])
 
 
-@_decomposes("var")
+@decomposes("var")
 def _variance(new: Replacement, x: Value) -> Value:
     attrs, dtype = new.op.attrs, new.tensor(x).dtype
     centred = new.make("subtract", x, new.make("mean", x, attrs["axis"], keepdim=True))
@@ -94,14 +55,13 @@ def _variance(new: Replacement, x: Value) -> Value:
     return new.make("divide", squares, new.make("relu", freedom))
 
 
-@_decomposes("std")
+@decomposes("std")
 def _deviation(new: Replacement, x: Value) -> Value:
     return new.make("sqrt", _variance(new, x))
 
 
-@_decomposes("median")
+@decomposes("median")
 def _median(new: Replacement, x: Value) -> Value:
-    _only_first_result(new)
     attrs, dtype = new.op.attrs, new.tensor(x).dtype
     if not dtype.is_float:
         raise Refusal("an older release's nanmedian rounds the median of integers")
@@ -110,25 +70,23 @@ def _median(new: Replacement, x: Value) -> Value:
     return new.make("where", has_nan, new.make("full_like", median, float("nan"), dtype=dtype), median)
 
 
-@_decomposes("rms_norm")
+@decomposes("rms_norm")
 def _rms_norm(new: Replacement, x: Value, scale: Value | None, *older_operands: Value | None) -> Value:
     if older_operands:
         raise Refusal("Paddle 3.3 calls it fused_rms_norm_quant, which runs only on a GPU")
-    _only_first_result(new)
     axes = range(-len(new.op.attrs["normalized_shape"]), 0)
     squares = new.make("mean", new.make("multiply", x, x), axes, keepdim=True)
     result = new.make("multiply", x, new.make("rsqrt", new.make("scale", squares, 1.0, bias=new.op.attrs["epsilon"])))
     return result if scale is None else new.make("multiply", result, scale)
 
 
-@_decomposes("trunc_divide")
+@decomposes("trunc_divide")
 def _truncated_quotient(new: Replacement, x: Value, y: Value) -> Value:
     quotient = new.make("divide", x, y)
     return new.make("trunc", quotient) if new.tensor(x).dtype.is_float else quotient
 
 
-@_decomposes("view_shape")
+@decomposes("view_shape")
 def _view(new: Replacement, x: Value) -> Value:
-    if writers := new.rewriter.ordering.aliases.writers(x):
-        raise Refusal(f"{writers[0].citation} writes the buffer that it shares")
+    require_unwritten(new, x)
     return new.make("reshape", x, new.op.attrs["dims"])

@@ -1,0 +1,65 @@
+"""The decompositions by op name, and putting one in an op's place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from pirc.ir import Value
+from pirc.ops.registry import base_name, op_names
+from pirc.ops.structure import INPUTS
+from pirc.rewrite.replacement import Replacement
+from pirc.rewrite.rule import Refusal
+
+Decomposition = Callable[..., Value | tuple[Value, ...]]
+_Function = TypeVar("_Function", bound=Decomposition)
+DECOMPOSITIONS: dict[str, Decomposition] = {}
+
+
+def decomposes(names: str) -> Callable[[_Function], _Function]:
+    """A decomposition takes a `Replacement` and the op's operands, and gives its first results, or refuses."""
+
+    def register(function: _Function) -> _Function:
+        DECOMPOSITIONS.update(dict.fromkeys(op_names(names), function))
+        return function
+
+    return register
+
+
+def decompose(new: Replacement, may_assign: bool = False) -> None:
+    """Replace the op. If the consumer `may_assign`, an inplace op whose buffer is read again ends in `assign_out_`."""
+    try:
+        new.replace(*_results(new, may_assign))
+    except Refusal:
+        for unused in new.new_ops:  # or they would still count as users of their operands
+            unused.set_operands(())
+        raise
+
+
+def _results(new: Replacement, may_assign: bool) -> list[Value]:
+    op, name = new.op, base_name(new.op.name)
+    shared = _read_elsewhere(new, op.operand(0)) if name != op.name else None
+    if shared and not may_assign:
+        raise Refusal(f"it writes {shared}, which is read elsewhere")
+    if name in DECOMPOSITIONS:
+        made = DECOMPOSITIONS[name](new, *op.operands)
+    elif name != op.name:
+        made = new.make(name, *op.operands, **op.attrs.entries)
+    else:
+        raise Refusal("pirc cannot spell it in other ops")
+    first, *others = made if isinstance(made, tuple) else (made,)
+    if used := next((result for result in op.results[1 + len(others) :] if new.rewriter.is_needed(result)), None):
+        raise Refusal(f"no simpler op gives its result {used}")
+    return [new.make("assign_out_", first, op.operand(0)) if shared else first, *others]
+
+
+def _read_elsewhere(new: Replacement, written: Value) -> Value | None:
+    """An inplace op is spelt as one that copies. This is a value that would look for its result in the old buffer."""
+    op = new.op
+    for value in new.rewriter.ordering.aliases.buffer(written).values:
+        if value.op is not None and not value.op.is_before(op):
+            continue
+        is_local = value.op is not None and value.op.name not in INPUTS and value.block is op.block
+        if not is_local or any(op.is_before(user) for user in value.users):
+            return value
+    return None

@@ -1,0 +1,58 @@
+"""Rounding, from `floor`. Paddle 2 takes a half away from zero, and Paddle 3 to the even number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from pirc.ir import DType, Value
+from pirc.ops.tensors import Tensor
+
+
+class Maker(Protocol):
+    """The part of a `Replacement` that the reader of another format has too."""
+
+    def make(self, name: str, /, *operands: Any, **attrs: Any) -> Value:
+        """The first result of a new op."""
+
+    def full(self, number: float, dtype: DType, shape: Sequence[int] = ...) -> Value:
+        """A tensor that holds one number throughout."""
+
+    def tensor(self, value: Value) -> Tensor:
+        """The inferred type."""
+
+
+def round_half_away(new: Maker, x: Value) -> Value:
+    """Adding a half first would round the sum, and take 0.49999997 to 1."""
+    dtype, size = new.tensor(x).dtype, new.make("abs", x)
+    below = new.make("floor", size)
+    goes_up = new.make("greater_equal", new.make("subtract", size, below), new.full(0.5, dtype))
+    rounded = new.make("add", below, new.make("cast", goes_up, dtype=dtype))
+    return new.make("where", new.make("less_than", x, new.full(0, dtype)), new.make("scale", rounded, -1.0), rounded)
+
+
+def round_half_even(new: Maker, x: Value) -> Value:
+    """A half goes up only from an odd number."""
+    dtype, below = new.tensor(x).dtype, new.make("floor", x)
+    rest, half = new.make("subtract", x, below), new.full(0.5, dtype)
+    halved = new.make("scale", below, 0.5)
+    is_odd = new.make("greater_than", halved, new.make("floor", halved))
+    is_tie_up = new.make("logical_and", new.make("greater_equal", rest, half), is_odd)
+    goes_up = new.make("logical_or", new.make("greater_than", rest, half), is_tie_up)
+    return new.make("add", below, new.make("cast", goes_up, dtype=dtype))
+
+
+def snapped_grid(new: Maker, x: Value, grid: Value, aligns_corners: bool, rounded: Callable[..., Value]) -> Value:
+    """The grid of a `grid_sample` moved onto the nearest pixels, so that no rounding of the op's own meets a tie."""
+    dtype, rank = new.tensor(grid).dtype, new.tensor(x).rank
+    sizes = new.make("slice", new.make("shape", x), [2], [rank], axes=(0,), infer_flags=(1,), decrease_axis=())
+    sizes = new.make("cast", new.make("flip", sizes, axis=(0,)), dtype=dtype)
+    half_span = new.make("scale", sizes, 0.5, bias=-0.5 * aligns_corners)
+    margin = 0.0 if aligns_corners else 0.5
+    places = new.make(
+        "scale", new.make("multiply", new.make("scale", grid, 1.0, bias=1.0), half_span), 1.0, bias=-margin
+    )
+    # An axis of one pixel has no span, and any coordinate falls on that pixel.
+    span = new.make("maximum", half_span, new.full(0.5, dtype))
+    snapped = new.make("divide", new.make("scale", rounded(new, places), 1.0, bias=margin), span)
+    return new.make("scale", snapped, 1.0, bias=-1.0)
