@@ -12,7 +12,7 @@ from pirc.errors import Diagnostic, Location
 from pirc.files import write_chunks
 from pirc.ir import Program
 from pirc.ops.table import OpTable
-from pirc.saved import find_saved_model
+from pirc.saved import find_saved_model, is_old_model_file
 
 
 class Format(NamedTuple):
@@ -34,6 +34,10 @@ def _write_text(program: Program, _table: OpTable, path: str) -> list[Diagnostic
     return [Diagnostic("warning", Location(path), message, "a name that ends in .json saves a whole model")]
 
 
+def _find_json(path: str) -> str | None:
+    return None if (file := find_saved_model(path)) is None or is_old_model_file(file) else file
+
+
 def _read_json(path: str) -> Program:
     from pirc.saved.reader import load_model
 
@@ -46,10 +50,27 @@ def _write_json(program: Program, table: OpTable, path: str) -> list[Diagnostic]
     return save_model(program, table, path)
 
 
+def _find_pdmodel(path: str) -> str | None:
+    return file if (file := find_saved_model(path)) and is_old_model_file(file) else None
+
+
+def _read_pdmodel(path: str) -> Program:
+    from pirc.translate.pdmodel.reader import load_pdmodel
+
+    return load_pdmodel(path)
+
+
+def _write_pdmodel(program: Program, table: OpTable, path: str) -> list[Diagnostic]:
+    from pirc.translate.pdmodel.writer import save_pdmodel
+
+    return save_pdmodel(program, table, path)
+
+
 # Text may hold many programs, or none, so `loading.py` searches whatever no other format recognises.
 TEXT = Format("text", ".pir", _write_text)
-JSON = Format("json", ".json", _write_json, find_saved_model, _read_json, last_passes="retarget{to=keep}")
-FORMATS = {each.name: each for each in (TEXT, JSON)}
+JSON = Format("json", ".json", _write_json, _find_json, _read_json, last_passes="retarget{to=keep}")
+PDMODEL = Format("pdmodel", ".pdmodel", _write_pdmodel, _find_pdmodel, _read_pdmodel, last_passes="lower-to-pdmodel")
+FORMATS = {each.name: each for each in (TEXT, JSON, PDMODEL)}
 
 
 def find_model(path: str) -> tuple[Format, str] | None:

@@ -1,6 +1,7 @@
 """How large and how deep the text of a program may be. Input past these is refused before memory is spent on it."""
 
 MAX_PROGRAM_BYTES = 512 << 20
+MAX_PDMODEL_BYTES = 128 << 20
 MAX_PROGRAM_LINES = 2_000_000  # of a program in a log
 MAX_LINE_BYTES = 64 << 20  # of a line in a log
 MAX_PROGRAMS = 100_000  # in one log

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
-from pirc.errors import Location, PirError, Source
+from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.files import encode
 from pirc.formats import TEXT, find_model
 from pirc.ir import Program
 from pirc.ir.baseline import Baseline
 from pirc.ops.structure import is_lone_region
-from pirc.saved import is_model_json
+from pirc.saved import is_model_json, passed_over
 from pirc.text.decoding import CHUNK_BYTES, display_name, join_chunks, normalise_line_ends, read_chunks, take_chunks
 from pirc.text.dumps import Dump, choose
 from pirc.text.parser import parse_program
@@ -47,7 +47,15 @@ def find_programs(path: str | os.PathLike[str]) -> Iterator[Dump]:
     form, file = find_model(path) or (TEXT, path)
     if form.read is None:
         return _find_in_text(read_chunks(path), display_name(path))
-    return iter([Dump(1, "", 1, 1, partial(form.read, file))])
+    return iter([Dump(1, "", 1, 1, partial(_read_model, form.read, file, path))])
+
+
+def _read_model(read: Callable[[str], Program], file: str, path: str) -> Program:
+    program = read(file)
+    for other in passed_over(path, file):
+        message = f"this file was read, and not {os.path.basename(other)} beside it"
+        program.warnings.append(Diagnostic("warning", Location(file), message, "name the file that you mean"))
+    return program
 
 
 def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:

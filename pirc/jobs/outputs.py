@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pirc.analysis.context import AnalysisContext
 from pirc.errors import Diagnostic, Location, PirError
-from pirc.formats import FORMATS, TEXT, find_model, format_by_suffix, last_passes
+from pirc.formats import FORMATS, JSON, TEXT, find_model, format_by_suffix, last_passes
 from pirc.ir import Program
 from pirc.jobs.overwriting import Planned, require_harmless
 from pirc.ops.table import OpTable, table_for
@@ -28,6 +28,8 @@ _KNOWN_SUFFIXES = "it writes " + ", ".join(each.suffix for each in FORMATS.value
 def destination(out: str | None, form: str | None, source: str) -> tuple[str | None, str]:
     """The path to write a program to, or None for stdout; and the name of its format. `form` overrules the suffix."""
     if out is None or out == "-":
+        if FORMATS.get(form or "", TEXT) not in (TEXT, JSON):
+            raise PirError(None, f"a {form} file is not text, and cannot be printed", remedy="name a file with -o")
         return None, form or TEXT.name
     if form is not None and FORMATS.get(form, TEXT) is TEXT:
         return out, form

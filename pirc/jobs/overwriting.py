@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pirc.errors import Location, PirError
 from pirc.files import is_stream
-from pirc.formats import FORMATS, JSON
+from pirc.formats import FORMATS
 from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, model_named_by, weights_path
 
 _REMEDY = "choose another name"
@@ -58,8 +58,8 @@ def _files_of(path: str) -> Iterator[str]:
     yield os.path.realpath(model or path)
     if model is not None:
         yield os.path.realpath(weights_path(model))
-    # An old model may have a file for each weight.
-    if model is not None and not model.endswith(JSON.suffix) and not os.path.exists(weights_path(model)):
+    # A model may have a file for each weight.
+    if model is not None and not os.path.exists(weights_path(model)):
         yield from (os.path.realpath(each) for each in _listing(os.path.dirname(model)) if each != model)
 
 

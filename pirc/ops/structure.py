@@ -21,6 +21,7 @@ STACK_CREATE = "cf.stack_create"
 PUSH = "cf.tuple_push"
 POP = "cf.tuple_pop"
 HAS_ELEMENTS = "cf.has_elements"
+OLD_DIALECT = "pd_old."  # of the ops of a .pdmodel that could not be translated
 
 # For each, the attribute that names the value.
 FED_INPUTS = {DATA: "name", "pd_op.feed": "name", "pd.feed": "name"}

@@ -1,6 +1,6 @@
 """Saved models: `model.json` and `model.pdiparams`, in and out.
 
-This module only recognises them. Every input passes through it, so it imports little.
+This module only recognises them, and the old `model.pdmodel` too. Every input passes through it, so it imports little.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from contextlib import suppress
 from pirc.errors import Location, PirError, listed
 
 WEIGHTS_SUFFIX = ".pdiparams"
+MODEL_SUFFIXES = (".json", ".pdmodel")  # where both are there, Paddle 3 takes the first
+_UNSUFFIXED = {"__model__": "__params__", "model": "params"}  # as Paddle 1 named a model and its weights
 
 _HEAD_BYTES = 256
 _BLANKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # with byte order marks, and the zero halves of UTF-16
@@ -23,37 +25,62 @@ def is_model_json(data: bytes) -> bool:
     return data[:_HEAD_BYTES].translate(None, _BLANKS).startswith((b'{"base_code"', b'{"program":{'))
 
 
+def is_pdmodel(data: bytes) -> bool:
+    """Whether a file that starts with these bytes is a model in the old format."""
+    return data.startswith(b"\n") and _FIRST_PROTOBUF_BLOCK in data[:12]
+
+
+def is_old_model_file(path: str) -> bool:
+    """By its content, or else by its suffix, so that a damaged one is not taken for text."""
+    head = _head(path)
+    return is_pdmodel(head) or (path.lower().endswith(".pdmodel") and os.path.isfile(path) and not is_model_json(head))
+
+
+def _is_model(path: str) -> bool:
+    return is_model_json(_head(path)) or is_old_model_file(path)
+
+
 def is_model_file(path: str) -> bool:
-    return path.lower().endswith(".json") and is_model_json(_head(path))
+    """Whether a file that is met in a folder is a saved model."""
+    return (path.lower().endswith(MODEL_SUFFIXES) or os.path.basename(path) in _UNSUFFIXED) and _is_model(path)
 
 
 def weights_path(model_path: str) -> str:
-    stem, suffix = os.path.splitext(model_path)
-    return (stem if suffix.lower() == ".json" else model_path) + WEIGHTS_SUFFIX
+    """The file that holds all the weights of a model."""
+    (stem, suffix), (folder, name) = os.path.splitext(model_path), os.path.split(model_path)
+    if name in _UNSUFFIXED and os.path.exists(beside := os.path.join(folder, _UNSUFFIXED[name])):
+        return beside
+    return (stem if suffix.lower() in MODEL_SUFFIXES else model_path) + WEIGHTS_SUFFIX
 
 
 def find_saved_model(path: str) -> str | None:
-    """The path of the JSON file, if `path` is that file, its weights, their common prefix or their folder."""
+    """The path of the model's own file, if `path` is that file, its weights, their common prefix or their folder."""
     if path == "-":
         return None
     if os.path.isdir(path):
         return _only_model_in(path)
-    head = _head(path)
+    is_model, beside = _is_model(path), [path.removesuffix(WEIGHTS_SUFFIX) + suffix for suffix in MODEL_SUFFIXES]
     # A link to one file of a model stands for the model, unless the other file lies beside the link.
-    other = weights_path(path) if is_model_json(head) else path.removesuffix(WEIGHTS_SUFFIX) + ".json"
-    if os.path.islink(path) and not os.path.exists(other) and (model := find_saved_model(os.path.realpath(path))):
+    is_alone = os.path.islink(path) and not any(map(os.path.exists, [weights_path(path)] if is_model else beside))
+    if is_alone and (model := find_saved_model(os.path.realpath(path))):
         return model if os.path.exists(weights_path(model)) else path
-    if is_model_json(head):
+    if is_model:
         return path
-    _refuse_old_format(path, head)
-    is_weights = path.endswith(WEIGHTS_SUFFIX) and head.startswith(bytes(4))
-    if is_weights or not os.path.exists(path):
-        beside = (path.removesuffix(WEIGHTS_SUFFIX) if is_weights else path) + ".json"
-        if is_model_json(_head(beside)):
-            return beside
+    is_weights = path.endswith(WEIGHTS_SUFFIX) and _head(path).startswith(bytes(4))
+    if (is_weights or not os.path.exists(path)) and (model := next(filter(_is_model, beside), None)):
+        return model
     if is_weights:
-        raise PirError(Location(path), "these are a model's weights, and its .json file is not beside them")
+        raise PirError(Location(path), "these are a model's weights, and its .json or .pdmodel file is not beside them")
     return None
+
+
+def passed_over(path: str, model: str) -> list[str]:
+    """The other models that `path` could have meant, where it was taken for this one."""
+    if os.path.isdir(path):
+        others = _models_in(path)
+    else:
+        others = [] if path == model else list(filter(is_old_model_file, [os.path.splitext(model)[0] + ".pdmodel"]))
+    return [other for other in others if other != model]
 
 
 def model_named_by(path: str) -> str | None:
@@ -65,7 +92,7 @@ def model_named_by(path: str) -> str | None:
 
 
 def files_to_replace(model_path: str) -> tuple[str, str]:
-    """The JSON and the weights. Links are followed only to a whole model: half of one belongs to another."""
+    """The model and its weights. Links are followed only to a whole model: half of one belongs to another."""
     named = model_path, weights_path(model_path)
     real = os.path.realpath(model_path)
     is_whole = not os.path.lexists(named[1]) or os.path.realpath(named[1]) == weights_path(real)
@@ -83,24 +110,21 @@ def _head(path: str) -> bytes:
         return b""
 
 
-def _refuse_old_format(path: str, head: bytes) -> None:
-    if head.startswith(b"\n") and _FIRST_PROTOBUF_BLOCK in head[:12]:
-        remedy = "export it again with Paddle 3, whose paddle.jit.save writes a .json file"
-        raise PirError(Location(path), "this is a .pdmodel, the protobuf format from before PIR", remedy=remedy)
+def _models_in(folder: str) -> list[str]:
+    return list(filter(is_model_file, [os.path.join(folder, name) for name in sorted(os.listdir(folder))]))
 
 
 def _only_model_in(folder: str) -> str | None:
     try:
-        paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+        models = _models_in(folder)
     except OSError:
         return None
-    models = list(filter(is_model_file, paths))
+    # The predictor saves what it has made of a model beside that.
+    models = [model for model in models if not os.path.basename(model).startswith("_optimized.")] or models
+    models = [model for model in models if not is_old_model_file(model)] or models
     if len(models) > 1:
         remedy = "name one: " + listed([os.path.basename(path) for path in models], 8)
         raise PirError(Location(folder), f"this folder holds {len(models)} saved models", remedy=remedy)
-    if models:
-        return models[0]
-    for path in paths:
-        if path.endswith((".pdmodel", "__model__")):
-            _refuse_old_format(path, _head(path))
-    raise PirError(Location(folder), "this is a directory, and holds no saved model")
+    if not models:
+        raise PirError(Location(folder), "this is a directory, and holds no saved model")
+    return models[0]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-from functools import cached_property
+from functools import partial
 from typing import Any
 
-from pirc.errors import Diagnostic, Location, PirError, Source, counted
+from pirc.errors import Location, PirError
 from pirc.ir import (
     KWARG_PREFIX,
     NO_ATTRIBUTES,
@@ -27,14 +26,14 @@ from pirc.ir import (
 from pirc.limits import MAX_REGION_DEPTH
 from pirc.ops.structure import IF, PARAMETER, WHILE
 from pirc.ops.versions import NEWEST_FORMAT, table_version
-from pirc.saved import schema, weights_path
+from pirc.saved import schema
 from pirc.saved.attributes import decode_attribute
+from pirc.saved.lines import PrintedSource, number_lines
 from pirc.saved.records import Record, read_document
 from pirc.saved.schema import Malformed, Node, expect, field
 from pirc.saved.types import decode_type
-from pirc.saved.weights import Weights, read_weights, stored_values
+from pirc.saved.weights import expected_weights, find_weights
 from pirc.text.decoding import read_text
-from pirc.text.printer import print_program
 
 _FLAGS = {False: Attribute((False,), "[false]"), True: Attribute((True,), "[true]")}
 _OP_NAME = re.compile(r"[\w.-]+")
@@ -42,22 +41,15 @@ _OP_NAME = re.compile(r"[\w.-]+")
 
 def load_model(path: str) -> Program:
     """A saved model, with the weights that lie beside it. Without them it can still be inspected."""
-    program, beside = parse_model(read_text(path), path), weights_path(path)
-    if os.path.exists(beside):
-        if not os.path.isfile(beside):
-            raise PirError(Location(beside), "a model's weights must be a regular file")
-        program.weights = read_weights(beside, program)
-    elif values := stored_values(program):
-        message = f"this file is missing, so the model has no weights for its {counted(len(values), 'parameter')}"
-        program.warnings.append(Diagnostic("warning", Location(beside), message))
-    else:
-        program.weights = Weights()
+    program = parse_model(read_text(path), path)
+    program.weights, warnings = find_weights(path, expected_weights(program))
+    program.warnings += warnings
     return program
 
 
 def parse_model(text: str, path: str) -> Program:
     """The program alone, without its weights."""
-    reader = _Reader(Program(_PrintedSource(path, text)))
+    reader = _Reader(Program(PrintedSource(path, partial(parse_model, text, path))))
     try:
         reader.read_document(read_document(text))
     except json.JSONDecodeError as fault:
@@ -70,46 +62,8 @@ def parse_model(text: str, path: str) -> Program:
         raise PirError(Location(path), "the model holds a number with thousands of digits") from None
     except Malformed as fault:
         raise PirError(Location(path), f"{reader.place()}: {fault}") from None
-    _number_lines(reader.program)
+    number_lines(reader.program)
     return reader.program
-
-
-class _PrintedSource(Source):
-    """The JSON is one line, so a model's source is its printed text. That is made only when a line of it is wanted."""
-
-    def __init__(self, path: str, json_text: str) -> None:
-        super().__init__(path)
-        self._json_text = json_text
-        del self.text
-
-    @cached_property
-    def text(self) -> str:  # type: ignore[override]
-        return print_program(parse_model(self._json_text, self.path))
-
-
-def _number_lines(program: Program) -> None:
-    kwargs = program.block.kwargs
-    for kwarg in kwargs:
-        kwarg.line = 3 + kwarg.index
-    _number_block(program.block, 2)
-
-
-def _number_block(block: Block, line: int) -> int:
-    """As the printer lays it out. Returns the line after it."""
-    line += len(block.kwargs) + bool(block.kwargs)
-    for op in block.ops:
-        op.line = line
-        line += 1 + op.attrs.text.count("\n")
-        for index, inner in enumerate(op.blocks) if op.regions else ():
-            for argument in inner.args:
-                argument.line = op.line + 1
-            # Before each block stands a brace, a list of arguments or an `else`; a header holds its first brace.
-            line = _number_block(
-                inner, line + {"plain": 1 + bool(index), "loop": 1, "header": bool(index)}[op.form.syntax]
-            )
-        if op.regions:
-            line += 1 + (op.form.syntax == "plain")
-    return line
 
 
 class _Reader:

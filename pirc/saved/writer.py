@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count, islice, repeat
 from typing import Any, cast
 
-from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import Writer, blaming, is_stream, write_files
+from pirc.errors import Diagnostic, Location, PirError, listed
+from pirc.files import is_stream, write_files
 from pirc.ir import Attribute, Block, BlockArgument, Operation, Program, Value
 from pirc.ir.attributes import attribute
 from pirc.ops.attributes import missing_defaults
 from pirc.ops.kernel import is_kernel
 from pirc.ops.registry import base_name
-from pirc.ops.structure import ITEM_AT, PARAMETER, PUSH, STACK_CREATE, port_name, result_flag
+from pirc.ops.structure import ITEM_AT, OLD_DIALECT, PARAMETER, PUSH, STACK_CREATE, port_name, result_flag
 from pirc.ops.table import OpTable, registered
 from pirc.ops.versions import FORMATS, attribute_kinds, format_obstacle, format_version, table_version
-from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, schema
+from pirc.saved import WEIGHTS_SUFFIX, schema
 from pirc.saved.attributes import encode_attribute, evident_kind
 from pirc.saved.constants import with_unshared_constants
 from pirc.saved.records import PLACEHOLDER, Record, node_of
 from pirc.saved.schema import Node, Unwritable, compact
 from pirc.saved.types import encode_type
-from pirc.saved.weights import has_stored_values, weights_writer
+from pirc.saved.weights import has_stored_values, save_with_weights
 
 # Numbers that Paddle sets on ops although the registry lists them for none.
 _COMMON_KINDS = {"chunk_id": "i32", "op_role": "i32", "origin_id": "i64", **dict.fromkeys(schema.RESULT_KEYS, "bool[]")}
@@ -49,23 +48,8 @@ def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
         return warnings
     if out.endswith(WEIGHTS_SUFFIX):
         raise PirError(Location(out), "name the model's .json file; its weights go beside it")
-    out, beside = files_to_replace(out)
     text, warnings = _encode(program, table)
-    contents: dict[str, str | Writer] = {out: text}
-    has_parameters = has_stored_values(program)
-    if has_parameters and program.weights is not None:
-        contents[beside] = weights_writer(program, program.weights)
-    elif has_parameters:
-        remedy = f"{os.path.basename(beside)} must hold exactly the parameters that the program has now"
-        warnings.append(_warning(program, "the program came without weights, so none are written", remedy))
-    with blaming(out, "write"):
-        os.makedirs(os.path.dirname(out) or ".", exist_ok=True)
-    write_files(contents, follows_links=False)
-    # Paddle refuses a weights file, even an empty one, beside a model that has no parameters.
-    if not has_parameters and program.weights is not None and os.path.isfile(beside):
-        with blaming(beside, "remove"):
-            os.remove(beside)
-    return warnings
+    return [*warnings, *save_with_weights(program, out, text)]
 
 
 def _warning(program: Program, message: str, remedy: str | None = None) -> Diagnostic:
@@ -76,6 +60,8 @@ def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
     place = program.location
     if program.is_fragment or program.free_values:
         raise PirError(place, "a fragment of a program cannot be saved as a model")
+    if untranslated := untranslated_ops(program):
+        raise PirError.of(untranslated)
     version = format_version(program)
     if version is None and table.version not in FORMATS:
         raise PirError(place, f"Paddle {table.version} has no model.json; only programs of Paddle 3 can be saved")
@@ -86,12 +72,29 @@ def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
     return writer.document(), writer.warnings
 
 
+def untranslated_ops(program: Program) -> list[Diagnostic]:
+    """An error for each kind of op of a `.pdmodel` that has no form in PIR."""
+    kinds: dict[str, list[Operation]] = {}
+    for op in program.select(lambda op: op.name.startswith(OLD_DIALECT)):
+        kinds.setdefault(op.name, []).append(op)
+    return [
+        Diagnostic("error", program.locate(ops[0]), f"Paddle 3 has no {name}{other_lines(ops)}")
+        for name, ops in kinds.items()
+    ]
+
+
+def other_lines(ops: Sequence[Operation]) -> str:
+    """The end of a message that is about the first of these ops, and holds of them all."""
+    lines = list(dict.fromkeys(str(op.line) for op in ops))[1:]
+    return f" (also on line{'s' * (len(lines) > 1)} {listed(lines, 20)})" if lines else ""
+
+
 def _nth(nodes: object, index: int) -> Node:
     """What the file had at that place, or nothing."""
     return nodes[index] if isinstance(nodes, list) and index < len(nodes) else {}
 
 
-def _is_unread_stack(op: Operation) -> bool:
+def is_unread_stack(op: Operation) -> bool:
     """Only a backward program would pop it. Paddle saves no such op."""
     creator = op.inputs[0].op if op.name == PUSH and op.inputs else op
     if creator is None or creator.name != STACK_CREATE or len(creator.results) != 3:
@@ -130,7 +133,7 @@ class _Writer:
         if block.kwargs or "kwargs" in old:
             node["kwargs"] = self.arguments(block.kwargs, old.get("kwargs"))
         write = self.op if block.parent else self.top_level_op
-        node["ops"] = [write(op) for op in block if op.stored or not _is_unread_stack(op)]
+        node["ops"] = [write(op) for op in block if op.stored or not is_unread_stack(op)]
         return {**was, "#": f"region_{number}", "blocks": [node]}
 
     def arguments(self, arguments: list[BlockArgument], old: object) -> list[Node]:
@@ -166,7 +169,8 @@ class _Writer:
         was = node_of(op)
         if op.name == PARAMETER and len(op.results) == 1 and was.get("#") in (None, schema.PARAMETER_TAG):
             return self.parameter(op, was)
-        tag = schema.op_tag(op.name)
+        # The predictor saves ops of its own dialects under their whole names.
+        tag = schema.op_tag(op.name) or (op.name if op.name == was.get("#") else None)
         if is_kernel(op):
             remedy = "start from the program before lowering"
             raise PirError(self.program.locate(op), "a saved model cannot hold the kernel dialect", remedy=remedy)

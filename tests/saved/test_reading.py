@@ -69,12 +69,6 @@ def test_a_model_comes_through_stdin_and_through_a_pipe(tmp_path, cli):
     assert cli("opt", pipe).out == read(MLP / "model.pir")
 
 
-def test_the_old_format_is_named(tmp_path, cli):
-    (tmp_path / "model.pdmodel").write_bytes(b"\n\x9a\x12\x08\x00\x10" + b"\xff" * 9 + b"\x01\x1a")
-    for path in (tmp_path, tmp_path / "model.pdmodel"):
-        assert "this is a .pdmodel" in cli("stats", path, status=2).err
-
-
 def nested(depth):
     def edit(document):
         region = document["program"]["regions"][0]

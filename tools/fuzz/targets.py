@@ -6,14 +6,16 @@ import gzip
 import json
 import lzma
 import tempfile
+from base64 import b64decode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import verify
-from pirc.errors import PirError, Source
+from pirc.errors import Location, PirError, Source
 from pirc.files import encode
 from pirc.ir import Program, Value
 from pirc.loading import find_programs, load
@@ -22,12 +24,16 @@ from pirc.passes.options import options_of
 from pirc.passes.pipeline import parse_pipeline
 from pirc.passes.registry import Pass, all_passes
 from pirc.saved.reader import parse_model
-from pirc.saved.weights import read_weights, weights_writer
+from pirc.saved.weights import expected_weights, read_weights, weights_writer
 from pirc.saved.writer import model_json
 from pirc.surgery.split.programs import split_program
 from pirc.surgery.split.spec import parts_from_spec
 from pirc.text.parser import parse_program, parse_with_grammar_alone
 from pirc.text.printer import print_program
+from pirc.translate.pdmodel.descs import decode as decode_blocks
+from pirc.translate.pdmodel.descs import encode as encode_blocks
+from pirc.translate.pdmodel.reader import parse_pdmodel
+from pirc.translate.pdmodel.writer import Writer
 from tools.fuzz.findings import ROOT, Flaw
 
 CORPUS, SAMPLES = ROOT / "tests" / "corpus", ROOT / "samples"
@@ -120,6 +126,20 @@ def read_model(data: bytes) -> None:
                 raise Flaw("what is saved does not load") from error
 
 
+def read_pdmodel(data: bytes) -> None:
+    """What reads and verifies must print, and be written or refused."""
+    with _may_refuse():
+        program = parse_pdmodel(data, "fuzz")
+        context = AnalysisContext(program)
+        print_program(program)
+        if all(found.severity != "error" for found in verify(program, context.table)):
+            written = encode_blocks(Writer(context).write(), program.location)
+            try:
+                parse_pdmodel(written, "saved")
+            except PirError as error:
+                raise Flaw("what is saved does not load") from error
+
+
 _load_once = cache(load)
 
 
@@ -131,7 +151,7 @@ def read_tensors(data: bytes) -> None:
     with _file_of(data) as path:
         for program in map(_load_once, _small_models()):
             with _may_refuse(), tempfile.SpooledTemporaryFile() as copy:
-                weights = read_weights(path, program)
+                weights = read_weights(path, expected_weights(program), program.source.path)
                 dict(weights)
                 weights_writer(program, weights)(copy)  # type: ignore[arg-type]
                 copy.seek(0)
@@ -202,6 +222,13 @@ def _model_seeds() -> list[bytes]:
     return [seed for seed in seeds if len(seed) < MOST_BYTES]
 
 
+def _pdmodel_seeds() -> list[bytes]:
+    lines = gzip.decompress((CORPUS / "old_models" / "2.6.jsonl.gz").read_bytes()).splitlines()
+    place = Location("seed")
+    models = [b64decode(json.loads(line)["files"]["model.pdmodel"]) for line in lines]
+    return [encode_blocks(decode_blocks(model, place), place) for model in models]  # without their call stacks
+
+
 def _value_numbers(node: object) -> list[int]:
     if isinstance(node, dict):
         return [node["%"]] if "%" in node else _value_numbers(list(node.values()))
@@ -229,6 +256,7 @@ TARGETS = {
     "text": Target(read_text, _text_seeds),
     "logs": Target(read_log, _log_seeds),
     "model": Target(read_model, _model_seeds, is_json=True),
+    "pdmodel": Target(read_pdmodel, _pdmodel_seeds),
     "weights": Target(read_tensors, lambda: _files("*.pdiparams")),
     "pipelines": Target(read_pipeline, _pipeline_seeds),
     "specs": Target(read_spec, _spec_seeds, is_json=True),

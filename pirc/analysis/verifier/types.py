@@ -59,9 +59,11 @@ def _wrong_result(op: Operation, types: Types) -> Diagnostic | None:
         return None
     scratch = definition(op.name).scratch
     for result in (result for result in op.results if result in types.doubted and result.index not in scratch):
-        gives = f"{result} is declared {result.type}, but {op.name} gives {_spell(types.of(result), types)}"
+        gives = (
+            f"{result} is declared {result.type}, but {op.name} gives {_spell(_shape_only(types.of(result)), types)}"
+        )
         is_contradicted = types.doubted[result] is Agreement.CONTRADICTED
-        if is_contradicted and _would_paddle_know(result, op, types):
+        if is_contradicted and _would_paddle_know(result, op, types) and not _is_translated(types):
             return Diagnostic(
                 "error",
                 types.program.locate(result),
@@ -71,6 +73,17 @@ def _wrong_result(op: Operation, types: Types) -> Diagnostic | None:
         if is_contradicted or 0 in getattr(result.type, "shape", ()) or (op.name == WHILE and result.uses):
             return Diagnostic("warning", types.program.locate(result), f"{gives}; Paddle declares such types wrongly")
     return None
+
+
+def _is_translated(types: Types) -> bool:
+    """Only a model that Paddle made from a .pdmodel is saved with feeds. It keeps the old declared types."""
+    return types.program.saved is not None and bool(types.program.find("pd_op.feed"))
+
+
+def _shape_only(inferred: Inferred) -> Inferred:
+    if isinstance(inferred, Vector):
+        return Vector(map(_shape_only, inferred))
+    return inferred.like() if isinstance(inferred, Tensor) else inferred
 
 
 def _is_placeholder(op: Operation) -> bool:
@@ -90,6 +103,9 @@ def _would_paddle_know(result: Value, op: Operation, types: Types) -> bool:
     given = _as_declared(op, types).results[result.index :]
     if not given or settle(given[0], declared(result.type))[1] is not Agreement.CONTRADICTED:
         return False
+    # In a program that Paddle translated from an older model, a single number may be declared with one axis.
+    if {getattr(given[0], "shape", None), getattr(result.type, "shape", None)} == {(), (1,)}:
+        return getattr(given[0], "dtype", None) is not getattr(result.type, "dtype", None)
     # A fusion of Paddle's that widens a float leaves the fetch as it was.
     dtypes = {getattr(value.type, "dtype", DType.UNDEFINED) for value in (result, *op.inputs[:1])}
     if op.name == FETCH and len(dtypes) == 2 and all(dtype.is_float for dtype in dtypes):

@@ -1,0 +1,86 @@
+"""Spell a program in the ops that a `.pdmodel` has, and where it costs nothing in those that OpenVINO reads.
+
+swiglu(x, y)                       →   silu(x) * y                the old format lacks it
+instance_norm(x)                   →   group_norm(x)              OpenVINO lacks it
+conv2d(x, w) + b, with b 1xCx1x1   →   conv2d(x, w) + reshape(b)  Paddle 2 fuses only a bias of one axis
+"""
+
+from __future__ import annotations
+
+from pirc.decompose import DECOMPOSITIONS, decompose
+from pirc.decompose.layout import with_channels_first
+from pirc.decompose.rounding import round_half_even, snapped_grid
+from pirc.ir import Operation, Program, TensorType
+from pirc.ops.registry import base_name, op_names
+from pirc.passes.registry import register_pass
+from pirc.passes.simplify.dce import dce
+from pirc.rewrite.replacement import Replacement
+from pirc.rewrite.rewriter import Rewriter
+from pirc.rewrite.rule import Refusal
+from pirc.translate.pdmodel.openvino import openvino_doubts
+from pirc.translate.pdmodel.write_ops import is_writable
+
+# The old format has these, but with another meaning or fewer attributes.
+_DIFFERING = op_names("cumprod round thresholded_relu")
+_NOT_IN_OPENVINO = op_names(
+    "addmm amax amin bitwise_and bitwise_not bitwise_or bitwise_xor channel_shuffle fc hardtanh increment index_sample "
+    "instance_norm log_softmax mean_all pixel_shuffle prelu reciprocal sign square unbind"
+)
+_CONVOLUTIONS = op_names("conv2d depthwise_conv2d conv2d_transpose depthwise_conv2d_transpose conv3d")
+# OpenVINO refuses a convolution that has its channels last, and misreads such an interpolation.
+_CHANNELS_FIRST = _CONVOLUTIONS | op_names(
+    "linear_interp bilinear_interp trilinear_interp bicubic_interp nearest_interp"
+)
+
+
+@register_pass("lower-to-pdmodel")
+def lower_to_pdmodel(program: Program, rewriter: Rewriter) -> None:
+    """Decompose the ops that the old format or OpenVINO lacks. Saving a .pdmodel runs this."""
+    dce(program, rewriter)
+    # A decomposition may use an op that has one itself.
+    refused: set[Operation] = set()
+    while ops := [op for op in program.select(_is_unwanted) if op not in refused]:
+        for op in ops:
+            try:
+                decompose(Replacement(op, rewriter), may_assign=True)
+                rewriter.report.applied(op, "decompose", f"{op.name} is spelt in other ops")
+            except Refusal as refusal:
+                rewriter.report.missed(op, "decompose", str(refusal))
+                refused.add(op)
+    for op in program.find(*_CHANNELS_FIRST):
+        if op.attrs.get("data_format", "").endswith("C"):
+            rewriter.report.applied(op, "channels-first", f"{op.name} stands between two transposes")
+            new = Replacement(op, rewriter)
+            new.replace(with_channels_first(new))
+    for op in program.find("pd_op.grid_sample"):
+        _round_grid(op, rewriter)
+    for op in program.find("pd_op.add"):
+        _flatten_bias(op, rewriter)
+    for op, doubt in openvino_doubts(program, rewriter.types):
+        rewriter.report.warn(op, f"Paddle 2 is right on this {op.name}, and OpenVINO may not be: it {doubt}")
+
+
+def _is_unwanted(op: Operation) -> bool:
+    name = base_name(op.name)
+    return name in DECOMPOSITIONS and (name in _DIFFERING or name in _NOT_IN_OPENVINO or not is_writable(op.name))
+
+
+def _round_grid(op: Operation, rewriter: Rewriter) -> None:
+    """Halfway between two pixels, the old op takes the outer one and not the even one."""
+    if op.attrs.get("mode") == "nearest" and op.attrs.get("padding_mode") != "reflection":
+        new = Replacement(op, rewriter)
+        new.feed(1, snapped_grid(new, op.operand(0), op.operand(1), op.attrs["align_corners"], round_half_even))
+        rewriter.report.applied(op, "round-grid", "the grid is moved onto the nearest pixels")
+
+
+def _flatten_bias(op: Operation, rewriter: Rewriter) -> None:
+    x, bias = op.operand(0), op.operand(1)
+    type = bias.type
+    if x.op is None or x.op.name not in _CONVOLUTIONS or not isinstance(type, TensorType) or type.rank < 2:
+        return
+    array = rewriter.parameters.array(bias)
+    if array is not None and 1 < array.size == max(type.shape):
+        new = Replacement(op, rewriter)
+        vector = new.add(rewriter.parameters.make(array.reshape(-1), type.like([array.size])))
+        new.replace_itself(x, new.make("reshape", vector.result, type.shape))
+        rewriter.report.applied(op, "flatten-bias", "the bias is kept as a vector")

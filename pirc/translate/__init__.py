@@ -1,0 +1,1 @@
+"""Other formats than Paddle 3's own, in and out."""

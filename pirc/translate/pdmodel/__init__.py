@@ -1,0 +1,9 @@
+"""The `.pdmodel` format of Paddle 2, in and out.
+
+schema.py, descs.py    the protobuf, and its blocks, variables and ops as plain objects
+ops.txt, table.py      the one table of ops, for both directions; old_ops.json has Paddle 2.6's registry
+reader.py              from descs to PIR: scopes.py and regions.py follow variables and control flow, emitter.py types
+                       the new ops, call.py reads one op by the table, and read_ops.py those that differ in meaning
+writer.py              from PIR to descs: draft.py holds what is written, entry.py writes one op by the table, and
+                       write_ops.py those that differ in meaning
+"""

@@ -1,0 +1,156 @@
+"""Writing a .pdmodel. Paddle 2.6 itself judges where $PADDLE_2_PYTHON names it."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+import pirc
+from tests.formats.support import assert_as_recorded, blocks_of, each_model, old_ops, outputs_of, recorded, unpack
+from tests.support import SAMPLES, braced, data, fetch, full, model_of, parameter, program_of
+from tools.kernel_cases.replay import decoded, difference
+from tools.pdmodel_cases import results_in
+
+X = data("x", "2x3xf32")
+
+
+def saved(program, folder):
+    pirc.save(program, folder / "model.pdmodel")
+    return folder / "model.pdmodel"
+
+
+def assert_alike(program, path, **inputs):
+    before, after = (
+        outputs_of(each, **{k: v.copy() for k, v in inputs.items()}) for each in (program, pirc.load(path))
+    )
+    assert [difference(*pair, False) for pair in zip(after, before, strict=True)] == [None] * len(before)
+
+
+@pytest.mark.parametrize("version", ["2.6", "3.3"])
+@each_model("3.3")
+def test_control_flow_comes_back_with_paddles_numbers(cli, tmp_path, name, version):
+    cli("opt", unpack(name, tmp_path, version), "-p", "simplify", "-o", tmp_path / "new/model.pdmodel")
+    assert_as_recorded(tmp_path / "new", name, version)
+
+
+@pytest.mark.skipif("PADDLE_2_PYTHON" not in os.environ, reason="needs Paddle 2.6")
+def test_paddle_2_runs_what_is_written(tmp_path):
+    runs = {}
+    for version in ("2.6", "3.3"):
+        for name, case in recorded(version).items():
+            folder = saved(
+                pirc.load(unpack(name, tmp_path / f"{name}{version}", version)), tmp_path / f"{len(runs)}"
+            ).parent
+            np.savez(folder / "inputs.npz", x=decoded(case["runs"][-1]["x"]))
+            runs[folder] = case["runs"][-1]["outputs"]
+    for wanted, got in zip(runs.values(), results_in(os.environ["PADDLE_2_PYTHON"], "paddle", list(runs)), strict=True):
+        assert not isinstance(got, str), got
+        assert not any(difference(each, decoded(other), False) for each, other in zip(got, wanted, strict=True))
+
+
+def test_model_keeps_its_names_and_weights_and_has_no_call_stacks(cli, tmp_path):
+    cli("opt", SAMPLES / "convnet", "-o", tmp_path / "model.pdmodel")
+    cli("check", SAMPLES / "convnet", tmp_path)
+    stats = [
+        cli("stats", each, "--json").out.partition('"interface"')[2][:200] for each in (SAMPLES / "convnet", tmp_path)
+    ]
+    assert stats[0] == stats[1] != ""
+    old = unpack("matmul", tmp_path / "old")
+    assert b"op_callstack" in old.read_bytes()
+    cli("opt", old, "-o", old)
+    assert b"op_callstack" not in old.read_bytes()
+    assert_as_recorded(old, "matmul")
+
+
+def test_model_is_not_printed(cli):
+    assert "name a file with -o" in cli("opt", SAMPLES / "convnet", "--emit", "pdmodel", status=2).err
+
+
+def test_op_without_a_translation_is_written_as_it_was(cli, tmp_path):
+    path = unpack("untranslated", tmp_path)
+    cli("opt", path, "-p", "simplify", "-o", tmp_path / "new/model.pdmodel")
+    first, second = old_ops(tmp_path / "new/model.pdmodel", "lrn")
+    assert second.inputs["X"] == first.outputs["Out"] and first.attrs == old_ops(path, "lrn")[0].attrs
+
+
+def test_every_op_that_cannot_be_written_is_named_with_its_lines(cli, tmp_path):
+    lines = [X, "(%a) = gammaincc (%x, %x)", "(%b) = standard_gamma (%a)", "(%c) = gammaincc (%b, %x)", fetch("c")]
+    (tmp_path / "p.pir").write_text(braced("\n".join(lines)))
+    errors = cli("opt", tmp_path / "p.pir", "-o", tmp_path / "model.pdmodel", status=2).err
+    assert "p.pir:3:5: error: pd_op.gammaincc cannot be written" in errors and "(also on line 5)" in errors
+    assert "p.pir:4:5: error: pd_op.standard_gamma cannot be written" in errors
+    assert os.listdir(tmp_path) == ["p.pir"]
+
+
+def test_every_attribute_is_written_and_a_bias_is_a_vector(tmp_path):
+    lines = [data("x", "1x2x4x4xf32"), parameter("w", "3x2x1x1xf32"), parameter("b", "1x3x1x1xf32")]
+    program = model_of("\n".join([*lines, "(%c) = conv2d (%x, %w)", "(%y) = add (%c, %b)", fetch("y")]))
+    path = saved(program, tmp_path)
+    _, conv, add, _ = old_ops(path)
+    assert conv.attrs.keys() == {"strides", "paddings", "padding_algorithm", "dilations", "groups", "data_format"}
+    assert (add.attrs["axis"], blocks_of(path)[0].vars[add.inputs["Y"][0]].dims) == (1, (3,))
+    assert_alike(program, path, x=np.ones((1, 2, 4, 4), "f"))
+
+
+@pytest.mark.parametrize(
+    ("slopes", "old"), [([0.2] * 3, "leaky_relu"), ([0.1, 0.2, 1], "elementwise_max"), ([0.1, -2, 3], "where")]
+)
+def test_prelu_takes_the_cheapest_form_that_openvino_reads(tmp_path, slopes, old):
+    prelu = '(%y) = prelu (%x, %a) {data_format:"NCHW",mode:"channel"}'
+    program = model_of("\n".join([data("x", "2x3x2xf32"), parameter("a", "3xf32"), prelu, fetch("y")]), a=slopes)
+    path = saved(program, tmp_path)
+    assert old_ops(path)[-2].type == old
+    assert_alike(program, path, x=np.linspace(-2, 2, 12, dtype="f").reshape(2, 3, 2))
+
+
+def test_op_that_openvino_gets_wrong_is_warned_of(cli, tmp_path):
+    norm = "(%y, %a) = norm (%x) {axis:0,epsilon:0,is_test:true}; (%z) = p_norm (%y) {asvector:true,axis:-1}"
+    (tmp_path / "p.pir").write_text(braced("\n".join([X, *norm.split("; "), fetch("z")])))
+    assert (
+        "OpenVINO may not be: it ignores asvector" in cli("opt", tmp_path / "p.pir", "-o", tmp_path / "m.pdmodel").err
+    )
+
+
+def test_inplace_op_is_seen_by_later_readers_of_its_operand(tmp_path):
+    lines = [
+        X,
+        "(%a) = exp (%x)",
+        "(%early) = sin (%a)",
+        "(%b) = sqrt_ (%a)",
+        "(%c) = round_ (%a)",
+        "(%late) = cos (%a)",
+    ]
+    program = program_of("\n".join([*lines, *map(fetch, ("early", "late", "b"))]))
+    assert_alike(program, saved(program, tmp_path), x=np.arange(6, dtype="f").reshape(2, 3))
+
+
+def test_write_through_a_view_that_is_read_later_is_refused(tmp_path):
+    lines = [X, "(%a) = exp (%x)", "(%v) = share_data (%a)", "(%w) = relu_ (%v)", fetch("a"), fetch("w")]
+    with pytest.raises(pirc.PirError, match="it writes %a through an alias"):
+        saved(program_of("\n".join(lines)), tmp_path)
+
+
+def test_output_may_be_an_input_or_come_twice_but_not_share_a_name(tmp_path):
+    program = program_of("\n".join([X, fetch("x"), '(%again) = fetch (%x) {name:"y"}']))
+    assert [op.inputs["X"] for op in old_ops(saved(program, tmp_path), "fetch")] == [["x"], ["y"]]
+    with pytest.raises(pirc.PirError, match="'x' is used for two"):
+        saved(program_of("\n".join([X, "(%y) = relu (%x)", '(%out) = fetch (%y) {name:"x"}'])), tmp_path)
+
+
+def test_integer_that_a_float_cannot_hold_is_kept_or_refused(tmp_path):
+    x, big = data("x", "2xi64"), 2**24 + 1
+    like = [x, full("v", big, "1xi64"), "(%y) = full_like (%x, %v) {dtype:int64}", fetch("y")]
+    assert (
+        outputs_of(pirc.load(saved(program_of("\n".join(like)), tmp_path)), x=np.ones(2, int))[0].tolist() == [big] * 2
+    )
+    with pytest.raises(pirc.PirError, match="is a float32, which cannot hold"):
+        saved(program_of("\n".join([x, full("v", 1), f"(%y) = scale (%x, %v) {{bias:{big}}}", fetch("y")])), tmp_path)
+
+
+def test_folder_gets_the_format_and_name_of_the_old_model(cli, tmp_path):
+    unpack("matmul", tmp_path / "old")
+    for suffix in ("pdmodel", "pdiparams"):
+        shutil.move(tmp_path / f"old/model.{suffix}", tmp_path / f"old/inference.{suffix}")
+    cli("opt", tmp_path / "old", "-p", "simplify", "-o", tmp_path / "new")
+    assert sorted(os.listdir(tmp_path / "new")) == ["inference.pdiparams", "inference.pdmodel"]
