@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 
 from pirc.errors import Diagnostic, Location, PirError, Source
-from pirc.files import encode
+from pirc.files import encode, is_stream
 from pirc.formats import TEXT, find_model
 from pirc.ir import Program
 from pirc.ir.baseline import Baseline
@@ -46,7 +46,8 @@ def find_programs(path: str | os.PathLike[str]) -> Iterator[Dump]:
     path = os.fspath(path)
     form, file = find_model(path) or (TEXT, path)
     if form.read is None:
-        return _find_in_text(read_chunks(path), display_name(path))
+        reread = None if path == "-" or is_stream(path) else partial(read_chunks, path)
+        return _find_in_text(read_chunks(path), display_name(path), reread)
     return iter([Dump(1, "", 1, 1, partial(_read_model, form.read, file, path))])
 
 
@@ -58,7 +59,9 @@ def _read_model(read: Callable[[str], Program], file: str, path: str) -> Program
     return program
 
 
-def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
+def _find_in_text(
+    chunks: Iterator[str], path: str, reread: Callable[[], Iterator[str]] | None = None
+) -> Iterator[Dump]:
     head = next(chunks, "")
     chunks = chain([head], chunks)
     if is_model_json(encode(head[:1000])):
@@ -84,7 +87,7 @@ def _find_in_text(chunks: Iterator[str], path: str) -> Iterator[Dump]:
     from pirc.text.logs import find_dumps
 
     found = False
-    for dump in find_dumps(chunks, path):
+    for dump in find_dumps(chunks, path, reread):
         found = True
         yield dump
     if not found:
@@ -117,6 +120,8 @@ def _starting_with(program: Program, parse_again: Callable[[], Program]) -> Call
 def _what_to_bring(head: str) -> str:
     if not head.strip():
         return "the file is empty"
+    if head.startswith("version https://git-lfs"):
+        return "this is a Git LFS pointer; `git lfs pull` fetches the file"
     if '"base_code"' in head[:1000]:
         return "if this is a model.json, remove the text before its first `{`"
     return "Paddle prints programs on stdout under FLAGS_print_ir=1, and with `print(program)`"

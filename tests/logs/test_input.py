@@ -77,6 +77,14 @@ def test_input_past_a_limit_is_refused(cli, monkeypatch, limit, data, message):
     assert message in cli("log", "-", stdin=data, status=2).err
 
 
+def test_a_file_with_too_many_programs_is_refused_before_they_are_read(tmp_path):
+    (path := tmp_path / "many.log").write_text("IR = {\n}\n" * (limits.MAX_PROGRAMS + 999))
+    seen = []
+    with pytest.raises(pirc.PirError, match="at most 100,000 programs"):
+        seen.extend(dump.number for dump in find_programs(path))
+    assert len(seen) < 1000
+
+
 def test_a_log_is_never_in_memory_at_once(tmp_path):
     (tmp_path / "big.log").write_text(DETACH + f"{RECORD}\n" * 200_000 + DETACH)
     list(find_programs(SAMPLES / "detach.log"))
