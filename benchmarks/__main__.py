@@ -12,6 +12,7 @@ NAMES = (
     "training",
     "ranks",
     "memory",
+    "recompute",
     "interpreter",
     "saved_models",
     "mutants",

@@ -138,7 +138,7 @@ class _Oracle:
             state = seeder.optimizer_state.left_by(left)
             if not trial:
                 # A bias before a batch norm has no gradient on paper, so no edit to its update changes anything.
-                idle = {name for name in updated if self.noise[0][name] > _largest_gap(inputs[name], exact[name])}
+                idle = {name for name in updated if self.noise[0][name] >= _largest_gap(inputs[name], exact[name])}
             self.noise[-1] |= dict.fromkeys(idle, np.inf)
 
     def verdict(self, mutant: AnalysisContext) -> str:

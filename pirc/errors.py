@@ -115,6 +115,10 @@ class UserCodeError(PirError):
     """An exception in a user's pass, which is its cause."""
 
 
+class OverBudget(PirError):
+    """A limit that the user set cannot be met. That is a finding, and no fault of the input."""
+
+
 class InternalError(Exception):
     """A fault of pirc or of a pass, not of its input."""
 

@@ -98,6 +98,17 @@ def pinn() -> Any:
     return (u * slope - paddle.sin(x)).square().mean()
 
 
+def mixer() -> Any:
+    tokens, width = size(3, 64), size(4, 96)
+    hidden = given("x", [size(2, 32), tokens, width])
+    for _ in range(size(2, 10)):
+        hidden += paddle.einsum(
+            "bnc,nm->bmc", nn.LayerNorm(width)(hidden), paddle.create_parameter([tokens] * 2, "float32")
+        )
+        hidden += nn.Linear(width, width)(F.gelu(nn.Linear(width, width)(hidden)))
+    return classified(hidden.mean(1))
+
+
 def ctc() -> Any:
     scores = nn.Linear(4, 5)(F.hardswish(nn.utils.weight_norm(nn.Linear(3, 4))(given("x", [6, 2, 3]))))
     lengths = [paddle.full([2], length, "int64") for length in (6, 2)]
@@ -126,6 +137,7 @@ STEPS: dict[str, tuple[Callable[[], Any], Callable[[float], Any]]] = {
     "convnet": (convnet, optimizer.Momentum),
     "unet": (unet, optimizer.RMSProp),
     "unrolled_lstm": (unrolled_lstm, clipped_adamw),
+    "mixer": (mixer, optimizer.SGD),
     "pinn": (pinn, optimizer.Adam),
 }
 if IS_SMALL:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from math import prod
 from typing import NamedTuple
 
@@ -28,6 +29,30 @@ class Size(NamedTuple):
     flops: int  # two for each multiply-add; a loop's body counts once
 
 
+def flops_of(op: Operation, shape_of: Callable[[Value | None], tuple[int, ...]]) -> int:
+    """Two for each multiply-add of a convolution or a matrix product, and 0 for any other op."""
+    if op.name not in _KINDS or len(op.operands) < 2:
+        return 0
+    kind, is_gradient = _KINDS[op.name], op.name.endswith("_grad")
+    # A gradient is given the result's own, last of all tensors, and does the work again for each operand.
+    result = op.operands[2 if kind is not _PRODUCTS else -1] if is_gradient and op.operands[2:] else op.result
+    x, weight, out = shape_of(op.operands[0]), shape_of(op.operands[1]), shape_of(result)
+    if not (x and weight):
+        return 0
+    if kind is _WEIGHT_GRADIENT:
+        count = prod(x) * weight[-1]
+    elif kind is _FLASH:
+        count = 2 * prod(x) * prod(weight[1:2])
+    elif kind is _MULTIHEAD:
+        count = prod(x) * (3 * x[-1] + 2 * prod(x[1:2]))
+    elif kind is _PRODUCTS:
+        # Each row of the result takes the whole of one matrix, whichever way that is turned.
+        count = prod(out[:-1] if weight[1:] else out) * prod(weight[-2:])
+    else:
+        count = prod(x if kind is _TRANSPOSED else out) * prod(weight[1:])
+    return 2 * count * (sum(hasattr(each.type, "shape") for each in op.results[:2]) if is_gradient else 1)
+
+
 class Gauge:
     """Measures a program before and after a pipeline, at the least input sizes that it takes."""
 
@@ -41,30 +66,8 @@ class Gauge:
         weights = Counter({port_name(op): op.result.type for op in program.find(*PARAMETERS) if op.results}.values())
         weight_bytes = sum(count * (getattr(type, "byte_count", 0) or 0) for type, count in weights.items())
         known = self._flops
-        self._flops = {op: known.get(op) or self._count(op) for op in program.find(*_KINDS) if op.results}
+        self._flops = {op: known.get(op) or flops_of(op, self._shape) for op in program.find(*_KINDS) if op.results}
         return Size(program.block.op_count, weight_bytes, sum(self._flops.values()))
-
-    def _count(self, op: Operation) -> int:
-        if len(op.operands) < 2:
-            return 0
-        kind, is_gradient = _KINDS[op.name], op.name.endswith("_grad")
-        # A gradient is given the result's own, last of all tensors, and does the work again for each operand.
-        result = op.operands[2 if kind is not _PRODUCTS else -1] if is_gradient and op.operands[2:] else op.result
-        x, weight, out = self._shape(op.operands[0]), self._shape(op.operands[1]), self._shape(result)
-        if not (x and weight):
-            return 0
-        if kind is _WEIGHT_GRADIENT:
-            count = prod(x) * weight[-1]
-        elif kind is _FLASH:
-            count = 2 * prod(x) * prod(weight[1:2])
-        elif kind is _MULTIHEAD:
-            count = prod(x) * (3 * x[-1] + 2 * prod(x[1:2]))
-        elif kind is _PRODUCTS:
-            # Each row of the result takes the whole of one matrix, whichever way that is turned.
-            count = prod(out[:-1] if weight[1:] else out) * prod(weight[-2:])
-        else:
-            count = prod(x if kind is _TRANSPOSED else out) * prod(weight[1:])
-        return 2 * count * (sum(hasattr(each.type, "shape") for each in op.results[:2]) if is_gradient else 1)
 
     def _shape(self, value: Value | None) -> tuple[int, ...]:
         shape: tuple[int, ...] = getattr(value and value.type, "shape", ())

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Aliases
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import program_inputs
 from pirc.ir import Operation, TensorType, Value
+from pirc.ops.structure import SHADOW_OUTPUT, port_name
+
+_SEED_NAME = re.compile(r"grad_input_\d+")
 
 
 class Update(NamedTuple):
@@ -40,3 +45,20 @@ def updates(context: AnalysisContext) -> dict[str, Update]:
             alike = (each for each in results if each.type is value.type and aliases.may_alias(each, value))
             found.setdefault(name, Update(value, next(alike, value)))
     return found
+
+
+def backward_start(context: AnalysisContext, live_bytes: Callable[[Operation], int]) -> Operation | None:
+    """The top-level op with which the backward part begins; None if the program has none.
+
+    Where a loss holds gradients itself, there are several such parts, and this is the one with the most bytes alive.
+    """
+    ops = context.program.block.ops
+    seeds = [at for at, op in enumerate(ops) if op.name == SHADOW_OUTPUT and _SEED_NAME.fullmatch(port_name(op))]
+    if seeds:  # a whole program, whose backward range follows the exports of its seeds
+        rest = (op for op in ops[seeds[0] :] if op.name != SHADOW_OUTPUT)
+        return next(rest, None)
+    gradients = [op for op in ops if "_grad" in op.name]
+    seeded = [op for op in gradients if any(value.op and value.op.name == "pd_op.full_like" for value in op.inputs)]
+    if gradients or not optimizer_ops(context):
+        return max([*gradients[:1], *seeded], key=live_bytes, default=None)
+    return max(ops, key=live_bytes)  # its gradients have been decomposed into plain ops

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pirc.analysis.interface import named_outputs
 from pirc.analysis.no_need_buffer import no_need_buffer_names
-from pirc.errors import counted
+from pirc.errors import PirError, counted
 from pirc.ir import Program, ShapedType
 from pirc.ops.table import table_for
 from pirc.text.dumps import Dump
@@ -64,6 +64,25 @@ def backward_of(program: Program, dumps: Iterable[Dump], paddle_version: str | N
             break
         backwards |= _backward_by_exports(previous, dump, paddle_version)
     return backwards.get(_exports(program))
+
+
+def whole_programs(dumps: Iterable[Dump]) -> Iterator[Dump]:
+    """The dumps that `to_static` went on to split: each stands just before a `ForwardProgram`."""
+    for previous, dump in _with_previous(dumps):
+        if previous is not None and "ForwardProgram" in dump.title and "BackwardProgram" not in previous.title:
+            yield previous
+
+
+def backward_in(program: Program, dumps: Iterable[Dump], paddle_version: str | None = None) -> Backward | None:
+    """The backward program for a forward one that may come from another file. Raises PirError if two differ."""
+    exports, found = _exports(program), None
+    for previous, dump in _with_previous(dumps):
+        if other := _backward_by_exports(previous, dump, paddle_version).get(exports):
+            if found and found.no_need_buffer != other.no_need_buffer:
+                message = f"programs {found.number} and {other.number} of the log could both be its backward program"
+                raise PirError(program.location, message, remedy="take one out with `pirc opt LOG --program N -o FILE`")
+            found = found or other
+    return found
 
 
 def _backward_by_exports(previous: Dump | None, dump: Dump, paddle_version: str | None) -> dict[object, Backward]:

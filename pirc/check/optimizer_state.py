@@ -11,7 +11,7 @@ import numpy as np
 from pirc.analysis.training import optimizer_ops
 from pirc.interp.interpreter import Interpreter
 from pirc.ir import ShapedType, Value
-from pirc.ops.registry import base_name
+from pirc.ops.registry import base_name, op_names
 
 # By the name of the operand.
 _STARTS = {
@@ -26,12 +26,14 @@ _STARTS = {
 _RAISE_POWERS_FIRST = ("pd_op.nadam", "pd_op.radam")  # and so start them at 1
 # Only one step is taken, so a rate cannot be too large. The second lifts a tiny gradient over a weight's last digit.
 _LEARNING_RATES = (0.3, 300.0)
-_MOST_STEPS_BACK = 6  # ASGD's count of steps is an `fmin` of an `assign` of an `add` of its input
+# What may stand between an input and the optimiser: ASGD counts its steps, and a layer may scale the learning rate.
+_PLUMBING = op_names("builtin.combine shadow_feed assign cast reshape squeeze slice gather_nd scale add remainder fmin")
+_MOST_STEPS_BACK = 6
 
 
 def _origins(value: Value, steps: int = _MOST_STEPS_BACK) -> Iterator[Value]:
     yield value
-    for operand in value.op.inputs if value.op and steps else ():
+    for operand in value.op.inputs if steps and value.op and base_name(value.op.name) in _PLUMBING else ():
         yield from _origins(operand, steps - 1)
 
 

@@ -15,7 +15,7 @@ import click
 
 from pirc import __version__
 from pirc.cli import console
-from pirc.errors import Diagnostic, PirError, UserCodeError, suggestion
+from pirc.errors import Diagnostic, OverBudget, PirError, UserCodeError, suggestion
 
 # Each is a module of this package, imported only when it is wanted.
 _GROUPS = {
@@ -83,7 +83,7 @@ def run(arguments: Sequence[str]) -> int:
     except PirError as error:
         if isinstance(error, UserCodeError) and error.__cause__:
             _trace(error.__cause__)
-        return _fail(error.diagnostics, console.BAD_INPUT)
+        return _fail(error.diagnostics, console.FINDING if isinstance(error, OverBudget) else console.BAD_INPUT)
     except MemoryError:
         return _fail([Diagnostic("error", None, "out of memory")], console.BAD_INPUT)
     except Exception as error:

@@ -11,6 +11,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from pirc.byte_sizes import Bytes
 from pirc.cli import console
 from pirc.cli.paths import FILE, Choices, check_outputs
 from pirc.errors import Location, PirError
@@ -21,7 +22,6 @@ from pirc.targets import TARGETS
 
 Shapes = dict[str, tuple[int, ...]]
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def _set_flag(context: click.Context, parameter: click.Parameter, is_set: bool) -> None:
@@ -111,13 +111,11 @@ def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, giv
 
 
 def byte_size(text: str) -> int:
-    """The type of every option that takes a size. `2GiB` and `2G` count in 1,024s, and `2GB` in 1,000s."""
-    found = re.fullmatch(r"([0-9]{1,30})(?:\.([0-9]{1,30}))? ?(?:([kmgt])(ib?|b)?|b)?", text.strip().lower())
-    if found is None:
-        raise click.BadParameter(f"expected a size such as 1048576, 500MB or 1.5GiB, not '{text}'")
-    whole, fraction, prefix, suffix = found.groups("")
-    unit: int = (1000 if suffix == "b" else 1024) ** _POWERS[prefix]
-    return int(int(whole + fraction) * unit // 10 ** len(fraction))
+    """The type of every option that takes a size."""
+    try:
+        return int(Bytes(text))
+    except ValueError as fault:
+        raise click.BadParameter(str(fault)) from None
 
 
 def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> Shapes:

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli.options import bundled, byte_size
 from pirc.cli.paths import FILE
-from pirc.cli.reports.tables import format_bytes
 from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
 from pirc.interp.limits import Limits
 from pirc.jobs.options import PaddleOptions, RunOptions

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pirc.analysis.context import AnalysisContext
 from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
 from pirc.memory.buffers import Demand
+from pirc.memory.early import EarlyPeak, early_peak
 from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes, make_plans
 from pirc.memory.sizes import Sizes
 
@@ -27,11 +28,13 @@ class Figures(NamedTuple):
     peak: int
     aligned_peak: int
     alignment: int
+    early: EarlyPeak
 
     @classmethod
     def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int) -> Figures:
         arenas: dict[str, int] = {strategy: plan.arena_bytes for strategy, plan in plans.items()}
-        return cls(demand.total_bytes, arenas, demand.peak_bytes, aligned_peak_bytes(demand, alignment), alignment)
+        peaks = demand.peak_bytes, aligned_peak_bytes(demand, alignment)
+        return cls(demand.total_bytes, arenas, *peaks, alignment, early_peak(demand))
 
 
 class Measured(NamedTuple):

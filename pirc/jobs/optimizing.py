@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.costs import Gauge, Size
+from pirc.analysis.interface import program_inputs
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
 from pirc.formats import FORMATS, TEXT, last_passes
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
-from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
+from pirc.jobs.reading import Listener, LoadOptions, Origin, backward_names, mention_implied_outputs
 from pirc.loading import with_baseline
 from pirc.ops.table import table_for
 from pirc.passes.manager import Observer, PassManager, PassStatistics
@@ -46,6 +47,7 @@ class Totals(NamedTuple):
     sizes: Sequence[Size] = ()
     input_sizes: Mapping[tuple[str, int], int] | None = None  # what the FLOPs take for each -1, by input and axis
     peaks: Sequence[int] = ()  # in bytes
+    has_open_inputs: bool = False  # so the peaks are for their least sizes
 
 
 class Optimized(NamedTuple):
@@ -139,7 +141,8 @@ def optimize(
 
         renumber(program)
     comparison = None if golden is None else _compare_with_golden(program, golden, loading.paddle_version)
-    return Optimized(context, statistics, Totals(sizes, gauge.input_sizes, peaks), checker, None, comparison)
+    is_open = options.peak and any(-1 in getattr(port.value.type, "shape", ()) for port in program_inputs(program))
+    return Optimized(context, statistics, Totals(sizes, gauge.input_sizes, peaks, is_open), checker, None, comparison)
 
 
 def _prepare(program: Program, loading: LoadOptions, options: OptOptions, listener: Listener) -> AnalysisContext:
@@ -155,12 +158,7 @@ def _prepare(program: Program, loading: LoadOptions, options: OptOptions, listen
     if not options.no_verify:
         listener.warn(require_valid(program, context.table, remedy="--no-verify takes the program as it is"))
     if options.backward:
-        from pirc.analysis.no_need_buffer import no_need_buffer_names
-
-        backward = Origin(options.backward).read(loading.paddle_version, listener)
-        if not backward.block.kwargs:
-            raise PirError(backward.location, "this is no backward program: it has no `^kw:` arguments")
-        context.no_need_buffer |= no_need_buffer_names(backward, table_for(backward, loading.paddle_version))
+        context.no_need_buffer |= backward_names(program, options.backward, loading.paddle_version, listener)
     return context
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_analysable, require_valid
-from pirc.errors import Diagnostic, listed
+from pirc.errors import Diagnostic, Location, PirError, listed
 from pirc.files import is_stream
 from pirc.ir import Program
 from pirc.jobs.outputs import release_weights
@@ -110,3 +111,23 @@ def logged_no_need_buffer(
         return frozenset()
     listener.warn([Diagnostic("note", program.location, str(backward))])
     return backward.no_need_buffer
+
+
+def backward_names(forward: Program, path: str, paddle_version: str | None, listener: Listener) -> frozenset[str]:
+    """The no-need-buffer set that a backward program implies. The file is that program, or a log that holds it."""
+    from pirc.analysis.no_need_buffer import no_need_buffer_names
+    from pirc.audit.logs import backward_in, backward_of
+
+    dumps = iter(find_programs(path))
+    first = list(islice(dumps, 2))
+    if len(first) < 2:
+        backward = announce(choose(first, None, display_name(path)).parse(), paddle_version, listener)
+        if not backward.block.kwargs:
+            raise PirError(backward.location, "this is no backward program: it has no `^kw:` arguments")
+        return no_need_buffer_names(backward, table_for(backward, paddle_version))
+    find = backward_of if forward.source.path == display_name(path) else backward_in
+    if (found := find(forward, chain(first, dumps), paddle_version)) is None:
+        message = "no BackwardProgram in this log follows a ForwardProgram that has the exports of the given program"
+        raise PirError(Location(display_name(path)), message, remedy="`pirc log` lists its programs")
+    listener.warn([Diagnostic("note", forward.location, str(found))])
+    return found.no_need_buffer

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from types import UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 from pirc.errors import PirError, suggestion
@@ -38,9 +39,14 @@ def options_of(cls: type | None) -> list[Option]:
         return []
     types = get_type_hints(cls)
     return [
-        Option(field.name.replace("_", "-"), types[field.name], field.default, field.metadata.get("help", ""))
+        Option(field.name.replace("_", "-"), _plain(types[field.name]), field.default, field.metadata.get("help", ""))
         for field in dataclasses.fields(cls)
     ]
+
+
+def _plain(type: Any) -> Any:
+    """`int` for `int | None`, the type of an option that may be left out."""
+    return get_args(type)[0] if get_origin(type) is UnionType else type
 
 
 def parse_options(pass_name: str, cls: type | None, given: Mapping[str, str]) -> Any:

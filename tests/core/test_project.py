@@ -13,7 +13,8 @@ from tests.support import ROOT, SAMPLES
 
 # A module may import from its own layer and from those above it.
 LAYERS = [
-    "errors limits files resources", "ir", "ops", "text", "saved", "analysis", "distributed", "rewrite", "patterns",
+    "byte_sizes errors limits files resources",
+    "ir", "ops", "text", "saved", "analysis", "distributed", "rewrite", "patterns",
     "interp", "engines", "check", "memory", "decompose", "targets", "translate", "passes", "formats", "loading",
     "surgery", "diff", "audit", "reduce", "jobs", "testing", "cli", "__init__ __main__",
 ]  # fmt: skip

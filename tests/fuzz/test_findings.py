@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pirc
-from pirc.cli.reports.tables import format_bytes
+from pirc.byte_sizes import format_bytes
 from pirc.interp.storage import buffer_id
 from tests.fuzz.support import T, data, fetch, program
 from tests.support import CORPUS, read

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 import click
 from click.core import ParameterSource
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.options import (
     bundled,
@@ -21,7 +22,6 @@ from pirc.cli.options import (
 )
 from pirc.cli.paths import FILE, REPORT, write_document
 from pirc.cli.reports.mem import report_json, show_report
-from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, Location, counted, listed
 from pirc.jobs.memory import MemoryOptions, measure_file
@@ -50,7 +50,9 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 @click.option(
     "--max-bytes", metavar="SIZE", type=byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
 )
-@click.option("--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers to list at the peak.")
+@click.option(
+    "--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers and layers to list at the peak."
+)
 @click.option("--plot", metavar="PLAN.svg", type=REPORT, help="Draw the arena.")
 @loading_options
 @program_option
@@ -90,6 +92,10 @@ def mem(
         return 0
     if plan.arena_bytes <= max_bytes:
         console.warn(_budget_doubts(plan.demand, loading.shapes))
+        if figures.early.exceeds(figures.peak) and figures.early.peak_bytes > max_bytes:
+            needed = format_bytes(figures.early.peak_bytes)
+            message = f"the budget is met only in the printed order: Paddle's default Executor needs about {needed}"
+            console.warn([Diagnostic("warning", plan.demand.context.program.location, message)])
         return 0
     console.fail([_over_budget(plan, max_bytes)])
     return console.FINDING

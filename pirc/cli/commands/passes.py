@@ -33,7 +33,7 @@ def passes(as_json: bool, paddle_version: str | None) -> None:
 
 def _describe(option: Option) -> str:
     default = str(option.default).lower() if option.type is bool else option.default
-    return f"{{{option.usage}}}  {option.help} (default {default})"
+    return f"{{{option.usage}}}  {option.help}" + ("" if default is None else f" (default {default})")
 
 
 def _show_entry(heading: str, *details: str) -> None:

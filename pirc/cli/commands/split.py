@@ -6,11 +6,11 @@ import os
 
 import click
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
 from pirc.cli.paths import FILE, check_outputs, require_one_stdin
 from pirc.cli.reports.ranks import report_ranks
-from pirc.cli.reports.tables import format_bytes
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
 from pirc.jobs.overwriting import Planned
@@ -22,7 +22,7 @@ from pirc.surgery.split.programs import SplitPrograms
 
 
 @command(
-    "pirc split whole.pir -o split",
+    "FLAGS_print_ir=1 python train.py > train.log; pirc split train.log -o split",
     "pirc split train.pir --spec spec.json -o split",
     "pirc opt split/forward.pir -p inplace --no-need-buffer @split/split.json",
     "pirc split dist.pir --ranks -o ranks",

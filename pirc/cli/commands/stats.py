@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from pirc.analysis.types.signature import Signature
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.options import Shapes, command, json_option, only_with, program_option, shapes_option
 from pirc.cli.paths import FILE
 from pirc.cli.reports.ranks import report_ranks, show_ranks
-from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.cli.reports.tables import show_table
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted, spans
 from pirc.jobs.rank_files import rank_files, read_ranks

@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 
 from pirc.analysis.types.input_sizes import spell_shape
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.reports.mem_chart import show_chart
-from pirc.cli.reports.mem_wording import keeper, layer, place
-from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.cli.reports.mem_wording import keeper, place
+from pirc.cli.reports.tables import show_table
 from pirc.errors import counted, listed
 from pirc.jobs.memory import Figures
 from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.callers import callers_bytes
+from pirc.memory.layers import GRADIENTS, NO_LAYER, layer_of, peak_by_layer, rolled_up
 from pirc.memory.plan import Plan
 
 _MOST_LINES = 8  # under one heading
@@ -30,6 +32,7 @@ def _figures_json(figures: Figures, strategy: str) -> dict[str, object]:
         "arena_bytes": figures.arenas[strategy],
         "aligned_peak_bytes": figures.aligned_peak,
         "no_reuse_bytes": figures.no_reuse,
+        "executor_peak_bytes": figures.early.peak_bytes,
     }
 
 
@@ -40,10 +43,13 @@ def show_report(demand: Demand, figures: Figures, before: Figures | None, top: i
         f"and {format_bytes(callers.persistable)} of persistable values\n"
     )
     _show_figures(figures, before)
+    if figures.early.exceeds(figures.peak):
+        console.result(f"\n{console.one_line(_early_in_words(figures))}")
     if demand.peak_bytes:
         console.result()
         show_chart(demand)
         _show_peak(demand, top)
+        _show_layers(demand, top)
     unknown = [f"{value}: the size of this input, a {value.type}, is not known" for value in callers.unknown]
     for heading, items in (("Assumed", _context(demand)), ("Not counted", _omissions(demand) + unknown)):
         if items:
@@ -51,6 +57,14 @@ def show_report(demand: Demand, figures: Figures, before: Figures | None, top: i
             if rest := items[_MOST_LINES:]:
                 lines.append(f"  and {len(rest):,} more, which --json lists")
             console.result("\n".join(["", f"{heading}:", *lines]))
+
+
+def _early_in_words(figures: Figures) -> str:
+    example = f", such as {place(op)}" if (op := figures.early.culprit) else ""
+    return (
+        f"The peak is {format_bytes(figures.peak)} only in the printed order. Paddle's default Executor runs ops "
+        f"early{example}, and needs about {format_bytes(figures.early.peak_bytes)}."
+    )
 
 
 def _show_figures(figures: Figures, before: Figures | None) -> None:
@@ -73,14 +87,14 @@ def _show_figures(figures: Figures, before: Figures | None) -> None:
 
 def _show_peak(demand: Demand, top: int) -> None:
     op, alive = demand.timeline.ops[demand.peak_time], demand.alive_at(demand.peak_time)
-    within = console.one_line(f", in {layer(op)}") if layer(op) else ""
+    within = console.one_line(f", in {layer_of(op)}") if layer_of(op) else ""
     console.result(
         f"\nThe peak is at {console.one_line(place(op))}{within}, with {counted(len(alive), 'buffer')} alive."
     )
     if not top:
         return
     rows = [
-        [buffer.name, format_bytes(buffer.size), place(buffer.maker), keeper(buffer), layer(buffer.maker)]
+        [buffer.name, format_bytes(buffer.size), place(buffer.maker), keeper(buffer), layer_of(buffer.maker)]
         for buffer in alive[:top]
     ]
     if rest := alive[top:]:
@@ -88,6 +102,20 @@ def _show_peak(demand: Demand, top: int) -> None:
     columns = 5 if any(row[4] for row in rows) else 4
     console.result()
     show_table(["buffer", ">size", "made by", "kept for", "layer"][:columns], [row[:columns] for row in rows])
+
+
+def _show_layers(demand: Demand, top: int) -> None:
+    sizes = peak_by_layer(demand)
+    if not top or sizes.keys() <= {NO_LAYER, GRADIENTS}:
+        return
+    rows = list(rolled_up(sizes).items())
+    if rest := rows[top:]:
+        rows[top:] = [(f"{len(rest):,} more", sum(size for _, size in rest))]
+    console.result()
+    show_table(
+        ["layer", ">at the peak", ">share"],
+        [[name, format_bytes(size), f"{size / demand.peak_bytes:.0%}"] for name, size in rows],
+    )
 
 
 def _context(demand: Demand) -> list[str]:
@@ -137,7 +165,8 @@ def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | N
         **({} if before is None else {"before": _figures_json(before, strategy)}),
         "input_bytes": callers.inputs,
         "persistable_bytes": callers.persistable,
-        "peak_op": op and {"index": demand.peak_time, "name": op.name, "line": op.line, "layer": layer(op)},
+        "peak_op": op and {"index": demand.peak_time, "name": op.name, "line": op.line, "layer": layer_of(op)},
+        "peak_by_layer": peak_by_layer(demand),
         "assumed_shapes": demand.sizes.assumed,
         "guessed": list(map(tensor_name, demand.sizes.guessed)),
     }

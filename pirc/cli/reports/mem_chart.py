@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from itertools import pairwise
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.reports.mem_wording import Steps
-from pirc.cli.reports.tables import format_bytes
 from pirc.memory.buffers import Demand
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"

@@ -6,11 +6,12 @@ import os
 from collections import Counter
 from html import escape
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
-from pirc.cli.reports.mem_wording import Steps, keeper, layer, place
-from pirc.cli.reports.tables import format_bytes
+from pirc.cli.reports.mem_wording import Steps, keeper, place
 from pirc.errors import counted
 from pirc.memory.buffers import Buffer
+from pirc.memory.layers import layer_of
 from pirc.memory.plan import Plan
 from pirc.memory.sizes import item_type
 
@@ -160,7 +161,7 @@ def _tooltip(buffer: Buffer, offset: int) -> str:
         f"{buffer.name}: {item_type(*buffer.tensors[0])}",
         f"{format_bytes(buffer.size)} at offset {offset:,}",
         f"made by {place(buffer.maker)}",
-        layer(buffer.maker),
+        layer_of(buffer.maker),
         f"kept for {keeper(buffer)}",
     ]
     return "\n".join(line[:200] for line in lines if line)

@@ -13,10 +13,6 @@ def place(op: Operation) -> str:
     return f"{op.short_name}, line {op.line}"
 
 
-def layer(op: Operation) -> str:
-    return str(op.attrs.get("struct_name", ""))
-
-
 def keeper(buffer: Buffer) -> str:
     """What keeps it alive."""
     if buffer.is_output:

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
-from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.cli.reports.tables import show_table
 from pirc.errors import counted
 from pirc.jobs.optimizing import Totals
 from pirc.passes.manager import PassStatistics
@@ -41,7 +42,8 @@ def show_statistics(statistics: Sequence[PassStatistics], totals: Totals) -> Non
     if totals.peaks:
         before, after = totals.peaks
         change = f" ({(after - before) / before:+.1%})" if before else ""
-        console.note(f"peak memory: {format_bytes(before)} -> {format_bytes(after)}{change}, with 1 for each -1")
+        least = ", at the least input sizes" if totals.has_open_inputs else ""
+        console.note(f"peak memory: {format_bytes(before)} -> {format_bytes(after)}{change}{least}")
 
 
 def _show_total(totals: Totals) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
-from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.cli.reports.tables import show_table
 from pirc.errors import spans
 
 _SIZES = {"parameter_bytes": ">parameters on each", "peak_bytes": ">peak memory"}

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pirc.byte_sizes import format_bytes
 from pirc.cli import console
-from pirc.cli.reports.tables import format_bytes, show_table
+from pirc.cli.reports.tables import show_table
 from pirc.errors import Diagnostic, counted, listed
 from pirc.jobs.running import FinishedRun
 

@@ -66,15 +66,3 @@ def _show_rich(columns: list[_Column], cells: list[list[str]], stream: TextIO, c
         table.add_row(*(Text(cell, no_wrap=True, overflow="ellipsis") if crops else Text(cell) for cell in row))
     colours: Literal["auto"] | None = "auto" if console.has_colour(stream) else None
     Console(file=stream, width=console.terminal_width(stream), color_system=colours).print(table, crop=False)
-
-
-def format_bytes(byte_count: int) -> str:
-    """`512 B`, `1.50 MiB`."""
-    if byte_count >> 64 > 0:
-        return "over 16 EiB"
-    size = float(abs(byte_count))
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
-        if size < 1024 or unit == "TiB":
-            break
-        size /= 1024
-    return f"{'-' if byte_count < 0 else ''}{size:,.{0 if unit == 'B' else 2}f} {unit}"

@@ -1,0 +1,41 @@
+"""Which layers hold a program's peak."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from pirc.ir import Operation
+from pirc.memory.buffers import Demand
+
+NO_LAYER = "(no layer)"
+GRADIENTS = "(gradients)"
+_NEARLY_ALL = 0.85
+
+
+def layer_of(op: Operation) -> str:
+    """Such as `/Net/Block_2/Linear/`; empty for an op that no layer made."""
+    return str(op.attrs.get("struct_name", ""))
+
+
+def peak_by_layer(demand: Demand) -> dict[str, int]:
+    """The bytes alive at the peak, by the layer whose op made them, largest first. Gradient ops name no layer."""
+    sizes = Counter[str]()
+    for buffer in demand.alive_at(demand.peak_time) if demand.buffers else ():
+        sizes[layer_of(buffer.maker) or (GRADIENTS if "_grad" in buffer.maker.name else NO_LAYER)] += buffer.size
+    return dict(sizes.most_common())
+
+
+def rolled_up(sizes: dict[str, int]) -> dict[str, int]:
+    """The same by outer layers. One that holds nearly everything says nothing, so it gives way to its parts."""
+    rows = Counter({name: size for name, size in sizes.items() if not name.startswith("/")})
+    total, opened = sum(sizes.values()) - rows.total(), "/"
+    while True:
+        for name, size in sizes.items():
+            if name.startswith(opened):
+                inner, slash, _ = name.removeprefix(opened).partition("/")
+                rows[opened + inner + slash] += size
+        largest = max((name for name in rows if name.startswith("/")), key=rows.__getitem__, default=opened)
+        if largest == opened or not largest.endswith("/") or rows[largest] < _NEARLY_ALL * total:
+            return dict(rows.most_common())
+        opened = largest
+        del rows[opened]
