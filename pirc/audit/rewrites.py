@@ -11,11 +11,13 @@ from pirc.analysis.context import AnalysisContext
 from pirc.analysis.liveness import Liveness
 from pirc.analysis.overwrites import Conflict, overwrite_conflict
 from pirc.audit.tables import AuditTable
+from pirc.audit.views import StaleView
 from pirc.errors import Location
 from pirc.ir import Operation, Program, Value
 from pirc.ops.kernel import set_inplace
 from pirc.ops.table import OpFacts, table_for
 
+_RNN = "pd_op.rnn_"  # it overwrites only its dropout state, which is scratch space
 _MAX_CHAIN_SEARCH = 10_000  # values; past this a finding goes without its chain, and the audit stays linear
 
 
@@ -50,6 +52,7 @@ class Audit(NamedTuple):
     rewrite_count: int
     findings: list[Finding]
     doubts: Sequence[Doubt] = ()
+    stale_views: Sequence[StaleView] = ()  # of the program before the rewrites
 
 
 def audit_rewrites(
@@ -74,7 +77,7 @@ def audit_rewrites(
     for op, old_name in zip(undone.walk(), _old_names(before, after), strict=True):
         facts = table.facts(op)
         has_plain_form = op.name.endswith("_") and table.fitting(op.name[:-1], len(op.operands), len(op.results))
-        if facts is not None and has_plain_form and old_name != op.name:
+        if facts is not None and has_plain_form and old_name != op.name and op.name != _RNN:
             variants[op] = facts
             set_inplace(op, False)
             if old_name is None and before.is_fragment:

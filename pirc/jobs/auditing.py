@@ -5,11 +5,13 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 
+from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import named_outputs
-from pirc.analysis.verifier import require_valid
+from pirc.analysis.verifier import require_valid, verify
 from pirc.audit.logs import inplace_runs
 from pirc.audit.rewrites import Audit, Doubt, audit_rewrites
 from pirc.audit.tables import AuditTable
+from pirc.audit.views import stale_views
 from pirc.errors import Location, PirError
 from pirc.ir import Program
 from pirc.jobs.reading import Listener, LoadOptions, Origin, logged_no_need_buffer
@@ -63,4 +65,7 @@ def _audit(
     listener.warn(require_valid(after, AuditTable(table_for(after, version))))
     is_unknown = names is None and not loading.no_need_buffer
     middles = [output.name for output in named_outputs(after) if is_unknown and output.name.startswith("middle_")]
-    return audit_rewrites(before, after, version, loading.no_need_buffer.union(names or ()), loading.outputs, middles)
+    audit = audit_rewrites(before, after, version, loading.no_need_buffer.union(names or ()), loading.outputs, middles)
+    context = AnalysisContext(before, version)
+    is_valid = not any(found.severity == "error" for found in verify(before, context.table))
+    return audit._replace(stale_views=list(stale_views(context)) if is_valid else [])

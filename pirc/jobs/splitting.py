@@ -6,9 +6,11 @@ import json
 import os
 from typing import NamedTuple
 
-from pirc.errors import Source
-from pirc.files import blaming, write_files
+from pirc.audit.logs import whole_programs
+from pirc.errors import Location, PirError, Source, listed
+from pirc.files import blaming, is_stream, write_files
 from pirc.jobs.reading import Listener, Origin
+from pirc.loading import find_programs
 from pirc.ops.table import table_for
 from pirc.surgery.split.footprint import Footprint, footprint
 from pirc.surgery.split.naming import parts_from_names
@@ -28,7 +30,7 @@ class Split(NamedTuple):
 
 def split_file(origin: Origin, spec: str | None, folder: str, paddle_version: str | None, listener: Listener) -> Split:
     """Write forward.pir, backward.pir and split.json into the folder."""
-    program = origin.read_valid(paddle_version, listener)
+    program = _with_whole_chosen(origin).read_valid(paddle_version, listener)
     if spec is None:
         parts = parts_from_names(program)
     else:
@@ -51,3 +53,15 @@ def split_file(origin: Origin, spec: str | None, folder: str, paddle_version: st
         os.makedirs(folder, exist_ok=True)
     write_files({os.path.join(folder, name): text for name, text in contents.items()})
     return Split(programs, memory, report)
+
+
+def _with_whole_chosen(origin: Origin) -> Origin:
+    """Of a log in which `to_static` split one program, that one. With several, the error lists only those."""
+    if origin.choice is not None or is_stream(origin.path):
+        return origin
+    found = {dump.number: dump.first_line for dump in whole_programs(find_programs(origin.path))}
+    if len(found) > 1:
+        choices = listed([f"{number} (line {line})" for number, line in found.items()], 10)
+        message = f"to_static split {len(found):,} programs in this log: {choices}"
+        raise PirError(Location(display_name(origin.path)), message, remedy="pick one with --program N")
+    return origin._replace(choice=str(*found)) if found else origin

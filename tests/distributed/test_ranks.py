@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -267,3 +268,9 @@ def test_first_op_that_diverges_is_named_with_its_rank(cli, tmp_path, names, old
 def test_bad_rings_are_refused(cli, tmp_path, rings):
     damaged(tmp_path, "pipeline", "rings.json", "(?s).*", rings)
     assert "rings.json" in cli("check", tmp_path, status=2).err
+
+
+def test_output_that_is_a_reshard_which_moves_nothing_is_kept(cli, tmp_path):
+    source = Path(__file__).parent / "data" / "output_is_idle_reshard.pir"
+    cli("split", source, "--ranks", "-o", tmp_path)
+    assert "equal: 2 outputs" in cli("check", source, tmp_path).out

@@ -78,7 +78,7 @@ def test_step_updates_its_parameters_its_state_and_its_running_statistics():
     names = updates(AnalysisContext(pirc.load(STEPS / "convnet.pir")))
     assert {"conv2d_0.w_0", "conv2d_0.w_0_velocity_0", "batch_norm2d_0.w_1"} <= names.keys()
     assert not {"x", "learning_rate_0"} & names.keys()
-    assert not optimizer_ops(AnalysisContext(pirc.load(SAMPLES / "mlp_whole.pir")))
+    assert not optimizer_ops(AnalysisContext(pirc.load(SAMPLES / "mlp.pir")))
 
 
 def test_saved_step_gets_none_of_the_predictors_cures(cli, tmp_path):

@@ -60,11 +60,11 @@ def test_output_that_is_an_input_is_never_in_the_set(cli, tmp_path):
 
 
 def test_summary_counts_the_bytes_kept_and_freed(cli, tmp_path):
-    report = report_of(cli, SAMPLES / "mlp_whole.pir", tmp_path)
+    report = report_of(cli, SAMPLES / "mlp_to_static.log", tmp_path)
     given, hidden, logits = 128 * 64 + 65 * 256 + 257 * 10, 128 * 256, 128 * 10
     assert report["kept_bytes"] == 4 * (given + 2 * hidden + logits)
     assert report["freed_bytes"] == 4 * (hidden + logits)  # and not the biases, which are in the set too
-    assert "frees 133.00 KiB" in cli("split", SAMPLES / "mlp_whole.pir", "-o", tmp_path).out
+    assert "frees 133.00 KiB" in cli("split", SAMPLES / "mlp_to_static.log", "-o", tmp_path).out
 
 
 def test_middle_that_an_output_views_frees_nothing(cli, tmp_path):

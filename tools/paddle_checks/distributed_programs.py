@@ -73,9 +73,23 @@ def rows_to_columns() -> Tensor:
     return paddle.tanh(mesh.take(both, S(1)) @ mesh.weight("down", [8, 8], R))
 
 
+def data_parallel() -> Tensor:
+    mesh = Mesh(2)
+    return functional.gelu(mesh.data("x", [4, 8], S(0)) @ mesh.weight("up", [8, 16], R)) @ mesh.weight(
+        "down", [16, 8], R
+    )
+
+
+def columns_then_rows() -> Tensor:
+    mesh = Mesh(2)
+    hidden = functional.gelu(mesh.data("x", [4, 8], R) @ mesh.weight("up", [8, 16], S(1)))
+    return paddle.tanh(0.1 * mesh.take(hidden @ mesh.weight("down", [16, 8], S(0)), R))
+
+
 # With the number of ranks.
 CASES: list[tuple[Callable[[], Tensor], int]] = [
     (tensor_parallel, 4), (sequence_parallel, 4), (sharded_parameters, 2), (pipeline, 4), (rows_to_columns, 2),
+    (data_parallel, 2), (columns_then_rows, 2),
 ]  # fmt: skip
 
 

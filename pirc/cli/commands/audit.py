@@ -7,6 +7,7 @@ import sys
 import click
 
 from pirc.audit.rewrites import Audit, Doubt, Finding
+from pirc.audit.views import StaleView
 from pirc.cli import console
 from pirc.cli.options import command, json_option, loading_options, only_with, programs_option
 from pirc.cli.paths import FILE, Choices, two_sides
@@ -32,7 +33,8 @@ def audit(first: str, second: str | None, choices: Choices, loading: LoadOptions
     """Find inplace rewrites that overwrite a needed buffer.
 
     Give the program before and after the rewrites, or a FLAGS_print_ir=1 log. Nothing is run. Exits 1 if any is unsafe,
-    and else 2 if something could not be audited.
+    and else 2 if something could not be audited. Also warns of a write that eager mode would show through a reshape or
+    a slice, and that to_static does not.
     """
     if second is None and not any(choices):
         only_with(False, "one pair of programs: give two files, or --program twice", "--shape")
@@ -43,10 +45,12 @@ def audit(first: str, second: str | None, choices: Choices, loading: LoadOptions
     findings: list[dict[str, object]] = []
     notes: list[str] = []
     doubts: list[Doubt] = []
+    stale: list[dict[str, object]] = []
     for heading, found in audits:
         rewrite_count += found.rewrite_count
         findings += [_finding_json(finding) for finding in found.findings]
         doubts += found.doubts
+        stale += map(_located_json, found.stale_views)
         if heading:
             notes.append(heading)
         if not as_json:
@@ -56,7 +60,8 @@ def audit(first: str, second: str | None, choices: Choices, loading: LoadOptions
             {**console.location_json(doubt.location), "reason": doubt.reason, "rewrites": doubt.rewrite_count}
             for doubt in doubts
         ]
-        console.json_result({"rewrites": rewrite_count, "unsafe": findings, "unaudited": unaudited, "notes": notes})
+        report = {"rewrites": rewrite_count, "unsafe": findings, "unaudited": unaudited, "notes": notes}
+        console.json_result({**report, "stale_views": stale})
     else:
         console.result(_verdict(rewrite_count, len(findings), doubts))
     return console.FINDING if findings else console.BAD_INPUT if doubts else 0
@@ -85,11 +90,20 @@ def _show(heading: str, found: Audit) -> None:
         if len(steps) > _LONGEST_CHAIN:
             steps[_LONGEST_CHAIN - 2 : -1] = [f"… {len(steps) - _LONGEST_CHAIN + 1:,} more steps …"]
         console.result("\n".join(f"  {console.one_line(step)}" for step in [*steps, finding.reason]))
+    for view in found.stale_views:
+        message = (
+            f"{view.op} overwrites {view.overwrites}, and {view.stale} is read afterwards, at line {view.read_line}: "
+            f"eager mode shares their buffer, by {view.view} at line {view.view_line}, and to_static does not"
+        )
+        console.write(console.labelled(view.location, "warning", message, sys.stdout), sys.stdout)
     for doubt in found.doubts:
         console.write(console.labelled(doubt.location, "not audited", doubt.reason, sys.stdout), sys.stdout)
 
 
+def _located_json(found: Finding | StaleView) -> dict[str, object]:
+    fields = found._asdict()
+    return {**console.location_json(fields.pop("location")), **fields}
+
+
 def _finding_json(finding: Finding) -> dict[str, object]:
-    fields = finding._asdict()
-    place = console.location_json(fields.pop("location"))
-    return {**place, **fields, "chain": [link._asdict() for link in finding.chain]}
+    return {**_located_json(finding), "chain": [link._asdict() for link in finding.chain]}

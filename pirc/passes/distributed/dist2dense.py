@@ -28,7 +28,7 @@ from pirc.ir import (
 )
 from pirc.ops.constants import FULL, constant_ints
 from pirc.ops.distributed import DIALECT, LAYOUTS_KEY, LOCAL_VIEWS, SHARD_TENSOR, dist_tensors, op_layouts
-from pirc.ops.structure import DATA, FETCH, PARAMETERS, port_name
+from pirc.ops.structure import DATA, FETCH, INPUTS, PARAMETERS, port_name
 from pirc.passes.distributed.edits import AttributeEditor, bypass
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
@@ -64,7 +64,13 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
 
     editor = AttributeEditor(rewriter)
     for op in ops:
-        if op.name in LOCAL_VIEWS:
+        if op.name in LOCAL_VIEWS and is_safe and _is_output_of_its_own(op, rewriter):
+            rewriter.report.applied(op, "drop-local-view", f"{op.result} is an output, so it copies {op.operands[0]}")
+            copy = rewriter.build.op("pd_op.assign", op.operands, [op.result.type])
+            copy.adopt_result(0, op.result)
+            rewriter.insert_before(op, copy)
+            rewriter.erase(op, with_operands=False)
+        elif op.name in LOCAL_VIEWS:
             rewriter.report.applied(op, "drop-local-view", f"{op.result} is {op.operands[0]}")
             bypass(op, rewriter)
         else:
@@ -78,6 +84,19 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
     if warnings[_MOST_WARNINGS:]:
         rewriter.report.warn(None, f"the dense program is wrong in {len(warnings) - _MOST_WARNINGS:,} more places")
     _require_dense(program, is_safe)
+
+
+def _is_output_of_its_own(view: Operation, rewriter: Rewriter) -> bool:
+    """Whether its operand cannot take its place as an output.
+
+    An output that no op names is known by being unused, and by its place. One that is exported is renamed.
+    """
+    value = view.operand(0)
+    if view.result not in rewriter.context.unnamed_outputs:
+        return rewriter.guards.export_obstacle(view.result, value) is not None
+    maker = value.op
+    is_just_made = maker is not None and maker is view.previous and maker.name not in INPUTS and not value.index
+    return not (maker and is_just_made and sum(len(result.uses) for result in maker.results) == 1)
 
 
 def _require_lowerable(program: Program, ops: list[Operation]) -> None:

@@ -2,7 +2,8 @@
 
 forward ops, exports `output_*`, seeds, exports `grad_input_*`, backward ops, exports `grad_output_*`
 
-An export of a value that has a name already takes that name instead, so position counts as much as the name.
+An export of a value that has a name already takes that name instead, so position counts as much as the name. The
+exports `preserved_*` are Paddle's bookkeeping across its passes, and stand anywhere among these.
 """
 
 from __future__ import annotations
@@ -17,7 +18,8 @@ from pirc.surgery.split.parts import Gradient, Parts, numbered_gradients, own_na
 
 
 def parts_from_names(program: Program) -> Parts:
-    ops = program.block.ops
+    places = [index for index, op in enumerate(program.block) if not _is_bookkeeping(op)]
+    ops = [op for op in program.block if not _is_bookkeeping(op)]
     exports = {index: port_name(op) for index, op in enumerate(ops) if op.name == SHADOW_OUTPUT}
     seeds = _seed_exports(exports)
     output_exports = [index for index in exports if not seeds or index < seeds.start]
@@ -38,7 +40,13 @@ def parts_from_names(program: Program) -> Parts:
     output_grads = [ops[index].operands[0] for index in seeds]
     seeded = [output for output, seed in zip(outputs, output_grads, strict=False) if seed is not None]
     gradients = _gradients(gradient_exports, inputs, params, _reached(ops[: forward.stop], seeded))
+    places.append(places[-1] + 1)
+    forward, backward = (range(places[part.start], places[part.stop]) for part in (forward, backward))
     return Parts(forward, backward, inputs + params, outputs, output_grads, gradients)
+
+
+def _is_bookkeeping(op: Operation) -> bool:
+    return op.name == SHADOW_OUTPUT and bool(re.fullmatch(r"preserved_(index|value)_\d+", port_name(op)))
 
 
 def _unknown_parts(program: Program, what: str) -> PirError:
