@@ -105,10 +105,12 @@ def test_the_stack_of_a_failing_pass_is_there_for_the_asking(cli, tmp_path):
     assert "Traceback" in message and "idle.py:3: error: ZeroDivisionError" in message
 
 
-def test_a_budget_met_at_an_assumed_batch_gets_a_warning(cli):
+def test_a_budget_met_at_an_assumed_batch_is_no_success(cli):
     command = ["mem", SAMPLES / "convnet/model.json", "--max-bytes", "1G"]
-    assert "for each -1 in 'image'" in cli(*command).err
+    assert "for each -1 in 'image'" in cli(*command, status=2).err
     assert not cli(*command, "--batch", 1).err
+    image = b'{\n(%x) = data () {name:"x"} -> tensor<-1x-1xf32>\n(%y) = relu (%x)\n}\n'
+    assert "cannot tell" in cli("mem", "-", "-q", "--batch", 1, "--max-bytes", "1G", stdin=image, status=2).err
 
 
 class Terminal(io.TextIOWrapper):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
-
 import click
 from click.core import ParameterSource
 
+from pirc.analysis.interface import program_inputs
 from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.options import (
@@ -23,7 +22,7 @@ from pirc.cli.options import (
 from pirc.cli.paths import FILE, REPORT, write_document
 from pirc.cli.reports.mem import report_json, show_report
 from pirc.cli.terminal import Terminal
-from pirc.errors import Diagnostic, Location, counted, listed
+from pirc.errors import Diagnostic, Location, PirError, counted, listed
 from pirc.jobs.memory import MemoryOptions, measure_file
 from pirc.jobs.reading import LoadOptions, Origin
 from pirc.memory.buffers import Demand
@@ -91,7 +90,7 @@ def mem(
     if max_bytes is None:
         return 0
     if plan.arena_bytes <= max_bytes:
-        console.warn(_budget_doubts(plan.demand, loading.shapes))
+        console.warn(_budget_doubts(plan.demand))
         if figures.early.exceeds(figures.peak) and figures.early.peak_bytes > max_bytes:
             needed = format_bytes(figures.early.peak_bytes)
             message = f"the budget is met only in the printed order: Paddle's default Executor needs about {needed}"
@@ -107,16 +106,21 @@ def _plot(plan: Plan, strategy: str, path: str) -> None:
     write_document(path, draw_plan(plan, strategy))
 
 
-def _budget_doubts(demand: Demand, shapes: Container[str]) -> Iterator[Diagnostic]:
-    """CI keeps only the exit status, so a budget that was met on an assumption must say so outside the report."""
+def _budget_doubts(demand: Demand) -> list[Diagnostic]:
+    """CI keeps only the exit status, so a budget that holds only at sizes that pirc chose is an error."""
     place = demand.context.program.location
     has_batch = click.get_current_context().get_parameter_source("batch") is not ParameterSource.DEFAULT
-    if not has_batch and (names := [f"'{name}'" for name in demand.sizes.assumed if name not in shapes]):
-        message = f"the budget is met with the least size for each -1 in {listed(names)}"
-        yield Diagnostic("warning", place, message, "give the real sizes with --batch or --shape")
-    if demand.unplanned:
-        message = f"the budget does not count {counted(len(demand.unplanned), 'value')} that no plan can hold"
-        yield Diagnostic("warning", place, message)
+    ports = {port.name: getattr(port.value.type, "shape", ()) for port in program_inputs(demand.context.program)}
+    if names := [
+        f"'{name}'" for name, shape in ports.items() if shape.count(-1) > has_batch and name in demand.sizes.assumed
+    ]:
+        message = f"cannot tell: the budget is met with the least size for each -1 in {listed(names)}"
+        raise PirError(place, message, remedy="give the real sizes with --batch or --shape")
+    if guessed := [value.name for value, _ in demand.sizes.guessed]:
+        message = f"cannot tell: the budget is met with a guess at the size of {listed(guessed)}"
+        raise PirError(place, message, remedy=f"give the largest that it gets, as in --shape {guessed[0]}=100")
+    message = f"the budget does not count {counted(len(demand.unplanned), 'value')} that no plan can hold"
+    return [Diagnostic("warning", place, message)] if demand.unplanned else []
 
 
 def _over_budget(plan: Plan, max_bytes: int) -> Diagnostic:
