@@ -30,14 +30,14 @@ def dtype_of(code: int) -> DType:
 
 
 class Call:
-    """Code that reads an op in its own way may change `attrs` and `given` before it asks for `by_table`."""
+    """Code that reads an op in its own way may change `changes` and `given` before it asks for `by_table`."""
 
     def __init__(self, reader: Reader, old: OldOp, keeps_single_axes: bool = False) -> None:
         self.reader, self.emit, self.old = reader, reader.emit, old
         self.facts = old_facts(old.type)
         self.keeps_single_axes = keeps_single_axes
-        self.changes: dict[str, Any] = {}
-        self.given: dict[str, Sequence[Value]] = {}  # in place of what the slots hold
+        self.changes: dict[str, Any] = {}  # to the attributes
+        self.given: dict[str, Value] = {}  # in place of what the slots hold
         self.assigned: dict[OldVar, Binding] = {}
 
     def attribute(self, key: str, default: Any = None) -> Any:
@@ -49,14 +49,14 @@ class Call:
 
     def inputs(self, slot: str) -> Sequence[Value]:
         """The values in a slot, of which there may be none."""
-        if slot in self.given:
-            return self.given[slot]
         return [self._value(name) for name in self.old.inputs.get(slot, ())]
 
     def input(self, slot: str) -> Value:
         """The one value in a slot."""
-        (value,) = self.inputs(slot)
-        return value
+        if slot in self.given:
+            return self.given[slot]
+        (name,) = self.old.inputs[slot]
+        return self._value(name)
 
     def _value(self, name: str) -> Value:
         value = self.reader.value(name)
@@ -81,10 +81,10 @@ class Call:
     def _operand(self, where: Source) -> Value | None:
         assert self.facts is not None
         for slot in where.slots:
-            if (slot in self.old.inputs or slot in self.given) and (values := self.inputs(slot)):
+            if slot in self.old.inputs or slot in self.given:
                 if "*" not in self.facts.inputs[slot]:
-                    (value,) = values
-                    return value
+                    return self.input(slot)
+                values = self.inputs(slot)
                 return self._sizes(values) if where.attribute else self.emit.combine(values)
         if where.attribute is None:
             return None
@@ -110,12 +110,7 @@ class Call:
 
     def by_table(self, operands: Mapping[int, Value | None] = {}, is_inplace: bool = False) -> Operation:
         """Translate it by the first row that fits. `operands` are used in place of the old op's."""
-        key = (
-            id(self.old.attrs),
-            repr(self.changes),
-            *self.old.inputs,
-            *[slot for slot in self.given.items() if not slot[1]],
-        )
+        key = id(self.old.attrs), repr(self.changes), *self.old.inputs
         if (plan := self.reader.plans.get(key)) is None:
             plan = self.reader.plans[key] = self._plan()
         row, attrs = plan
@@ -149,7 +144,7 @@ class Call:
         """Nothing that bears on the result may be lost."""
         slots = {slot for where in row.operands for slot in where.slots}
         for slot in self.old.inputs:
-            if slot not in slots and self.given.get(slot, True):
+            if slot not in slots:
                 raise Untranslatable(f"PIR has no counterpart of its input {slot}")
         used = {*row.attributes.values(), *[where.attribute for where in row.operands], *HINTS}
         for key in {**row.only_old, **self.old.attrs}.keys() - used:

@@ -99,6 +99,7 @@ class Emitter:
         self.known: dict[Value | None, Inferred] = {None: None}
         self.fault_count = 0  # of the ops whose rules refused their operands; the verifier says why
         self._maps: dict[Hashable, Attributes] = {}
+        self._lists: dict[tuple[int, ...], Attributes] = {}
         self._outcomes: dict[Hashable, Sequence[Inferred]] = {}
 
     @contextmanager
@@ -174,8 +175,9 @@ class Emitter:
             return self.full(given, real if isinstance(given, float) else whole, (1,), CPU)
         if given and isinstance(given[0], Value):
             return self.combine(given)
-        attrs = self.attributes(FULL_INT_ARRAY, {"dtype": DType.INT64, "value": tuple(map(int, given))})
-        return self.build(FULL_INT_ARRAY, (), attrs).result
+        if (numbers := tuple(map(int, given))) not in self._lists:
+            self._lists[numbers] = self.attributes(FULL_INT_ARRAY, {"dtype": DType.INT64, "value": numbers})
+        return self.build(FULL_INT_ARRAY, (), self._lists[numbers]).result
 
     def full(self, number: float, dtype: DType, shape: Sequence[int] = (), place: Place = ANYWHERE) -> Value:
         """A tensor that holds one number throughout."""

@@ -49,7 +49,7 @@ def _broadcasting(call: Call) -> None:
             raise Untranslatable(f"its operands do not line up at axis {axis}")
         if missing > 0 and ranks[lower]:
             added = range(ranks[lower], ranks[lower] + missing)
-            call.given[lower] = [call.emit.make("unsqueeze", call.input(lower), list(added))]
+            call.given[lower] = call.emit.make("unsqueeze", call.input(lower), list(added))
         call.changes["axis"] = -1
     call.by_table()
 
@@ -129,7 +129,7 @@ def _assign_value(call: Call) -> None:
 @_reads("set_value")
 def _set_value(call: Call) -> None:
     if "ValueTensor" not in call.old.inputs:
-        call.given["ValueTensor"] = [_literal(call, call.emit.tensor(call.input("Input")).dtype)]
+        call.given["ValueTensor"] = _literal(call, call.emit.tensor(call.input("Input")).dtype)
     if not call.attribute("steps") and "StepsTensorList" not in call.old.inputs:  # Paddle 2.0 had no steps
         call.changes["steps"] = (1,) * len(call.attribute("axes"))
     if not {"EndsTensorList", "StepsTensorList"} & call.old.inputs.keys():
@@ -178,7 +178,7 @@ def _grid_sample(call: Call) -> None:
         if call.attribute("padding_mode") == "reflection":
             raise Untranslatable("halfway between two reflected pixels, Paddle 3 would take the other one")
         x, grid, aligns = call.input("X"), call.input("Grid"), call.attribute("align_corners")
-        call.given["Grid"] = [snapped_grid(call.emit, x, grid, aligns, round_half_away)]
+        call.given["Grid"] = snapped_grid(call.emit, x, grid, aligns, round_half_away)
     call.by_table()
 
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import blaming
-from pirc.ir import NO_ATTRIBUTES, Block, DType, Operation, Program, SavedModel, TensorType, Value, tensor_type
+from pirc.ir import NO_ATTRIBUTES, Attributes, Block, DType, Operation, Program, SavedModel, TensorType, Value, tensor_type
 from pirc.limits import MAX_PDMODEL_BYTES
 from pirc.ops.builder import Builder
 from pirc.ops.ports import data_op, fetch_op, number_fetches, parameter_op, unused_name
-from pirc.ops.structure import COMBINE, FULL, FULL_INT_ARRAY, OLD_DIALECT, port_name
+from pirc.ops.structure import COMBINE, FULL, FULL_INT_ARRAY, OLD_DIALECT, PARAMETER, port_name
 from pirc.ops.table import OpTable
 from pirc.ops.tensors import Tensor, TensorArray
 from pirc.ops.tensors import declared as inferred_from
@@ -74,7 +74,7 @@ def parse_pdmodel(data: bytes, path: str, has_files: bool = False) -> Program:
         raise PirError(Location(path), f"this .pdmodel is damaged: {fault}") from None
     program.source = PrintedSource(path, lambda: Reader(variables, types, path).read())
     if weights is not None:
-        used = {port_name(op) for op in program.find("builtin.parameter")}
+        used = {port_name(op) for op in program.find(PARAMETER)}
         program.weights = Weights(
             {name: entry for name, entry in weights.entries.items() if name in used}, weights.files
         )
@@ -107,6 +107,8 @@ class Reader:
         self.regions = Regions(self)
         self.plans: dict[Any, Any] = {}  # for `Call`, which works out once what a kind of op becomes
         self._build = Builder(self.program, OpTable(RELEASE), names_results=False)
+        self._parameter_entries = parameter_op(self._build, "", tensor_type((), DType.FLOAT32)).attrs.entries
+        self._inferred = cache(inferred_from)
         self._initial: dict[tuple[Scope, OldVar], Deferred] = {}
         self._openings: dict[Block, Block] = defaultdict(Block)  # the ops that go first in each block
         self._fetches: list[tuple[int, str, Value]] = []
@@ -143,12 +145,12 @@ class Reader:
     def _keep_state(self) -> None:
         """What a run assigns to a weight, the next run reads."""
         for (scope, var), initial in list(self._initial.items()):
-            if var.is_persistable and var in scope.bindings and "value" in vars(initial):
+            if var.is_persistable and var in scope.bindings and initial.made:
                 try:
                     last = forced(scope.bindings[var])
                 except Untranslatable as reason:
                     raise PirError(Location(self.path), f"{var.name!r} cannot be translated: {reason}") from None
-                self.emit.make("assign_out_", last, initial.value)
+                self.emit.make("assign_out_", last, initial.made)
 
     def read_block(self, scope: Scope) -> None:
         """Append what the scope's old ops become."""
@@ -244,7 +246,7 @@ class Reader:
 
     def _initial_value(self, scope: Scope, var: OldVar) -> Value | None:
         """Weights and arrays need no op to make them, nor do the inputs of a program that has no feeds."""
-        if isinstance(like := declared(var), TensorArray):
+        if var.kind == VarKind.ARRAY and isinstance(like := declared(var), TensorArray):
             with self.emit.inside(self._openings[scope.block]):
                 return self.new_array(like)
         is_stored = var.is_persistable and var.name in self.stored
@@ -254,12 +256,10 @@ class Reader:
         if is_fed:
             op = data_op(self._build, var.name, tensor_type(var.dims, var.dtype))
         else:
-            if "parameter" not in self.plans:
-                self.plans["parameter"] = parameter_op(self._build, "", self.stored[var.name]).attrs
-            op = Operation("builtin.parameter", (), self.plans["parameter"].updated({"parameter_name": var.name}))
+            op = Operation(PARAMETER, (), Attributes({**self._parameter_entries, "parameter_name": var.name}))
             op.add_result("", self.stored[var.name])
         self._openings[self.program.block].append(op)
-        self.emit.known[op.result] = inferred_from(op.result.type)
+        self.emit.known[op.result] = self._inferred(op.result.type)
         return op.result
 
     def new_array(self, like: TensorArray) -> Value:

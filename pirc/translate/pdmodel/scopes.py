@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from pirc.ir import Block, Value
 from pirc.limits import MAX_REGION_DEPTH
@@ -22,12 +21,14 @@ class Deferred:
     """A value that is made only if some op reads it. Old control flow hands on every variable, dead or not."""
 
     def __init__(self, make: Callable[[], Value | None]) -> None:
-        self._make = make
+        self._make: Callable[[], Value | None] | None = make
+        self.made: Value | None = None
 
-    @cached_property
-    def value(self) -> Value | None:
+    def force(self) -> Value | None:
         """None if the variable is not set."""
-        return self._make()
+        if self._make is not None:
+            self.made, self._make = self._make(), None
+        return self.made
 
 
 Binding = Value | Deferred | None
@@ -35,7 +36,7 @@ Binding = Value | Deferred | None
 
 def forced(binding: Binding) -> Value | None:
     """The value, made now if it was deferred."""
-    return binding.value if isinstance(binding, Deferred) else binding
+    return binding.force() if isinstance(binding, Deferred) else binding
 
 
 def declared(var: OldVar) -> Inferred:

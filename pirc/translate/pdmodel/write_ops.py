@@ -139,20 +139,25 @@ def _round(entry: Entry) -> None:
     entry.draft.emit("round", {"X": entry.var("x")}, {"Out": entry.result()})
 
 
+def _vector_and_axis(entry: Entry) -> tuple[OldVar, int] | None:
+    """Where the second operand is a vector that was reshaped to lie along one axis of the first."""
+    writer, producer, maker = entry.writer, entry.op.operand(0).op, entry.op.operand(1).op
+    if maker is None or maker.name not in ("pd_op.reshape", "pd_op.unsqueeze") or writer.is_written(maker.result):
+        return None
+    if producer and producer.name.endswith("2d_transpose") and writer.members(producer.inputs[-1]) != []:
+        return None  # the oneDNN predictor crashes as it fuses the bias of one whose output_size is a variable
+    vector, x, y = writer.held[maker.operand(0)], entry.var("x").dims, entry.var("y").dims
+    if not isinstance(vector, OldVar) or len(vector.dims) != 1 or vector.dims[0] < 2 or writer.is_written(maker.operand(0)):
+        return None
+    axis = len(x) - len(y) + y.index(vector.dims[0]) if vector.dims[0] in y else -1
+    return (vector, axis) if len(y) <= len(x) and axis >= 0 and x[axis] == vector.dims[0] else None
+
+
 @_writes("add subtract multiply divide")
 def _arithmetic(entry: Entry) -> None:
     """Paddle 2 fuses the bias of a convolution only as a vector with an `axis`."""
-    x, y = entry.var("x"), entry.operands["y"]
-    maker = y.op if isinstance(y, Value) else None
-    if maker and maker.name in ("pd_op.reshape", "pd_op.unsqueeze") and not entry.writer.is_written(maker.result):
-        vector, dims = entry.writer.held[maker.operand(0)], entry.var("y").dims
-        is_vector = (
-            isinstance(vector, OldVar) and len(vector.dims) == 1 and vector.dims[0] > 1 and vector.dims[0] in dims
-        )
-        if is_vector and isinstance(vector, OldVar) and len(dims) <= len(x.dims):
-            axis = len(x.dims) - len(dims) + dims.index(vector.dims[0])
-            if x.dims[axis] == vector.dims[0]:
-                entry.operands["y"], entry.old_attrs["axis"] = vector, axis
+    if (found := _vector_and_axis(entry)) is not None:
+        entry.operands["y"], entry.old_attrs["axis"] = found
     for name in "xy":
         entry.operands[name] = entry.draft.cast(entry.var(name), entry.result().dtype)
     entry.by_table()
