@@ -49,6 +49,12 @@ def _hardtanh(new: Replacement, x: Value) -> Value:
     return new.make("clip", x, float(new.op.attrs["t_min"]), float(new.op.attrs["t_max"]))
 
 
+@decomposes("mish")
+def _mish(new: Replacement, x: Value) -> Value:
+    softened = new.make("softplus", x, beta=1.0, threshold=new.op.attrs["lambda"])
+    return new.make("multiply", x, new.make("tanh", softened))
+
+
 @decomposes("square")
 def _square(new: Replacement, x: Value) -> Value:
     return new.make("multiply", x, x)

@@ -24,7 +24,7 @@ from pirc.translate.pdmodel.write_ops import is_writable
 _DIFFERING = op_names("cumprod round thresholded_relu")
 _NOT_IN_OPENVINO = op_names(
     "addmm amax amin bitwise_and bitwise_not bitwise_or bitwise_xor channel_shuffle fc hardtanh increment index_sample "
-    "instance_norm log_softmax mean_all pixel_shuffle prelu reciprocal sign square unbind"
+    "instance_norm log_softmax mean_all mish pixel_shuffle prelu reciprocal sign square unbind"
 )
 _CONVOLUTIONS = op_names("conv2d depthwise_conv2d conv2d_transpose depthwise_conv2d_transpose conv3d")
 # OpenVINO refuses a convolution that has its channels last, and misreads such an interpolation.
