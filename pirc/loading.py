@@ -10,7 +10,7 @@ from itertools import chain
 
 from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.files import encode, is_stream
-from pirc.formats import TEXT, find_model
+from pirc.formats import JSON, TEXT, find_model
 from pirc.ir import Program
 from pirc.ir.baseline import Baseline
 from pirc.ops.structure import is_lone_region
@@ -37,7 +37,9 @@ def load(path: str | os.PathLike[str], *, program: int | str | None = None) -> P
 
 def with_baseline(program: Program) -> Program:
     """Note the program's ops as they are, so that saving can tell which were edited."""
-    program.baseline = Baseline(program.walk())
+    # No op of a translated model is known to be right in Paddle 3, so each counts as new.
+    is_translated = program.saved is not None and program.saved.format != JSON.name
+    program.baseline = Baseline([] if is_translated else program.walk())
     return program
 
 

@@ -94,7 +94,9 @@ class Call:
             return self._sizes(values) if self.old.attr_types[where.attribute] is AttrType.VARS else values[0]
         if value is None and not is_list:
             raise Untranslatable(f"it lacks the attribute {where.attribute}")
-        return self.emit.operand(float(value) if isinstance(value, str) else () if value is None else value)
+        if isinstance(value, str):  # a double, for which the format had no type
+            return self.emit.full(float(value), DType.FLOAT64, (1,))
+        return self.emit.operand(() if value is None else value)
 
     def _sizes(self, values: Sequence[Value]) -> Value | None:
         """A list of one-element tensors, as the one tensor that Paddle 3 would make of it."""

@@ -32,7 +32,8 @@ def _transposed_convolution(op: Operation, types: Types) -> str | None:
 def _pool(op: Operation, types: Types) -> str | None:
     attrs, paddings = op.attrs, op.attrs.get("paddings", ())
     if attrs.get("adaptive") or attrs.get("global_pooling"):
-        return None
+        sizes = set(types.elements(op.operands[-1]) or ())
+        return "pools both axes whole where one is" if 1 in sizes and len(sizes) > 1 else None
     if len(paddings) == 4 and paddings[1] != paddings[2]:
         return "reads four paddings in another order"
     overhangs = attrs.get("ceil_mode") or attrs.get("padding_algorithm") == "SAME"
