@@ -15,6 +15,7 @@ NAMES = (
     "recompute",
     "interpreter",
     "saved_models",
+    "pdmodel",
     "mutants",
 )
 

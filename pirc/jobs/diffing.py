@@ -7,6 +7,7 @@ import gc
 import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import permutations
 from typing import Literal
 
 from pirc.diff import Comparison
@@ -14,13 +15,13 @@ from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.ir import Program
 from pirc.jobs.folders import files_under
 from pirc.jobs.reading import Listener, Origin
-from pirc.saved import model_named_by, weights_path
+from pirc.saved import MODEL_SUFFIXES, model_named_by, weights_path
 
 Comparer = Callable[[Program, Program], Comparison]
 Found = Comparison | PirError | Literal["files_added", "files_removed"]
 
 # In a tree, a file with such a name must be readable. Any other is compared if it turns out to be a program.
-_PROGRAM_NAME = re.compile(r"(\.pir|(^|/)model\.json)(\.gz|\.xz)?$")
+_PROGRAM_NAME = re.compile(r"(\.pir|\.pdmodel|(^|/)model\.json)(\.gz|\.xz)?$")
 
 
 def compare_files(
@@ -50,8 +51,11 @@ def compare_trees(
     """For each program that is not byte for byte in both: its name, its two paths, and what was found."""
     olds, news = (files_under(side.path) for side in sides)
     for name in sorted(olds | news):
-        old, new = (side._replace(path=os.path.join(side.path, name)) for side in sides)
-        present = [origin for origin, tree in ((old, olds), (new, news)) if name in tree]
+        names = _paired(name, olds, news)
+        if name != names[0]:
+            continue
+        old, new = (side._replace(path=os.path.join(side.path, own)) for side, own in zip(sides, names, strict=True))
+        present = [origin for origin, own, tree in zip((old, new), names, (olds, news), strict=True) if own in tree]
         if len(present) == 2 and old.choice == new.choice and _are_identical(old.path, new.path):
             weights = weights_path(old.path), weights_path(new.path)
             if not any(map(os.path.exists, weights)) or _are_identical(*weights):
@@ -68,6 +72,15 @@ def compare_trees(
             yield name, paths, "files_removed" if name in olds else "files_added"
         del programs, errors
         gc.collect()
+
+
+def _paired(name: str, olds: set[str], news: set[str]) -> tuple[str, str]:
+    """Its name in each tree. A model that was converted has one suffix in the first, and the other in the second."""
+    stem, suffix = os.path.splitext(name)
+    for before, after in permutations([stem + each for each in MODEL_SUFFIXES]) if suffix in MODEL_SUFFIXES else ():
+        if before in olds and after in news and before not in news and after not in olds:
+            return before, after
+    return name, name
 
 
 def _read_all(

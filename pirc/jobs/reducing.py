@@ -60,7 +60,7 @@ def reduce_file(
         return reduction if keeps_values or not is_private else _made_public(reduction, judge, checks)
 
     steps = parse_pipeline(pipeline)
-    path, form = (out, None) if paddle.python else destination(out, None, origin.path)
+    path, form = (out, None) if paddle.python else _destination(out, origin)
     out = path or out
     _require_place(out, form)
     with paddle.started() as engine:
@@ -81,8 +81,14 @@ def reduction_outputs(origin: Origin, out: str, *, is_report: bool) -> list[Plan
     if is_report:
         model = Planned(os.path.join(out, MODEL_FILE), JSON.name)
         return [model, *(Planned(os.path.join(out, name)) for name in OTHER_FILES)]
-    path, form = destination(out, None, origin.path)
+    path, form = _destination(out, origin)
     return [planned(path, form, origin, may_replace=False), Planned(path and _inputs_beside(path))]
+
+
+def _destination(out: str, origin: Origin) -> tuple[str | None, str]:
+    """A folder gets a model.json, whatever the input's format is."""
+    path, form = destination(out, None, origin.path)
+    return destination(out, JSON.name, origin.path) if path != out and form != TEXT.name else (path, form)
 
 
 def _inputs_beside(out: str) -> str:

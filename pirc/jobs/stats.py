@@ -14,6 +14,7 @@ from pirc.analysis.verifier.layouts import check_layouts
 from pirc.distributed.meshes import find_meshes, parameter_bytes_by_rank
 from pirc.distributed.reshards import Reshard, find_reshards
 from pirc.errors import PirError
+from pirc.formats import JSON
 from pirc.ir import Program, ShapedType, Value
 from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.ops.table import OpTable
@@ -48,7 +49,9 @@ def file_statistics(origin: Origin, loading: LoadOptions, listener: Listener) ->
     }
     ranked = dict(sorted(by_name.items(), key=lambda item: (-item[1], item[0])))
     distribution = _distribution(program, parameters, loading.paddle_version, listener)
-    return Statistics(counts, ranked, interface, distribution, table.version, format_version(program))
+    is_json = program.saved is not None and program.saved.format == JSON.name
+    version = format_version(program) if is_json else None
+    return Statistics(counts, ranked, interface, distribution, table.version, version)
 
 
 def _interface(program: Program, table: OpTable, listener: Listener) -> Signature:

@@ -47,7 +47,8 @@ def release_conflict(program: Program, stated: str | None) -> list[Diagnostic]:
     """A warning if the user names one release, and the model another."""
     if not format_version(program) or stated in (None, program.paddle_version):
         return []
-    message = f"Paddle {program.paddle_version} wrote this model, and --paddle-version {stated} does not change that"
+    verb = "wrote" if program.saved and program.saved.document else "has the ops of"
+    message = f"Paddle {program.paddle_version} {verb} this model, and --paddle-version {stated} does not change that"
     remedy = f"--target {stated} checks or converts it for that release" if stated in FORMATS else None
     return [Diagnostic("warning", program.location, message, remedy)]
 

@@ -91,7 +91,8 @@ def _decoded(file: Any, name: str) -> Iterator[str]:
     with io.TextIOWrapper(file, encoding, errors, newline="") as text:
         head = text.read(max(CHUNK_BYTES, 4096))
         if "\0" in head[:4096] and sum(map(head[:4096].count, _CONTROLS)) > len(head[:4096]) // 200:
-            raise PirError(Location(name), "this is a binary file, not a printed program")
+            remedy = "a .pdmodel is read only from a file that is not packed" if head.startswith("\n") else None
+            raise PirError(Location(name), "this is a binary file, not a printed program", remedy=remedy)
         yield from normalise_line_ends(head, iter(partial(text.read, CHUNK_BYTES), ""))
 
 

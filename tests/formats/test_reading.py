@@ -101,6 +101,15 @@ def test_folder_with_both_formats_says_which_was_read(cli, tmp_path):
     assert not cli("stats", tmp_path / "model.pdmodel").err
 
 
+def test_other_commands_take_it_as_they_take_a_new_model(cli, tmp_path):
+    old = unpack("matmul", tmp_path / "old").parent
+    cli("opt", old, "-o", tmp_path / "new/model.json")
+    assert "Only in" not in cli("diff", old, tmp_path / "new", status=None).out
+    assert "saved by" not in cli("stats", old).out
+    cli("reduce", old, "-o", tmp_path / "small", "--test", "grep -q matmul")
+    assert pirc.load(tmp_path / "small/model.json").find("pd_op.matmul")
+
+
 def test_names_of_inputs_and_outputs_stay(cli, model):
     replace_ops(model, ("relu", {"X": "x"}, {"Out": "y"}, {}), y=(-1, 4))
     text = cli("opt", model).out

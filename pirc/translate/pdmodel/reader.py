@@ -9,7 +9,18 @@ from typing import Any
 
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import blaming
-from pirc.ir import NO_ATTRIBUTES, Attributes, Block, DType, Operation, Program, SavedModel, TensorType, Value, tensor_type
+from pirc.ir import (
+    NO_ATTRIBUTES,
+    Attributes,
+    Block,
+    DType,
+    Operation,
+    Program,
+    SavedModel,
+    TensorType,
+    Value,
+    tensor_type,
+)
 from pirc.limits import MAX_PDMODEL_BYTES
 from pirc.ops.builder import Builder
 from pirc.ops.ports import data_op, fetch_op, number_fetches, parameter_op, unused_name
@@ -72,6 +83,10 @@ def parse_pdmodel(data: bytes, path: str, has_files: bool = False) -> Program:
         program = Reader(variables, types, path).read()
     except Damaged as fault:
         raise PirError(Location(path), f"this .pdmodel is damaged: {fault}") from None
+    except RecursionError:
+        raise PirError(
+            Location(path), "a variable passes unread through hundreds of branches, which is too many"
+        ) from None
     program.source = PrintedSource(path, lambda: Reader(variables, types, path).read())
     if weights is not None:
         used = {port_name(op) for op in program.find(PARAMETER)}

@@ -147,7 +147,12 @@ def _vector_and_axis(entry: Entry) -> tuple[OldVar, int] | None:
     if producer and producer.name.endswith("2d_transpose") and writer.members(producer.inputs[-1]) != []:
         return None  # the oneDNN predictor crashes as it fuses the bias of one whose output_size is a variable
     vector, x, y = writer.held[maker.operand(0)], entry.var("x").dims, entry.var("y").dims
-    if not isinstance(vector, OldVar) or len(vector.dims) != 1 or vector.dims[0] < 2 or writer.is_written(maker.operand(0)):
+    if (
+        not isinstance(vector, OldVar)
+        or len(vector.dims) != 1
+        or vector.dims[0] < 2
+        or writer.is_written(maker.operand(0))
+    ):
         return None
     axis = len(x) - len(y) + y.index(vector.dims[0]) if vector.dims[0] in y else -1
     return (vector, axis) if len(y) <= len(x) and axis >= 0 and x[axis] == vector.dims[0] else None
