@@ -30,12 +30,14 @@ def rolled_up(sizes: dict[str, int]) -> dict[str, int]:
     rows = Counter({name: size for name, size in sizes.items() if not name.startswith("/")})
     total, opened = sum(sizes.values()) - rows.total(), "/"
     while True:
+        parts = Counter[str]()
         for name, size in sizes.items():
             if name.startswith(opened):
                 inner, slash, _ = name.removeprefix(opened).partition("/")
-                rows[opened + inner + slash] += size
-        largest = max((name for name in rows if name.startswith("/")), key=rows.__getitem__, default=opened)
-        if largest == opened or not largest.endswith("/") or rows[largest] < _NEARLY_ALL * total:
+                parts[opened + inner + slash] += size
+        rows += parts
+        largest = max(parts, key=parts.__getitem__, default=opened)
+        if largest == opened or not largest.endswith("/") or parts[largest] <= _NEARLY_ALL * total:
             return dict(rows.most_common())
         opened = largest
         del rows[opened]

@@ -1,21 +1,29 @@
 """The `recompute` pass: the same numbers, a lower peak, and nothing that another pass undoes."""
 
 import json
+import os
 import re
+from contextlib import suppress
+from random import Random
 
 import pytest
 
 import pirc
 from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.results import Inconclusive
 from pirc.check.tolerance import Tolerance
 from pirc.memory.buffers import Demand, peak_bytes
 from pirc.memory.early import early_peak
+from pirc.memory.layers import rolled_up
+from pirc.memory.recomputation import graph as graph_module
 from pirc.memory.recomputation.graph import Graph
 from pirc.memory.recomputation.simulation import simulate
 from pirc.passes.memory.copies import insert_copies
 from pirc.rewrite.report import Report
 from pirc.rewrite.rewriter import Rewriter
+from tests.passes.test_random_programs import with_weights
+from tests.random_programs import random_program
 from tests.support import CORPUS, braced, case_id, cases, data, full, parameter, program_of
 
 EXACT = CheckOptions(tolerance=Tolerance(0, 0), trials=2)
@@ -171,18 +179,21 @@ def test_simulation_agrees_with_mem(name):
     assert peak(program) == pytest.approx(choice.peak_bytes, abs=32)
 
 
-def test_whole_program_keeps_less_after_the_split(cli, tmp_path):
+@pytest.mark.parametrize("batch", [512, 8])  # at which the gradients of the weights set the peak
+def test_whole_program_keeps_less_after_the_split(cli, tmp_path, batch):
     listing = re.sub(r"\(%n(\d+), .*", r'() = builtin.shadow_output (%u\1) {output_name:"grad_output_\1"}', chain())
     listing = listing.replace(
         "(%one) =", f'() = builtin.shadow_output (%h{LAYERS}) {{output_name:"output_0"}}\n(%one) ='
     )
+    listing = listing.replace("512x16", f"{batch}x16")
     seed = f'() = builtin.shadow_output (%g{LAYERS}) {{output_name:"grad_input_0"}}'
     (whole := tmp_path / "whole.pir").write_text(braced(listing.replace(f"(%d{LAYERS}) =", f"{seed}\n(%d{LAYERS}) =")))
     cli("opt", whole, "-p", "recompute", "--check", "-o", tmp_path / "less.pir")
     before, after = (
         json.loads(cli("split", each, "-o", tmp_path, "--json").out) for each in (whole, tmp_path / "less.pir")
     )
-    assert after["kept_bytes"] - after["freed_bytes"] < 0.5 * (before["kept_bytes"] - before["freed_bytes"])
+    kept = [each["kept_bytes"] - each["freed_bytes"] - LAYERS * 16 * 16 * 4 for each in (before, after)]
+    assert kept[1] < 0.5 * kept[0]
     assert len(pirc.load(tmp_path / "forward.pir").find("pd_op.matmul")) == LAYERS
 
 
@@ -191,3 +202,35 @@ def test_model_is_left_alone_with_a_warning(cli):
     reply = cli("opt", "-", "-p", "recompute", stdin=text.encode())
     assert reply.out == text
     assert "no backward part" in reply.err
+
+
+def test_copies_are_sound_among_aliases_writes_and_control_flow(monkeypatch):
+    """The second half of a random program stands for its backward part."""
+    monkeypatch.setattr(
+        graph_module, "backward_start", lambda context, _: (ops := context.program.block.ops)[len(ops) // 2]
+    )
+    copied = 0
+    for seed in range(int(os.environ.get("PIRC_EXAMPLES", "150"))):
+        before, after = (with_weights(random_program(Random(seed))) for _ in range(2))
+        if with_all_dropped(after).groups:
+            copied += 1
+            pirc.run_passes(after, "inplace{mode=max}")
+            with suppress(Inconclusive):
+                assert compare(before, after, CheckOptions(trials=2)).is_equal, seed
+    assert copied > 20
+
+
+def test_empty_program_is_left_alone():
+    assert not recomputed("")[0].block.ops
+
+
+@pytest.mark.parametrize(
+    ("sizes", "rows"),
+    [
+        ({"/N/A/x/": 5, "/N/A/y/": 1, "/N/B/": 4, "(gradients)": 9}, {"(gradients)": 9, "/N/A/": 6, "/N/B/": 4}),
+        ({"/N/A/": 99, "/N/A/x/": 1, "/M/": 1}, {"/N/A/": 99, "/N/A/x/": 1, "/M/": 1}),
+        ({"/N/": 0, "/M/": 0, "(gradients)": 9}, {"(gradients)": 9}),
+    ],
+)
+def test_layer_that_holds_nearly_everything_gives_way_to_its_parts(sizes, rows):
+    assert rolled_up(sizes) == rows

@@ -34,7 +34,7 @@ def cheapest_within(graph: Graph, start: Choice, budget_bytes: int) -> Choice:
     gains = _gains(graph, start)
     # Of equals the later comes first, since it is kept for a shorter time.
     pending = [sorted(gains, key=lambda each: (-gains[each] / max(each.size, 1), -each.node.index))]
-    best, tries = start, max(_LEAST_TRIES, _MOST_WORK // len(graph.demand.timeline.ops))
+    best, tries = start, max(_LEAST_TRIES, _MOST_WORK // (len(graph.demand.timeline.ops) + 1))
     while pending and tries:
         run, tries = pending.pop(), tries - 1
         tried = simulate(graph, best.dropped - set(run))

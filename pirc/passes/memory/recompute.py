@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pirc.analysis.interface import program_inputs
-from pirc.analysis.training import backward_start
+from pirc.analysis.training import backward_start, optimizer_ops
 from pirc.byte_sizes import Bytes, format_bytes
 from pirc.errors import OverBudget, PirError, listed
 from pirc.ir import Program
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from pirc.memory.recomputation.simulation import Choice
 
 _MOST_CORRECTIONS = 3
+_SAME_PEAK = 1.02
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,25 @@ def recompute(program: Program, rewriter: Rewriter, options: RecomputeOptions) -
     choice = least_peak(graph)
     if options.budget is not None:
         choice = _fitted(graph, choice, options.budget, demand_of)
-    elif graph.turn and not choice.groups:
+    elif graph.turn and not optimizer_ops(rewriter.context):
+        choice = _keeping_least(graph, choice, demand_of(rewriter.context))
+    if options.budget is None and graph.turn and not choice.groups:
         peak = graph.demand.timeline.ops[graph.demand.peak_time]
         rewriter.report.warn(peak, "no recomputation lowers the peak, which is here")
     note_obstacles(graph, rewriter.report)
     insert_copies(graph, choice, rewriter)
+
+
+def _keeping_least(graph: Graph, least: Choice, demand: Demand) -> Choice:
+    """For a whole program: the gradients that it returns may set its peak, yet its forward half must shrink."""
+    from pirc.memory.recomputation.graph import Graph
+    from pirc.memory.recomputation.planning import least_peak
+    from pirc.memory.recomputation.simulation import simulate
+
+    demand.resize([0 if each.is_output and each.start >= graph.turn else each.size for each in demand.buffers])
+    values = {each.value for each in least_peak(Graph(demand)).dropped}
+    choice = simulate(graph, {each for value, each in graph.activations.items() if value in values})
+    return choice if choice.peak_bytes <= _SAME_PEAK * least.peak_bytes else least
 
 
 def _fitted(graph: Graph, least: Choice, budget: int, demand_of: Callable[[AnalysisContext], Demand]) -> Choice:
