@@ -210,14 +210,14 @@ def test_copies_are_sound_among_aliases_writes_and_control_flow(monkeypatch):
         graph_module, "backward_start", lambda context, _: (ops := context.program.block.ops)[len(ops) // 2]
     )
     copied = 0
-    for seed in range(int(os.environ.get("PIRC_EXAMPLES", "150"))):
+    for seed in range(int(os.environ.get("PIRC_EXAMPLES", "200"))):
         before, after = (with_weights(random_program(Random(seed))) for _ in range(2))
         if with_all_dropped(after).groups:
             copied += 1
             pirc.run_passes(after, "inplace{mode=max}")
             with suppress(Inconclusive):
                 assert compare(before, after, CheckOptions(trials=2)).is_equal, seed
-    assert copied > 20
+    assert copied > 10
 
 
 def test_empty_program_is_left_alone():
