@@ -1,30 +1,27 @@
-"""Writes the manual's table of known faults from the rules: `python -m tools.fault_table`."""
+"""Writes the manual's table of known faults from their definitions: `python -m tools.fault_table`."""
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
 
-from pirc.targets import TARGETS
-from pirc.targets.fault import WITH_ONEDNN, Fault
-from pirc.targets.retarget import FAULTS
+from pirc.targets.faults import FAULTS, Fault
 
-_HEAD = "| Rule | In | On | Paddle | `--target` |\n|---|---|---|---|---|\n"
-_GROUPS: dict[tuple[str, ...], str] = {TARGETS: "all", WITH_ONEDNN: "oneDNN"}
+WITHOUT_SAMPLE = ("development-format",)  # text has no format
+_HEAD = "| Fault | Seen in | On | Paddle | `--target` |\n|---|---|---|---|---|\n"
 
 
 def _row(fault: Fault) -> str:
-    name = f"[{fault.name}](../samples/faults/{fault.name}.pir)"
-    where = _GROUPS.get(tuple(fault.targets)) or ", ".join(fault.targets)
+    name = fault.name if fault.name in WITHOUT_SAMPLE else f"[{fault.name}](../samples/faults/{fault.name}.pir)"
     symptom = re.sub(r'"(.*?)"', r"`\1`", fault.symptom)
-    return f"| {name} | {where} | {fault.pattern} | {symptom} | {fault.remedy} |\n"
+    return f"| {name} | {fault.target} | {fault.pattern} | {symptom} | {fault.remedy} |\n"
 
 
 def with_current_table(page: str) -> str:
     """The table ends the page."""
-    return page[: page.index(_HEAD)] + _HEAD + "".join(map(_row, FAULTS))
+    return page[: page.index(_HEAD)] + _HEAD + "".join(map(_row, FAULTS.values()))
 
 
 if __name__ == "__main__":
-    path = Path(__file__).parents[1] / "docs" / "deploying.md"
+    path = Path(__file__).parents[1] / "docs" / "faults.md"
     path.write_text(with_current_table(path.read_text("utf-8")), "utf-8")

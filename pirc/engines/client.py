@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -158,6 +158,7 @@ class Engine(NamedTuple):
     paddle: Paddle
     name: str
     is_default: bool = False  # the user named none, so two saved models are compared in all
+    is_warmed_up: bool = False  # a predictor first runs on other numbers, which a faulty kernel then holds on to
 
     @property
     def title(self) -> str:
@@ -166,7 +167,11 @@ class Engine(NamedTuple):
     def run(self, model: Program, arrays: Mapping[str, Any], **options: Any) -> Outcome:
         """A predictor runs twice, since a run that overwrites a constant spoils only the next one."""
         feeds = [feed_of(model, arrays)] * (1 if self.name == "executor" else 2)
-        return self.paddle.run(model, feeds, self.name, **options)
+        if not self.is_warmed_up or self.name == "executor":
+            return self.paddle.run(model, feeds, self.name, **options)
+        shifted = {name: np.roll(array, int(array.dtype.kind == "f")) for name, array in feeds[0].items()}
+        outcome = self.paddle.run(model, [shifted, *feeds], self.name, **options)
+        return replace(outcome, runs=outcome.runs[1:])
 
 
 @contextmanager

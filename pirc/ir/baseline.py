@@ -15,7 +15,7 @@ class Baseline:
         self._graph = _graph_hash(ops)
 
     def has(self, op: Operation) -> bool:
-        """Whether its line had an op of this name and these attributes, whatever its operands."""
+        """Whether its line had an op of this name, these attributes and these ranks."""
         return _identity(op) in self._ops
 
     def describes(self, ops: Sequence[Operation]) -> bool:
@@ -25,7 +25,8 @@ class Baseline:
 
 def _identity(op: Operation) -> int:
     is_port = "name" in op.attrs.text and "name" in op.attrs
-    return hash((op.line, op.name, None if is_port else op.attrs.text))
+    ranks = [len(getattr(value and value.type, "shape", ())) for value in (*op.operands[:1], *op.results[:1])]
+    return hash((op.line, op.name, None if is_port else op.attrs.text, *ranks))
 
 
 def _graph_hash(ops: Sequence[Operation]) -> int:

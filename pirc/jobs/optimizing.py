@@ -20,9 +20,11 @@ from pirc.passes.manager import Observer, PassManager, PassStatistics
 from pirc.passes.pipeline import Step, parse_pipeline, with_last_passes
 
 if TYPE_CHECKING:
+    from pirc.check.equivalence import CheckOptions
     from pirc.check.passes import ChangedResult, PassChecker
     from pirc.diff import Comparison
     from pirc.engines.client import Engine
+    from pirc.reduce.curing import Cured
 
 
 class OptOptions(NamedTuple):
@@ -57,6 +59,7 @@ class Optimized(NamedTuple):
     checker: PassChecker | None = None
     changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
     against_golden: Comparison | None = None
+    cured: Cured | None = None
 
 
 def run_passes(
@@ -86,7 +89,7 @@ def optimize(
     engine: Engine | None = None,
     form: str = "text",
 ) -> Optimized:
-    """An engine is the judge of the check. A program that is to be saved takes its weights from the inputs."""
+    """An engine judges the check and the target. A program that is to be saved takes its weights from the inputs."""
     steps = parse_pipeline(options.pipeline)
     if options.target:
         steps = with_last_passes(steps, f"retarget{{to={options.target}}}", are_implied=False)
@@ -105,7 +108,7 @@ def optimize(
     context = _prepare(program, loading, options, listener)
     inputs = _given_inputs(options, context, listener) if options.run.inputs else {}
     if form != "text" and options.run.inputs:
-        context = _with_weights(context, inputs, is_optional=options.check)
+        context = _with_weights(context, inputs, is_optional=options.check or engine is not None)
         program = context.program
     if options.no_verify and (steps or options.peak or options.check):
         require_analysable(program)
@@ -127,6 +130,9 @@ def optimize(
         except ChangedResult as change:
             return Optimized(context, changed_result=change)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
+    cured = None
+    if options.target and engine:
+        cured = _cure_in_paddle(context, options.target, engine, _check_options(inputs, options.run), listener)
     if sizes:
         # No inplace variant has weights or FLOPs that count.
         sizes.append(gauge.measure() if any(each.name != "inplace" for each in statistics) else sizes[0])
@@ -142,7 +148,8 @@ def optimize(
         renumber(program)
     comparison = None if golden is None else _compare_with_golden(program, golden, loading.paddle_version)
     is_open = options.peak and any(-1 in getattr(port.value.type, "shape", ()) for port in program_inputs(program))
-    return Optimized(context, statistics, Totals(sizes, gauge.input_sizes, peaks, is_open), checker, None, comparison)
+    totals = Totals(sizes, gauge.input_sizes, peaks, is_open)
+    return Optimized(context, statistics, totals, checker, None, comparison, cured)
 
 
 def _prepare(program: Program, loading: LoadOptions, options: OptOptions, listener: Listener) -> AnalysisContext:
@@ -181,12 +188,27 @@ def _with_weights(context: AnalysisContext, arrays: dict[str, Any], is_optional:
 def _checker(
     context: AnalysisContext, inputs: dict[str, Any], run: RunOptions, listener: Listener, engine: Engine | None
 ) -> PassChecker:
-    from pirc.check.equivalence import CheckOptions
     from pirc.check.passes import PassChecker
 
     mention_implied_outputs(context, listener)
-    checks = CheckOptions(inputs, limits=run.limits, seed=run.seed, dynamic_size=run.dynamic_size)
-    return PassChecker(context, checks, listener.watch, engine)
+    return PassChecker(context, _check_options(inputs, run), listener.watch, engine)
+
+
+def _check_options(inputs: dict[str, Any], run: RunOptions) -> CheckOptions:
+    from pirc.check.equivalence import CheckOptions
+
+    return CheckOptions(inputs, limits=run.limits, seed=run.seed, dynamic_size=run.dynamic_size)
+
+
+def _cure_in_paddle(
+    context: AnalysisContext, target: str, engine: Engine, checks: CheckOptions, listener: Listener
+) -> Cured:
+    from pirc.reduce.curing import cure_in_paddle
+    from pirc.targets import Target
+
+    cured = cure_in_paddle(context, Target.named(target), engine, checks, listener.watch_reduction)
+    listener.warn(cured.findings)
+    return cured
 
 
 def _peak_bytes(context: AnalysisContext) -> int:

@@ -56,8 +56,10 @@ def _violations(
             return refusal.diagnostics[:1]
         if target is None:
             return []
-        from pirc.targets.retarget import target_violations
+        from pirc.targets.retarget import target_diagnostics
 
-        return target_violations(context, target)
+        found = target_diagnostics(context, target)
+        listener.warn(diagnostic for diagnostic in found if diagnostic.severity != "error")
+        return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
     except PirError as error:
         return error

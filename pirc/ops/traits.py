@@ -18,4 +18,5 @@ OPAQUE = Trait()  # no map can state how it shares buffers, so it is treated lik
 REARRANGES = Trait()  # as a view, element i of its result need not be element i of its operand
 RESIZES = Trait()  # it may leave the tensor that it writes with another shape
 MAY_RETURN_ONLY_ITEM = Trait()  # given a list of one tensor, it may return that very tensor, or a new one
+QUANTIZES = Trait()  # engines look for these in pairs, so none is folded or merged
 BATCH_NORM = Trait()  # it declares that it writes its running statistics, and does not when it only uses them

@@ -51,7 +51,7 @@ class PaddleJudge:
         self.failure: Failure | None = None
         self.expected = Expectation([])
         self.passes: list[str] = []
-        self._trusts_executor = False
+        self.trusts_executor = False
         self._seconds = engine.paddle.timeout_seconds
 
     def failing_case(self, subject: AnalysisContext) -> Case | None:
@@ -86,7 +86,7 @@ class PaddleJudge:
 
     def _calibrate(self, case: Case, expected: Expectation, failed: Outcome) -> None:
         plain = failed if self.engine == self.executor else self.executor.run(case.program, case.inputs)
-        self._trusts_executor = not failure_of(case.program, expected, plain, self.options.tolerance)
+        self.trusts_executor = not failure_of(case.program, expected, plain, self.options.tolerance)
         # A damaged heap may hang where it crashed before, and each hang costs the whole limit.
         usual = [each.seconds for each in (plain, failed) if not (each.failure and each.failure.kind == "hangs")]
         self._seconds = min(self._seconds, _LEAST_SECONDS + _SLOWDOWN_ALLOWED * min(usual, default=1))
@@ -121,7 +121,7 @@ class PaddleJudge:
         except PirError:
             return False
         failure = failure_of(case.program, expected, outcome, self.options.tolerance)
-        if failure is None or (self._trusts_executor and self._failure_in(self.executor, case, expected)):
+        if failure is None or (self.trusts_executor and self._failure_in(self.executor, case, expected)):
             return False
         self.failure, self.expected = failure, expected
         return True
@@ -144,7 +144,7 @@ class PaddleJudge:
         fetched = outcome.runs[0][len(output_names(case.program)) :] if outcome.runs else []
         return {value.name: array for value, array in zip(values, fetched, strict=False)}
 
-    def curing_pass(self, case: Case) -> str | None:
+    def _curing_pass(self, case: Case) -> str | None:
         """A pass of the predictor without which it is right on the case."""
 
         def is_right_without(names: list[str]) -> bool:
@@ -159,7 +159,16 @@ class PaddleJudge:
         candidates = narrow + broad if len(narrow) == 1 else broad
         return next((name for name in candidates if is_right_without([name])), None)
 
-    def is_cured_without(self, name: str, case: Case) -> bool:
+    def is_right_on(self, case: Case) -> bool:
+        """Of an edited copy of the smallest case."""
+        return not self._failure_in(self.engine, case, self.expected)
+
+    def diagnosis(self, program: Program, whole: Case, small: Case) -> Diagnosis:
+        ops, name = small.working_ops or small.program.walk(), self._curing_pass(small)
+        cures_whole = bool(name and self._is_cured_without(name, whole))
+        return Diagnosis(program, self.engine.title, self.comparison, self.failure, ops, name, cures_whole)
+
+    def _is_cured_without(self, name: str, case: Case) -> bool:
         outcome = self.engine.run(case.program, case.inputs, without_passes=[name])
         return not failure_of(case.program, self.expectation(case), outcome, self.options.tolerance)
 
@@ -190,14 +199,14 @@ def diagnose(
 ) -> Diagnosis:
     judge = PaddleJudge(engine, options)
     case = judge.failing_case(subject)
-    diagnosis = Diagnosis(subject.program, engine.title, judge.comparison, judge.failure)
     if case is None:
-        return diagnosis
+        return Diagnosis(subject.program, engine.title, judge.comparison)
+    return judge.diagnosis(subject.program, case, cut_down(case, judge, progress))
+
+
+def cut_down(case: Case, judge: PaddleJudge, progress: Progress | None) -> Case:
+    """The ops that fail only together, each with the very numbers that it had in the whole."""
     reduction = reduce_case(case, judge, progress, only_cuts=True)
     if reduction.is_interrupted:
         raise KeyboardInterrupt
-    diagnosis.failure = judge.failure
-    diagnosis.ops = reduction.best.working_ops or reduction.best.program.walk()
-    diagnosis.curing_pass = judge.curing_pass(reduction.best)
-    diagnosis.cures_whole_model = bool(diagnosis.curing_pass and judge.is_cured_without(diagnosis.curing_pass, case))
-    return diagnosis
+    return reduction.best

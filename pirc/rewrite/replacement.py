@@ -103,6 +103,6 @@ class Replacement:
         self.replace(*self.build(self.op.name, [*operands, *rest], types, {**self.op.attrs.entries, **changes}).results)
 
     def feed(self, slot: int, value: Value) -> None:
-        """Put the new ops in, and have the old one read this value."""
+        """Put the new ops in, and have the old one read this value, which has the shape of the one it replaces."""
         self.insert()
-        self.rewriter.set_operand(self.op, slot, value)
+        self.rewriter.set_operand(self.op, slot, value, keeps_types=True)

@@ -94,9 +94,9 @@ class Rewriter:
         op.set_operands(operands)
         self._drop_analyses()
 
-    def set_operand(self, op: Operation, slot: int, value: Value | None) -> None:
+    def set_operand(self, op: Operation, slot: int, value: Value | None, keeps_types: bool = False) -> None:
         op.set_operand(slot, value)
-        self._drop_analyses()
+        self._drop_analyses(keeps_types)
 
     def set_attrs(self, op: Operation, attrs: Attributes) -> None:
         if attrs is not op.attrs:
@@ -141,10 +141,10 @@ class Rewriter:
         self._drop_analyses()
         return True
 
-    def _drop_analyses(self) -> None:
+    def _drop_analyses(self, keeps_types: bool = False) -> None:
         """Count an edit that they cannot follow."""
         self.modification_count += 1
-        self.context.invalidate()
+        self.context.invalidate(keeps_types=keeps_types)
 
     def replace_uses(self, old: Value, new: Value) -> None:
         """Make the users of a result read another value. Ask `merge_obstacle` first."""

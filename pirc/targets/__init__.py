@@ -1,18 +1,22 @@
 """Making a model right in the Paddle that will run it.
 
-fault.py          what a rule is: a pattern, its symptom and its cure
-retarget.py       finds every fault for `verify --target`, and cures them for `opt --target`
-upkeep.py         cures the faults that a pipeline brought into a saved model
-lowering.py       what the predictor makes of a model: what it folds, what it gives to oneDNN, in which layout
-replacement.py    builds the ops of a cure
-formats.py        faults of versions, and conversion between them
-spellings.py      newer ops, in terms of older ones
-fusions.py        which ops the predictor fuses
-fusion_faults.py  faults of the predictor's passes
-kernel_faults.py  faults of oneDNN's kernels
-layout_faults.py  faults of kernels that misread a layout
-interpolation.py  the best known of those, with its several cures
-alias_faults.py   faults of the inplace pass
+Each of the predictor's fusions and each of oneDNN's kernels has an envelope: the cases in which its source and
+`tools/sweep` show it to be right. Whatever may lie outside is a breach, and a few general means keep the op from it.
+
+predictor.py         the one model of the predictor: what it folds, fuses and gives to oneDNN, and in which layout
+fusions.py           its fusion passes, as a table that is run on the program
+kernel_table.py      which dtypes each op has a kernel for
+faults.py            what a breach is, and the names and symptoms of those that are known to go wrong
+cure.py              the general means; kernel_cures.py, interpolation.py and quantization.py have faster or better ones
+retarget.py          finds the breaches for `verify --target`, and cures them for `opt --target`, from:
+  releases.py            ops and attributes that a release lacks
+  loading.py             what the predictor cannot load or fold
+  kernel_envelopes.py    each op that oneDNN is given
+  fusion_envelopes.py    each fusion
+  layouts.py             kernels that misread the layout that a convolution leaves
+  aliasing.py            buffers that Paddle's inplace pass overwrites too soon
+inplace.py           which ops that pass rewrites
+guards.py            edits that no pass may make
 """
 
 from typing import Literal, NamedTuple, get_args

@@ -13,6 +13,7 @@ from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import is_model
 from pirc.analysis.liveness import is_foreign
 from pirc.ir import Operation, TensorType, Value
+from pirc.ops import traits
 from pirc.ops.structure import OUTPUTS, WHILE, YIELD
 from pirc.rewrite.guards import Guards
 from pirc.rewrite.ordering import EditedOrdering
@@ -33,6 +34,8 @@ class PaddleGuards(Guards):
             self._loops_by_operand[new] = loop
 
     def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
+        if old.op is not None and old.op.name in traits.QUANTIZES:
+            return "engines look for quantisation ops in pairs"
         if self._loops_by_operand:
             return self._loop_obstacle(old, new, overlooked) or self._hidden_alias_obstacle(old, new)
         # All that a region yields shares with its op's results, except a loop's next condition.

@@ -2,34 +2,34 @@
 
 from __future__ import annotations
 
-from pirc.ir import DType, Value
+from pirc.ir import DType, Operation, Value
+from pirc.ops.tensors import Tensor
 from pirc.targets.cure import Cure
-from pirc.targets.fault import Fault
 
 NEAREST, BILINEAR = "pd_op.nearest_interp", "pd_op.bilinear_interp"
 _MOST_FACTOR = 16  # beyond it, the kernel is larger than the work that it saves
 
 
-def _cure(new: Cure) -> None:
-    factors = _whole_factors(new)
+def cure(new: Cure) -> None:
+    """A transposed convolution where one will do, and else Paddle's own kernel."""
+    x = new.tensor(new.op.operand(0))
+    factors = None if new.predictor.may_be_empty(new.op.result) else whole_factors(new.op, x, new.tensor(new.op.result))
     attrs = new.op.attrs
     if factors and new.op.name == NEAREST:
         new.replace(_spread(new, new.op.operand(0), factors, [[1.0] * factor for factor in factors]))
     elif factors and attrs.get("align_mode") == 0 and not any(factor % 2 for factor in factors):
         new.replace(_bilinear(new, factors))
-    elif new.op.name == NEAREST and attrs.get("data_format") == "NCHW":
+    elif new.op.name == NEAREST and attrs.get("data_format") == "NCHW" and x.rank == 4:
         # Paddle's own kernel has the channels in its inner loop.
         last = new.make("cast", new.make("transpose", new.op.operand(0), perm=(0, 2, 3, 1)), dtype=DType.FLOAT64)
         resized = new.make("cast", new.again(last, data_format="NHWC"), dtype=new.tensor(new.op.operand(0)).dtype)
         new.replace(new.make("transpose", resized, perm=(0, 3, 1, 2)))
     else:
-        new.in_float64()
+        new.leave_onednn()
 
 
-def _whole_factors(new: Cure) -> list[int] | None:
+def whole_factors(op: Operation, x: Tensor, result: Tensor) -> list[int] | None:
     """By which it enlarges the height and the width at every input size."""
-    op = new.op
-    x, result = new.tensor(op.operand(0)), new.tensor(op.result)
     is_usual = op.attrs.get("data_format") == "NCHW" and not op.attrs.get("align_corners") and x.dtype is DType.FLOAT32
     if not is_usual or x.rank != 4 or not isinstance(x.dims[1], int) or op.operands[3] is not None:
         return None
@@ -62,14 +62,3 @@ def _spread(
         kernel = new.make("expand", new.literal(numbers, DType.FLOAT32, shape[2:]), shape)
     attrs = {"strides": tuple(strides), "paddings": tuple(crops or (0, 0)), "groups": channels}
     return new.make("conv2d_transpose", x, kernel, [], **attrs)
-
-
-FAULT = Fault(
-    "interpolation",
-    ["3.3+onednn"],
-    pattern="nearest or bilinear interpolation",
-    symptom='throws "ConvertPirAttribute2RuntimeAttribute not support [pir::ArrayAttribute<pir::DoubleAttribute>]"',
-    remedy="makes it a transposed convolution, or runs it in float64",
-    find=lambda lowering: lowering.in_onednn(NEAREST, BILINEAR),
-    cure=_cure,
-)

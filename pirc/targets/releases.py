@@ -19,10 +19,10 @@ from pirc.ops.versions import FORMATS, PATCHED_IN, format_version, set_release
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 from pirc.saved.attributes import has_other_width
-from pirc.targets import TARGETS
+from pirc.targets import faults
 from pirc.targets.cure import Cure
-from pirc.targets.fault import Fault
-from pirc.targets.lowering import Lowering
+from pirc.targets.faults import Breach, Fault
+from pirc.targets.predictor import Predictor
 
 # Older kernels work these out for themselves.
 _HINTS = ("output_size",)
@@ -38,19 +38,32 @@ def _is_patched(op: Operation, program: Program, version: str) -> bool:
     return written is not None and written < PATCHED_IN.get(op.name, 0) <= FORMATS[version]
 
 
-def _missing_ops(lowering: Lowering) -> Iterator[Operation]:
+def missing_ops(predictor: Predictor) -> Iterator[Operation]:
     """Only ops that some release has: another may be the user's own."""
-    version, table = lowering.target.version, lowering.context.table
-    for op in lowering.ops:
+    version, table = predictor.target.version, predictor.context.table
+    for op in predictor.ops:
         is_known = table.fitting(op.name, len(op.operands), len(op.results))
-        if is_known and not _in_version(op, version) and not _is_patched(op, lowering.context.program, version):
+        if is_known and not _in_version(op, version) and not _is_patched(op, predictor.context.program, version):
             yield op
 
 
-def _missing_op_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
-    if registered(op.name, lowering.target.version):
-        return "an op whose operands have changed", 'throws "The size of inputs must be equal to"'
-    return MISSING_OP.pattern, f'throws "Ctx should have corresponding OpInfo {op.name}"'
+def release_breaches(predictor: Predictor) -> Iterator[Breach]:
+    """The ops that keep the release from loading the model."""
+    version = predictor.target.version
+    missing = list(missing_ops(predictor))
+    yield from (Breach(op, _missing_op_fault(op, version), decompose) for op in missing)
+    for op in predictor.ops:
+        if key := _refused_attribute(op, predictor.context, version):
+            yield Breach(op, _attribute_fault(op, key), _convert)
+    if format_version(predictor.context.program) == 0 and predictor.ops:
+        yield Breach(predictor.ops[0], faults.DEVELOPMENT_FORMAT, lambda new: convert(new.rewriter, version))
+
+
+def _missing_op_fault(op: Operation, version: str) -> Fault:
+    if registered(op.name, version):
+        pattern, symptom = "an op whose operands have changed", 'throws "The size of inputs must be equal to"'
+        return faults.MISSING_OP._replace(pattern=pattern, symptom=symptom)
+    return faults.MISSING_OP._replace(symptom=f'throws "Ctx should have corresponding OpInfo {op.name}"')
 
 
 def _refused_attribute(op: Operation, context: AnalysisContext, version: str) -> str | None:
@@ -65,17 +78,17 @@ def _refused_attribute(op: Operation, context: AnalysisContext, version: str) ->
     return None
 
 
-def _attribute_words(op: Operation, lowering: Lowering) -> tuple[str, str]:
-    key = _refused_attribute(op, lowering.context, lowering.target.version)
+def _attribute_fault(op: Operation, key: str) -> Fault:
     if key in op.attrs:
-        return "an attribute of another release's width", f'throws "Type of attribute: {key} is not right"'
-    return "an op from before it had this attribute", f'throws "{key} does not exist"'
+        return faults.ATTRIBUTE_WIDTH._replace(symptom=f'throws "Type of attribute: {key} is not right"')
+    pattern = "an op from before it had this attribute"
+    return faults.ATTRIBUTE_WIDTH._replace(pattern=pattern, symptom=f'throws "{key} does not exist"')
 
 
 def _convert(new: Cure) -> None:
     """The first call converts the whole model, since a file has one format."""
-    if _refused_attribute(new.op, new.rewriter.context, new.lowering.target.version) is not None:
-        convert(new.rewriter, new.lowering.target.version)
+    if _refused_attribute(new.op, new.rewriter.context, new.predictor.target.version) is not None:
+        convert(new.rewriter, new.predictor.target.version)
 
 
 def convert(rewriter: Rewriter, version: str) -> None:
@@ -115,30 +128,3 @@ def _convert_attributes(op: Operation, own: OpFacts, facts: OpFacts, build: Buil
             changes[key] = build.attribute(op.name, key, entry.value)
     if dropped or changes:
         rewriter.set_attrs(op, op.attrs.without(*dropped).updated(changes))
-
-
-MISSING_OP = Fault(
-    "missing-op",
-    TARGETS,
-    pattern="an op that it lacks",
-    symptom='throws "Ctx should have corresponding OpInfo"',
-    remedy="spells it in ops that the release has",
-    find=_missing_ops,
-    cure=decompose,
-    particulars=_missing_op_words,
-)
-FAULTS = [
-    MISSING_OP,
-    Fault(
-        "attribute-width",
-        TARGETS,
-        pattern="an attribute of another release's width",
-        symptom='throws "Type of attribute: strides is not right"',
-        remedy="converts the model to that release's format",
-        find=lambda lowering: [
-            op for op in lowering.ops if _refused_attribute(op, lowering.context, lowering.target.version)
-        ],
-        cure=_convert,
-        particulars=_attribute_words,
-    ),
-]

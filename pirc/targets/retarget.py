@@ -1,125 +1,132 @@
-"""Finds the faults that a model would meet in one Paddle, and cures them."""
+"""Finds what may go wrong with a model in one Paddle, and cures it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier.blame import blaming_bad_ops
 from pirc.errors import Diagnostic, PirError
 from pirc.ir import Operation, Program
-from pirc.ir.baseline import Baseline
 from pirc.ops.versions import FORMATS, format_version, table_version
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
-from pirc.targets import (
-    Target,
-    alias_faults,
-    fusion_faults,
-    interpolation,
-    kernel_faults,
-    layout_faults,
-    releases,
-)
+from pirc.targets import Target, faults
+from pirc.targets.aliasing import alias_breaches
 from pirc.targets.cure import Cure
-from pirc.targets.fault import Fault
-from pirc.targets.lowering import Lowering
+from pirc.targets.faults import Breach
+from pirc.targets.fusion_envelopes import fusion_breaches
+from pirc.targets.kernel_envelopes import kernel_breaches
+from pirc.targets.layouts import layout_breaches
+from pirc.targets.loading import general_pass_breaches, unsupported_ops
+from pirc.targets.predictor import Predictor
+from pirc.targets.releases import release_breaches
 
-# In the order of their cures, each of which may bring in a later fault.
-FAULTS = [
-    *releases.FAULTS,
-    interpolation.FAULT,
-    *kernel_faults.FAULTS,
-    *layout_faults.FAULTS,
-    *fusion_faults.FAULTS,
-    *alias_faults.FAULTS,
-]
-# Any other fault hangs on the ops around it, so a model may have its pattern and be right by luck until any edit.
-_OF_ONE_OP = [
-    each for each in (*releases.FAULTS, interpolation.FAULT, *kernel_faults.FAULTS) if each.name != "thin-matmul"
-]
-_MOST_ROUNDS = 8
+Stage: TypeAlias = Callable[[Predictor], Iterable[Breach]]
+# What these find hangs on the ops around an op, so a model may have it and be right by luck until any edit.
+_OF_NEIGHBOURS: list[Stage] = [general_pass_breaches, fusion_breaches, layout_breaches, alias_breaches]
+_OF_CHANCE = (faults.CHANNELS_LAST, faults.PAD, faults.SLICE_TO_NUMBER, faults.THIN_MATMUL)  # and so do these
+# In the order of their cures, each of which may bring in a breach of any stage.
+STAGES: list[Stage] = [release_breaches, unsupported_ops, kernel_breaches, *_OF_NEIGHBOURS]
+_MOST_ROUNDS = 40
 
 
-class Finding(NamedTuple):
-    op: Operation
-    fault: Fault
-    message: str
-
-    def is_in(self, baseline: Baseline | None) -> bool:
-        return baseline is not None and self.fault in _OF_ONE_OP and baseline.has(self.op)
-
-    def diagnostic(self, program: Program, remedy: str) -> Diagnostic:
-        return Diagnostic("error", program.locate(self.op), self.message, remedy)
+def findings(context: AnalysisContext, target: Target) -> list[Breach]:
+    """One breach for each op and fault, in the order of their lines."""
+    predictor = Predictor(context, target)
+    found: dict[tuple[Operation, str], Breach] = {}
+    for breach in (breach for stage in STAGES for breach in _breaches(stage, predictor)):
+        if breach.is_certain or (breach.op, breach.fault.name) not in found:
+            found[breach.op, breach.fault.name] = breach
+    return sorted(found.values(), key=lambda breach: breach.op.line)
 
 
-def findings(context: AnalysisContext, target: Target, faults: Sequence[Fault] = FAULTS) -> list[Finding]:
-    lowering = Lowering(context, target)
-    found = [finding for fault in faults for finding in _findings_of(fault, lowering)]
-    return sorted(found, key=lambda finding: finding.op.line)
-
-
-def target_violations(context: AnalysisContext, target: str) -> list[Diagnostic]:
+def target_diagnostics(context: AnalysisContext, name: str) -> list[Diagnostic]:
+    """An error for each known fault, and a warning for each op that is only not known to be right."""
+    target = Target.named(name)
     return [
-        finding.diagnostic(context.program, f"`pirc opt --target {target}` {finding.fault.remedy}")
-        for finding in findings(context, Target.named(target))
+        _diagnostic(
+            breach, context.program, target, breach.fault.remedy and f"`pirc opt --target {name}` {breach.fault.remedy}"
+        )
+        for breach in findings(context, target)
     ]
 
 
-def _findings_of(fault: Fault, lowering: Lowering) -> Iterator[Finding]:
-    with blaming_bad_ops(lowering.context):
-        ops = dict.fromkeys(fault.find(lowering) if str(lowering.target) in fault.targets else ())
-    for op in ops:
-        pattern, symptom = fault.particulars(op, lowering) if fault.particulars else (fault.pattern, fault.symptom)
-        yield Finding(op, fault, f"{op.name}: on {pattern}, {lowering.target.title} {symptom} [{fault.name}]")
+def _diagnostic(breach: Breach, program: Program, target: Target, remedy: str) -> Diagnostic:
+    op, fault = breach.op, breach.fault
+    if breach.is_certain:
+        words = f"on {fault.pattern}, {target.title} {fault.symptom}"
+    elif fault.symptom:
+        words = (
+            f"at some sizes or on some processors this may be {fault.pattern}, on which {target.title} {fault.symptom}"
+        )
+    else:
+        words = f"{target.title} is not known to be right on {fault.pattern}"
+    message = f"{op.name}: {words} [{fault.name}]"
+    return Diagnostic("error" if breach.is_certain else "warning", program.locate(op), message, remedy or None)
+
+
+def _breaches(stage: Stage, predictor: Predictor) -> list[Breach]:
+    with blaming_bad_ops(predictor.context):
+        return list(stage(predictor))
 
 
 def cure_for(rewriter: Rewriter, target: Target) -> None:
     """Make the model right in that Paddle. Raises PirError where there is no cure."""
-    if target.has_onednn:  # whoever runs the model may still turn it off
-        cure_faults(rewriter, target._replace(has_onednn=False))
-    cure_faults(rewriter, target)
+    # Whoever runs the model may still turn oneDNN off.
+    _cure_all(rewriter, list(dict.fromkeys([target, target._replace(has_onednn=False)])), STAGES)
 
 
 def cure_edits(rewriter: Rewriter) -> None:
-    """Keep an edited model right in the predictors of the release that wrote it, and of the newest."""
-    versions = dict.fromkeys([table_version(format_version(rewriter.program) or 0), max(FORMATS)])
-    for target in [*(Target(version, has_onednn=True) for version in versions), Target(max(FORMATS), has_onednn=False)]:
-        try:
-            cure_faults(rewriter, target, (*FAULTS, fusion_faults.OPEN_RESIDUAL), rewriter.program.baseline)
-        except PirError as error:
-            # Nobody asked for this target, and the model is right in any other.
-            rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
+    """Keep an edited model right in the predictors of the release that wrote it, and of the newest.
+
+    An op that was there before and lies outside its kernel's envelope is left: the edits made that no worse.
+    """
+    baseline, newest = rewriter.program.baseline, max(FORMATS)
+
+    def breaches_of_new_ops(predictor: Predictor) -> Iterable[Breach]:
+        for breach in kernel_breaches(predictor):
+            if breach.fault in _OF_CHANCE or not (baseline and baseline.has(breach.op)):
+                yield breach
+
+    versions = dict.fromkeys([table_version(format_version(rewriter.program) or 0), newest])
+    targets = [*(Target(version, has_onednn=True) for version in versions), Target(newest, has_onednn=False)]
+    try:
+        _cure_all(rewriter, targets, [breaches_of_new_ops, *_OF_NEIGHBOURS])
+    except PirError as error:
+        # Nobody asked for these targets, and the model may be meant for none of them.
+        rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
 
 
-def cure_faults(
-    rewriter: Rewriter, target: Target, faults: Sequence[Fault] = FAULTS, baseline: Baseline | None = None
-) -> None:
-    """Given a baseline, an op that had a fault of its own then keeps it: the edits made nothing worse."""
-    lowering = Lowering(rewriter.context, target)
+def _cure_all(rewriter: Rewriter, targets: Sequence[Target], stages: Sequence[Stage]) -> None:
+    """Each round cures the breaches of the first stage that has any."""
     for _ in range(_MOST_ROUNDS):
-        before = lowering
-        for fault in faults:
-            if found := [finding for finding in _findings_of(fault, lowering) if not finding.is_in(baseline)]:
-                _cure(found, rewriter, lowering)
-                lowering = Lowering(rewriter.context, target)
-        if lowering is before:
+        predictors = [Predictor(rewriter.context, target) for target in targets]
+        searches = ((predictor, _breaches(stage, predictor)) for stage in stages for predictor in predictors)
+        predictor, found = next((search for search in searches if search[1]), (predictors[0], []))
+        if not found:
             return
-    if left := [finding for finding in findings(rewriter.context, target, faults) if not finding.is_in(baseline)]:
-        raise PirError.of([finding.diagnostic(rewriter.program, "its cure brings the fault back") for finding in left])
+        _cure(found, rewriter, predictor)
+    remedy = "its cure brings the fault back"
+    raise PirError.of([_refusal(breach, predictor, remedy) for breach in found])
 
 
-def _cure(found: list[Finding], rewriter: Rewriter, lowering: Lowering) -> None:
+def _refusal(breach: Breach, predictor: Predictor, remedy: str) -> Diagnostic:
+    return _diagnostic(breach, predictor.context.program, predictor.target, remedy)._replace(severity="error")
+
+
+def _cure(found: list[Breach], rewriter: Rewriter, predictor: Predictor) -> None:
     refusals = []
-    for finding in found:
-        rewriter.report.applied(finding.op, finding.fault.name, f"{finding.op.name}: {finding.fault.remedy}")
+    for breach in found:
+        # An earlier cure may have replaced the op, or dropped the branch that held it.
+        if breach.op.block is None:
+            continue
+        rewriter.report.applied(breach.op, breach.fault.name, f"{breach.op.name}: {breach.fault.remedy}")
         try:
-            # An earlier cure may have dropped the branch that held it.
-            if finding.op.block is not None:
-                with blaming_bad_ops(lowering.context):
-                    finding.fault.cure(Cure(finding.op, rewriter, lowering))
+            with blaming_bad_ops(predictor.context):
+                breach.cure(Cure(breach.op, rewriter, predictor))
         except Refusal as refusal:
-            refusals.append(finding.diagnostic(rewriter.program, f"there is no cure: {refusal}"))
+            refusals.append(_refusal(breach, predictor, f"there is no cure: {refusal}"))
     if refusals:
         raise PirError.of(refusals)

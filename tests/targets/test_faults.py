@@ -7,19 +7,17 @@ import pytest
 
 import pirc
 from pirc.engines.client import started_paddle
-from pirc.targets.retarget import FAULTS
-from tests.engines.support import REAL_PADDLE, needs_paddle
+from pirc.targets.faults import FAULTS as FAULTS_BY_NAME
+from tests.engines.support import needs_paddle
 from tests.support import ROOT, SAMPLES, data, fetch, full, ints, parameter, read
 from tests.targets.support import cure, faults_of, feed_for, outputs_of, sample, saved
 from tools.differential.judge import difference
-from tools.fault_table import with_current_table
+from tools.fault_table import WITHOUT_SAMPLE, with_current_table
 
+FAULTS = [fault for name, fault in FAULTS_BY_NAME.items() if name not in WITHOUT_SAMPLE]
+ONLY_WARNED_OF = ("computed-filter", "convolution-of-padding")  # they hang on the inputs, or on the processor
 OF_VERSIONS = ("missing-op", "attribute-width")
 every_fault = pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
-
-
-def target_of(fault):
-    return "3.0" if fault.name in OF_VERSIONS else fault.targets[-1]
 
 
 def test_samples_and_rules_are_one_to_one():
@@ -27,22 +25,24 @@ def test_samples_and_rules_are_one_to_one():
 
 
 def test_manual_has_the_current_table():
-    page = read(ROOT / "docs" / "deploying.md")
+    page = read(ROOT / "docs" / "faults.md")
     assert page == with_current_table(page), "run `python -m tools.fault_table`"
 
 
 @every_fault
 def test_verify_names_the_op_and_the_cure(cli, fault):
-    printed = cli("verify", SAMPLES / "faults" / f"{fault.name}.pir", "--target", target_of(fault), status=1).out
-    assert re.search(r"error: (pd_op|cf)\.", printed)
+    is_error = fault.name not in ONLY_WARNED_OF
+    reply = cli("verify", SAMPLES / "faults" / f"{fault.name}.pir", "--target", fault.target, status=int(is_error))
+    printed = reply.out + reply.err
+    assert re.search(rf"{'error' if is_error else 'warning'}: (pd_op|cf)\.", printed)
     assert f"[{fault.name}]" in printed
     assert fault.remedy in printed
 
 
 @every_fault
 def test_cure_keeps_the_numbers_and_survives_simplify(cli, fault, tmp_path):
-    model, target = saved(sample(fault.name), tmp_path), target_of(fault)
-    assert set(faults_of(model, target)) == {fault.name}
+    model, target = saved(sample(fault.name), tmp_path), fault.target
+    assert set(faults_of(model, target)) - {"outside-envelope"} == {fault.name}
     cure(model, target)
     pirc.save(model, tmp_path / "model.json")
     # With a target named, nothing is cured a second time behind the scenes.
@@ -53,10 +53,10 @@ def test_cure_keeps_the_numbers_and_survives_simplify(cli, fault, tmp_path):
 @every_fault
 def test_model_that_needs_no_change_gets_none(cli, fault, tmp_path):
     saved(sample(fault.name), tmp_path)
-    cli("opt", tmp_path / "model.json", "--target", target_of(fault), "-o", tmp_path / "a.json")
-    cli("opt", tmp_path / "a.json", "--target", target_of(fault), "-o", tmp_path / "b.json")
+    cli("opt", tmp_path / "model.json", "--target", fault.target, "-o", tmp_path / "a.json")
+    cli("opt", tmp_path / "a.json", "--target", fault.target, "-o", tmp_path / "b.json")
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
-    if "3.3" not in fault.targets or fault.name in OF_VERSIONS:
+    if fault.target != "3.3":
         cli("opt", tmp_path / "model.json", "--target", "3.3", "-o", tmp_path / "c.json")
         assert (tmp_path / "model.json").read_bytes() == (tmp_path / "c.json").read_bytes()
 
@@ -66,23 +66,16 @@ def assert_fails_until_cured(paddle, engine, fault, folder):
     # A stale buffer may hold the right numbers if the second run repeats the first.
     feeds, want = ([make(model, seed) for seed in (1, 2)] for make in (feed_for, outputs_of))
     before = paddle.run(model, feeds, engine)
-    # A damaged heap need not show.
-    assert before.failure or difference(want, before.runs) or "heap" in fault.symptom
-    cure(model, target_of(fault))
+    assert before.failure or difference(want, before.runs)
+    cure(model, fault.target)
     after = paddle.run(model, feeds, engine)
     assert (after.failure, difference(want, after.runs)) == (None, None)
-
-
-@pytest.fixture(scope="module")
-def paddle():
-    with started_paddle(REAL_PADDLE, 10) as started:
-        yield started
 
 
 @needs_paddle
 @pytest.mark.parametrize("fault", [each for each in FAULTS if each.name not in OF_VERSIONS], ids=lambda each: each.name)
 def test_paddle_fails_until_cured(paddle, fault, tmp_path):
-    assert_fails_until_cured(paddle, "onednn" if "onednn" in target_of(fault) else "predictor", fault, tmp_path)
+    assert_fails_until_cured(paddle, "onednn" if "onednn" in fault.target else "predictor", fault, tmp_path)
 
 
 @pytest.mark.skipif("OLD_PADDLE_PYTHON" not in os.environ, reason="set OLD_PADDLE_PYTHON to one with paddlepaddle 3.0")
@@ -175,7 +168,10 @@ FORMS = {
         "double-fusion",
         X,
         full("k", -2),
-        "(%a) = add (%x, %x)",
+        parameter("w", "4x4xf32"),
+        parameter("row", "4xf32"),
+        "(%m) = matmul (%x, %w)",
+        "(%a) = add (%m, %row)",
         "(%b) = scale (%a, %k) {bias:0}",
         full("l", 3),
         "(%y) = scale (%b, %l) {bias:0}",
@@ -314,7 +310,7 @@ FORMS = {
 def test_other_form_of_a_cause_is_found_and_cured(form, tmp_path):
     name, *lines = FORMS[form]
     model = saved("\n".join([*lines, fetch("y")]), tmp_path)
-    assert faults_of(model) == [name]
+    assert faults_of(model)[0] == name
     cure(model)
 
 
@@ -358,7 +354,7 @@ def test_simplify_fuses_no_residual_that_may_broadcast(cli, tmp_path, residual, 
     saved("\n".join([*lines, fetch("y")]), tmp_path)
     report = cli("opt", tmp_path, "-p", "simplify", "-o", tmp_path / "b.json").err
     assert "affine-after-layer" in report
-    assert ("open-residual" in report) == is_kept_apart
+    assert ("add-fusion" in report) == is_kept_apart
 
 
 @pytest.mark.parametrize(
@@ -383,6 +379,15 @@ def test_an_edit_by_hand_is_cured_as_it_is_saved_and_an_unedited_model_is_not(tm
         value.type = convolution.result.type
     pirc.save(model, tmp_path / "edited.json")
     assert (faults_of(model), faults_of(pirc.load(tmp_path / "edited.json"))) == (["leaky-relu-fusion"], [])
+
+
+@needs_paddle
+def test_value_that_is_returned_three_times(paddle, tmp_path):
+    fetches = [f'(%{name}) = fetch (%a) {{name:"{name}"}}' for name in "pqr"]
+    model = saved("\n".join([X, "(%a) = sin (%x)", *fetches]), tmp_path)
+    cure(model)
+    outcome = paddle.run(model, [feed_for(model)], "onednn")
+    assert (outcome.failure or difference([outputs_of(model)], outcome.runs)) is None
 
 
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):

@@ -42,7 +42,7 @@ from pirc.ops.table import OpTable
     "pirc opt model.pir -p 'simplify,fuse,inplace{mode=max}' --check --remarks -o out.pir",
     "pirc opt forward.pir -p inplace --backward backward.pir",
     "pirc opt model.json -p simplify,inplace -o out/model.json",
-    "pirc opt model.json --target 3.3+onednn -o out/model.json",
+    "pirc opt model.json --target 3.3+onednn --paddle venv/bin/python -o out/model.json",
     "pirc opt model.json --shape x=1x3x224x224 --rename x=image --output %812 -o out/model.json",
     "pirc opt model.pir -p inplace --expect golden.pir",
     "pirc opt models/ -p simplify -o simplified/",
@@ -68,7 +68,7 @@ from pirc.ops.table import OpTable
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
 @click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
-@run_options_as("run", "Inputs for --check; weights for a printed program.")
+@run_options_as("run", "Inputs for --check and --paddle; weights for a printed program.")
 @paddle_options
 @click.option("--expect", metavar="GOLDEN", type=FILE, help="Compare the result with this; exit 1 with the diff.")
 @click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
@@ -126,10 +126,11 @@ def opt(
     origin = Origin(file, choice, path)
     check_outputs(planned(path, form, origin, may_replace=True, gets_weights=bool(options.run.inputs)))
     only_with(not options.expect or out, "-o, since --expect prints no program", "--emit")
-    if options.run.inputs and not (options.check or saves_model):
-        raise click.UsageError("--inputs goes with --check, or with -o model.json")
-    if paddle.python and not options.check:
-        raise click.UsageError("--paddle goes with --check")
+    if options.run.inputs and not (options.check or paddle.python or saves_model):
+        raise click.UsageError("--inputs goes with --check or --paddle, or with -o model.json")
+    only_with(options.check or options.target, "--check or --target", "--paddle")
+    if paddle.python and options.target and form not in ("text", "compact", "json"):
+        raise click.UsageError(f"Paddle judges a model.json for --target, and the output is {form}")
     require_one_stdin(file, options.expect, options.backward, options.run.inputs)
     options = options._replace(measures=bool(stats_json) or not console.is_quiet())
     with paddle.started() as engine:
@@ -147,9 +148,18 @@ def opt(
         console.result(f"{done.changed_result.pass_name} changed the result:")
         show_comparison(done.changed_result.comparison)
         return console.FINDING
+    if done.cured and done.cured.incurable:
+        from pirc.cli.reports.reduction import show_diagnosis
+
+        show_diagnosis(done.cured.incurable)
+        console.note("pirc has no cure for this, so it wrote nothing")
+        return console.FINDING
     show_remarks(done.statistics)
     if done.checker:
         show_checks(done.checker)
+    if done.cured:
+        verdict = "gives the right numbers" if done.cured.has_numbers else "runs"
+        console.note(f"the result {verdict} in {done.cured.judge}")
     if stats_json:
         write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:

@@ -94,6 +94,9 @@ def set_value_with_tensor_grad(
 
 def _padded(x: Array, widths: Array, mode: str, value: float, context: Context) -> Array:
     context.require_room(ints(np.add(x.shape, widths.sum(1))))
+    if mode == "constant" and (widths < 0).any():
+        x = x[tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in widths)]
+        widths = np.maximum(widths, 0)
     return np.pad(x, widths, constant_values=value) if mode == "constant" else np.pad(x, widths, _PAD_MODES[mode])
 
 

@@ -20,7 +20,7 @@ from pirc.ops.defs.elementwise import like_first
 from pirc.ops.dims import Dim, product
 from pirc.ops.registry import define, op
 from pirc.ops.tensors import Inferred, Tensor
-from pirc.ops.traits import BATCH_NORM, KEEPS_SHAPE, RANDOM
+from pirc.ops.traits import BATCH_NORM, KEEPS_SHAPE, QUANTIZES, RANDOM
 
 _NOTHING = Tensor([0], DType.UINT8)  # only a GPU fills its scratch space
 
@@ -197,6 +197,6 @@ def hsigmoid_loss(x: Tensor, *others: Inferred) -> tuple[Tensor, None, None]:
     return x.like((x.dims[0], 1)), None, None
 
 
-@op("quantize_linear dequantize_linear", traits=KEEPS_SHAPE, scratch=(1, 2, 3))
+@op("quantize_linear dequantize_linear", traits=KEEPS_SHAPE | QUANTIZES, scratch=(1, 2, 3))
 def quantized(x: Tensor, scale: Tensor, *others: Inferred) -> tuple[Tensor, None, None, None]:
     return x.like(dtype=x.dtype if x.dtype.is_float else DType.UNDEFINED), None, None, None

@@ -16,6 +16,7 @@ from typing import Any
 from pirc.analysis.effects import effect_of
 from pirc.errors import PirError
 from pirc.ir import NULL_TYPE, DType, Operation, Place, Program, TensorType, Type, Value, VectorType
+from pirc.ops import traits
 from pirc.ops.constants import FULL, FULL_INT_ARRAY
 from pirc.ops.kernel import is_kernel
 from pirc.ops.structure import COMBINE, FED_INPUTS, INPUTS, OUTPUTS, PARAMETER, SPLIT, is_persistable, port_name
@@ -116,6 +117,9 @@ class _Folder:
         if any(self.rewriter.ordering.writes(result).ops for result in op.results):
             return False
         if port_name(op) in self.rebound if op.name == PARAMETER else any(map(is_persistable, op.results)):
+            return False
+        if op.name in traits.QUANTIZES:
+            self.rewriter.report.missed(op, "fold-constants", "engines look for quantisation ops in pairs")
             return False
         made = sum(filter(None, sizes))
         from_weights = made if op.name == PARAMETER else sum(self.weight_bytes[value] for value in set(op.inputs))

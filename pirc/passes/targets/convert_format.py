@@ -14,8 +14,9 @@ from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 from pirc.targets import Target
-from pirc.targets.lowering import Lowering
-from pirc.targets.releases import MISSING_OP, convert
+from pirc.targets.faults import MISSING_OP
+from pirc.targets.predictor import Predictor
+from pirc.targets.releases import convert, missing_ops
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class ConvertOptions:
 def convert_format(program: Program, rewriter: Rewriter, options: ConvertOptions) -> None:
     """Write the model as another release would have, even if that one loads it as it is."""
     target = Target.named(options.to)
-    lowering = Lowering(rewriter.context, target)
-    for op in list(MISSING_OP.find(lowering)):
+    for op in list(missing_ops(Predictor(rewriter.context, target))):
         try:
             decompose(Replacement(op, rewriter))
         except Refusal as refusal:

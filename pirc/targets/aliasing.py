@@ -16,12 +16,14 @@ from pirc.analysis.aliases import Aliases
 from pirc.analysis.effects import written_operands
 from pirc.ir import Operation, Value
 from pirc.ops.structure import COMBINE, OUTPUTS, WHILE, YIELD
-from pirc.targets import TARGETS
-from pirc.targets.cure import KEPT, Cure
-from pirc.targets.fault import WITH_ONEDNN, Fault
+from pirc.targets import faults
+from pirc.targets.cure import Cure
+from pirc.targets.faults import Breach
 from pirc.targets.inplace import PaddleChoices, exclusion, fits, is_freeable
-from pirc.targets.lowering import Layout, Lowering, names
+from pirc.targets.layouts import Layout, Layouts
+from pirc.targets.predictor import Predictor, names
 
+_MOST_SEARCHED = 64
 _ONLY_SHARE = names("assign unsqueeze squeeze reshape flatten")
 
 
@@ -31,25 +33,28 @@ class _Loan(NamedTuple):
     op: Operation
     owner: Value
     is_from_onednn: bool
+    is_certain: bool = True  # that it is one buffer
 
 
 class _Overwrites:
     """Follows Paddle's inplace pass through a program."""
 
-    def __init__(self, lowering: Lowering) -> None:
-        self.lowering = lowering
-        self.context = lowering.context
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+        self.context = predictor.context
+        self.layouts = Layouts(predictor)
         self.aliases = Aliases(self.context.program, self.context.table)
         self.choices = PaddleChoices(self.context)
         self.loans: dict[Value, list[_Loan]] = {}  # by the value that holds the buffer now
         self.lent: dict[Value, list[_Loan]] = defaultdict(list)  # by its owner
 
-    def harmful_loans(self) -> Iterator[_Loan]:
-        for op in self.lowering.ops:
+    def harmful_loans(self) -> Iterator[tuple[_Loan, bool]]:
+        """Each with whether the other read is certain to come after the write."""
+        for op in self.predictor.ops:
             facts = self.context.table.facts(op)
             for value in written_operands(op, facts) if facts else ():
                 yield from self._still_needed(self.loans.get(value, []), op)
-                yield from (loan for loan in self.lent[value] if self._is_read_after(loan.op.result, op))
+                yield from ((loan, True) for loan in self.lent[value] if self._is_read_after(loan.op.result, op))
             for index, slot in facts.shares.items() if facts else ():
                 if op.operands[slot] in self.loans:
                     self.loans[op.results[index]] = self.loans[op.operand(slot)]
@@ -67,16 +72,19 @@ class _Overwrites:
 
     def _made_inplace(self, op: Operation) -> Iterator[tuple[Value, list[_Loan]]]:
         variant = self.context.table.inplace_variant(op)
-        if variant is None or exclusion(op) or self.lowering.runs_in_onednn(op) or op.result in self.lowering.constants:
+        if variant is None or exclusion(op) or self.predictor.runs_in_onednn(op):
             return
+        # The executor folds nothing.
+        is_folded = op.result in self.predictor.constants
         is_chosen = self.choices.chooses(op, variant)
         for index, slot in variant.declared_inplace.items():
             operand, result = op.operands[slot], op.results[index]
             if operand is None:
                 continue
-            if self.lowering.lies_plainly(operand) and fits(op, operand, result) and is_freeable(result):
-                yield result, [_Loan(op, operand, True)]
-            elif is_chosen and self.lowering.layout(operand) is Layout.PADDLE:
+            if self.layouts.of(operand) is not Layout.PADDLE:
+                if fits(op, operand, result) and is_freeable(result):
+                    yield result, [_Loan(op, operand, True, self.layouts.lies_plainly(operand))]
+            elif is_chosen:
                 buffer = self.aliases.shared_buffer(operand)
                 # A loop that never runs hands on its operand.
                 is_from_loop = operand.op is not None and operand.op.name == WHILE
@@ -84,13 +92,28 @@ class _Overwrites:
                 earlier = [value for value in hidden if value is not operand and _is_made_before(value, op)]
                 # To Paddle a `combine` is the last read of its items, though the list is read later.
                 listed = [operand] if any(user.name == COMBINE for user in operand.users) else []
-                yield result, [*self.loans.get(operand, []), *(_Loan(op, each, False) for each in earlier + listed)]
+                own = [_Loan(op, each, False, not is_folded) for each in earlier + listed]
+                yield result, [*self.loans.get(operand, []), *own]
 
-    def _still_needed(self, loans: list[_Loan], writer: Operation) -> list[_Loan]:
-        def owners(loan: _Loan) -> list[Value]:
-            return self.lowering.merged_with(loan.owner) if loan.is_from_onednn else [loan.owner]
+    def _still_needed(self, loans: list[_Loan], writer: Operation) -> Iterator[tuple[_Loan, bool]]:
+        for loan in loans:
+            owners = self.predictor.merged_with(loan.owner) if loan.is_from_onednn else [loan.owner]
+            if any(self._is_read_after(owner, writer) for owner in owners):
+                # Of ops that it merges, the predictor may keep either.
+                yield loan, len(owners) == 1 or self._is_read_after(loan.owner, writer)
+            elif any(self._is_read_beside(owner, writer, loan) for owner in owners):
+                yield loan, False
 
-        return [loan for loan in loans if any(self._is_read_after(owner, writer) for owner in owners(loan))]
+    def _is_read_beside(self, value: Value, writer: Operation, loan: _Loan) -> bool:
+        """An earlier read is not safe either: a fusion may move it later, and the executor runs ops side by side."""
+        sharing = self.aliases.buffer(value).values
+        for user, slot in value.uses:
+            makes_alias = user.name == YIELD or any(result in sharing for result in user.results)
+            if user in (writer, loan.op) or makes_alias or not self.context.reads(user, slot):
+                continue
+            if not (_are_exclusive(writer, user) or _feeds(user, writer)):
+                return True
+        return False
 
     def _is_read_after(self, value: Value, writer: Operation) -> bool:
         if _loop_between(value, writer):
@@ -113,6 +136,17 @@ def _only_shares(op: Operation) -> bool:
     if op.name == "pd_op.dropout":
         return bool(op.attrs.get("is_test")) and op.attrs.get("mode") == "upscale_in_train"
     return op.name in _ONLY_SHARE
+
+
+def _feeds(first: Operation, second: Operation) -> bool:
+    """Whether the second must wait for the first, as far as a short search shows."""
+    pending = [second]
+    for op in pending:
+        makers = [value.op for value in op.inputs if value.op is not None and not value.op.is_before(first)]
+        if first in makers or (op is not second and op.regions and first.ancestor_in(op.block) is op):
+            return True
+        pending += makers if len(pending) < _MOST_SEARCHED else ()
+    return False
 
 
 def _is_made_before(value: Value, op: Operation) -> bool:
@@ -139,25 +173,13 @@ def _are_exclusive(first: Operation, second: Operation) -> bool:
     return False
 
 
-def _culprits(lowering: Lowering, is_from_onednn: bool) -> list[Operation]:
-    return [loan.op for loan in _Overwrites(lowering).harmful_loans() if loan.is_from_onednn == is_from_onednn]
-
-
-def _pin(new: Cure) -> None:
-    """The predictor makes equal ops one whether or not they are pinned, so all of them are."""
-    for op in [value.op for value in new.lowering.merged_with(new.op.result)]:
-        if op is not None and op.block is not None:
-            _pin_one(Cure(op, new.rewriter, new.lowering))
-
-
-def _pin_one(new: Cure) -> None:
-    """Paddle gives a persistable result a buffer of its own. That buffer must not become an output's, or a loop's."""
-    op = new.op
-    pinned = new.again(persistable=(True,) * len(op.results), **KEPT)
-    assert pinned.op is not None
-    facts = [new.rewriter.table.facts(user) for user in op.result.users]
-    is_handed_on = any(each is None or each.shares or each.name in (*OUTPUTS, YIELD, WHILE) for each in facts)
-    new.replace(new.make("assign", pinned, **KEPT) if is_handed_on else pinned, *pinned.op.results[1:])
+def alias_breaches(predictor: Predictor) -> Iterator[Breach]:
+    """The ops that Paddle's inplace pass may let overwrite a buffer that another op reads."""
+    for loan, is_certain in _Overwrites(predictor).harmful_loans():
+        if loan.is_from_onednn:
+            yield Breach(loan.op, faults.ONEDNN_ALIAS, _move_to_onednn_or_pin, is_certain and loan.is_certain)
+        else:
+            yield Breach(loan.op, faults.HIDDEN_ALIAS, Cure.give_own_buffer, is_certain and loan.is_certain)
 
 
 def _move_to_onednn_or_pin(new: Cure) -> None:
@@ -168,26 +190,4 @@ def _move_to_onednn_or_pin(new: Cure) -> None:
     elif op.name == "pd_op.square" or (op.name == "pd_op.pow" and op.attrs.get("y") == 2):
         new.replace(new.make("multiply", x, x))
     else:
-        _pin(new)
-
-
-FAULTS = [
-    Fault(
-        "onednn-alias",
-        WITH_ONEDNN,
-        pattern="an op outside oneDNN whose operand comes from oneDNN and is read again, as in silu(y) + y",
-        symptom="overwrites the operand, and gives wrong numbers",
-        remedy="uses an op of oneDNN's, or gives the result a buffer of its own",
-        find=lambda lowering: _culprits(lowering, is_from_onednn=True),
-        cure=_move_to_onednn_or_pin,
-    ),
-    Fault(
-        "hidden-alias",
-        TARGETS,
-        pattern="an op whose operand has an alias, by detach(), a list, an if or a while, that is read later",
-        symptom="overwrites the operand, and gives wrong numbers",
-        remedy="gives the result a buffer of its own",
-        find=lambda lowering: _culprits(lowering, is_from_onednn=False),
-        cure=_pin,
-    ),
-]
+        new.give_own_buffer()
