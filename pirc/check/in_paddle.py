@@ -20,7 +20,7 @@ from pirc.check.near_ties import DecisionReplay, fetch_decided
 from pirc.check.results import Comparison, Difference, Inconclusive
 from pirc.check.seeding import ORDINARY_TRIALS, Seeder
 from pirc.check.tolerance import Tolerance
-from pirc.check.updates import fetch_updates, update_indices, update_name, update_noise
+from pirc.check.updates import fetch_updates, subject_of, update_indices, update_noise
 from pirc.engines.client import Engine, Failure, Outcome
 from pirc.engines.packing import output_names, packed
 from pirc.errors import Diagnostic, PirError, counted
@@ -174,7 +174,7 @@ def differences(model: Program, expected: Expectation, outcome: Outcome, toleran
             is_random = index in expected.random_indices
             if index in updated:
                 if words := _update_gap(expected, index, outputs[index], dtype, tolerance):
-                    found.append(Difference("input", name, model.locate(fetch.operand(0)), f"the {name} {words}"))
+                    found.append(Difference(*subject_of(name), model.locate(fetch.operand(0)), f"the {name} {words}"))
             elif words := _gap_in_words(expected.outputs[index], outputs[index], dtype, tolerance, is_random):
                 message = f"{'in the second run, ' * bool(run)}output '{name}' {words}"
                 found.append(Difference("output", name, model.locate(fetch.operand(0)), message))
@@ -241,7 +241,7 @@ def compare_in_paddle(
     result.differences = [
         replace(each, message=f"in pirc's interpreter, {each.message}")
         for each in scouted.differences
-        if each.kind == "input" and ("output", update_name(each.name)) not in result.compared
+        if each.kind == "input" and ("input", each.name) not in result.compared
     ]
     if not result.differences:
         require_informative(result, second.program)
@@ -303,7 +303,7 @@ def note_agreement(result: Comparison, model: Program, expected: Expectation, ou
     for index, name in enumerate(output_names(model)):
         want, got = expected.outputs[index], outcome.runs[0][index]
         if (finite := np.isfinite(want)).any() and index not in expected.random_indices:
-            result.compared.add(("output", name))
+            result.compared.add(subject_of(name))
             error = np.abs(want[finite].astype(complex) - got[finite]).max()
             result.largest_error = max(result.largest_error, float(error))
 

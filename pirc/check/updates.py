@@ -4,7 +4,7 @@ A wrong update is small beside its weight, and not beside the right one.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,15 +48,16 @@ def fetch_updates(*models: Program) -> None:
             change = build.op("pd_op.subtract", [after, copy], [before.type])
             model.block.insert_before(before.op.next, copy)
             model.block.append(change)
-            model.block.append(fetch := fetch_op(build, update_name(name), change.result))
+            model.block.append(fetch := fetch_op(build, f"{_FETCH_PREFIX}{name}'", change.result))
             copy.line = change.line = fetch.line = (after.op or before.op).line
         if names:
             number_fetches(model, build)
 
 
-def update_name(name: str) -> str:
-    """That of the output which `fetch_updates` adds for an input."""
-    return f"{_FETCH_PREFIX}{name}'"
+def subject_of(output_name: str) -> tuple[Literal["input", "output"], str]:
+    """What an output stands for: itself, or the input whose update it is."""
+    name = output_name.removeprefix(_FETCH_PREFIX)
+    return ("output", name) if name == output_name else ("input", name[:-1])
 
 
 def update_indices(model: Program) -> list[int]:

@@ -9,7 +9,7 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from pirc.errors import Diagnostic, Location, PirError
+from pirc.errors import Diagnostic, Location, OverBudget, PirError
 from pirc.files import blaming
 from pirc.jobs.folders import mirrored, programs_among
 from pirc.jobs.optimizing import OptOptions, optimize
@@ -28,7 +28,7 @@ class Done(NamedTuple):
 
     path: str
     errors: Sequence[Diagnostic] = ()
-    has_changed_result: bool = False
+    is_finding: bool = False  # a pass changed a result or missed its budget, and the input is not at fault
     statistics: Sequence[PassStatistics] = ()
 
 
@@ -79,7 +79,7 @@ def _in_worker(
             load_pass_file(path)
         return _optimize_one(origin, loading, options, recorder), recorder
     except PirError as error:
-        return Done(origin.path, error.diagnostics), recorder
+        return Done(origin.path, error.diagnostics, isinstance(error, OverBudget)), recorder
     except MemoryError:
         return Done(origin.path, [Diagnostic("error", Location(origin.path), "out of memory")]), recorder
     finally:
@@ -92,7 +92,7 @@ def _optimize_one(origin: Origin, loading: LoadOptions, options: OptOptions, lis
     if change := done.changed_result:
         errors = [Diagnostic("error", Location(origin.path), f"{change.pass_name} changed the result")]
         errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]
-        return Done(origin.path, errors, has_changed_result=True)
+        return Done(origin.path, errors, is_finding=True)
     listener.warn(done.checker.warnings.values() if done.checker else ())
     with blaming(str(out), "create"):
         os.makedirs(os.path.dirname(str(out)), exist_ok=True)

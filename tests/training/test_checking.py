@@ -93,7 +93,7 @@ def test_paddle_compares_the_updates_of_a_step_with_no_fetch(cli, tmp_path):
     right = edited("convnet", r'.*"pd_op.fetch".*\n', "")
     (tmp_path / "right.pir").write_text(right)
     (tmp_path / "wrong.pir").write_text(right.replace("relu_grad", "tanh_grad", 1))
-    cli("check", tmp_path / "right.pir", "--paddle", REAL_PADDLE)
+    assert "equal: 28 changed inputs" in cli("check", tmp_path / "right.pir", "--paddle", REAL_PADDLE).out
     reply = cli("check", tmp_path / "right.pir", tmp_path / "wrong.pir", "--paddle", REAL_PADDLE, status=1)
     assert "the update of 'batch_norm2d_0.b_0' differs" in reply.out + reply.err
     assert "interpreter" not in reply.out + reply.err

@@ -115,6 +115,8 @@ def test_budget_that_cannot_be_met_gives_the_least_that_can(cli, tmp_path):
     cli("opt", step, "-p", f"recompute{{budget={least}}}")
     cli("opt", step, "-p", f"recompute{{budget={least - 1}}}", status=1)
     cli("opt", step, "-p", "recompute{budget=lots}", status=2)
+    (other := tmp_path / "other.pir").write_text(step.read_text())
+    cli("opt", step, other, "-p", "recompute{budget=64KiB}", "-o", tmp_path / "many", status=1)
 
 
 def test_open_batch_is_planned_for_at_the_size_given():

@@ -75,7 +75,7 @@ from pirc.ops.table import OpTable
 @click.option("--stats-json", metavar="F", type=REPORT, help="Write the statistics to F as JSON.")
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
 @load_option
-@click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program.")
+@click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program or log.")
 @loading_options
 @rename_option("Rename an input or output.")
 @click.option("--only-outputs", is_flag=True, help="If the program names no outputs, --output lists them all.")
@@ -201,7 +201,7 @@ def _optimize_many(
             show_remarks(done.statistics)
             if done.errors:
                 console.fail(done.errors)
-                status = max(status, console.FINDING if done.has_changed_result else console.BAD_INPUT)
+                status = max(status, console.FINDING if done.is_finding else console.BAD_INPUT)
             elif done.statistics:
                 change = sum(entry.ops_after - entry.ops_before for entry in done.statistics)
                 before = done.statistics[0].ops_before
