@@ -131,6 +131,16 @@ def test_pad2d_of_paddle_2_0(model):
     assert np.array_equal(got[0, 0], np.pad(X, [(1, 0), (2, 1)], "edge"))
 
 
+def test_op_that_paddle_2_6_no_longer_has_is_read_as_its_successor(model):
+    replace_ops(model, ("unsqueeze", {"X": "x"}, {"Out": "y"}, {"axes": (1,)}), y=(-1, 1, 4))
+    assert outputs_of(pirc.load(model), x=X)[0].shape == (2, 1, 4)
+
+
+def test_op_that_goes_by_lod_is_not_translated(cli, model):
+    replace_ops(model, ("roi_align", {"X": "x", "ROIs": "x"}, {"Out": "y"}, {}), y=(-1, 4, 1, 1))
+    assert "apart by LoD" in cli("stats", model).err
+
+
 def test_ops_without_a_translation_stay_opaque_or_are_all_named(cli, tmp_path):
     path = unpack("untranslated", tmp_path)
     reply = cli("opt", path, "-p", "simplify")

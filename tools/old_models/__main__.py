@@ -56,7 +56,7 @@ def _run(prefix: str, x: Any) -> list[dict[str, Any]]:
     with paddle.static.scope_guard(paddle.static.Scope()):
         executor = paddle.static.Executor(paddle.CPUPlace())
         program, _, outputs = paddle.static.load_inference_model(prefix, executor)
-        return list(map(encoded, executor.run(program, {"x": x.copy()}, outputs)))
+        return [encoded(np.array(each)) for each in executor.run(program, {"x": x.copy()}, outputs, return_numpy=False)]
 
 
 def _without_paths(path: Path) -> bytes:

@@ -40,6 +40,13 @@ def counts_its_runs(x: Any) -> Any:
     return result
 
 
+def detections(type: str, outputs: str, x: Any) -> Any:
+    """Only one of the recorded inputs has a score over the threshold."""
+    boxes = paddle.concat([x[:, :2], x[:, :2] + 3], 1).unsqueeze(0)
+    limits = {"score_threshold": 2.0, "nms_top_k": 9, "keep_top_k": 9, "background_label": -1}
+    return op(type, {"BBoxes": boxes, "Scores": x.T.unsqueeze(0)}, outputs, **limits)
+
+
 _RESIZING = {"out_h": -1, "out_w": -1, "align_corners": False, "align_mode": 0}
 CASES: dict[str, Callable[[Any], Any]] = {
     "axis": lambda x: op("elementwise_sub", {"X": image(x).transpose([0, 2, 1, 3]), "Y": weight(4)}, axis=1),
@@ -86,6 +93,19 @@ CASES: dict[str, Callable[[Any], Any]] = {
         strides=[1, 2],
         decrease_axis=[0],
         infer_flags=[1, 1],
+    ),
+    "multiclass_nms": lambda x: detections("multiclass_nms", "Out", x),
+    "multiclass_nms2": lambda x: detections("multiclass_nms2", "Out Index", x),
+    "first_versions": lambda x: [
+        op("reshape", {"X": x}, shape=[0, 2, -1]),
+        op("transpose", {"X": x}, axis=[1, 0]),
+        op("share_data", {"X": x + 1}),
+    ],
+    "any_layout": lambda x: op(
+        "conv2d",
+        {"Input": image(x).transpose([0, 2, 1, 3]), "Filter": weight(2, 4, 1, 1)},
+        "Output",
+        data_format="AnyLayout",
     ),
     "written_twice": written_twice,
     "counts_its_runs": counts_its_runs,

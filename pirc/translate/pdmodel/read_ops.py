@@ -19,7 +19,10 @@ from pirc.translate.pdmodel.table import uses_stored_statistics
 _Reader = Callable[[Call], object]
 READERS: dict[str, _Reader] = {}
 _NO_END = 2**31 - 1
+_BY_LOD = "it tells the samples of a batch apart by LoD, which PIR does not have"
 _BOUNDS = ("Starts", "Ends", "Strides")
+# Paddle 2.6 no longer has these, or not on a CPU. Each computes what the other op does.
+SYNONYMS = {"squeeze": "squeeze2", "sync_batch_norm": "batch_norm", "unsqueeze": "unsqueeze2"}
 _TYPED_LISTS = ("fp32_values", "fp64_values", "fp16_values", "int32_values", "int64_values", "bool_values")
 
 
@@ -346,6 +349,27 @@ def _strided_slice(call: Call) -> None:
         call.assign(
             "Out", emit.build("pd_op.squeeze", operands, emit.attributes("pd_op.squeeze", {}), lambda: [like]).result
         )
+
+
+@_reads("roi_align roi_pool psroi_pool distribute_fpn_proposals warpctc edit_distance")
+def _counted(call: Call) -> None:
+    """Without an input that counts the rows of each sample, it goes by their LoD."""
+    if call.old.inputs.keys().isdisjoint(("RoisNum", "LogitsLength", "HypsLength")):
+        raise Untranslatable(_BY_LOD)
+    call.by_table()
+
+
+@_reads("multiclass_nms multiclass_nms2 multiclass_nms3")
+def _suppression(call: Call) -> None:
+    """Where the oldest finds nothing, it gives a single -1."""
+    emit = call.emit
+    if emit.tensor(call.input("Scores")).rank == 2 and "RoisNum" not in call.old.inputs:
+        raise Untranslatable(_BY_LOD)
+    found = call.by_table().result
+    if call.old.type == "multiclass_nms":
+        has_rows = emit.make("greater_than", emit.make("numel", found), emit.full(0, DType.INT64))
+        nothing = emit.full(-1, emit.tensor(found).dtype, (1, 1))
+        call.assigned[call.output("Out")] = call.reader.regions.choose(has_rows, call.output("Out"), found, nothing)
 
 
 @_reads("batch_norm")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -37,7 +38,7 @@ from pirc.text.numbering import renumber
 from pirc.translate.pdmodel.call import Call
 from pirc.translate.pdmodel.descs import Damaged, Kept, Named, OldOp, OldVar, decode
 from pirc.translate.pdmodel.emitter import Emitter, Untranslatable
-from pirc.translate.pdmodel.read_ops import READERS
+from pirc.translate.pdmodel.read_ops import READERS, SYNONYMS
 from pirc.translate.pdmodel.regions import Regions
 from pirc.translate.pdmodel.schema import VarKind
 from pirc.translate.pdmodel.scopes import CONDITIONALS, Binding, Deferred, Scope, Variables, declared, forced
@@ -204,6 +205,8 @@ class Reader:
         self._keep(old, reason)
 
     def _read_plain(self, old: OldOp) -> None:
+        if old.type in SYNONYMS:
+            old = replace(old, type=SYNONYMS[old.type])
         read, last, faults = READERS.get(old.type, Call.by_table), self.emit.block.last, self.emit.fault_count
         call = Call(self, old)
         read(call)

@@ -82,6 +82,10 @@ class Regions:
             sides = [Deferred(partial(self._copy_of_array, *pair)) for pair in zip(sides, op.blocks, strict=True)]
         reader.scope.bindings[var] = _Choice(self, op, var, sides)
 
+    def choose(self, condition: Value, var: OldVar, if_true: Value, if_false: Value) -> Value | None:
+        """A new `if` that gives the variable one of two values."""
+        return self.add_result(self._new_if(condition), var, [if_true, if_false])
+
     def _copy_of_array(self, binding: Binding, block: Block) -> Value | None:
         array = forced(binding)
         if array is None or array.block is block or not isinstance(self.emit.known[array], TensorArray):
