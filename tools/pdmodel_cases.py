@@ -23,7 +23,8 @@ from pirc.ops.structure import FETCH, PARAMETER, port_name
 from tools.kernel_cases.case import Array
 from tools.kernel_cases.replay import FOLDER, decoded, difference, read_cases
 
-ROUNDED_OTHERWISE = "cast-2@"  # on a CPU, Paddle 2 cuts a float32 off to make a bfloat16
+# On a CPU, Paddle 2 cuts a float32 off to make a bfloat16. It fetches an empty tensor without its type.
+NOT_COMPARABLE = ("cast-2@", "reshape-2@")
 WORKER = Path(__file__).with_name("pdmodel_worker.py")
 _OPERANDS = """(%x) = data () {name:"x"} -> tensor<2x3x2x4xf32>
 (%zero) = full () {value:0} -> tensor<f32>
@@ -151,7 +152,7 @@ def main() -> None:
             written[folder] = case
         results = results_in(options.python, "openvino" if options.openvino else "paddle", list(written))
         for case, got in zip(written.values(), results, strict=True):
-            if case.name.startswith(ROUNDED_OTHERWISE):
+            if case.name.startswith(NOT_COMPARABLE):
                 continue
             verdict, words = ("failed", got) if isinstance(got, str) else ("wrong", case.fault(got))
             counts[verdict if words else "right"] += 1

@@ -96,7 +96,8 @@ def optimize(
     program = origin.read(loading.paddle_version, listener)
     golden = Origin(options.expect, out=origin.out).read(loading.paddle_version, listener) if options.expect else None
     last = last_passes(program, FORMATS[form])
-    is_converted = form not in ("text", program.saved.format if program.saved else "json")
+    # Only a model.json is written as it was read.
+    is_converted = form != "text" and {form, program.saved.format if program.saved else "json"} != {"json"}
     if last and (steps or loading.outputs or loading.shapes or is_converted):
         require_analysable(with_baseline(program))
         steps = with_last_passes(steps, last)

@@ -63,6 +63,11 @@ def test_model_keeps_its_names_and_weights_and_has_no_call_stacks(cli, tmp_path)
     assert_as_recorded(old, "matmul")
 
 
+def test_old_model_is_lowered_even_without_passes(cli, tmp_path):
+    cli("opt", unpack("shuffle_channel", tmp_path), "-o", tmp_path / "new/model.pdmodel")
+    assert old_ops(tmp_path / "new/model.pdmodel", "gather")
+
+
 def test_model_is_not_printed(cli):
     assert "name a file with -o" in cli("opt", SAMPLES / "convnet", "--emit", "pdmodel", status=2).err
 

@@ -378,6 +378,11 @@ def _batch_norm(call: Call) -> None:
     call.by_table(is_inplace=not uses_stored_statistics(call.attribute))
 
 
+@_reads("matrix_rank")
+def _matrix_rank(call: Call) -> None:
+    call.assign("Out", call.emit.cast(call.by_table().result, DType.INT32))
+
+
 @_reads("rnn")
 def _rnn(call: Call) -> None:
     """PIR takes the state of its dropout as an operand."""

@@ -344,6 +344,15 @@ def _batch_norm(entry: Entry) -> None:
     entry.by_table()
 
 
+@_writes("matrix_rank matrix_rank_tol")
+def _matrix_rank(entry: Entry) -> None:
+    """The old op gives int32."""
+    held, result = entry.writer.held, entry.result()
+    narrow = held[entry.op.result] = entry.draft.variable("matrix_rank", DType.INT32, result.dims)
+    entry.by_table()
+    held[entry.op.result] = entry.draft.cast(narrow, result.dtype, result)
+
+
 @_writes("rnn")
 def _rnn(entry: Entry) -> None:
     """The old op keeps the state of its dropout in an output."""
