@@ -176,6 +176,7 @@ def test_nothing_that_bears_on_the_result_is_dropped(cli, model, inputs, attrs, 
         (lambda data: data.replace(b"\x0a\x01x\x12", b"\x0a\x01z\x12", 1), "'x', which no block declares"),
         (lambda data: data.replace(b"\x1a\x05scale", b"\x1a\x05sc\xffle"), "damaged"),
         (lambda data: data.replace(b"sub_block\x10\x08\x60\x02", b"sub_block\x10\x08\x60\x01"), "two ops run block 1"),
+        (lambda data: data.replace(b"\x0a\x04Mask", b"\x0a\x04Ma\xffk"), "a slot is not UTF-8"),
         (lambda data: data.replace(b"sub_block\x10\x08\x60\x02", b"sub_block\x10\x08\x60\x63"), "which is not there"),
     ],
 )

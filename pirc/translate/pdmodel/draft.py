@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any
 
 from pirc.ir import DType
+from pirc.limits import MAX_RANK
 from pirc.saved.weights import DTYPE_CODES
 from pirc.translate.pdmodel.descs import Named, OldBlock, OldOp, OldVar, named_in_attributes
 from pirc.translate.pdmodel.emitter import Untranslatable, float32
@@ -35,8 +36,8 @@ def dtype_code(dtype: DType) -> int:
 
 def _require_held(dtype: DType, dims: Sequence[int]) -> None:
     dtype_code(dtype)
-    if max(dims, default=0) >= 1 << 63:
-        raise Untranslatable("a size has more than 64 bits")
+    if max(dims, default=0) >= 1 << 63 or len(dims) > MAX_RANK:
+        raise Untranslatable("a tensor has too many axes, or a size of more than 64 bits")
 
 
 def filling(number: float, dtype: DType) -> dict[str, Any]:

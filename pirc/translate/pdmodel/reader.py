@@ -217,6 +217,8 @@ class Reader:
         self.scope.bindings.update(call.assigned)
 
     def _keep(self, old: OldOp, reason: str) -> None:
+        if not all(isinstance(slot, str) for slot in (*old.inputs, *old.outputs)):
+            raise Damaged("the name of a slot is not UTF-8")
         used = [name for names in old.inputs.values() for name in names]
         made = [self.find(name) for names in old.outputs.values() for name in names]
         operands = [self._value_or_none(self.find(name)) for name in used]
