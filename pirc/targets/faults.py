@@ -139,8 +139,8 @@ MATMUL_LAYOUT = _fault("matmul-layout", _ONEDNN,
     "a matmul of a convolution's result, even through a reshape and a transpose",
     f"reads it as if it were NCHW, and {_WRONG}", _COPY)
 BLOCKED_LAYOUT = _fault("blocked-layout", _ONEDNN,
-    "a split, slice, stack or cast of a convolution's result: a grouped or transposed one's, or without AVX2 any",
-    _THROWS, _COPY)
+    "a split, slice, stack, cast or round after a grouped or transposed convolution, or without AVX2 after any",
+    f"{_THROWS}, or gives garbage", _COPY)
 YIELD_LAYOUT = _fault("yield-layout", _ONEDNN,
     "a result of oneDNN's that a while carries, or that an if hands to an op such as sin",
     f'{_WRONG}, or {_THROWS} or "could not create a primitive descriptor"', "hands on a copy")

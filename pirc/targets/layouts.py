@@ -25,7 +25,7 @@ MAKE_PLAIN = names("fc flatten matmul matmul_with_flatten reshape squeeze transp
 # These are right whatever the layout of their operands.
 TAKE_ANY_LAYOUT = CONVOLUTIONS | names(
     "abs add add_n batch_norm bilinear_interp clip concat elu exp flatten gelu hardswish layer_norm leaky_relu "
-    "log_softmax lrn max mean min mish multiply nearest_interp pad3d pool2d prelu relu relu6 reshape round scale shape "
+    "log_softmax lrn max mean min mish multiply nearest_interp pad3d pool2d prelu relu relu6 reshape scale shape "
     "sigmoid softmax softplus sqrt squeeze subtract sum swish tanh transpose divide"
 )
 _COPY_LAYOUT = names(
@@ -33,6 +33,7 @@ _COPY_LAYOUT = names(
 )
 _READ_NO_LAYOUT = {COMBINE, *names("fetch shape shape64")}
 _PASS_POOL_ON = names("assign silu swish")
+_REDUCTIONS = names("max mean min sum")
 _KEEP_AXES = names("batch_norm prelu")
 _DROP_AXES = names("flatten reshape slice squeeze")
 
@@ -120,7 +121,8 @@ def layout_breaches(predictor: Predictor) -> Iterator[Breach]:
 
 def _misreads(node: Node, layouts: Layouts, predictor: Predictor) -> Iterator[Breach]:
     name = base_name(node.core.name)
-    if name in TAKE_ANY_LAYOUT and "squeeze" not in node.steps and not _takes_short_cut(node.core, predictor):
+    is_special = _takes_short_cut(node.core, predictor) or _drops_channels(node.core, predictor)
+    if name in TAKE_ANY_LAYOUT and "squeeze" not in node.steps and not is_special:
         return
     for op in node.ops:
         read = [item for value in op.inputs if value.op not in node.ops for item in items_of(value)]
@@ -131,8 +133,8 @@ def _misreads(node: Node, layouts: Layouts, predictor: Predictor) -> Iterator[Br
         if name in names("fc matmul matmul_with_flatten"):
             is_read_wrongly = worst is Layout.BLOCKED or (node.kind != "fc" and not all(map(layouts.lies_plainly, odd)))
             yield Breach(op, faults.MATMUL_LAYOUT, copy, is_read_wrongly and op.name != "pd_op.add")
-        elif name in names("split split_with_num slice stack cast"):
-            yield Breach(op, faults.BLOCKED_LAYOUT, copy, worst is Layout.BLOCKED)
+        elif name in names("split split_with_num slice stack cast round"):
+            yield Breach(op, faults.BLOCKED_LAYOUT, copy, worst is Layout.BLOCKED and name != "pd_op.round")
         else:
             yield Breach(op, unknown("a convolution's result", faults.BLOCKED_LAYOUT.remedy), copy, False)
 
@@ -145,6 +147,14 @@ def _takes_short_cut(op: Operation, predictor: Predictor) -> bool:
     if x is None or y is None or not 4 <= x.rank == y.rank <= 5:
         return False
     return [axis for axis in range(x.rank) if x.dims[axis] != y.dims[axis]] == [2]
+
+
+def _drops_channels(op: Operation, predictor: Predictor) -> bool:
+    """A reduction's result is described as its operand was, and a blocked axis cannot be dropped from that."""
+    if op.name not in _REDUCTIONS or op.attrs["keepdim"] or not (x := predictor.tensor(op.operands[0])):
+        return False
+    axes = predictor.numbers(op.operands[1]) if op.operands[1:] else op.attrs["axis"]
+    return not axes or any(axis in (None, 1, 1 - x.rank) for axis in axes)
 
 
 def _copy_plainly(values: list[Value], new: Cure) -> None:

@@ -43,6 +43,12 @@ def pairs(draws: int) -> Iterator[str]:
     return (f"{first},{second}/any/any/{draw}" for draw in range(draws) for first in STEPS for second in STEPS)
 
 
+def layouts(draws: int) -> Iterator[str]:
+    """Each op on a blocked tensor, and then one that misreads such a tensor."""
+    for draw, name, last in product(range(draws), STEPS, ("", ",matmul", ",slice", ",reduce")):
+        yield f"blocked,{name}{last}/4/float32/{draw}"
+
+
 def chains(draws: int) -> Iterator[str]:
     for draw, places in product(range(draws), _CHAINS):
         yield from (f"{','.join(names)}/any/any/{draw}" for names in product(*map(str.split, places)))
