@@ -68,6 +68,8 @@ def _doubts(fusion: Fusion, predictor: Predictor) -> Iterator[Doubt]:
         yield _unknown("a tensor of this rank")
     elif any(map(predictor.may_be_empty, values)):
         yield _unknown("a tensor that may be empty")
+    elif any(op.name == "pd_op.transpose" and len(op.attrs["perm"]) < 2 for op in ops):
+        yield faults.AXES_FUSION, False  # the kernel only copies a vector
     elif step not in ENVELOPES:
         yield _unknown("these ops")
     else:

@@ -121,7 +121,7 @@ def layout_breaches(predictor: Predictor) -> Iterator[Breach]:
 
 def _misreads(node: Node, layouts: Layouts, predictor: Predictor) -> Iterator[Breach]:
     name = base_name(node.core.name)
-    is_special = _takes_short_cut(node.core, predictor) or _drops_channels(node.core, predictor)
+    is_special = any(case(node.core, predictor) for case in (_takes_short_cut, _drops_channels, _widens_one_channel))
     if name in TAKE_ANY_LAYOUT and "squeeze" not in node.steps and not is_special:
         return
     for op in node.ops:
@@ -155,6 +155,12 @@ def _drops_channels(op: Operation, predictor: Predictor) -> bool:
         return False
     axes = predictor.numbers(op.operands[1]) if op.operands[1:] else op.attrs["axis"]
     return not axes or any(axis in (None, 1, 1 - x.rank) for axis in axes)
+
+
+def _widens_one_channel(op: Operation, predictor: Predictor) -> bool:
+    """From its second run on, a transposed convolution may copy such an operand into the first run's buffer."""
+    x = predictor.tensor(op.operands[0]) if op.name == "pd_op.conv2d_transpose" else None
+    return x is not None and x.dims[1:2] == (1,)
 
 
 def _copy_plainly(values: list[Value], new: Cure) -> None:

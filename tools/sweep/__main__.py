@@ -21,6 +21,7 @@ import pirc
 from pirc.analysis.context import AnalysisContext
 from pirc.engines import ENGINES
 from pirc.engines.client import Paddle, started_paddle
+from pirc.ir.baseline import Baseline
 from pirc.jobs.outputs import finished
 from pirc.loading import with_baseline
 from pirc.ops.table import table_for
@@ -52,7 +53,9 @@ def _arguments() -> argparse.Namespace:
 
 
 def _names(arguments: argparse.Namespace) -> list[str]:
-    grids = {plan.__name__: plan for plan in (plans.singles, plans.pairs, plans.chains, plans.layouts, plans.broadcasts)}
+    grids = {
+        plan.__name__: plan for plan in (plans.singles, plans.pairs, plans.chains, plans.layouts, plans.broadcasts)
+    }
     names: list[str] = []
     for plan in arguments.plans:
         if plan in grids:
@@ -80,6 +83,8 @@ def faults(
             trials.append(_edited(original, pipeline, target))
         except pirc.PirError as error:
             wrong.append((original, f"refused: {error.diagnostics[0].message}: {error.diagnostics[0].remedy}"))
+    if target == "none":  # one that is as it was has no cures, and would spoil the others of its batch
+        trials = [each for each in trials if not Baseline(each.graph.program.walk()).describes(each.model.walk())]
     for trial, fault in [*wrong, *failures(paddle, trials, engine)]:
         original = trial._replace(model=trial.graph.program)
         if any(failures(paddle, [original], engine if target == "none" else "executor")):
