@@ -98,6 +98,8 @@ POOL_PAST_THE_EDGE = _fault("pool-past-the-edge", _ONEDNN, "a pool whose last wi
     'throws "could not create a primitive descriptor"', _WIDE)
 CONVOLUTION_OF_PADDING = _fault("convolution-of-padding", _ONEDNN, "a convolution with windows that hold only padding",
     'may crash with "Segmentation fault"', "pads beforehand, or runs it outside oneDNN")
+CONVOLUTION_TO_COLUMN = _fault("convolution-to-column", _ONEDNN,
+    "a convolution of one channel that strides only across, and gives a width of 1", _WRONG, _WIDE)
 COMPUTED_FILTER = _fault("computed-filter", _ONEDNN, "a convolution whose filter differs from run to run",
     "keeps the filter of the first run", "makes it a matmul, or runs it outside oneDNN")
 CHANNELS_LAST = _fault("channels-last", _ONEDNN, "an NHWC op, as in a conv1d with NLC",

@@ -314,7 +314,7 @@ def _pool(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
             last_start = -(-(size + before + after - length) // stride) * stride - before
             if (overhangs and last_start >= size) or size + before + after < length:
                 yield _leave(op, faults.POOL_PAST_THE_EDGE, overhangs and not is_same and size >= length and is_mean)
-        elif overhangs and stride + after > length:
+        if overhangs and stride + after > length:  # Paddle pads the end by a whole stride
             yield _leave(op, faults.POOL_PAST_THE_EDGE, False)
         if (attrs["ceil_mode"] and (is_same or len(set(attrs["paddings"])) > 1)) or max(before, after) >= length:
             yield _leave(op, unknown("this padding"))
@@ -334,6 +334,11 @@ def _convolution(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Bre
     if weight is None or op.operands[1] not in predictor.constants:
         yield Breach(op, faults.COMPUTED_FILTER, cures.convolve_without_cache, False)
         return
+    result, strides = predictor.tensor(op.result), op.attrs["strides"]
+    if op.name != "pd_op.conv2d_transpose" and result and x.dims[1] == 1 and min(strides[-1], weight.shape[-1]) > 1:
+        is_column = may_be_one(result.dims[-1]) and set(result.dims[2:-1]) != {1} and 1 in strides[:-1]
+        is_certain = x.rank == 4 and result.dims[-1] == 1 and op.attrs["dilations"][-1] == 1
+        yield from [_leave(op, faults.CONVOLUTION_TO_COLUMN, is_certain)] if is_column else []
     for axis, (length, dilation) in enumerate(zip(weight.shape[2:], op.attrs["dilations"], strict=False)):
         before, after = _paddings(op, axis)
         if op.name == "pd_op.conv2d_transpose":

@@ -1,6 +1,6 @@
 """Sweep small graphs through `--target`, and have real Paddle judge each.
 
-    PADDLE_PYTHON=venv/bin/python python -m tools.sweep singles pairs chains layouts broadcasts
+    PADDLE_PYTHON=venv/bin/python python -m tools.sweep singles pairs chains layouts broadcasts windows
     PADDLE_PYTHON=venv/bin/python python -m tools.sweep random --count 3000 -p '' -p simplify
     ONEDNN_MAX_CPU_ISA=AVX PADDLE_PYTHON=venv/bin/python python -m tools.sweep pairs
 
@@ -39,7 +39,7 @@ _HANG_SECONDS = 20
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("plans", nargs="+", metavar="singles|pairs|chains|layouts|broadcasts|random|NAME")
+    parser.add_argument("plans", nargs="+", metavar="singles|pairs|chains|layouts|broadcasts|windows|random|NAME")
     parser.add_argument("--draws", type=int, default=1, help="of the attributes, for each op or chain")
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
     parser.add_argument("--count", type=int, help="at most this many graphs; by default 1,000 random ones")
@@ -54,7 +54,8 @@ def _arguments() -> argparse.Namespace:
 
 def _names(arguments: argparse.Namespace) -> list[str]:
     grids = {
-        plan.__name__: plan for plan in (plans.singles, plans.pairs, plans.chains, plans.layouts, plans.broadcasts)
+        plan.__name__: plan
+        for plan in (plans.singles, plans.pairs, plans.chains, plans.layouts, plans.broadcasts, plans.windows)
     }
     names: list[str] = []
     for plan in arguments.plans:

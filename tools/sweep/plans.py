@@ -76,6 +76,34 @@ def _broadcast(graph: Graph, kinds: str) -> Value:
     return graph.op("relu", result) if graph.chance(0.3) else result
 
 
+def windows(draws: int) -> Iterator[str]:
+    """Convolutions and pools whose windows are about as large as their images."""
+    names = ("conv2d", "conv2d", "conv2d_transpose", "conv3d", "pool2d")
+    return (f"{name}/any/float32/w{draw}.{index}" for draw in range(400 * draws) for index, name in enumerate(names))
+
+
+def _windowed(graph: Graph, name: str) -> Value:
+    count, groups = 2 + (name == "conv3d"), graph.pick(1, 1, 1, 2, 8)
+    depth, width = graph.pick(1, 1, 1, 2, 3, 4, 16), graph.pick(1, 1, 2, 16)
+    window, strides, dilations = (
+        tuple(graph.pick(*options) for _ in range(count))
+        for options in ((1, 1, 2, 3, 4, 7), (1, 1, 2, 3, 4), (1, 1, 2))
+    )
+    paddings = tuple(graph.pick(0, graph.pick(*range(length))) for length in window for _ in range(2))
+    sizes = [graph.pick(1, 2), depth * groups, *(graph.pick(1, 2, 3, 4, 5, 6, 9, 16) for _ in window)]
+    x = graph.input([(size, size) for size in sizes], DType.FLOAT32)
+    if name == "pool2d":
+        attrs = {key: graph.chance(0.5) for key in ("ceil_mode", "exclusive")}
+        attrs |= {"adaptive": False, "global_pooling": False}
+        return graph.op(
+            name, x, window, pooling_type=graph.pick("max", "avg"), strides=strides, paddings=paddings, **attrs
+        )
+    is_transposed = name == "conv2d_transpose"
+    channels = (depth * groups, width) if is_transposed else (width * groups, depth)
+    operands = [x, graph.weight([*channels, *window], DType.FLOAT32), *[[]] * is_transposed]
+    return graph.op(name, *operands, groups=groups, strides=strides, dilations=dilations, paddings=paddings)
+
+
 def randoms(first: int, count: int) -> Iterator[str]:
     """Two to six steps, some of which read an earlier value again."""
     common = f"{_CONVOLUTIONS} {_MOVES} conv2d matmul linear add add multiply scale bias batch_norm join".split()
@@ -90,8 +118,8 @@ def build(name: str) -> Graph | None:
     for attempt in range(_TRIES):
         graph = Graph(f"{name}/{attempt}")
         with suppress(Unfit):
-            if draw[0] == "b":
-                graph.finish([_broadcast(graph, steps)])
+            if draw[0] in "bw":
+                graph.finish([(_broadcast if draw[0] == "b" else _windowed)(graph, steps)])
                 return graph
             values = [_first_input(graph, rank, dtype)]
             for step in steps.split(","):
