@@ -182,7 +182,7 @@ programs_option = click.option(
     metavar="N|TITLE",
     multiple=True,
     callback=_one_for_each_side,
-    help="Which program of a log: once for both sides, or once for each.",
+    help="Which program of a log. Give it once for every side that is a log, or once for each side.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 outputs_option = click.option(

@@ -10,7 +10,7 @@ import click
 from pirc.cli import console
 from pirc.files import write_chunks
 from pirc.jobs.overwriting import Planned, require_harmless
-from pirc.jobs.reading import Origin
+from pirc.jobs.reading import Origin, sharing_a_choice
 
 
 class _Noted(click.Path):
@@ -47,6 +47,8 @@ def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin,
         raise click.UsageError("give two files, or one log and --program twice")
     second = first if second is None else second
     require_one_stdin(first, second)
+    if choices[0] is not None and choices[0] == choices[1]:
+        return sharing_a_choice(first, second, choices[0])
     return Origin(first, choices[0]), Origin(second, choices[1])
 
 

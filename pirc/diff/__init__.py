@@ -1,6 +1,6 @@
 """Comparing two programs by structure."""
 
-from pirc.diff.comparison import Change, Comparison, compare
-from pirc.diff.differences import Difference
+from pirc.diff.comparison import Comparison, compare
+from pirc.diff.differences import Change, Difference
 
 __all__ = ["Change", "Comparison", "Difference", "compare"]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
+from pirc.diff.names import Kind, kind_of_name, without_numbers
 from pirc.ir import Attribute, Attributes, Program, Type
 from pirc.ir.attributes import spell
 
@@ -23,7 +24,10 @@ def canonical_type(type: Type) -> str:
 class AttributeSpelling:
     """Spells the attributes of two programs at the precision that both have."""
 
-    def __init__(self, before: Program, after: Program, ignored: Iterable[str]) -> None:
+    def __init__(
+        self, before: Program, after: Program, ignored: Iterable[str], unnumbered: Collection[Kind] = ()
+    ) -> None:
+        self.unnumbered = unnumbered  # the kinds of name that are spelt without Paddle's numbers
         saved_count = (before.saved is not None) + (after.saved is not None)
         self.are_both_saved = saved_count == 2
         self._rounds = saved_count == 1
@@ -38,12 +42,17 @@ class AttributeSpelling:
         spelt = {_RENAMED_KEYS.get(key, key): self._spell(entry) for key, entry in attrs.entries.items()}
         for key in self._ignored:
             spelt.pop(key, None)
-        return spelt
+        return {key: self.name(key, text) for key, text in spelt.items()} if self.unnumbered else spelt
+
+    def name(self, key: str, text: str) -> str:
+        """An attribute's text, without the numbers that this spelling leaves out."""
+        kind = kind_of_name(key, text)
+        return without_numbers(kind, text) if kind and kind in self.unnumbered else text
 
     def text(self, attrs: Attributes) -> str:
         """A text that two maps share exactly when their `entries` are equal."""
         text = attrs.text
-        if self._trusts_text and "\\" not in text:
+        if self._trusts_text and "\\" not in text and not self.unnumbered:
             # Nearly every map is canonical as it stands, and its strings have no say in that.
             if _ORIGIN_ID in text:
                 text = _without_origin_id(text)

@@ -23,7 +23,17 @@ class Difference(NamedTuple):
     after: str | None
 
 
+class Change(NamedTuple):
+    """An op, its counterpart, and the ways in which they differ."""
+
+    before: Operation
+    after: Operation
+    differences: list[Difference]
+
+
 class Differ:
+    """Finds the differences between paired ops."""
+
     def __init__(
         self, spelling: AttributeSpelling, pairs: Mapping[Operation, Operation], stand_ins: Mapping[Value, Operation]
     ) -> None:

@@ -19,10 +19,12 @@ class Graph:
     """
 
     def __init__(self, before: Program, after: Program, spelling: AttributeSpelling) -> None:
+        self.programs = before, after
         self.ops = [Operation("")]
         self.sources: list[list[int]] = [[]]
         self.users: list[list[int]] = [[]]
         self.labels = [0]
+        self.hides_numbers = bool(spelling.unnumbered)  # so two ops of one label may still differ
         self._spelling = spelling
         self._spells_types_alike = before.style.tensor_kind == after.style.tensor_kind
         self._label_numbers: dict[object, int] = {}
@@ -64,7 +66,7 @@ class Graph:
                 sources.append(source)
                 users[source].append(node)
             if block is None:
-                key.append(op.name == KEYWORD and op.result.name)
+                key.append(op.name == KEYWORD and self._spelling.name("name", op.result.name))
             else:
                 for result in op.results:
                     key.append(result.type if spells_types_alike else canonical_type(result.type))

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import permutations
+from pathlib import Path
 from typing import Literal
 
 from pirc.diff import Comparison
@@ -43,6 +44,17 @@ def _read(side: Origin, other: Origin, paddle_version: str | None, listener: Lis
     # A directory that is compared with a file stands for its file of that name.
     inside = os.path.join(side.path, os.path.basename(other.path))
     return (side._replace(path=inside) if os.path.isfile(inside) else side).read(paddle_version, listener)
+
+
+def plain_diff(paths: tuple[str, str], titles: tuple[str, str], context: int) -> str:
+    """A line diff, for two files of which one is no program."""
+    from difflib import unified_diff
+
+    try:
+        old, new = (Path(path).read_text("utf-8-sig").splitlines() for path in paths)
+    except (OSError, UnicodeError):
+        return f"Files {titles[0]} and {titles[1]} differ"
+    return "\n".join(unified_diff(old, new, *titles, n=context, lineterm=""))
 
 
 def compare_trees(

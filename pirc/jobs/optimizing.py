@@ -93,7 +93,8 @@ def optimize(
     steps = parse_pipeline(options.pipeline)
     if options.target:
         steps = with_last_passes(steps, f"retarget{{to={options.target}}}", are_implied=False)
-    program = origin.read(loading.paddle_version, listener)
+    only_prints = form == TEXT.name and not (steps or options.check or loading.shapes or loading.outputs)
+    program = origin._replace(needs_weights=not only_prints).read(loading.paddle_version, listener)
     golden = Origin(options.expect, out=origin.out).read(loading.paddle_version, listener) if options.expect else None
     last = last_passes(program, FORMATS[form])
     # Only a model.json is written as it was read.

@@ -11,12 +11,14 @@ from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, Location, PirError, listed
 from pirc.files import is_stream
+from pirc.formats import JSON
 from pirc.ir import Program
 from pirc.jobs.outputs import release_weights
 from pirc.loading import find_programs
 from pirc.ops.table import table_for
 from pirc.ops.versions import release_conflict
-from pirc.text.decoding import display_name
+from pirc.saved import UnfetchedWeights
+from pirc.text.decoding import display_name, read_text
 from pirc.text.dumps import choose
 
 if TYPE_CHECKING:
@@ -53,9 +55,23 @@ class Origin(NamedTuple):
     path: str
     choice: str | None = None
     out: str | None = None  # where the job will write a program, which may be over this one
+    needs_weights: bool = True  # if not, a model whose weights are a Git LFS pointer is read without them
+    may_be_alone: bool = False  # the choice counts only if the file holds several programs
 
     def read(self, paddle_version: str | None, listener: Listener) -> Program:
-        program = choose(find_programs(self.path), self.choice, display_name(self.path)).parse()
+        """Parse the chosen program, and pass the reader's warnings on."""
+        dumps = find_programs(self.path)
+        first = list(islice(dumps, 2)) if self.may_be_alone else []
+        dump = first[0] if len(first) == 1 else choose(chain(first, dumps), self.choice, display_name(self.path))
+        try:
+            program = dump.parse()
+        except UnfetchedWeights as error:
+            if self.needs_weights or (file := JSON.find and JSON.find(self.path)) is None:
+                raise
+            from pirc.saved.reader import parse_model
+
+            program = parse_model(read_text(file), file)
+            program.warnings.append(Diagnostic("warning", error.location, error.message))
         if self.out and program.weights:
             release_weights(program, self.out)
         return announce(program, paddle_version, listener)
@@ -65,6 +81,29 @@ class Origin(NamedTuple):
         program = self.read(paddle_version, listener)
         listener.warn(require_valid(program, table_for(program, paddle_version)))
         return program
+
+
+def sharing_a_choice(first: str, second: str, choice: str) -> tuple[Origin, Origin]:
+    """The two sides of a comparison with one `--program`. Where only one side is a log, it picks from that one."""
+    paths = first, second
+    counts = [_program_count(path) for path in paths]
+    if counts == [1, 1]:
+        return Origin(first, choice), Origin(second, choice)
+    one, other = (
+        Origin(path) if count == 1 else Origin(path, choice, may_be_alone=count is None and opposite != 1)
+        for path, count, opposite in zip(paths, counts, counts[::-1], strict=True)
+    )
+    return one, other
+
+
+def _program_count(path: str) -> int | None:
+    """1, or 2 for any more. None for a pipe, which looking would use up, and for what cannot be read as one file."""
+    if path == "-" or is_stream(path):
+        return None
+    try:
+        return len(list(islice(find_programs(path), 2)))
+    except PirError:
+        return None
 
 
 class LoadOptions(NamedTuple):

@@ -20,6 +20,10 @@ _BLANKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # with byte order marks, and the zer
 _FIRST_PROTOBUF_BLOCK = b"\x08\x00\x10\xff\xff"
 
 
+class UnfetchedWeights(PirError):
+    """A Git LFS pointer stands in the place of a model's weights."""
+
+
 def is_model_json(data: bytes) -> bool:
     """Whether a file that starts with these bytes is the JSON of a saved model."""
     return data[:_HEAD_BYTES].translate(None, _BLANKS).startswith((b'{"base_code"', b'{"program":{'))

@@ -15,7 +15,7 @@ from pirc.files import Writer, blaming, write_files
 from pirc.ir import DType, Operation, Program, TensorType, Type, Value, tensor_type
 from pirc.limits import MAX_RANK
 from pirc.ops.structure import DATA, PARAMETER, port_name, result_flag
-from pirc.saved import files_to_replace, weights_path
+from pirc.saved import UnfetchedWeights, files_to_replace, weights_path
 
 DTYPES_BY_CODE = {
     0: DType.BOOL, 1: DType.INT16, 2: DType.INT32, 3: DType.INT64, 4: DType.FLOAT16, 5: DType.FLOAT32,
@@ -27,6 +27,7 @@ DTYPE_CODES = {dtype: code for code, dtype in DTYPES_BY_CODE.items()}
 _BITS = {DType.BFLOAT16: "uint16", DType.FLOAT8_E4M3FN: "uint8", DType.FLOAT8_E5M2: "uint8"}
 _DTYPE_FIELD, _SIZE_FIELD = 0x08, 0x10  # the two fields of the protobuf that describes a tensor
 _MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES = 64, 512
+_LFS_POINTER = b"version https://git-lfs"
 _CHUNK_BYTES = 8 << 20
 _SMALL_BYTES = 16 << 20  # a mapped file stays open, and a model may have thousands
 
@@ -184,6 +185,8 @@ def read_weights(path: str, expected: Mapping[str, Expected], model_path: str, s
     with blaming(path, "read"), open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > small_bytes else file.read()
+        if mapping[: len(_LFS_POINTER)] == _LFS_POINTER:
+            raise UnfetchedWeights(Location(path), "this is a Git LFS pointer, not the weights that it stands for")
         file.seek(0)
         for name, wanted in expected.items():
             start = file.tell()
@@ -212,8 +215,6 @@ def read_weights(path: str, expected: Mapping[str, Expected], model_path: str, s
 def _header_fault(fault: Exception, name: str, head: bytes, start: int) -> str:
     if start == 0 and head.startswith(b"\x80"):
         return "this is a pickle, as paddle.save writes, and pirc never unpickles: export with paddle.jit.save"
-    if start == 0 and head.startswith(b"version https://git-lfs"):
-        return "this is a Git LFS pointer, not the weights that it stands for"
     if isinstance(fault, EOFError):
         return f"it is cut off in the header of '{name}'"
     return f"byte {start:,} does not start a tensor, as '{name}' needs: {fault}"

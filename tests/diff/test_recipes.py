@@ -67,3 +67,19 @@ def test_textconv_shows_a_saved_model_as_text(shell, work):
     shell("git add net; git commit -qm b")
     (work / "net/model.json").write_text(read(work / "net/model.json").replace('"1.relu"', '"1.tanh"', 1))
     assert re.search(r'^\+ +\(%\d+\) = "pd_op.tanh"', shell(recipe("textconv")), re.M)
+
+
+@pytest.mark.parametrize("words", ["diff.pir.command", "textconv"])
+def test_the_recipes_survive_lfs_pointers_and_a_foreign_model_json(shell, work, words):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
+    shutil.copytree(SAMPLES / "convnet", work / "net")
+    (work / "net/model.pdiparams").write_text(pointer)
+    (work / "model.json").write_text('{"format": "layers-model"}\n')
+    (work / "models/model.json").write_text(pointer)
+    shell("git add .; git commit -qm b")
+    (work / "net/model.json").write_text(read(work / "net/model.json").replace('"1.relu"', '"1.tanh"', 1))
+    (work / "model.json").write_text('{"format": "graph-model"}\n')
+    (work / "models/model.json").write_text(pointer.replace("size 1", "size 2"))
+    out = shell(recipe(words))
+    assert re.search(r'^\+ +\(%\d+\) = "pd_op.tanh"', out, re.M)
+    assert '\n+{"format": "graph-model"}\n' in out and "\n+size 2\n" in out

@@ -127,3 +127,15 @@ def test_a_clean_file_is_one_program_from_brace_to_brace(find):
 def test_a_clean_file_never_imports_the_finder():
     code = "import sys, pirc; pirc.load(sys.argv[1]); print([m for m in sys.modules if 'finder' in m])"
     assert subprocess.check_output([sys.executable, "-c", code, SAMPLES / "mlp.pir"], text=True) == "[]\n"
+
+
+def test_the_line_of_the_module_op_is_no_program(cli):
+    lines = [
+        "IRPrinting on builtin.module before ConstantFoldingPass pass",
+        ' () = "builtin.module" () {program:0x7ffc00000010} : () -> ',
+        "{",
+        ' (%0) = "pd.full" () {dtype:float32,shape:IntArray[4],value:2.5} : () -> tensor<4xf32>',
+        "}",
+    ]
+    (row,) = cli("log", "-", stdin="".join(f"41: {line}\n" for line in lines).encode()).out.splitlines()[1:]
+    assert row.split() == ["1", "before", "ConstantFoldingPass", "pass", "3-5", "1"]

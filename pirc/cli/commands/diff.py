@@ -17,7 +17,7 @@ from pirc.cli.terminal import Terminal
 from pirc.diff import Comparison, compare
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.ir import Program
-from pirc.jobs.diffing import Comparer, compare_files, compare_trees
+from pirc.jobs.diffing import Comparer, compare_files, compare_trees, plain_diff
 from pirc.jobs.reading import Origin
 from pirc.saved import WEIGHTS_SUFFIX
 
@@ -61,17 +61,20 @@ def diff(
     only_with(not (as_json or stat), "the unified diff, and not with --json or --stat", "--context")
     report = DiffReport("json" if as_json else "stat" if stat else "unified", context, _has_colour(color, git))
     names = [name.strip() for text in ignored for name in text.split(",") if name.strip()]
-    comparer = partial(compare, ignore_attrs=names, ordered=ordered, paddle_version=paddle_version)
+    comparer = partial(
+        compare, ignore_attrs=names, ordered=ordered, paddle_version=paddle_version, finds_renumbering=True
+    )
     if git:
         return _diff_for_git(files, choices, comparer, report)
     if len(files) > 2:
         raise click.UsageError(f"give two files or directories, not {len(files):,}")
-    sides = two_sides(files[0], files[1] if files[1:] else None, choices)
+    first, second = two_sides(files[0], files[1] if files[1:] else None, choices)
+    sides = first._replace(needs_weights=False), second._replace(needs_weights=False)
     if all(os.path.isdir(side.path) for side in sides):
         return _diff_trees(sides, comparer, paddle_version, report)
     comparison = compare_files(sides, comparer, paddle_version, Terminal())
     report.add_storage(comparison)
-    report.add(comparison, (_title(comparison.before, choices[0]), _title(comparison.after, choices[1])))
+    report.add(comparison, (_title(comparison.before, first.choice), _title(comparison.after, second.choice)))
     return report.finish()
 
 
@@ -105,17 +108,18 @@ def _diff_for_git(arguments: tuple[str, ...], choices: Choices, comparer: Compar
         raise click.UsageError("--git takes the 7 or 9 arguments that git passes")
     old_name, old_path, _, _, new_path, _, _, *renaming = arguments
     new_name = renaming[0] if renaming else old_name
+    titles = f"a/{old_name}", f"b/{new_name}"
+    sides = Origin(old_path, choices[0], needs_weights=False), Origin(new_path, choices[1], needs_weights=False)
     try:
-        comparison = compare_files(
-            (Origin(old_path, choices[0]), Origin(new_path, choices[1])), comparer, None, _ForGit()
-        )
+        comparison = compare_files(sides, comparer, None, _ForGit())
     except PirError as error:
-        console.fail([Diagnostic("error", Location(new_name), "cannot be compared"), *error.diagnostics])
+        console.warn([Diagnostic("warning", Location(new_name), f"compared as plain text: {error.message}")])
+        console.result(plain_diff((old_path, new_path), titles, report.context))
         return 0
     if report.form == "stat" or not comparison.differs:
         console.result(console.one_line(f"{new_name}:" + ("" if comparison.differs else " the same structure")))
     if comparison.differs:
-        report.add(comparison, (f"a/{old_name}", f"b/{new_name}"))
+        report.add(comparison, titles, path=new_name)
         report.finish()
     return 0
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pirc.cli import console
 from pirc.cli.reports.tables import show_table
-from pirc.cli.reports.unified import unified_diff
-from pirc.diff import Comparison
+from pirc.cli.reports.unified import diff_rows, unified_diff
+from pirc.diff import Comparison, renumbering
 from pirc.diff.storage import storage_differences
-from pirc.errors import counted, listed
+from pirc.diff.wording import explain
+from pirc.errors import Diagnostic, Location, counted, listed
 from pirc.ir import Operation
 from pirc.text.printer import print_op
 
@@ -47,11 +50,14 @@ class DiffReport:
             if self.form != "json":
                 console.result(console.one_line(f"{file or comparison.after.source.path}: {message}"))
 
-    def add(self, comparison: Comparison, titles: tuple[str, str], file: str = "") -> None:
+    def add(self, comparison: Comparison, titles: tuple[str, str], file: str = "", path: str = "") -> None:
+        """`file` is its name within two trees. Annotations name `path`, by default that of the second program."""
         if not comparison.differs:
             return
         counts = [len(comparison.added), len(comparison.removed), len(comparison.changed)]
-        self.totals.update(dict(zip(_KINDS, counts, strict=True)), files=1)
+        self.totals.update(dict(zip(_KINDS, counts, strict=True)), files=1, renumbered=len(comparison.renumbered))
+        if console.flags.get("annotate"):
+            console.warn(_annotations(comparison, path or comparison.after.source.path), even_if_quiet=True)
         if self.form == "unified":
             console.write(unified_diff(comparison, titles, self.context, self.has_colour), sys.stdout)
         elif self.form == "json":
@@ -61,16 +67,23 @@ class DiffReport:
             self.file_rows.append([file, *counts])
         else:
             show_table(["op", ">added", ">removed", ">changed", "what changed"], _rows_by_op(comparison))
+            if comparison.renumbered:
+                console.result(console.one_line(renumbering.summary(comparison.renumbered)))
 
     def add_lone_file(self, tree: str, file: str, kind: Literal["files_added", "files_removed"]) -> None:
         self.totals.update(files=1)
         self.entries[kind].append(file)
+        if console.flags.get("annotate"):
+            message = "only this tree has this program"
+            console.warn([Diagnostic("error", Location(os.path.join(tree, file)), message)], even_if_quiet=True)
         if self.form != "json":
             console.result(console.one_line(f"Only in {tree}: {file}"))
 
     def finish(self) -> int:
         """Print what is left to print, and return the exit status."""
         summary = ", ".join(f"{self.totals[kind]:,} {kind}" for kind in _KINDS)
+        if self.totals["renumbered"]:
+            summary += f", {counted(self.totals['renumbered'], 'name')} renumbered"
         if self.is_of_trees:
             files = self.totals["files"]
             summary = f"{counted(files, 'file')} {'differs' if files == 1 else 'differ'}: {summary}"
@@ -80,14 +93,29 @@ class DiffReport:
             summary += f"; {counted(len(unreadable), 'file')} could not be read"
         if self.form == "json":
             keys = (*_KINDS, "files_added", "files_removed", "unreadable") if self.is_of_trees else _KINDS
-            storage = ["storage"] if self.entries["storage"] else []
-            console.json_result({key: self.entries[key] for key in (*keys, *storage)})
+            extras = [key for key in ("renumbered", "storage") if self.entries[key]]
+            console.json_result({key: self.entries[key] for key in (*keys, *extras)})
         elif self.form == "stat":
             show_table(["file", ">added", ">removed", ">changed"], self.file_rows)
             console.result(summary)
         elif self.totals:
             console.note(summary)
         return console.FINDING if self.totals else 0
+
+
+def _annotations(comparison: Comparison, path: str) -> Iterator[Diagnostic]:
+    """A pull request shows only the new file, so a removed op is reported at the op that was before it."""
+    changes, line = {change.after: change for change in comparison.changed}, 0
+    for old, new in diff_rows(comparison):
+        line = new.line if new else line
+        if old and not new:
+            yield Diagnostic("error", Location(path, line), f"removed: {old.citation} of the first program")
+        elif new and not old:
+            yield Diagnostic("error", Location(path, line), f"added: {new.name}")
+        elif new and new in changes:
+            yield Diagnostic("error", Location(path, line), f"changed: {new.name}: {explain(changes[new])}")
+    if comparison.renumbered:
+        yield Diagnostic("error", Location(path), renumbering.summary(comparison.renumbered))
 
 
 def _json_entries(comparison: Comparison) -> dict[str, list[dict[str, object]]]:
@@ -103,6 +131,7 @@ def _json_entries(comparison: Comparison) -> dict[str, list[dict[str, object]]]:
             }
             for change in comparison.changed
         ],
+        "renumbered": [each._asdict() for each in comparison.renumbered],
     }
 
 

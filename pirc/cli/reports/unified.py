@@ -10,16 +10,15 @@ import click
 from pirc.cli import console
 from pirc.diff import Change, Comparison, Difference
 from pirc.diff.differences import region_of
-from pirc.ir import Operation, Value
-from pirc.ops.registry import base_name
+from pirc.diff.renumbering import summary
+from pirc.diff.wording import explain
+from pirc.ir import Operation
 from pirc.text.printer import print_op
 
 # An op of the first program, its counterpart, or both.
 Row = tuple[Operation | None, Operation | None]
 Span = tuple[int, int]
 
-_MOST_EXPLAINED = 8  # differences of one op
-_LONGEST_VALUE = 80
 _COLOURS = {"-": "red", "+": "green", "?": "yellow", "@": "cyan"}
 _OPERAND = re.compile(r"%[^\s,)]+|<<NULL VALUE>>")
 
@@ -27,17 +26,19 @@ _OPERAND = re.compile(r"%[^\s,)]+|<<NULL VALUE>>")
 def unified_diff(comparison: Comparison, titles: tuple[str, str], context: int, has_colour: bool) -> str:
     """Text that is safe to write. Unchanged lines are shown as the second program has them."""
     writer = _Writer(comparison, has_colour)
-    rows = _rows(comparison)
+    rows = diff_rows(comparison)
     for sign, title in zip(("---", "+++"), titles, strict=True):
         line = f"{sign} {console.one_line(title)}"
         writer.lines.append(click.style(line, bold=True) if has_colour else line)
     marked = [index for index, (old, new) in enumerate(rows) if old is None or new is None or new in writer.changes]
+    if comparison.renumbered:
+        writer.add("?", " " + summary(comparison.renumbered))
     for start, stop in _hunks(marked, context):
         writer.hunk(rows[start:stop])
     return "\n".join([*writer.lines, ""])
 
 
-def _rows(comparison: Comparison) -> list[Row]:
+def diff_rows(comparison: Comparison) -> list[Row]:
     """The second program's ops in order, with each removed op after the last op before it that stayed in place."""
     pairs, origins, moved = comparison.pairs, comparison.origins(), comparison.moved
     following: dict[Operation | None, list[Row]] = {}
@@ -73,13 +74,13 @@ class _Writer:
     def hunk(self, rows: list[Row]) -> None:
         old, new = (next((row[side] for row in rows if row[side]), None) for side in (0, 1))
         places = [f" {sign}{op.line}" for sign, op in (("-", old), ("+", new)) if op and op.line]
-        self._add("@", f"@{''.join(places)} @@{_enclosing(rows[0][1] or rows[0][0])}")
+        self.add("@", f"@{''.join(places)} @@{_enclosing(rows[0][1] or rows[0][0])}")
         for old, new in rows:
             if new is None or old is None:
                 self._add_op("-" if new is None else "+", old or new)
                 continue
             if new.previous is None and (region := region_of(new)) and region.index and new.form.syntax != "loop":
-                self._add(" ", _indent(new)[4:] + "} else {")
+                self.add(" ", _indent(new)[4:] + "} else {")
             if change := self.changes.get(new):
                 self._add_change(change)
             else:
@@ -88,19 +89,13 @@ class _Writer:
     def _add_change(self, change: Change) -> None:
         for sign, op in (("-", change.before), ("+", change.after)):
             self._add_op(sign, op, _spans(op, change.differences, sign == "+") if self.has_colour else [])
-        differences = change.differences
-        if base_name(change.before.name) != base_name(change.after.name):
-            differences = differences[:1]  # of course another op has other operands and attributes
-        reasons = [_explain(difference, change) for difference in differences[:_MOST_EXPLAINED]]
-        if more := len(differences) - len(reasons):
-            reasons.append(f"and {more:,} more")
-        self._add("?", _indent(change.after) + "; ".join(reasons))
+        self.add("?", _indent(change.after) + explain(change))
 
     def _add_op(self, sign: str, op: Operation | None, spans: list[Span] | None = None) -> None:
         assert op is not None
         text = print_op(op).rstrip()
         if not spans:
-            self._add(sign, _indent(op) + text)
+            self.add(sign, _indent(op) + text)
             return
         line, done = click.style(sign + _indent(op), fg=_COLOURS[sign]), 0
         for start, stop in sorted(spans):
@@ -110,7 +105,7 @@ class _Writer:
                 done = stop
         self.lines.append(line + click.style(console.one_line(text[done:]), fg=_COLOURS[sign]))
 
-    def _add(self, sign: str, text: str) -> None:
+    def add(self, sign: str, text: str) -> None:
         line = sign + (text if text.isprintable() else console.one_line(text))
         self.lines.append(click.style(line, fg=_COLOURS[sign]) if self.has_colour and sign != " " else line)
 
@@ -123,43 +118,6 @@ def _indent(op: Operation) -> str:
 def _enclosing(op: Operation | None) -> str:
     parent = op and op.parent
     return f" in {parent.citation}" if parent else ""
-
-
-def _explain(difference: Difference, change: Change) -> str:
-    """`axis: -1 → 1`."""
-    kind, key, before, after = difference
-    if kind == "order":
-        return f"moved: now {after}" if after else "moved"
-    if kind == "operand" and isinstance(key, int):
-        before = before and _with_definer(before, change.before.operands[key])
-        after = after and _with_definer(after, change.after.operands[key])
-    if kind == "attribute":
-        subject = str(key)
-    elif kind == "type" and isinstance(key, int):
-        subject = "type" if len(change.before.results) == len(change.after.results) == 1 else f"type of result {key}"
-    else:
-        subject = kind if key is None else f"{kind} {key}"
-    return f"{subject}: {_brief(before, after)} → {_brief(after, before)}"
-
-
-def _with_definer(name: str, value: Value | None) -> str:
-    """The two programs number their values differently, so a name alone says little."""
-    if value is None or value.op is None:
-        return name
-    return f"{name} ({value.op.name}, line {value.op.line})" if value.op.line else f"{name} ({value.op.name})"
-
-
-def _brief(text: str | None, other: str | None) -> str:
-    """Of a long value, the part where it starts to differ from the other."""
-    if text is None:
-        return "(none)"
-    if len(text) <= _LONGEST_VALUE:
-        return text
-    other = other or ""
-    same = next((index for index, (a, b) in enumerate(zip(text, other, strict=False)) if a != b), len(other))
-    start = max(0, min(same - 20, len(text) - _LONGEST_VALUE))
-    stop = start + _LONGEST_VALUE
-    return ("…" if start else "") + text[start:stop] + ("…" if stop < len(text) else "")
 
 
 def _spans(op: Operation, differences: list[Difference], is_after: bool) -> list[Span]:

@@ -16,6 +16,8 @@ from pirc.text.logs.prefixes import Prefix
 Found = tuple[str, str, Draft]  # a program's title, its writer and its text
 
 _MAX_QUOTED_OPS = 100
+# Builds of mid-2023 print the op that holds a program on a line of its own, above the opening brace.
+_MODULE_LINE = '() = "builtin.module" () '
 _LONE_CLOSING = re.compile(rf"\}}(?:{forms.CLOSING_QUOTES})?\s*$")
 
 
@@ -32,6 +34,8 @@ class Scanner:
         above = self.above
         for line in self.lines:
             text, found = line[1], None
+            if _MODULE_LINE in text and text.rstrip().endswith("->"):
+                continue
             if start := (") =" in text and forms.OP_HEAD.search(text)) or (
                 "^kw" in text and forms.KEYWORDS.search(text)
             ):
