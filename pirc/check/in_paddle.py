@@ -226,8 +226,8 @@ def compare_in_paddle(
     telling = [scouted.inputs] if scouted.differences and scouted.inputs else []
     for inputs in chain(trial_inputs([first, second], options), telling):
         result.trials += 1
-        before = packed(first, _with_borrowed_weights(first, second, inputs))
-        after = packed(second, _with_borrowed_weights(second, first, inputs))
+        before = packed(first, with_borrowed_weights(first, second, inputs))
+        after = packed(second, with_borrowed_weights(second, first, inputs))
         if differing := _interface_differences(before, after):
             return replace(result, differences=differing)
         for model in before, after:
@@ -316,7 +316,7 @@ def require_informative(result: Comparison, program: Program) -> None:
         )
 
 
-def _with_borrowed_weights(side: AnalysisContext, other: AnalysisContext, inputs: dict[str, Any]) -> dict[str, Any]:
+def with_borrowed_weights(side: AnalysisContext, other: AnalysisContext, inputs: dict[str, Any]) -> dict[str, Any]:
     """Printed text has no weights, and takes those of the saved model that it is compared with."""
     is_printed = side.program.saved is None
     return {**(other.program.weights or {}), **inputs} if is_printed else inputs

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from pirc.byte_sizes import format_bytes
 from pirc.cli.options import bundled, byte_size
@@ -52,10 +53,11 @@ def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]]
 run_options = run_options_as("options", "Inputs and parameters, by name.")
 
 
-def _with_paddle(context: click.Context, _: click.Parameter, engine: str | None) -> str | None:
-    if engine and not context.params.get("python") and not context.resilient_parsing:
-        raise click.UsageError("--engine goes with --paddle PYTHON")
-    return engine
+def _with_paddle(context: click.Context, parameter: click.Parameter, given: object) -> object:
+    is_given = context.get_parameter_source(str(parameter.name)) is ParameterSource.COMMANDLINE
+    if is_given and not context.params.get("python") and not context.resilient_parsing:
+        raise click.UsageError(f"{parameter.opts[0]} goes with --paddle PYTHON")
+    return given
 
 
 paddle_options = bundled(
@@ -68,6 +70,15 @@ paddle_options = bundled(
         callback=_with_paddle,
         help="Paddle's executor, or its predictor without or with oneDNN. By default the executor, or for two saved "
         "models each engine in which the first is right.",
+    ),
+    click.option(
+        "--threads",
+        metavar="N",
+        type=click.IntRange(1, 1024),
+        default=1,
+        show_default=True,
+        callback=_with_paddle,
+        help="How many threads Paddle's kernels may use.",
     ),
     click.option(
         "--timeout",

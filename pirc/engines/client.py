@@ -53,13 +53,17 @@ class Outcome:
     passes: list[str] = field(default_factory=list)  # those that a predictor ran, or began to
     seconds: float = 0.0
     log: str = ""  # all that Paddle printed
+    measured: Any = None  # what the worker's profile or race gave
 
 
 class Paddle:
     """A running worker. `started_paddle` makes one."""
 
-    def __init__(self, python: str, worker: subprocess.Popen[bytes], folder: Path, timeout_seconds: float) -> None:
+    def __init__(
+        self, python: str, worker: subprocess.Popen[bytes], folder: Path, timeout_seconds: float, threads: int
+    ) -> None:
         self.python = python
+        self.threads = threads
         self.timeout_seconds = timeout_seconds
         self._worker = worker
         self._folder = folder
@@ -101,8 +105,13 @@ class Paddle:
         without_passes: Sequence[str] = (),
         flags: Mapping[str, object] | None = None,
         timeout_seconds: float | None = None,
+        profiles: bool = False,
+        rival: Program | None = None,
     ) -> Outcome:
-        """Load a model as `packing.packed` makes it, and run it on each feed in turn, in a process of its own."""
+        """Load a model as `packing.packed` makes it, and run it on each feed in turn, in a process of its own.
+
+        Then the last feed may be used to profile it, or to time it in turn with a rival.
+        """
         assert self._worker.stdin
         if engine not in self.engines:
             message = f"its Paddle {self.version} was built without oneDNN, so it has no {engine} engine"
@@ -112,13 +121,16 @@ class Paddle:
         for stale in self._folder.iterdir():
             stale.unlink()
         save_model(model, table_for(model), str(self._folder / "model.json"))
+        if rival is not None:
+            save_model(rival, table_for(rival), str(self._folder / "rival.json"))
         names = list(feeds[0])
         for index, feed in enumerate(feeds):
             np.savez(self._folder / f"feed_{index}.npz", *(np.asarray(feed[name], order="C") for name in names))
         seconds = timeout_seconds or self.timeout_seconds
         request = {
             "engine": engine, "inputs": names, "runs": len(feeds), "seconds": seconds,
-            "without_passes": list(without_passes), "flags": dict(flags or {}),
+            "without_passes": list(without_passes), "flags": dict(flags or {}), "threads": self.threads,
+            "measure": "profile" if profiles else None if rival is None else "race",
         }  # fmt: skip
         start = time.monotonic()
         with suppress(BrokenPipeError):  # the missing answer says more
@@ -128,6 +140,8 @@ class Paddle:
         passes = list(dict.fromkeys(_PASS_IN_LOG.findall(log)))
         failure = _failure(status, self._text("error.txt"), log, seconds)
         outcome = Outcome([], failure, passes, time.monotonic() - start, log)
+        if request["measure"] and not failure:
+            outcome.measured = json.loads(self._text("measured.json"))
         for index in range(0 if outcome.failure else len(feeds)):
             with np.load(self._folder / f"outputs_{index}.npz") as outputs:
                 outcome.runs.append(list(map(_widened, model.find(FETCH), outputs.values())))
@@ -175,12 +189,12 @@ class Engine(NamedTuple):
 
 
 @contextmanager
-def started_paddle(python: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Iterator[Paddle]:
+def started_paddle(python: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS, threads: int = 1) -> Iterator[Paddle]:
     """No process and no file outlives the `with`."""
     if not hasattr(os, "fork"):
         raise PirError(None, "--paddle needs a system that can fork, such as Linux, macOS or WSL")
     # Paddle's log names its passes. Threads do not survive a fork, and would make sums depend on their number.
-    environment = {**os.environ, "OMP_NUM_THREADS": "1", "GLOG_minloglevel": "0"}
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "GLOG_minloglevel": "0", "ONEDNN_VERBOSE_TIMESTAMP": "1"}
     with tempfile.TemporaryDirectory(prefix="pirc-") as folder:
         command = [python, str(Path(__file__).with_name("worker.py")), folder]
         pipe = subprocess.PIPE
@@ -191,7 +205,7 @@ def started_paddle(python: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
         except OSError as error:
             raise PirError(Location(python), f"cannot start it: {error.strerror}", remedy=_HOW_TO_NAME) from None
         with worker:
-            paddle = Paddle(python, worker, Path(folder), timeout_seconds)
+            paddle = Paddle(python, worker, Path(folder), timeout_seconds, threads)
             try:
                 yield paddle
             finally:

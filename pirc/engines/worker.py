@@ -6,6 +6,7 @@ A request is a line of JSON on stdin. Its answer is a line on stdout that starts
 The child's files are in FOLDER:
 
     model.json, model.pdiparams, feed_N.npz   →   outputs_N.npz, error.txt, log.txt
+    and to be measured, perhaps rival.json    →   measured.json
 
 When stdin closes, however the client ended, the child is killed and FOLDER is removed.
 """
@@ -18,17 +19,29 @@ import select
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     Model = Callable[[dict[str, Any]], list[Any]]
 
 MARK = b"pirc-worker: "
+_MEASURING_SECONDS = 1.5  # for each model
+_LEAST_ROUNDS = {"profile": 3, "race": 6}
+_MOST_ROUNDS = {"profile": 20, "race": 500}
 
 
-def load_model(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str] = ()) -> Model:
-    return _executor(paddle, prefix) if engine == "executor" else _predictor(paddle, prefix, engine, without_passes)
+def load_model(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str] = (), threads: int = 1) -> Model:
+    if engine != "executor":
+        return _predictor(paddle, prefix, engine, without_passes, threads)
+    if threads > 1:
+        paddle.set_flags({"FLAGS_enable_pir_in_executor_trace_run": True})  # the number holds for the calling thread
+        paddle.base.core.set_num_threads(threads)
+    return _executor(paddle, prefix)
 
 
 def _executor(paddle: Any, prefix: str) -> Model:
@@ -38,10 +51,10 @@ def _executor(paddle: Any, prefix: str) -> Model:
     return lambda feed: executor.run(program, feed={name: feed[name] for name in names}, fetch_list=outputs)
 
 
-def _predictor(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str]) -> Model:
+def _predictor(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str], threads: int) -> Model:
     weights = prefix + ".pdiparams" if os.path.exists(prefix + ".pdiparams") else ""
     config = paddle.inference.Config(prefix + ".json", weights)
-    config.set_cpu_math_library_num_threads(1)
+    config.set_cpu_math_library_num_threads(threads)
     if engine == "onednn":
         config.enable_mkldnn()
     else:
@@ -73,7 +86,8 @@ def _run(paddle: Any, request: dict[str, Any]) -> None:
     if request["flags"]:
         paddle.set_flags(request["flags"])
     paddle.seed(0)
-    model = load_model(paddle, os.path.abspath("model"), request["engine"], request["without_passes"])
+    settings = request["engine"], request["without_passes"], request["threads"]
+    model = load_model(paddle, os.path.abspath("model"), *settings)
     for index in range(request["runs"]):
         with np.load(f"feed_{index}.npz") as feed:
             arrays = {name: feed[f"arr_{place}"] for place, name in enumerate(request["inputs"])}
@@ -81,6 +95,80 @@ def _run(paddle: Any, request: dict[str, Any]) -> None:
         if any(output.dtype == object for output in outputs):
             raise ValueError("an output holds no tensor")
         np.savez(f"outputs_{index}.npz", *outputs)
+    if request["measure"] == "profile":
+        Path("measured.json").write_text(json.dumps(_profile(paddle, partial(model, arrays))))
+    elif request["measure"] == "race":
+        # Executors share a scope, in which the two models' weights may have the same names.
+        within = partial(paddle.static.scope_guard, paddle.static.Scope())
+        with within():
+            rival = load_model(paddle, os.path.abspath("rival"), *settings)
+
+        def run_rival() -> None:
+            with within():
+                rival(arrays)
+
+        def run_model() -> None:
+            with paddle.static.scope_guard(paddle.static.global_scope()):
+                model(arrays)
+
+        # With one thread, CPU time leaves out what other processes take.
+        clock = time.process_time if request["threads"] == 1 else time.perf_counter
+        Path("measured.json").write_text(json.dumps(_race([run_model, run_rival], clock)))
+
+
+def _rounds(kind: str, seconds: float) -> Iterable[int]:
+    stop = time.monotonic() + seconds
+    for index in range(_MOST_ROUNDS[kind]):
+        if index >= _LEAST_ROUNDS[kind] and time.monotonic() > stop:
+            return
+        yield index
+
+
+def _seconds(run: Callable[[], object], clock: Callable[[], float]) -> float:
+    start = clock()
+    run()
+    return clock() - start
+
+
+def _race(runs: list[Callable[[], None]], clock: Callable[[], float]) -> list[list[float]]:
+    """The seconds of each run in each round. They take turns to go first."""
+    for run in runs * 2:
+        run()
+    steps = (-1 if index % 2 else 1 for index in _rounds("race", _MEASURING_SECONDS * len(runs)))
+    return [[_seconds(run, clock) for run in runs[::step]][::step] for step in steps]
+
+
+def _profile(paddle: Any, run: Callable[[], object]) -> dict[str, Any]:
+    """The ops of some warm runs, and of one more in which oneDNN logs its kernels."""
+    import ctypes
+
+    runs = [_traced(paddle, run) for _ in _rounds("profile", _MEASURING_SECONDS)]
+    for library in Path(paddle.__file__).parent.glob("libs/libdnnl.*"):
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(str(library)).dnnl_set_verbose(1)
+    logged = _traced(paddle, run)
+    ctypes.CDLL(None).fflush(None)
+    return {"runs": runs, "logged": logged}
+
+
+def _traced(paddle: Any, run: Callable[[], object]) -> dict[str, Any]:
+    def events(node: Any) -> list[Any]:
+        found = []
+        for child in sorted(node.children_node, key=lambda child: child.start_ns):
+            is_op = child.type == paddle.base.core.TracerEventType.Operator
+            found += [[child.name, child.start_ns, child.end_ns, events(child)]] if is_op else events(child)
+        return found
+
+    options = paddle.base.core.ProfilerOptions()
+    options.trace_switch = 1  # the CPU alone
+    profiler = paddle.base.core._Profiler.create(options, [])
+    profiler.prepare()
+    profiler.start()
+    seconds = _seconds(run, time.perf_counter)
+    threads = (recorded := profiler.stop()).get_data().values()
+    found = sorted((event for thread in threads for event in events(thread)), key=lambda event: event[1])
+    del recorded  # which owns the nodes
+    return {"seconds": seconds, "events": found}
 
 
 def _be_child(paddle: Any, request: dict[str, Any]) -> NoReturn:

@@ -29,6 +29,7 @@ class PaddleOptions(NamedTuple):
     python: str | None = None  # the path of one that has Paddle
     engine: str | None = None
     timeout: float = DEFAULT_TIMEOUT_SECONDS
+    threads: int = 1
 
     @contextmanager
     def started(self) -> Iterator[Engine | None]:
@@ -38,5 +39,5 @@ class PaddleOptions(NamedTuple):
             return
         from pirc.engines.client import Engine, started_paddle
 
-        with started_paddle(self.python, self.timeout) as paddle:
+        with started_paddle(self.python, self.timeout, self.threads) as paddle:
             yield Engine(paddle, self.engine or ENGINES[0], is_default=self.engine is None)

@@ -38,6 +38,8 @@ from pirc.surgery.ports import rename_ports
 from pirc.text.decoding import display_name
 
 if TYPE_CHECKING:
+    from pirc.profiling.profile import Profile
+    from pirc.profiling.race import Race
     from pirc.reduce.in_paddle import Diagnosis
 
 
@@ -48,6 +50,7 @@ class FinishedRun(NamedTuple):
     plan: Plan | None = None
     is_plan_from_ops: bool = False
     first_not_finite: Diagnostic | None = None
+    profile: Profile | None = None
 
 
 def run_file(
@@ -144,7 +147,10 @@ def run_file_in_paddle(
     listener: Listener,
     *,
     generates: bool,
+    profiles: bool = False,
 ) -> FinishedRun:
+    from pirc.profiling.profile import run_profiled
+
     with paddle.started() as engine:
         assert engine
         subject = read_runnable(origin, loading, listener)
@@ -152,12 +158,12 @@ def run_file_in_paddle(
         checks = check_options(options, listener, subject)
         inputs = next(trial_inputs([subject], checks)) if generates else dict(checks.inputs)
         model = packed(subject, inputs)
-        outcome = engine.run(model, inputs)
+        outcome, profile = run_profiled(model, inputs, engine) if profiles else (engine.run(model, inputs), None)
     if outcome.failure:
         remedy = "`pirc check` with the same options names the op"
         raise PaddleFailure(subject.program.location, f"{engine.title} {outcome.failure}", remedy=remedy)
     outputs = dict(zip(output_names(model), outcome.runs[-1], strict=False))
-    return FinishedRun(subject.program, Run(outputs, inputs), outputs)
+    return FinishedRun(subject.program, Run(outputs, inputs), outputs, profile=profile)
 
 
 def check_files(
@@ -170,8 +176,9 @@ def check_files(
     tolerance: Tolerance,
     trials: int | None,
     renames: Mapping[str, str] | None = None,
-) -> Comparison:
-    """`renames` gives, for names of the first program, those of the second."""
+    is_timed: bool = False,
+) -> tuple[Comparison, list[Race]]:
+    """`renames` gives, for names of the first program, those of the second. Only equal programs are timed."""
     with paddle.started() as engine:
         first, second = (read_runnable(side, loading, listener) for side in sides)
         if renames:
@@ -182,9 +189,13 @@ def check_files(
         mention_implied_outputs(first, listener)
         checks = replace(check_options(options, listener, first, second), tolerance=tolerance, trials=trials)
         if engine:
-            return compare_in_paddle(first, second, engine, checks)
+            from pirc.profiling.race import races
+
+            comparison = compare_in_paddle(first, second, engine, checks)
+            is_timed &= comparison.is_equal
+            return comparison, races(first, second, engine, comparison, checks) if is_timed else []
     with listener.watch(first, second) as observer:
-        return compare(first, second, checks, observer)
+        return compare(first, second, checks, observer), []
 
 
 def check_paddle(

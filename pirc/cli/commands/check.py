@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import click
 
@@ -23,6 +24,9 @@ from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.rank_files import rank_files
 from pirc.jobs.reading import LoadOptions, Origin
 from pirc.text.decoding import display_name
+
+if TYPE_CHECKING:
+    from pirc.profiling.race import Race
 
 _OF_A_RUN = (
     *RUN_FLAGS,
@@ -48,6 +52,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     "pirc check model.json out/model.json --inputs x.npz --rtol 1e-3",
     "pirc check train.log",
     "pirc check model.json --paddle venv/bin/python --engine onednn",
+    "pirc check model.json out/model.json --paddle venv/bin/python --profile",
     "pirc check dist.pir ranks/",
 )
 @click.argument("first", metavar="A", type=FILE)
@@ -58,6 +63,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     "--trials", metavar="N", type=click.IntRange(min=1), help="By default 5, or 12 if small or to reach each branch."
 )
 @rename_option("An input or output of A has another name in B.")
+@click.option("--profile", is_flag=True, help="With --paddle: if A and B are equal, also time them in turn.")
 @paddle_options
 @run_options
 @loading_options
@@ -75,6 +81,7 @@ def check(
     atol: float | None,
     trials: int | None,
     renames: dict[str, str],
+    profile: bool,
     as_json: bool,
 ) -> int:
     """Run two programs on the same inputs, and compare the results.
@@ -91,6 +98,7 @@ def check(
     """
     from pirc.check.tolerance import Tolerance
     from pirc.cli.reports.comparison import comparison_json, show_comparison
+    from pirc.cli.reports.profile import races_json, show_races
     from pirc.jobs.running import check_files, check_paddle
 
     tolerance = Tolerance(rtol, atol)
@@ -98,7 +106,8 @@ def check(
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
-    only_with(paddle.python, "--paddle PYTHON", "--timeout")
+    only_with(paddle.python, "--paddle PYTHON", "--timeout", "--profile")
+    only_with(second or choices[0] != choices[1], "two programs; `pirc run --profile` takes one", "--profile")
     only_with(second or not is_of_ranks, "a run, and ranks run only against their distributed program", *_OF_A_RUN)
     if renames and second is None and choices[0] == choices[1]:
         raise click.UsageError("--rename is for two programs")
@@ -119,6 +128,7 @@ def check(
         else:
             show_diagnosis(found)
         return console.FINDING if found.failure else 0
+    races: list[Race] = []
     if is_of_ranks:
         from pirc.jobs.ranks import check_ranks
 
@@ -128,12 +138,21 @@ def check(
         )
     else:
         sides = two_sides(first, second, choices)
-        comparison = check_files(
-            sides, loading, options, paddle, Terminal(), tolerance=tolerance, trials=trials, renames=renames
+        comparison, races = check_files(
+            sides,
+            loading,
+            options,
+            paddle,
+            Terminal(),
+            tolerance=tolerance,
+            trials=trials,
+            renames=renames,
+            is_timed=profile,
         )
     console.warn(comparison.warnings)
     if as_json:
-        console.json_result(comparison_json(comparison))
+        console.json_result(comparison_json(comparison) | (races_json(races) if profile else {}))
     else:
         show_comparison(comparison)
+        show_races(races)
     return 0 if comparison.is_equal else console.FINDING

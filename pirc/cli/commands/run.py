@@ -21,6 +21,7 @@ from pirc.jobs.reading import LoadOptions, Origin
 @command(
     "pirc run model.pir --inputs x.npz -o y.npz",
     "pirc run model.json --random-inputs",
+    "pirc run model.json --random-inputs --shape x=1x3x640x640 --paddle venv/bin/python --engine onednn --profile",
     "pirc run train.pir --inputs step.npz --output %41 --save-inputs next.npz",
 )
 @click.argument("file", type=FILE)
@@ -29,6 +30,8 @@ from pirc.jobs.reading import LoadOptions, Origin
 @click.option("--save-inputs", metavar="X.npz", type=REPORT, help="Write the inputs as the run left them.")
 @click.option("--plan", is_flag=True, help="Run inside one arena: memory-optimize's plan, or else that of `pirc mem`.")
 @click.option("--require-finite", is_flag=True, help="Exit 1 if an op makes a NaN or an infinity.")
+@click.option("--profile", is_flag=True, help="With --paddle: show where the time of a warm run goes.")
+@click.option("--top", metavar="N", type=click.IntRange(min=1), default=10, help="Rows in each table of the profile.")
 @paddle_options
 @run_options
 @loading_options
@@ -46,6 +49,8 @@ def run(
     random_inputs: bool,
     plan: bool,
     require_finite: bool,
+    profile: bool,
+    top: int,
     as_json: bool,
 ) -> int:
     """Run a program with NumPy or in Paddle, and summarise its outputs.
@@ -53,19 +58,23 @@ def run(
     A saved model runs on its own weights. Exits 1 if an inplace op overwrites a buffer that it is still reading,
     or if Paddle throws, crashes or hangs.
     """
+    from pirc.cli.reports.profile import profile_json, show_profile
     from pirc.cli.reports.run import run_json, show_effects, show_outputs
     from pirc.interp.archive import flattened
     from pirc.jobs.running import PaddleFailure, run_file, run_file_in_paddle
 
     is_binary = "-" in (out, save_inputs)
-    if is_binary and (as_json or sys.stdout.isatty()):
-        raise click.UsageError("an .npz file is binary, and cannot share stdout with --json or go to a terminal")
+    if is_binary and (as_json or profile or sys.stdout.isatty()):
+        raise click.UsageError(
+            "an .npz file is binary, and cannot share stdout with --json or --profile, or go to a terminal"
+        )
     require_one_stdin(file, options.inputs)
     if paddle.python and (plan or save_inputs or require_finite):
         raise click.UsageError(
             "--plan, --save-inputs and --require-finite are for pirc's own interpreter, not for --paddle"
         )
-    only_with(paddle.python, "--paddle PYTHON", "--timeout")
+    only_with(paddle.python, "--paddle PYTHON", "--timeout", "--profile")
+    only_with(profile and not as_json, "the tables of --profile", "--top")
     only_with(random_inputs, "--random-inputs", "--dynamic-size")
     only_with(random_inputs or not paddle.python, "pirc's own interpreter", "--seed", "--max-iterations")
     if out == save_inputs == "-":
@@ -73,7 +82,9 @@ def run(
     origin = Origin(file, choice)
     try:
         if paddle.python:
-            done = run_file_in_paddle(origin, loading, options, paddle, Terminal(), generates=random_inputs)
+            done = run_file_in_paddle(
+                origin, loading, options, paddle, Terminal(), generates=random_inputs, profiles=profile
+            )
         else:
             done = run_file(
                 origin,
@@ -91,7 +102,9 @@ def run(
     _save(out, done.outputs)
     _save(save_inputs, flattened(done.run.inputs))
     if as_json:
-        console.json_result(run_json(done))
+        console.json_result(run_json(done) | (profile_json(done.profile) if done.profile else {}))
+    elif done.profile:
+        show_profile(done.profile, top)
     elif not (is_binary and done.outputs):
         show_outputs(done)
     findings = list(done.run.undefined)

@@ -1,0 +1,73 @@
+"""Finds the model's op for each op of the program that Paddle compiled it to.
+
+Paddle keeps an op's `struct_name`, so each op is given its number there. A fused op has none. It is one of the fusions
+that `targets/` predicts, and its operands tell which.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from pirc.analysis.context import AnalysisContext
+from pirc.ir import Operation, Program, Value
+from pirc.ops.registry import base_name
+from pirc.targets import Target
+from pirc.targets.fusions import Node, shape_of
+from pirc.targets.predictor import Predictor
+
+_TAG = "pirc "
+LAYOUT_CHANGE = "onednn_to_paddle_layout"
+_PLUMBING = (LAYOUT_CHANGE, "shadow_feed", "shadow_feed_tensors", "memcpy")
+
+
+def tagged(model: Program) -> Program:
+    """A copy in which each op's layer is its number. No pass of Paddle's goes by the layer."""
+    copy = model.clone()
+    for number, op in enumerate(copy.walk()):
+        op.attrs = op.attrs.updated({"struct_name": f"{_TAG}{number}"})
+    return copy
+
+
+def kind_of(name: str) -> str:
+    """An op's name without its dialect, and without the mark of an inplace variant."""
+    return base_name(name).rpartition(".")[2]
+
+
+def origins(model: Program, compiled: Program, has_onednn: bool) -> dict[Operation, Node]:
+    """For the compiled ops that have one. A change of layout belongs to the op whose result it changes."""
+    predictor = Predictor(AnalysisContext(model), Target("3.3", has_onednn))
+    nodes = predictor.fuser.nodes
+    found: dict[Operation, Node] = {}
+    for op in compiled.walk():
+        if (layer := str(op.attrs.get("struct_name", ""))).startswith(_TAG):
+            found[op] = nodes[predictor.ops[int(layer.removeprefix(_TAG))]]
+    taken = set(found.values())
+    waiting: dict[str, dict[Node, None]] = defaultdict(dict)
+    for node in predictor.nodes:
+        if node not in taken and node.result not in predictor.constants:
+            waiting[kind_of(node.kind)][node] = None
+    for op in compiled.walk():
+        sources = [found[value.op] for value in op.inputs if value.op in found]
+        if op in found:
+            continue
+        if kind_of(op.name) in _PLUMBING:
+            found.update(dict.fromkeys([op], sources[0]) if sources else {})
+        elif alike := waiting[kind_of(op.name)]:
+            read = [each for node in sources for value in _results(node) for each in predictor.merged_with(value)]
+            users = [nodes[user] for value in read for user in value.users if nodes[user] in alike]
+            found[op] = min(users or [next(iter(alike))], key=lambda node: _unlikeness(op, node, users))
+            del alike[found[op]]
+    return found
+
+
+def _results(node: Node) -> list[Value]:
+    return node.result.op.results if node.result and node.result.op else []
+
+
+def _unlikeness(op: Operation, node: Node, users: list[Node]) -> tuple[object, ...]:
+    """The likeliest has the same shapes, and reads most of the same values. Paddle keeps the order of the rest."""
+    pairs = [
+        *zip(op.operands[1:2], node.operands[1:2], strict=False),
+        *zip(op.results[:1], [node.result], strict=False),
+    ]
+    return sum(shape_of(a) != shape_of(b) for a, b in pairs), -users.count(node), node.ops[-1].position()
