@@ -26,6 +26,11 @@ def with_unshared_constants(program: Program, table: OpTable) -> Program:
     return program
 
 
+def stays_shared(constant: Operation, table: OpTable) -> bool:
+    """Whether saving leaves all of its several uses on it."""
+    return len(constant.result.uses) > 1 and not _surplus_uses(constant, table)
+
+
 def _surplus_uses(constant: Operation, table: OpTable) -> list[Use]:
     if len(constant.results) != 1 or len(constant.result.uses) < 2 or is_persistable(constant.result):
         return []

@@ -10,13 +10,14 @@ from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
 from pirc.ops.dims import Dim
+from pirc.ops.registry import base_name
 from pirc.ops.rules import UNTYPED, apply_rule
 from pirc.ops.structure import COMBINE, WHILE, YIELD
 from pirc.ops.tensors import Inferred, Tensor, declared
 from pirc.targets import faults
 from pirc.targets.cure import Cure
 from pirc.targets.faults import Breach, Fault, unknown_fusion
-from pirc.targets.fusions import Fusion, Site, concatenated, is_given_to_onednn, is_packed_attention, own_ints, shape_of
+from pirc.targets.fusions import Fusion, Site, concatenated, is_given_to_onednn, is_packed_attention, shape_of
 from pirc.targets.kernel_envelopes import MOST_RANK, may_be_one
 from pirc.targets.predictor import Predictor, dtype_of
 
@@ -142,7 +143,7 @@ def _linear(site: Site, predictor: Predictor) -> Iterator[Doubt]:
 @envelope("activation", "relu")
 def _activation(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     first = site.nodes[0]
-    if site.op.name == "pd_op.leaky_relu" and predictor.target.version == "3.3":
+    if base_name(site.op.name) == "pd_op.leaky_relu" and predictor.target.version == "3.3":
         crashes = first.kind in ("conv2d", "fused_conv2d", "fused_matmul")
         yield (faults.LEAKY_RELU_FUSION, True) if crashes else _unknown("a leaky_relu")
     if {"activation", "relu"} & {*first.steps} or first.core.attrs.get("activation_type"):
@@ -167,7 +168,7 @@ def _arithmetic(site: Site, predictor: Predictor) -> Iterator[Doubt]:
 def _concat(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     if any(item.op and predictor.fuser.nodes[item.op].steps for item in concatenated(site.nodes[0].core)):
         yield faults.CONCAT_FUSION, True
-    if site.op.name == "pd_op.leaky_relu" and predictor.target.version == "3.3":
+    if base_name(site.op.name) == "pd_op.leaky_relu" and predictor.target.version == "3.3":
         yield faults.LEAKY_RELU_FUSION, True
     yield _unknown("a concat")
 
@@ -232,7 +233,7 @@ def _shuffle(site: Site, predictor: Predictor) -> Iterator[Doubt]:
 @envelope("squeeze")
 def _squeeze(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     squeeze = site.nodes[0].core
-    dims, axes = _dims(squeeze.operands[0], predictor), own_ints(squeeze.operands[1]) or ()
+    dims, axes = _dims(squeeze.operands[0], predictor), site.ints(squeeze.operands[1]) or ()
     if any(dims[axis] != 1 for axis in axes):
         yield faults.AXES_FUSION, all(isinstance(dims[axis], int) for axis in axes)
     if len(axes) > 1 or axes[0] < 0:
@@ -241,7 +242,7 @@ def _squeeze(site: Site, predictor: Predictor) -> Iterator[Doubt]:
 
 @envelope("unsqueeze")
 def _unsqueeze(site: Site, predictor: Predictor) -> Iterator[Doubt]:
-    axes = own_ints(site.op.operands[1]) or ()
+    axes = site.ints(site.op.operands[1]) or ()
     if len(axes) != 1 or axes[0] < 0:
         yield faults.AXES_FUSION, min(axes, default=0) >= 0 and list(axes) != sorted(axes)
     if not _dims(site.value, predictor):

@@ -6,15 +6,19 @@ Like Paddle's, they look at declared types and hardly at dtypes, and fuse only t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pirc.ir import DType, Operation, TensorType, Value
 from pirc.ops.constants import FULL, FULL_INT_ARRAY, constant_ints
+from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, PARAMETER
+from pirc.ops.table import OpTable
+from pirc.saved.constants import stays_shared
 
-_ACTIVATIONS = "abs clip gelu hardsigmoid hardswish leaky_relu mish relu relu6 sigmoid sqrt swish tanh"
+_COPYING_ACTIVATIONS = "abs clip gelu hardsigmoid hardswish leaky_relu mish relu relu6 sigmoid sqrt swish tanh"
+_ACTIVATIONS = f"{_COPYING_ACTIVATIONS} abs_ clip_ leaky_relu_ relu_ sigmoid_ sqrt_ tanh_"
 _FUSED_ARITHMETIC = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "div"}
 _MOST_CONCATENATED = 6
 
@@ -37,6 +41,14 @@ class Site(NamedTuple):
     nodes: Sequence[Node]
     slot: int
     weights: set[Value]  # what the passes take for constant
+    shared: Container[Value]  # the constants that have several uses once saved, which no pattern matches
+
+    def ints(self, value: Value | None) -> tuple[int, ...] | None:
+        return constant_ints(value) if value and value not in self.shared else None
+
+    def number(self, value: Value | None) -> float | None:
+        op = value.op if value and value not in self.shared else None
+        return op.attrs.get("value") if op and op.name == FULL else None
 
     @property
     def op(self) -> Operation:
@@ -77,17 +89,6 @@ def shape_of(value: Value | None) -> tuple[int, ...]:
     return value.type.shape if value and isinstance(value.type, TensorType) else ()
 
 
-def own_ints(value: Value | None) -> tuple[int, ...] | None:
-    """A pattern matches a constant only if nothing else uses it."""
-    return constant_ints(value) if value and len(value.uses) == 1 else None
-
-
-def own_number(value: Value | None) -> float | None:
-    """The same for a `full`."""
-    is_own = value is not None and value.op is not None and value.op.name == FULL and len(value.uses) == 1
-    return value.op.attrs.get("value") if is_own and value and value.op else None
-
-
 def _is_foldable_norm(site: Site) -> bool:
     return site.op.attrs["epsilon"] <= 1.0000001e-3 and not any(result.uses for result in site.op.results[1:])
 
@@ -121,37 +122,37 @@ def _takes_residual(site: Site) -> bool:
 
 
 def _takes_activation(site: Site) -> bool:
-    op = site.op
-    if op.name == "pd_op.clip":
-        return own_number(op.operands[1]) is not None and own_number(op.operands[2]) is not None
+    op, name = site.op, base_name(site.op.name)
+    if name == "pd_op.clip":
+        return site.number(op.operands[1]) is not None and site.number(op.operands[2]) is not None
     minds_slope = site.nodes[0].core.short_name not in ("concat", "fc", "matmul", "softplus")
-    return not (op.name == "pd_op.leaky_relu" and minds_slope and op.attrs["negative_slope"] <= 0)
+    return not (name == "pd_op.leaky_relu" and minds_slope and op.attrs["negative_slope"] <= 0)
 
 
 def _takes_one_activation(site: Site) -> bool:
     return "activation" not in site.nodes[0].steps and _takes_activation(site)
 
 
-def _only_multiplies(scale: Operation, most_bias: float = 0) -> bool:
-    return own_number(scale.operands[1]) is not None and abs(scale.attrs.get("bias", 0)) <= most_bias
+def _only_multiplies(site: Site, scale: Operation, most_bias: float = 0) -> bool:
+    return site.number(scale.operands[1]) is not None and abs(scale.attrs.get("bias", 0)) <= most_bias
 
 
 def _scales_weight(site: Site) -> bool:
-    return site.nodes[0].operands[1] in site.weights and _only_multiplies(site.op, 1.0000001e-6)
+    return site.nodes[0].operands[1] in site.weights and _only_multiplies(site, site.op, 1.0000001e-6)
 
 
-def _is_positive(scale: Operation) -> bool:
-    return (own_number(scale.operands[1]) or 0) > 0
+def _is_positive(site: Site, scale: Operation) -> bool:
+    return (site.number(scale.operands[1]) or 0) > 0
 
 
 def _splits_heads(site: Site) -> bool:
-    sizes = own_ints(site.nodes[0].operands[1])
+    sizes = site.ints(site.nodes[0].operands[1])
     return sizes is not None and 2 <= len(sizes) <= 4 and f"heads {site.slot}" not in site.nodes[-1].steps
 
 
 def _joins_heads(site: Site) -> bool:
     is_swap = site.nodes[1].core.attrs["perm"] == (0, 2, 1, 3)
-    return is_swap and len(own_ints(site.op.operands[1]) or ()) == 3
+    return is_swap and len(site.ints(site.op.operands[1]) or ()) == 3
 
 
 def _is_linear(matmul: Node, bias: Value) -> bool:
@@ -176,7 +177,7 @@ def _is_tensordot(site: Site) -> bool:
     matmul, reshape, _ = site.nodes
     makers = [value.op if value and len(value.uses) == 1 else None for value in matmul.operands]
     reshapes = [op for op in (*makers, reshape.core) if op and op.name == "pd_op.reshape"]
-    are_fixed = len(reshapes) == 3 and all(own_ints(op.operands[1]) is not None for op in reshapes)
+    are_fixed = len(reshapes) == 3 and all(site.ints(op.operands[1]) is not None for op in reshapes)
     return are_fixed and len(shape_of(reshapes[0].operands[0])) >= 2 and _is_linear(matmul, site.other)
 
 
@@ -187,7 +188,7 @@ def _takes_relu(site: Site) -> bool:
 
 def _looks_like_shuffle(site: Site) -> bool:
     first, transpose, last = (node.core for node in site.nodes)
-    split, joined, perm = own_ints(first.operands[1]), own_ints(last.operands[1]), transpose.attrs["perm"]
+    split, joined, perm = site.ints(first.operands[1]), site.ints(last.operands[1]), transpose.attrs["perm"]
     if split is None or joined is None or (len(shape_of(first.operands[0])), len(split), len(joined)) != (4, 5, 4):
         return False
     if (-1 in split[1:] and -1 in shape_of(first.operands[0])) or (-1 in joined[1:] and -1 in shape_of(site.value)):
@@ -199,15 +200,15 @@ def _looks_like_shuffle(site: Site) -> bool:
 
 def _takes_scale(site: Site) -> bool:
     first = site.nodes[0]
-    return _only_multiplies(site.op) and (first.kind == "fc" or "scale" not in first.steps)
+    return _only_multiplies(site, site.op) and (first.kind == "fc" or "scale" not in first.steps)
 
 
 def _takes_unsqueeze(site: Site) -> bool:
-    return own_ints(site.op.operands[1]) is not None and "unsqueeze" not in site.nodes[0].steps
+    return site.ints(site.op.operands[1]) is not None and "unsqueeze" not in site.nodes[0].steps
 
 
 def _takes_reshape(site: Site) -> bool:
-    sizes = own_ints(site.op.operands[1])
+    sizes = site.ints(site.op.operands[1])
     return sizes is not None and 0 not in sizes and not {"unsqueeze", "reshape"} & {*site.nodes[0].steps}
 
 
@@ -229,7 +230,7 @@ EITHER = (1, 0)
 # fmt: off
 PATTERNS = [
     Pattern("squeeze_transpose_onednn_fuse_pass", "squeeze", ["squeeze", "transpose"], "fused_transpose",
-            lambda site: own_ints(site.nodes[0].operands[1]) and site.op.attrs["perm"], core=1),
+            lambda site: site.ints(site.nodes[0].operands[1]) and site.op.attrs["perm"], core=1),
     Pattern("conv2d_bn_onednn_fuse_pass", "norm", ["conv2d", "batch_norm_"], "fused_conv2d", _is_foldable_norm),
     Pattern("conv2d_bias_bn_onednn_fuse_pass", "norm", ["conv2d", "add", "batch_norm_"], "fused_conv2d",
             _takes_bias_and_norm),
@@ -246,10 +247,11 @@ PATTERNS = [
             _takes_one_activation),
     Pattern("conv_concat_activation_mkldnn_fuse_pass", "concat", ["concat", _ACTIVATIONS], "concat", _takes_activation),
     Pattern("matmul_scale_fuse_pass", "weight scale", ["matmul", "scale"], "fused_matmul",
-            lambda site: _scales_weight(site) and _is_positive(site.op)),
+            lambda site: _scales_weight(site) and _is_positive(site, site.op)),
     Pattern("matmul_scale_fuse_pass", "weight scale", ["matmul", "scale"], "matmul", _scales_weight),
     Pattern("scale_matmul_fuse_pass", "operand scale", ["scale", _MATMULS], "fused_matmul",
-            lambda site: _only_multiplies(site.nodes[0].core) and _is_positive(site.nodes[0].core), EITHER, core=1),
+            lambda site: _only_multiplies(site, site.nodes[0].core) and _is_positive(site, site.nodes[0].core),
+            EITHER, core=1),
     Pattern("reshape_transpose_matmul_fuse_pass", "heads", ["reshape", "transpose", _MATMULS], "fused_matmul",
             _splits_heads, EITHER, core=2),
     Pattern("matmul_transpose_reshape_fuse_pass", "joined heads", [_MATMULS, "transpose", "reshape"], "fused_matmul",
@@ -268,8 +270,8 @@ PATTERNS = [
             _takes_activation),
     Pattern("shuffle_channel_detect_pass", "shuffle", ["reshape", "transpose", "reshape"], "shuffle_channel",
             _looks_like_shuffle),
-    Pattern("elementwise_act_onednn_fuse_pass", "activation", ["add subtract multiply", _ACTIVATIONS], _ARITHMETIC,
-            _takes_activation),
+    Pattern("elementwise_act_onednn_fuse_pass", "activation", ["add subtract multiply", _COPYING_ACTIVATIONS],
+            _ARITHMETIC, _takes_activation),
     Pattern("operator_scale_onednn_fuse_pass", "scale", [" ".join(_SCALED), "scale"], _SCALED, _takes_scale),
     Pattern("operator_unsqueeze_onednn_fuse_pass", "unsqueeze", [" ".join(_UNSQUEEZED), "unsqueeze"], _UNSQUEEZED,
             _takes_unsqueeze),
@@ -282,12 +284,14 @@ PATTERNS = [
 class Fuser:
     """`nodes` has the node of each op once all patterns have run, and `fusions` says how each came to be."""
 
-    def __init__(self, ops: Sequence[Operation], patterns: Sequence[Pattern]) -> None:
+    def __init__(self, ops: Sequence[Operation], patterns: Sequence[Pattern], table: OpTable) -> None:
         self.nodes = {
             op: Node(op.short_name, op, list(op.operands), op.results[0] if op.results else None, [op]) for op in ops
         }
         self.fusions: list[Fusion] = []
         self._weights = _weights(ops) if patterns else set()
+        constants = [op for op in ops if op.name in (FULL, FULL_INT_ARRAY)] if patterns else []
+        self._shared = {op.result for op in constants if stays_shared(op, table)}
         self._by_name: dict[str, list[Operation]] = defaultdict(list)
         for op, node in self.nodes.items() if patterns else ():
             node.kind = "conv2d" if node.kind == "depthwise_conv2d" else node.kind
@@ -318,12 +322,14 @@ class Fuser:
                     break
                 nodes.insert(0, producer)
             else:
-                yield Site(nodes, slot, self._weights)
+                yield Site(nodes, slot, self._weights, self._shared)
 
     def _applies(self, pattern: Pattern, site: Site) -> bool:
         if pattern.step == "concat":
             kinds = {node and node.kind for node in map(self.producer, concatenated(site.nodes[0].core))}
             if kinds not in ({"conv2d"}, {"fused_conv2d"}) or site.nodes[0].steps:
+                return False
+            if site.number(site.nodes[0].operands[1]) is None:
                 return False
         if site.nodes[0].kind == "fc" and pattern.step != "relu" and not is_given_to_onednn(site.nodes[0]):
             return False
@@ -348,10 +354,7 @@ def concatenated(concat: Operation) -> list[Value]:
     """Its items, if they are few enough for an activation to be moved before it."""
     combine = concat.operand(0).op
     is_own = combine is not None and combine.name == COMBINE and len(combine.result.uses) == 1
-    fits = (
-        is_own and combine and len(combine.inputs) <= _MOST_CONCATENATED and own_number(concat.operands[1]) is not None
-    )
-    return combine.inputs if combine and fits else []
+    return combine.inputs if combine and is_own and len(combine.inputs) <= _MOST_CONCATENATED else []
 
 
 def is_packed_attention(softmax: Operation, fuser: Fuser) -> bool:

@@ -90,7 +90,7 @@ class Predictor:
 
     @cached_property
     def fuser(self) -> Fuser:
-        return Fuser(self.ops, PATTERNS if self.target.has_onednn else ())
+        return Fuser(self.ops, PATTERNS if self.target.has_onednn else (), self.context.table)
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -86,7 +86,8 @@ def cure_edits(rewriter: Rewriter) -> None:
     baseline, newest = rewriter.program.baseline, max(FORMATS)
 
     def breaches_of_new_ops(predictor: Predictor) -> Iterable[Breach]:
-        for breach in kernel_breaches(predictor):
+        quantized = (breach for breach in unsupported_ops(predictor) if breach.fault is faults.QUANTIZATION)
+        for breach in (*quantized, *kernel_breaches(predictor)):
             if breach.fault in _OF_CHANCE or not (baseline and baseline.has(breach.op)):
                 yield breach
 

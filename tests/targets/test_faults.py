@@ -295,6 +295,12 @@ FORMS = {
         "(%b) = cos (%chosen)",
         "(%y) = add (%b, %a)",
     ),
+    "an inplace activation": (
+        "leaky-relu-fusion",
+        *CONVOLVED,
+        "(%c) = conv2d (%x, %w) {groups:6}",
+        "(%y) = leaky_relu_ (%c) {negative_slope:0.1}",
+    ),
     "dilation": (
         "blocked-layout",
         *CONVOLVED,
@@ -388,6 +394,23 @@ def test_value_that_is_returned_three_times(paddle, tmp_path):
     cure(model)
     outcome = paddle.run(model, [feed_for(model)], "onednn")
     assert (outcome.failure or difference([outputs_of(model)], outcome.runs)) is None
+
+
+def test_constants_that_saving_takes_apart_count_as_apart(cli, tmp_path):
+    lines = [X, parameter("w", "4xf32"), "(%a) = divide (%w, %x)", full("k", 2), "(%b) = scale (%a, %k) {bias:0}"]
+    lines += ["(%c) = divide (%w, %b)", full("l", 2), "(%y) = scale (%c, %l) {bias:0}", fetch("y")]
+    saved("\n".join(lines), tmp_path)
+    cli("opt", tmp_path, "-p", "cse", "--target", "3.3+onednn", "-o", tmp_path / "b.json")
+    assert faults_of(pirc.load(tmp_path / "b.json")) == []
+
+
+def test_quantisation_stays_through_simplify_and_is_spelt_out_in_a_translation(cli, tmp_path):
+    saved(sample("quantization"), tmp_path)
+    cli("opt", tmp_path / "model.json", "-p", "simplify", "-o", tmp_path / "a.json")
+    assert pirc.load(tmp_path / "a.json").find("pd_op.quantize_linear")
+    cli("opt", tmp_path / "model.json", "-o", tmp_path / "old" / "model.pdmodel")
+    cli("opt", tmp_path / "old", "-o", tmp_path / "b.json")
+    assert faults_of(pirc.load(tmp_path / "b.json")) == []
 
 
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):
