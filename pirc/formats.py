@@ -5,10 +5,11 @@ Every input passes through here, so a reader or a writer is imported only when i
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pirc.errors import Diagnostic, Location
+from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import write_chunks
 from pirc.ir import Program
 from pirc.ops.table import OpTable
@@ -66,11 +67,32 @@ def _write_pdmodel(program: Program, table: OpTable, path: str) -> list[Diagnost
     return save_pdmodel(program, table, path)
 
 
+def _find_onnx(path: str) -> str | None:
+    return path if path.lower().endswith(ONNX.suffix) and os.path.isfile(path) else None
+
+
+def _read_onnx(path: str) -> Program:
+    remedy = "`pirc check MODEL FILE.onnx` holds it against the model that it was made from"
+    raise PirError(Location(path), "pirc writes ONNX, and does not read it", remedy=remedy)
+
+
+def _write_onnx(program: Program, table: OpTable, path: str) -> list[Diagnostic]:
+    from pirc.analysis.context import AnalysisContext
+    from pirc.translate.onnx.saving import Model
+
+    context = AnalysisContext(program)
+    context.table = table
+    model = Model(context)
+    model.save(path)
+    return model.warnings
+
+
 # Text may hold many programs, or none, so `loading.py` searches whatever no other format recognises.
 TEXT = Format("text", ".pir", _write_text)
 JSON = Format("json", ".json", _write_json, _find_json, _read_json, last_passes="retarget{to=keep}")
 PDMODEL = Format("pdmodel", ".pdmodel", _write_pdmodel, _find_pdmodel, _read_pdmodel, last_passes="lower-to-pdmodel")
-FORMATS = {each.name: each for each in (TEXT, JSON, PDMODEL)}
+ONNX = Format("onnx", ".onnx", _write_onnx, _find_onnx, _read_onnx, last_passes="fold-conv-bn,lower-to-onnx")
+FORMATS = {each.name: each for each in (TEXT, JSON, PDMODEL, ONNX)}
 
 
 def find_model(path: str) -> tuple[Format, str] | None:

@@ -34,8 +34,24 @@ _OPERANDS = """(%x) = data () {name:"x"} -> tensor<2x3x2x4xf32>
 (%whole) = cast (%x) {dtype:int32}
 (%one) = full () {value:1} -> tensor<i32>
 """
+_THREE = ", ".join(["tensor<2x3x2x4xf32>"] * 3)
 _BY_HAND = {
     "assert": "(%c) = any (%flags); (%v) = builtin.combine (%x); () = assert (%c, %v) {summarize:-1}; (%y) = relu (%x)",
+    "add_group_norm_silu": "(%y, %a, %b, %c) = add_group_norm_silu (%x, %x, <<NULL VALUE>>, <<NULL VALUE>>) "
+    '{activation:"silu",data_format:"NCHW",epsilon:0.01,groups:3}',
+    "fused_conv2d_add_act": "(%w) = full () {value:0.25} -> tensor<3x3x1x1xf32>; (%b) = full () {value:1} -> "
+    'tensor<3xf32>; (%y, %a) = fused_conv2d_add_act (%x, %w, %b, %x) {activation:"relu",data_format:"NCHW",'
+    'dilations:[1,1],groups:1,padding_algorithm:"EXPLICIT",paddings:[0,0],split_channels:[],strides:[1,1]} -> '
+    "tensor<2x3x2x4xf32>, vec[]",
+    "fused_dropout_add": "(%y, %a) = fused_dropout_add (%x, %x, <<NULL VALUE>>) {fix_seed:false,is_test:true,"
+    'mode:"downgrade_in_infer",p:0.25,seed:0}',
+    "fused_rotary": "(%s) = full_int_array () {value:[1,12,1,4]}; (%t) = reshape (%x, %s); (%c) = cos (%t); "
+    f"(%a, %b, %d) = fused_rotary_position_embedding (%x, %x, %x, %t, %c, <<NULL VALUE>>) -> {_THREE}; "
+    "(%i) = full () {value:7} -> tensor<2x3xi64>; (%y, %e, %f) = fused_rotary_position_embedding "
+    f"(%b, %a, %d, %t, %c, %i) {{use_neox_rotary_style:false}} -> {_THREE}",
+    "multihead_matmul": "(%s) = full_int_array () {value:[2,6,4]}; (%t) = reshape (%x, %s); "
+    "(%u) = full_int_array () {value:[4,3,4]}; (%w) = reshape (%x, %u); (%b) = full () {value:1} -> tensor<3x4xf32>; "
+    "(%y) = multihead_matmul (%t, %w, %b, <<NULL VALUE>>) {alpha:0.5,head_number:2} -> tensor<2x6x4xf32>",
     "bernoulli": "(%y) = bernoulli (%half)",
     "bitwise": "(%a) = bitwise_and (%flags, %signs); (%b) = bitwise_or (%a, %signs); (%y) = bitwise_xor (%b, %flags)",
     "clip_by_norm": "(%y) = clip_by_norm (%x) {max_norm:1}",

@@ -45,6 +45,7 @@ _BY_OPERAND_NAME = {
     "epsilon": Domain(1e-6, 1e-5),
     "skip_update": Domain(0, 1),
     "sequence_length": Domain(1, 3),
+    "segment_ids": Domain(0, 2, order=(0, 1)),
 }
 _BY_OP = {
     **{(name, "x"): Domain(0.5, 1.5, False) for name in ("sqrt", "rsqrt", "log", "log2", "log10", "elementwise_pow")},
@@ -85,6 +86,8 @@ def _index_count(op: Operation, name: str, operands: dict[str, Value | None], dy
         return constant_scalar(operands["num_classes"])
     if (family, name) == ("embedding", "x"):
         return min(_shape(operands["weight"], dynamic_size)[:1], default=None)
+    if name in ("src_index", "dst_index"):  # the ends of a graph's edges
+        return min(_shape(operands["x"], dynamic_size)[:1], default=None)
     if name not in _INDEX_NAMES or op.attrs.get("soft_label"):
         return None
     shape = next((_shape(operands[each], dynamic_size) for each in _INDEXED_NAMES if each in operands), ())

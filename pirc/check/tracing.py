@@ -48,7 +48,8 @@ class _Made:
     norm: float
 
 
-def _projections(array: Array) -> tuple[Array, float]:
+def projections(array: Array) -> tuple[Array, float]:
+    """Two random sums of its elements, and its norm."""
     numbers = array.real + array.imag if array.dtype.kind == "c" else array
     flat = np.nan_to_num(numbers.astype(np.float64).ravel(), nan=_NOT_A_NUMBER, posinf=1e30, neginf=-1e30)
     whole = flat.size - flat.size % len(_PROBES)
@@ -89,7 +90,7 @@ class Trace(Observer):
             return
         for value, content in zip(op.results, results, strict=True):
             for array in arrays_in(content):
-                made = _Made(op, value, len(self.made), self._reads, array.size, *_projections(array))
+                made = _Made(op, value, len(self.made), self._reads, array.size, *projections(array))
                 self.made.append(made)
                 self._makers[id(array)] = made
                 if call and value.index in call.writes:

@@ -3,10 +3,11 @@
 registry.py     finds a decomposition, and puts it in the op's place
 newer.py        ops that Paddle 3.0 lacks
 rounding.py     the two ways to round a half
+terms.py        formulas with Python's operators
 The other modules hold, by family, the ops that other formats lack.
 """
 
-from pirc.decompose import elementwise, fused, layers, layout, newer  # noqa: F401
+from pirc.decompose import elementwise, formulas, fused, layers, layout, losses, newer, norms  # noqa: F401
 from pirc.decompose.registry import DECOMPOSITIONS, decompose
 
 __all__ = ["DECOMPOSITIONS", "decompose"]

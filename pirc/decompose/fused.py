@@ -6,6 +6,7 @@ flash_attn(q, k, v)   →   softmax(q @ kᵀ / √width) @ v
 from __future__ import annotations
 
 from pirc.decompose.registry import decomposes
+from pirc.decompose.terms import Term, formula
 from pirc.ir import DType, Value
 from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rule import Refusal
@@ -95,3 +96,85 @@ def _attention(new: Replacement, q: Value, k: Value, v: Value, seed: Value | Non
         scores = new.make("add", scores, new.make("triu", hidden, diagonal=1))
     weights = new.make("softmax", scores if mask is None else new.make("add", scores, mask), axis=-1)
     return new.make("transpose", new.make("matmul", weights, v), perm=(0, 2, 1, 3))
+
+
+def _after(x: Term, activation: str) -> Term:
+    if activation not in ("", "none", "identity", "relu", "silu"):
+        raise Refusal(f"its {activation} is approximate on some devices only")
+    return x.apply(activation) if activation in ("relu", "silu") else x
+
+
+@decomposes("fused_conv2d_add_act")
+def _conv_add_act(new: Replacement, x: Value, weights: Value, bias: Value | None, residual: Value | None) -> Value:
+    attrs = new.op.attrs
+    if attrs["split_channels"]:
+        raise Refusal("it splits its result")
+    kept = ("strides", "paddings", "padding_algorithm", "dilations", "groups", "data_format")
+    out = Term(new, new.make("conv2d", x, weights, **{key: attrs[key] for key in kept}))
+    out = out + Term(new, bias).along(-1 if attrs["data_format"].endswith("C") else 1, 4) if bias else out
+    return _after(out + Term(new, residual) if residual else out, attrs["activation"]).value
+
+
+@formula("add_group_norm_silu")
+def _add_group_norm(
+    x: Term,
+    residual: Term | None,
+    scale: Term | None,
+    bias: Term | None,
+    *,
+    epsilon: float,
+    groups: int,
+    data_format: str,
+    activation: str,
+) -> tuple[Term, ...]:
+    total = x + residual if residual else x
+    out = total.apply("group_norm", scale, bias, epsilon=epsilon, groups=groups, data_format=data_format)
+    return _after(out, activation), *[total] * bool(residual)
+
+
+@formula("fused_dropout_add")
+def _dropout_add(x: Term, y: Term, seed_tensor: Term | None, *, p: float, is_test: bool, mode: str) -> Term:
+    if not is_test:
+        raise Refusal("it drops numbers at random")
+    return (x if mode == "upscale_in_train" else x * (1 - p)) + y
+
+
+@formula("multihead_matmul")
+def _multihead(x: Term, w: Term, bias: Term, bias_qk: Term | None, *, alpha: float, head_number: int) -> Term:
+    packed = x.apply("matmul", w.apply("reshape", [0, -1])) + bias.apply("reshape", [-1])
+    heads = packed.apply("reshape", [0, 0, 3, head_number, -1]).apply("transpose", perm=(2, 0, 3, 1, 4))
+    q, k, v = (heads.apply("slice", [at], [at + 1], axes=(0,), infer_flags=(1,), decrease_axis=(0,)) for at in range(3))
+    scores = q.apply("matmul", k, transpose_y=True) * alpha
+    weights = (scores + bias_qk if bias_qk else scores).apply("softmax", axis=-1)
+    return weights.apply("matmul", v).apply("transpose", perm=(0, 2, 1, 3)).apply("reshape", [0, 0, -1])
+
+
+@formula("fused_rotary_position_embedding")
+def _rotary(
+    q: Term,
+    k: Term | None,
+    v: Term | None,
+    sin: Term | None,
+    cos: Term | None,
+    position_ids: Term | None,
+    *,
+    use_neox_rotary_style: bool,
+    time_major: bool = False,
+) -> tuple[Term, ...]:
+    """Paddle's neox style turns neighbours, and the other turns halves."""
+    width = q.dims[3]
+    if sin is None or cos is None or time_major or not isinstance(width, int) or (v and not k):
+        raise Refusal("it has no tables of sines and cosines, or another layout than the usual one")
+    partners = [place ^ 1 if use_neox_rotary_style else (place + width // 2) % width for place in range(width)]
+    signs = Term(
+        q.new, q.new.literal([1 if partner < at else -1 for at, partner in enumerate(partners)], q.dtype, [width])
+    )
+    sin, cos = (table.apply("reshape", [-1, 1, width]) for table in (sin, cos))
+    if position_ids is None:
+        count = q.apply("shape").apply("slice", [1], [2], axes=(0,), infer_flags=(1,), decrease_axis=())
+        sin, cos = (
+            table.apply("slice", [0], count, axes=(0,), infer_flags=(-1,), decrease_axis=()) for table in (sin, cos)
+        )
+    else:
+        sin, cos = (table.apply("gather_nd", position_ids.apply("unsqueeze", [-1])) for table in (sin, cos))
+    return tuple(x * cos + x.apply("gather", partners, 3) * (sin * signs) for x in (q, k, v) if x)

@@ -10,7 +10,7 @@ from pirc.analysis.costs import Gauge, Size
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
-from pirc.formats import FORMATS, TEXT, last_passes
+from pirc.formats import FORMATS, ONNX, TEXT, last_passes
 from pirc.ir import Program
 from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, LoadOptions, Origin, backward_names, mention_implied_outputs
@@ -22,9 +22,11 @@ from pirc.passes.pipeline import Step, parse_pipeline, with_last_passes
 if TYPE_CHECKING:
     from pirc.check.equivalence import CheckOptions
     from pirc.check.passes import ChangedResult, PassChecker
+    from pirc.check.results import Comparison as RunComparison
     from pirc.diff import Comparison
     from pirc.engines.client import Engine
     from pirc.reduce.curing import Cured
+    from pirc.translate.onnx.saving import Model
 
 
 class OptOptions(NamedTuple):
@@ -41,6 +43,7 @@ class OptOptions(NamedTuple):
     renames: Mapping[str, str] = {}  # of inputs and outputs, once all else is done
     measures: bool = False  # the program, before and after
     target: str | None = None
+    opset: int | None = None  # of ONNX
 
 
 class Totals(NamedTuple):
@@ -60,6 +63,8 @@ class Optimized(NamedTuple):
     changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
     against_golden: Comparison | None = None
     cured: Cured | None = None
+    exported: Model | None = None  # the program as ONNX, ready to be saved
+    in_onnxruntime: RunComparison | None = None
 
 
 def run_passes(
@@ -151,7 +156,26 @@ def optimize(
     comparison = None if golden is None else _compare_with_golden(program, golden, loading.paddle_version)
     is_open = options.peak and any(-1 in getattr(port.value.type, "shape", ()) for port in program_inputs(program))
     totals = Totals(sizes, gauge.input_sizes, peaks, is_open)
-    return Optimized(context, statistics, totals, checker, None, comparison, cured)
+    done = Optimized(context, statistics, totals, checker, None, comparison, cured)
+    return _exported(done, inputs, options, listener) if form == ONNX.name else done
+
+
+def _exported(done: Optimized, inputs: dict[str, Any], options: OptOptions, listener: Listener) -> Optimized:
+    from pirc.translate.onnx.saving import Model
+
+    done.context.invalidate(keeps_types=not options.renames)
+    model = Model(done.context, options.opset)
+    listener.warn(model.warnings)
+    if not options.check:
+        return done._replace(exported=model)
+    from pirc.check.passes import ChangedResult
+    from pirc.jobs.exporting import check_export
+
+    renamed = {options.renames.get(name, name): array for name, array in inputs.items()}
+    comparison = check_export(done.context, model, _check_options(renamed, options.run))
+    listener.warn(comparison.warnings)
+    change = None if comparison.is_equal else ChangedResult("the export", comparison)
+    return done._replace(exported=model, in_onnxruntime=comparison, changed_result=change)
 
 
 def _prepare(program: Program, loading: LoadOptions, options: OptOptions, listener: Listener) -> AnalysisContext:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")  # the `.2` of `v1.2` is none
 # Text under one of these names would pass for a model.
-_BINARY_SUFFIXES = (".pdmodel", ".onnx", ".pdparams", ".nb", ".pb", ".pt", ".pth", ".tflite", ".safetensors")
+_BINARY_SUFFIXES = (".pdmodel", ".pdparams", ".nb", ".pb", ".pt", ".pth", ".tflite", ".safetensors")
 _KNOWN_SUFFIXES = "it writes " + ", ".join(each.suffix for each in FORMATS.values())
 
 
@@ -69,11 +69,7 @@ def write_program(
     """Write a program that has had its last passes. With no `out`, its text is given to `show`."""
     if out is not None:
         warnings = FORMATS[form].write(program, table, out)
-        if program.saved is not None and FORMATS[form] is not TEXT:
-            from pirc.jobs.companions import copy_companions
-
-            warnings += copy_companions(program.source.path, out)
-        return warnings
+        return warnings if FORMATS[form] is TEXT else warnings + with_companions(program, out)
     if form == "text":
         show(program_chunks(program))
         return []
@@ -82,6 +78,13 @@ def write_program(
     text, warnings = model_json(program, table)
     show([text])
     return warnings
+
+
+def with_companions(program: Program, out: str) -> list[Diagnostic]:
+    """Give a model that has been written the files that lay beside its source."""
+    from pirc.jobs.companions import copy_companions
+
+    return [] if program.saved is None else copy_companions(program.source.path, out)
 
 
 def finished(program: Program, table: OpTable, form: str) -> AnalysisContext:

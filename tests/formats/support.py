@@ -6,8 +6,12 @@ from functools import cache
 import pytest
 
 import pirc
+from pirc.engines.onnxruntime import OnnxFile
 from pirc.errors import Location
 from pirc.interp.interpreter import Interpreter
+from pirc.jobs.outputs import finished
+from pirc.ops.table import table_for
+from pirc.translate.onnx.saving import Model
 from pirc.translate.pdmodel.descs import decode, encode
 from tests.support import CORPUS
 from tools.kernel_cases.replay import decoded, difference, read_cases
@@ -53,3 +57,20 @@ def edit(path, change):
     """Have a function change the blocks of an old model."""
     change(blocks := blocks_of(path))
     path.write_bytes(encode(blocks, Location(str(path))))
+
+
+def exported(program, folder, opset=None):
+    """The program as an ONNX file, ready to run."""
+    context = finished(program, table_for(program), "onnx")
+    Model(context, opset).save(path := str(folder / "model.onnx"))
+    return OnnxFile(path)
+
+
+def assert_exported_alike(program, file, **inputs):
+    """ONNX Runtime gives what the interpreter does."""
+    wanted, got = outputs_of(program, **inputs), file.run(inputs)
+    assert [difference(*pair, False) for pair in zip(got, wanted, strict=True)] == [None] * len(wanted)
+
+
+def kinds(file):
+    return [node.op_type for node in file.proto.graph.node]

@@ -20,6 +20,7 @@ from pirc.cli.options import (
 from pirc.cli.paths import FILE, Choices, require_one_stdin, two_sides
 from pirc.cli.run_options import RUN_FLAGS, paddle_options, run_options
 from pirc.cli.terminal import Terminal
+from pirc.formats import ONNX, format_by_suffix
 from pirc.jobs.options import PaddleOptions, RunOptions
 from pirc.jobs.rank_files import rank_files
 from pirc.jobs.reading import LoadOptions, Origin
@@ -53,6 +54,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
     "pirc check train.log",
     "pirc check model.json --paddle venv/bin/python --engine onednn",
     "pirc check model.json out/model.json --paddle venv/bin/python --profile",
+    "pirc check model.json model.onnx",
     "pirc check dist.pir ranks/",
 )
 @click.argument("first", metavar="A", type=FILE)
@@ -93,6 +95,8 @@ def check(
     With --paddle, Paddle runs both. Given one program, it is held against pirc's interpreter, and the op at which it
     throws, crashes, hangs or diverges is named.
 
+    If B is an .onnx file, ONNX Runtime runs it at several sizes, and the first op that diverges is named.
+
     If B is a folder of rank0.pir, rank1.pir…, they run together against the distributed program A. Given that folder
     alone, pirc runs nothing, and looks only for a deadlock or for collectives that disagree.
     """
@@ -106,8 +110,11 @@ def check(
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
-    only_with(paddle.python, "--paddle PYTHON", "--timeout", "--profile")
+    only_with(paddle.python, "--paddle PYTHON", "--profile")
     only_with(second or choices[0] != choices[1], "two programs; `pirc run --profile` takes one", "--profile")
+    is_onnx = second is not None and format_by_suffix(second) is ONNX
+    only_with(not is_onnx, "two programs, and ONNX Runtime runs an ONNX file", "--paddle", "--no-need-buffer")
+    only_with(paddle.python or is_onnx, "--paddle PYTHON, or an ONNX file", "--timeout")
     only_with(second or not is_of_ranks, "a run, and ranks run only against their distributed program", *_OF_A_RUN)
     if renames and second is None and choices[0] == choices[1]:
         raise click.UsageError("--rename is for two programs")
@@ -135,6 +142,13 @@ def check(
         whole = Origin(first, choices[0]) if second else None
         comparison = check_ranks(
             whole, second or first, loading, options, Terminal(), tolerance=tolerance, trials=trials
+        )
+    elif second and is_onnx:
+        from pirc.jobs.exporting import check_onnx_file
+
+        origin, timeout = Origin(first, choices[0]), paddle.timeout
+        comparison = check_onnx_file(
+            origin, second, loading, options, Terminal(), renames, timeout, tolerance=tolerance, trials=trials
         )
     else:
         sides = two_sides(first, second, choices)

@@ -32,9 +32,10 @@ from pirc.ir import Program
 from pirc.jobs.folders import is_tree
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.options import PaddleOptions
-from pirc.jobs.outputs import destination, planned, write_program
+from pirc.jobs.outputs import destination, planned, with_companions, write_program
 from pirc.jobs.reading import LoadOptions, Origin
 from pirc.ops.table import OpTable
+from pirc.translate.onnx import DEFAULT_OPSET, LEAST_OPSET, MOST_OPSET
 
 
 @command(
@@ -44,6 +45,7 @@ from pirc.ops.table import OpTable
     "pirc opt model.json -p simplify,inplace -o out/model.json",
     "pirc opt model.json --target 3.3+onednn --paddle venv/bin/python -o out/model.json",
     "pirc opt model.json --shape x=1x3x224x224 --rename x=image --output %812 -o out/model.json",
+    "pirc opt model.json -p simplify --check -o model.onnx",
     "pirc opt model.pir -p inplace --expect golden.pir",
     "pirc opt models/ -p simplify -o simplified/",
 )
@@ -64,6 +66,12 @@ from pirc.ops.table import OpTable
     "--emit",
     type=click.Choice([*FORMATS, "compact"]),
     help="By default as the suffix of OUT says. The compact view is for reading, and cannot be read back.",
+)
+@click.option(
+    "--opset",
+    metavar="N",
+    type=click.IntRange(LEAST_OPSET, MOST_OPSET),
+    help=f"For ONNX. By default {DEFAULT_OPSET}, or a newer one where an op needs it.",
 )
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
 @click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
@@ -108,6 +116,7 @@ def opt(
     if files[1:] or is_tree(file):
         for_one_file = {
             "--emit": emit,
+            "--opset": options.opset,
             "--expect": options.expect,
             "--backward": options.backward,
             "--paddle": paddle.python,
@@ -122,6 +131,8 @@ def opt(
         only_with(options.check, "--check, where there are several files", "--inputs")
         return _optimize_many(files, out, choice, loading, options, jobs)
     path, form = destination(out, emit, file)
+    only_with(form == "onnx", "-o MODEL.onnx", "--opset")
+    only_with(form != "onnx", "a model that Paddle is to run, and the output is ONNX", "--target")
     saves_model = form not in ("text", "compact")
     origin = Origin(file, choice, path)
     check_outputs(planned(path, form, origin, may_replace=True, gets_weights=bool(options.run.inputs)))
@@ -156,7 +167,7 @@ def opt(
         return console.FINDING
     show_remarks(done.statistics)
     if done.checker:
-        show_checks(done.checker)
+        show_checks(done.checker, done.in_onnxruntime)
     if done.cured:
         verdict = "gives the right numbers" if done.cured.has_numbers else "runs"
         console.note(f"the result {verdict} in {done.cured.judge}")
@@ -166,6 +177,9 @@ def opt(
         program, table = done.context.program, done.context.table
         if form == "compact":
             write_document(path, _compact(program, table, path))
+        elif done.exported and path:
+            done.exported.save(path)
+            console.warn(with_companions(program, path))
         else:
             console.warn(write_program(program, table, path, form, partial(write_document, None)))
     show_statistics(done.statistics, done.totals)

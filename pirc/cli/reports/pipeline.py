@@ -16,15 +16,20 @@ from pirc.passes.manager import PassStatistics
 
 if TYPE_CHECKING:
     from pirc.check.passes import PassChecker
+    from pirc.check.results import Comparison
 
 
-def show_checks(checker: PassChecker) -> None:
+def show_checks(checker: PassChecker, export: Comparison | None = None) -> None:
     console.warn(checker.warnings.values())
     if checker.checked_count:
         judge = f" in {checker.judge}" if checker.judge else ""
         console.note(f"checked {counted(checker.checked_count, 'change')}: every result is equal{judge}")
-    elif not checker.has_skipped:
+    elif not (checker.has_skipped or export):
         console.note("nothing changed, so nothing was run")
+    if export:
+        console.note(
+            f"checked the export in {counted(export.trials, 'trial')}: every result is equal in {export.judge}"
+        )
 
 
 def show_remarks(statistics: Sequence[PassStatistics]) -> None:

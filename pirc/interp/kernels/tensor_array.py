@@ -6,8 +6,8 @@ from pirc.interp.kernels.registry import Array, ints, kernel, scalar
 
 
 @kernel("pd_op.create_array", "pd_op.create_array_like")
-def create_array(like: Array = None, *, value: float = 0) -> list[Array]:
-    return [np.full_like(item, value) for item in like or ()]
+def create_array(like: Array = None, *, val: float = 0) -> list[Array]:
+    return [np.full_like(item, val) for item in like or ()]
 
 
 @kernel("pd_op.array_write_", resizes_target=True)

@@ -1,0 +1,25 @@
+"""The mapping of each op, by family. Importing the package registers them all."""
+
+from pirc.translate.onnx.ops import (  # noqa: F401
+    arrays,
+    boxes,
+    elementwise,
+    indexing,
+    layers,
+    matrix,
+    ordering,
+    patches,
+    pooling,
+    quantization,
+    random,
+    recurrent,
+    reduction,
+    resizing,
+    sampling,
+    sequence,
+    shape,
+    signals,
+    slicing,
+    source,
+    suppression,
+)
