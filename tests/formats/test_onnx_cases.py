@@ -3,10 +3,11 @@
 import pytest
 
 from pirc.ops.registry import base_name
-from pirc.translate.onnx import LEAST_OPSET, MOST_OPSET
+from pirc.translate.onnx import LEAST_OPSET
 from pirc.translate.onnx.registry import MAPPINGS
 from tools.onnx_cases import PAGE, cases, unsupported_ops, verdict, with_current_list, with_open_sizes
 
+OPSETS = range(LEAST_OPSET, 24)  # as far as the ONNX Runtime of Python 3.10 goes
 LACKING = set(unsupported_ops())
 CASES = {
     case.name: case
@@ -33,7 +34,7 @@ def test_onnx_runtime_gives_paddles_numbers(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "opset"),
     [
-        (name, LEAST_OPSET + place % (MOST_OPSET + 1 - LEAST_OPSET))
+        (name, OPSETS[place % len(OPSETS)])
         for place, name in enumerate(CASES)
         if not is_among(name, [*REFUSED, "overhanging_conv"])  # on an open image that is too small, it throws
     ],

@@ -33,6 +33,8 @@ class Model:
     def __init__(self, context: AnalysisContext, opset: int | None = None) -> None:
         self._program = context.program
         self._onnx = onnx = import_onnx(self._program.location)
+        if (opset or 0) > onnx.defs.onnx_opset_version():
+            raise PirError(None, f"onnx {onnx.__version__} lacks opset {opset}", remedy="pip install --upgrade onnx")
         translation = translate(context, opset)
         self.warnings = translation.warnings
         self._size_names = _size_names(translation)
