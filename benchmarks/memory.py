@@ -5,7 +5,6 @@ from __future__ import annotations
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from math import prod
 from pathlib import Path
 
 import pirc
@@ -13,12 +12,20 @@ from benchmarks.measure import PADDLE_PYTHON, PEERS, PIRC, best_of, print_table,
 from pirc.analysis.context import AnalysisContext
 from pirc.memory.buffers import Demand
 from pirc.memory.plan import make_plans
+from pirc.memory.workspace import workspace_of
 
 MODELS = ("resnet50", "mobilenetv2", "densenet121", "bert_infer", "bert_train", "resnet18_train", "vgg16_train")
 PADDLE_MODELS = (
-    "bert_infer", "bert_train", "mobilenetv2_infer", "mobilenetv2_train", "resnet50_infer", "resnet50_train",
-    "densenet121_infer", "vgg16_infer",
-)  # fmt: skip
+    "bert_infer",
+    "bert_train",
+    "mobilenetv2_infer",
+    "mobilenetv2_train",
+    "resnet50_infer",
+    "resnet50_train",
+    "densenet121_infer",
+    "vgg16_infer",
+)  # fmt: skipfrom pirc.memory.workspace import workspace_of
+
 MIB = 1 << 20
 
 
@@ -44,17 +51,6 @@ def speed_rows(scratch: Path) -> Iterator[list[object]]:
             yield [name, f"`{' '.join(command)}`", cost.seconds, cost.seconds / baseline.seconds, cost.peak_megabytes]
 
 
-def workspace_bytes(op: pirc.Operation) -> int:
-    """Paddle's CPU convolution unfolds one image into a matrix, unless its filter is 1x1 with a stride of 1."""
-    if op.name not in ("pd_op.conv2d", "pd_op.conv2d_grad"):
-        return 0
-    weight, image = op.operand(1).type, (op.result if op.name == "pd_op.conv2d" else op.operand(2)).type
-    assert isinstance(weight, pirc.TensorType) and isinstance(image, pirc.TensorType)
-    if weight.shape[2:] == op.attrs["strides"] == (1, 1):
-        return 0
-    return prod(weight.shape[1:]) * prod(image.shape[2:]) * image.dtype.byte_count
-
-
 def paddle_rows(scratch: Path, python: str) -> Iterator[list[object]]:
     """Paddle's executor runs its inplace pass, so the prediction is of the program after ours."""
     for name in PADDLE_MODELS:
@@ -64,9 +60,7 @@ def paddle_rows(scratch: Path, python: str) -> Iterator[list[object]]:
         program = pirc.load(path)
         pirc.run_passes(program, "inplace")
         demand = Demand(AnalysisContext(program))
-        padded = max(
-            live + workspace_bytes(op) for live, op in zip(demand.live_bytes, demand.timeline.ops, strict=True)
-        )
+        padded = workspace_of(demand, "executor").peak_bytes
         predictions = [cell for size in (demand.peak_bytes, padded) for cell in (size / MIB, f"{size / measured:.3f}")]
         yield [name, measured / MIB, *predictions]
 

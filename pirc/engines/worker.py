@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     Model = Callable[[dict[str, Any]], list[Any]]
 
 MARK = b"pirc-worker: "
-_MEASURING_SECONDS = 1.5  # for each model
+_MEASURING_SECONDS = 1.0  # for each model
 _LEAST_ROUNDS = {"profile": 3, "race": 6}
-_MOST_ROUNDS = {"profile": 20, "race": 500}
+_MOST_ROUNDS = {"profile": 10, "race": 500}
 
 
 def load_model(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str] = (), threads: int = 1) -> Model:
@@ -153,7 +153,7 @@ def _profile(paddle: Any, run: Callable[[], object]) -> dict[str, Any]:
 
 def _traced(paddle: Any, run: Callable[[], object]) -> dict[str, Any]:
     def events(node: Any) -> list[Any]:
-        found = []
+        found: list[Any] = []
         for child in sorted(node.children_node, key=lambda child: child.start_ns):
             is_op = child.type == paddle.base.core.TracerEventType.Operator
             found += [[child.name, child.start_ns, child.end_ns, events(child)]] if is_op else events(child)

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pirc.analysis.context import AnalysisContext
+from pirc.engines import ENGINES
 from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
 from pirc.memory.buffers import Demand
 from pirc.memory.early import EarlyPeak, early_peak
 from pirc.memory.plan import Plan, Strategy, aligned_peak_bytes, make_plans
 from pirc.memory.sizes import Sizes
+from pirc.memory.workspace import Workspace, workspace_of
 
 
 class MemoryOptions(NamedTuple):
@@ -18,6 +20,7 @@ class MemoryOptions(NamedTuple):
     strategy: Strategy
     align: int
     batch: int
+    engine: str = ENGINES[0]
 
 
 class Figures(NamedTuple):
@@ -29,12 +32,13 @@ class Figures(NamedTuple):
     aligned_peak: int
     alignment: int
     early: EarlyPeak
+    workspace: Workspace
 
     @classmethod
-    def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int) -> Figures:
+    def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int, engine: str) -> Figures:
         arenas: dict[str, int] = {strategy: plan.arena_bytes for strategy, plan in plans.items()}
         peaks = demand.peak_bytes, aligned_peak_bytes(demand, alignment)
-        return cls(demand.total_bytes, arenas, *peaks, alignment, early_peak(demand))
+        return cls(demand.total_bytes, arenas, *peaks, alignment, early_peak(demand), workspace_of(demand, engine))
 
 
 class Measured(NamedTuple):
@@ -65,4 +69,4 @@ def _measure(
 ) -> tuple[Plan, Figures]:
     demand = Demand(context, Sizes(context.program, options.batch, loading.shapes, context.table))
     plans = dict(zip(strategies, make_plans(demand, *strategies, alignment=options.align), strict=True))
-    return plans[options.strategy], Figures.of(demand, plans, options.align)
+    return plans[options.strategy], Figures.of(demand, plans, options.align, options.engine)

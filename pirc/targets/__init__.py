@@ -15,7 +15,9 @@ retarget.py          finds the breaches for `verify --target`, and cures them fo
   fusion_envelopes.py    each fusion
   layouts.py             kernels that misread the layout that a convolution leaves
   aliasing.py            buffers that Paddle's inplace pass overwrites too soon
-inplace.py           which ops that pass rewrites
+tuning.py            what `opt --target` then makes faster or smaller, by slow_kernels.py and wide_convolutions.py
+lost_fusions.py      turns back the inplace variants that would keep the predictor from fusing
+inplace.py           which ops Paddle's inplace pass rewrites
 guards.py            edits that no pass may make
 """
 

@@ -184,6 +184,10 @@ def _multiply_patches(new: Cure, filter_shape: tuple[int, ...], result_shape: tu
     groups, inner = attrs["groups"], depth * window[0] * window[1]
     steps = {key: attrs[key] for key in ("strides", "dilations")}
     patches = new.make("unfold", x, kernel_sizes=tuple(window), paddings=attrs["paddings"] * 2, **steps)
+    # A reshape is a copy in oneDNN, and such a filter mostly comes from one.
+    source = only_for(weight, "pd_op.reshape")
+    if source is not None and not new.rewriter.ordering.writes(source.operand(0)).ops:
+        weight = source.operand(0)
     rows = new.make("reshape", weight, [1, groups, width // groups, inner])
     product = new.make("matmul", rows, new.make("reshape", patches, [0, groups, inner, -1]))
     new.replace(new.make("reshape", product, [0, width, *result_shape[2:]]))

@@ -20,8 +20,12 @@ from pirc.targets.fusion_envelopes import fusion_breaches
 from pirc.targets.kernel_envelopes import kernel_breaches
 from pirc.targets.layouts import layout_breaches
 from pirc.targets.loading import general_pass_breaches, unsupported_ops
+from pirc.targets.lost_fusions import restore_fusions
 from pirc.targets.predictor import Predictor
 from pirc.targets.releases import release_breaches
+from pirc.targets.slow_kernels import slow_kernels
+from pirc.targets.tuning import tune
+from pirc.targets.wide_convolutions import wide_convolutions
 
 Stage: TypeAlias = Callable[[Predictor], Iterable[Breach]]
 # What these find hangs on the ops around an op, so a model may have it and be right by luck until any edit.
@@ -73,9 +77,17 @@ def _breaches(stage: Stage, predictor: Predictor) -> list[Breach]:
 
 
 def cure_for(rewriter: Rewriter, target: Target) -> None:
-    """Make the model right in that Paddle. Raises PirError where there is no cure."""
+    """Make the model right in that Paddle, and no slower than it need be. Raises PirError where there is no cure."""
+    if target.has_onednn:
+        restore_fusions(rewriter, target)
     # Whoever runs the model may still turn oneDNN off.
-    _cure_all(rewriter, list(dict.fromkeys([target, target._replace(has_onednn=False)])), STAGES)
+    targets = list(dict.fromkeys([target, target._replace(has_onednn=False)]))
+    _cure_all(rewriter, targets, STAGES)
+    predictor = Predictor(rewriter.context, target)
+    with blaming_bad_ops(predictor.context):
+        tunings = list((slow_kernels if target.has_onednn else wide_convolutions)(predictor))
+    if tune(rewriter, predictor, tunings):
+        _cure_all(rewriter, targets, STAGES)
 
 
 def cure_edits(rewriter: Rewriter) -> None:
@@ -84,6 +96,7 @@ def cure_edits(rewriter: Rewriter) -> None:
     An op that was there before and lies outside its kernel's envelope is left: the edits made that no worse.
     """
     baseline, newest = rewriter.program.baseline, max(FORMATS)
+    restore_fusions(rewriter, Target(newest, has_onednn=True))
 
     def breaches_of_new_ops(predictor: Predictor) -> Iterable[Breach]:
         quantized = (breach for breach in unsupported_ops(predictor) if breach.fault is faults.QUANTIZATION)

@@ -22,6 +22,7 @@ from pirc.cli.options import (
 from pirc.cli.paths import FILE, REPORT, write_document
 from pirc.cli.reports.mem import report_json, show_report
 from pirc.cli.terminal import Terminal
+from pirc.engines import ENGINES
 from pirc.errors import Diagnostic, Location, PirError, counted, listed
 from pirc.jobs.memory import MemoryOptions, measure_file
 from pirc.jobs.reading import LoadOptions, Origin
@@ -51,6 +52,12 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 )
 @click.option(
     "--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers and layers to list at the peak."
+)
+@click.option(
+    "--engine",
+    type=click.Choice(ENGINES),
+    default=ENGINES[0],
+    help="Whose kernels' workspace to show: Paddle's executor (the default), or its predictor without or with oneDNN.",
 )
 @click.option("--plot", metavar="PLAN.svg", type=REPORT, help="Draw the arena.")
 @loading_options
@@ -95,6 +102,10 @@ def mem(
             needed = format_bytes(figures.early.peak_bytes)
             message = f"the budget is met only in the printed order: Paddle's default Executor needs about {needed}"
             console.warn([Diagnostic("warning", plan.demand.context.program.location, message)])
+        if (workspace := figures.workspace).op and workspace.peak_bytes > max_bytes:
+            needed = format_bytes(workspace.peak_bytes)
+            message = f"the budget is met only by the tensors: with this op's workspace, Paddle needs {needed}"
+            console.warn([Diagnostic("warning", plan.demand.context.program.locate(workspace.op), message)])
         return 0
     console.fail([_over_budget(plan, max_bytes)])
     return console.FINDING

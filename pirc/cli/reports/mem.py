@@ -33,6 +33,12 @@ def _figures_json(figures: Figures, strategy: str) -> dict[str, object]:
         "aligned_peak_bytes": figures.aligned_peak,
         "no_reuse_bytes": figures.no_reuse,
         "executor_peak_bytes": figures.early.peak_bytes,
+        "workspace": {
+            "engine": figures.workspace.engine,
+            "op": (op := figures.workspace.op) and {"name": op.name, "line": op.line, "layer": layer_of(op)},
+            "bytes": figures.workspace.byte_count,
+            "peak_bytes": figures.workspace.peak_bytes,
+        },
     }
 
 
@@ -45,6 +51,11 @@ def show_report(demand: Demand, figures: Figures, before: Figures | None, top: i
     _show_figures(figures, before)
     if figures.early.exceeds(figures.peak):
         console.result(f"\n{console.one_line(_early_in_words(figures))}")
+    if (op := figures.workspace.op) is not None:
+        within = f", in {layer_of(op)}" if layer_of(op) else ""
+        size, peak = map(format_bytes, (figures.workspace.byte_count, figures.workspace.peak_bytes))
+        cause = console.one_line(f"{place(op)}{within}, takes {size} of workspace")
+        console.result(f"\nWithout oneDNN, Paddle's CPU kernels raise the peak to {peak}: {cause}.")
     if demand.peak_bytes:
         console.result()
         show_chart(demand)

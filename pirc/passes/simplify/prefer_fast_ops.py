@@ -3,12 +3,14 @@
 prelu(x, a) with one slope   →   prelu(x, [a, a, …]) by channel      oneDNN has only a reference kernel for the first
 silu(x)                      →   swish(x)                            which oneDNN fuses into the layer before it
 pow(x, 2)                    →   multiply(x, x)                      25 times as fast there
+x + x·sigmoid(s)             →   x·(sigmoid(s) + 1)                  one pass over x, where s is smaller
 """
 
 from __future__ import annotations
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.regrouping import absorb_private, maker
 from pirc.passes.simplify.sensitivity import require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules
 from pirc.rewrite.rewriter import Rewriter
@@ -41,8 +43,24 @@ def _square_by_product(match: Match, op: Operation) -> Value | None:
     return match.make("pd_op.multiply", [op.operand(0)] * 2).result if is_square else None
 
 
+@rule("residual-gate", "add")
+def _residual_gate(match: Match, op: Operation) -> Value | None:
+    for x, gated in (op.inputs, op.inputs[::-1]):
+        product = maker(gated, "pd_op.multiply")
+        if product is None or x not in product.operands or match.type(op.result).dtype is not DType.FLOAT32:
+            continue
+        # A gate between 0 and 1 cannot cancel the 1.
+        gate = product.operand(product.operands[0] is x)
+        if maker(gate, "pd_op.sigmoid", "pd_op.hardsigmoid") and match.shape(gate).count(1) > match.shape(x).count(1):
+            absorb_private(match, product)
+            require_free_rounding(match)
+            raised = match.make("pd_op.scale", [gate, match.make_constant(1.0)], None, {"bias": 1.0})
+            return match.make("pd_op.multiply", [x, raised.result]).result
+    return None
+
+
 @register_pass("prefer-fast-ops")
 def prefer_fast_ops(program: Program, rewriter: Rewriter) -> None:
     """In a model with weights, spell ops as those that oneDNN runs faster."""
     if program.weights:
-        apply_rules(rewriter, [_prelu_by_channel, _silu_to_swish, _square_by_product])
+        apply_rules(rewriter, [_prelu_by_channel, _silu_to_swish, _square_by_product, _residual_gate])
