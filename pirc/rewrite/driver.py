@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from pirc.errors import PirError
@@ -14,7 +14,7 @@ from pirc.rewrite.match import Match
 from pirc.rewrite.matcher import Bindings, Matcher
 from pirc.rewrite.report import Wording
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import Refusal, Rule
+from pirc.rewrite.rule import Built, Refusal, Rule
 
 MAX_REWRITES_PER_OP = 10
 
@@ -96,9 +96,7 @@ class _Driver:
             if built is None:
                 self._discard(match)
                 return False
-            built = built.result if isinstance(built, Operation) else built
-            pairs = [(rule.root, built)] if isinstance(built, Value) else built.items()
-            legality = Legality(rule, match, {match[node]: value for node, value in pairs})
+            legality = Legality(rule, match, _replacements(rule, match, built))
             anchors = legality.placements()
         except Refusal as refusal:
             self._discard(match)
@@ -136,6 +134,16 @@ class _Driver:
                     leftover.name = rewriter.program.fresh_name()
         rewriter.erase(*rewriter.dead_among([*anchors, *legality.matched]))
         self.worklist.extendleft(anchors)
+
+
+def _replacements(rule: Rule, match: Match, built: Built) -> dict[Value, Value]:
+    replacements = {}
+    for old, new in built.items() if isinstance(built, Mapping) else [(rule.root, built)]:
+        if not isinstance(new, Value | Operation):
+            raise TypeError(f"the rule {rule.name} must give a value, an op or a dict of them, not {new!r:.60}")
+        replaced = old.result if isinstance(old, Operation) else match[old]
+        replacements[replaced] = new.result if isinstance(new, Operation) else new
+    return replacements
 
 
 def _has_feeder(op: Operation, names: Container[str]) -> bool:

@@ -12,6 +12,7 @@ from pirc.ops.attributes import default_value, misfit
 from pirc.ops.builder import IllTyped
 from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.dims import Dim
+from pirc.ops.registry import full_name
 from pirc.ops.structure import COMBINE
 from pirc.rewrite.matcher import Bindings, bound_value
 from pirc.rewrite.pattern import Attr, Const, Node, Op, Var
@@ -111,6 +112,7 @@ class Match:
         Result types are inferred and attributes default, unless given. A list as an operand becomes a `vec`.
         If it `inherits`, it takes that op's `struct_name`, `op_role` and `chunk_id`.
         """
+        name = full_name(name)
         model = self.op(near) if isinstance(near, Op) else near or self.root
         entries = {key: self.attr(given) if isinstance(given, Attr) else given for key, given in (attrs or {}).items()}
         values = [self._operand(given, near) for given in operands]
@@ -156,8 +158,14 @@ class Match:
             self._numbers[op.result] = content
         return self.new.add(op).result
 
+    def weight(self, node: Node | Value | None) -> Any:
+        """The read-only array of a saved model's parameter. None for any other value, or if some op overwrites it."""
+        return self.rewriter.parameters.array(node if node is None or isinstance(node, Value) else self.get(node))
+
     def make_weight(self, array: Any, like: Node | Value) -> Value:
-        """A new parameter of a saved model, with the dtype of `like`."""
+        """A new parameter of a saved model that holds this array, converted to the dtype of `like`."""
+        if self.rewriter.program.weights is None:
+            raise Refusal("the program has no weights, so it cannot get a new one")
         type = self.type(like).like(array.shape)
         return self.new.add(self.rewriter.parameters.make(array.astype(str(type.dtype), "C"), type)).result
 

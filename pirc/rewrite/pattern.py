@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from types import EllipsisType
 
+from pirc.ops.registry import full_name
+
 
 class Var:
     """Any value. If `optional`, the operand may also be absent."""
@@ -51,7 +53,7 @@ class Op:
     def __init__(
         self, name: str | tuple[str, ...], /, *operands: Operand | list[Operand] | EllipsisType, **attrs: object
     ) -> None:
-        self.names = (name,) if isinstance(name, str) else name
+        self.names = tuple(map(full_name, (name,) if isinstance(name, str) else name))
         self.takes_any_operands = ... in operands
         self.operands: tuple[Operand, ...] = tuple(
             Op("builtin.combine", *each) if isinstance(each, list) else each for each in operands if each is not ...

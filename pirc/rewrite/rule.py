@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.errors import suggestion
 from pirc.ir import Operation, Value
 from pirc.ops.attributes import ROUTINE_ATTRIBUTES
-from pirc.ops.registry import full_name
 from pirc.ops.table import VERSIONS, is_attribute_of_any_op, registered, registered_names
 from pirc.rewrite.pattern import Node, Op
 
 if TYPE_CHECKING:
     from pirc.rewrite.match import Match
 
-# What takes the place of each matched result. A lone value, or an op's first result, takes that of the root's first.
-Built = Value | Operation | Mapping[Node, Value] | Mapping[Value, Value]
+# What replaces each matched result. A lone value replaces the root's first result. An op stands for its first result.
+Built = Value | Operation | Mapping[Any, Value | Operation]
 
 
 class Refusal(Exception):
@@ -65,12 +64,16 @@ class Rule:
 
 
 def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Built | None]], Rule]:
-    """For a source graph of no fixed form. The function gets each op of these names, follows its operands itself, and
-    tells the match of each op that it means to replace with `absorb`. None is a miss that needs no remark.
+    """Make a rule of a function, for a pattern that has no fixed form.
+
+    The function is called with a match and each op that has one of these names. It follows the operands itself, and
+    calls `match.absorb` for each other op that it replaces. It returns None to leave the op alone without a remark.
     """
+    if not op_names:
+        raise ValueError(f"give the rule's name and then the ops that it starts from, as in rule('{name}', 'relu')")
 
     def define(function: Callable[[Match, Operation], Built | None]) -> Rule:
-        root = Op(tuple(map(full_name, op_names)), ...)
+        root = Op(op_names, ...)
         author = wraps(getattr(function, "func", function))
         return Rule(name, match=root, build=author(lambda match: function(match, match.root)))
 
@@ -79,12 +82,12 @@ def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Bu
 
 def _check_can_match(name: str, pattern: Op) -> None:
     """A misspelt pattern would match nothing, and say nothing. Other dialects than `pd_op` are the author's affair."""
-    if "." in name and not name.startswith("pd_op."):
+    if not name.startswith("pd_op."):
         return
     known = (facts for version in VERSIONS if (facts := registered(name, version)))
     newest = next(known, None)
     if newest is None:
-        hint = suggestion(name if "." in name else f"pd_op.{name}", registered_names(VERSIONS[0]))
+        hint = suggestion(name, registered_names(VERSIONS[0]))
         raise ValueError(f"Paddle has no op named '{name}'" + (f"; {hint}" if hint else ""))
     for key in pattern.attrs.keys() - newest.attributes.keys() - ROUTINE_ATTRIBUTES:
         others = (registered(each, version) for each in pattern.names for version in VERSIONS)

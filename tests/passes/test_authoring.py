@@ -4,12 +4,17 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import pirc
-from pirc.patterns import Op, Rule, Var, apply_rules
+from pirc.analysis.context import AnalysisContext
+from pirc.passes.registry import Pass, all_passes
+from pirc.patterns import Op, Rule, Var, apply_rules, rule
+from pirc.rewrite.report import Report
+from pirc.rewrite.rewriter import Rewriter
 from tests.simplify.support import working_ops
-from tests.support import braced, data, fetch, full, program_of
+from tests.support import ROOT, braced, data, fetch, full, program_of
 
 x, y = Var("x"), Var("y")
 OWN_OP = """
@@ -127,3 +132,48 @@ def test_own_op_without_operands_or_attributes_runs(tmp_path):
     )
     (tmp_path / "p.pir").write_text(braced(f'(%y) = "custom_op.primes" () {{}} : () -> tensor<3xi64>\n{fetch("y")}'))
     assert in_new_process(tmp_path, "mine") == (0, "[2 3 5]\n")
+
+
+def test_every_built_in_pass_has_golden_tests():
+    names = [entry.name for entry in all_passes() if isinstance(entry, Pass)]
+    assert not [name for name in names if not any((ROOT / "tests/golden" / name).glob("*.out"))]
+
+
+@pytest.mark.parametrize(
+    ("line", "program", "message"),
+    [
+        ("pirc opt %s", ADD_TANH.replace("tanh", "tahn"), "the command failed"),
+        ("pirc opt %s -p no-such-pass", ADD_TANH, "the command failed"),
+        ("not pirc opt %s", ADD_TANH, "the command succeeded"),
+    ],
+)
+def test_an_unexpected_failure_is_not_blessed(tmp_path, line, program, message):
+    (tmp_path / "a.pir").write_text(f"// RUN: {line}\n{program}")
+    status, printed = in_new_process(tmp_path, "pytest", "-p", "pirc.testing", "-q", "--bless")
+    assert status == 1 and message in printed and not (tmp_path / "a.out").exists()
+
+
+def applied(program, made_rule):
+    context = AnalysisContext(program)
+    report = Report(program, wants_remarks=True)
+    apply_rules(Rewriter(context, report), [made_rule])
+    return [op.short_name for op in program.walk()], [remark.message for remark in report.remarks]
+
+
+def test_an_op_stands_for_its_first_result_in_a_dict():
+    x = Var("x")
+    root = Op("multiply", x, x)
+    square = Rule("square", match=root, build=lambda match: {root: match.make("square", [x])})
+    assert applied(program_of(f"{data('x', '4xf32')}\n(%y) = multiply (%x, %x)"), square)[0] == ["data", "square"]
+    with pytest.raises(TypeError, match="must give a value, an op or a dict"):
+        wrong = Rule("wrong", match=root, build=lambda match: [match[x]])
+        applied(program_of(f"{data('x', '4xf32')}\n(%y) = multiply (%x, %x)"), wrong)
+
+
+def test_a_new_weight_needs_a_saved_model():
+    @rule("doubled", "matmul")
+    def doubled(match, op):
+        return match.remake(op, op.operands[0], match.make_weight(np.ones((4, 4)), like=op.operands[1]))
+
+    program = program_of(f"{data('x', '4x4xf32')}\n(%y) = matmul (%x, %x)")
+    assert applied(program, doubled) == (["data", "matmul"], ["the program has no weights, so it cannot get a new one"])

@@ -88,7 +88,7 @@ def test_a_users_pass_is_blamed_for_its_own_faults(with_pass):
 
 @pytest.mark.parametrize(
     ("pattern", "words"),
-    [("Op('relu', x)", "did you mean 'pd_op.relu'?"), ("Op('pd_op.scale', x)", "takes the operands (x, scale), not 1")],
+    [("Op('rleu', x)", "did you mean 'pd_op.relu'?"), ("Op('pd_op.scale', x)", "takes the operands (x, scale), not 1")],
 )
 def test_a_pattern_that_can_never_match_is_refused(with_pass, pattern, words):
     assert words in with_pass(f"Rule('r', match={pattern}, build=print)", status=2).err

@@ -7,7 +7,7 @@ import sys
 import click
 
 from pirc.cli import console
-from pirc.cli.options import Shapes, command, json_option, program_option, shapes_option, target_option
+from pirc.cli.options import Shapes, command, json_option, load_option, program_option, shapes_option, target_option
 from pirc.cli.paths import FILE, require_one_stdin
 from pirc.cli.terminal import Terminal
 from pirc.errors import PirError, counted
@@ -24,6 +24,7 @@ from pirc.jobs.verifying import verify_files
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @shapes_option
 @target_option
+@load_option
 @program_option
 @json_option
 def verify(
@@ -34,10 +35,11 @@ def verify(
     as_json: bool,
     paddle_version: str | None,
 ) -> int:
-    """Check that programs are well formed and well typed, and that a --target would run them right.
+    """Check that programs are well formed and well typed.
 
-    A folder stands for its .pir files and saved models, and a log for all its programs. Exits 1 if any has a
-    violation, and 2 if any cannot be read. Every one is looked at either way.
+    With --target, also check that this Paddle would run them correctly. A folder stands for its .pir files and saved
+    models, and a log stands for all its programs. Every program is checked. The exit status is 1 if any of them has a
+    violation, and 2 if any cannot be read.
     """
     require_one_stdin(*files)
     status = 0

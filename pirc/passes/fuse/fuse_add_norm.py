@@ -17,6 +17,7 @@ from pirc.patterns import (
     Attr,
     Const,
     Match,
+    Node,
     Op,
     Rule,
     Var,
@@ -26,7 +27,6 @@ from pirc.patterns import (
     same_shape,
     spans_last_axis,
 )
-from pirc.rewrite.pattern import Node
 from pirc.rewrite.rewriter import Rewriter
 
 RMS_NAMES = ("pd_op.fused_rms_norm_quant", "pd_op.rms_norm")  # in 3.3, and before it

@@ -11,9 +11,7 @@ from functools import partial
 from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.passes.fuse.devices import DeviceOptions, apply_on_device
 from pirc.passes.registry import register_pass
-from pirc.patterns import Attr, Const, Match, Op, Rule, Var, has_dtype, holds, same_dtype, same_shape
-from pirc.rewrite.constraints import FLOATS
-from pirc.rewrite.pattern import Node
+from pirc.patterns import FLOATS, Attr, Const, Match, Node, Op, Rule, Var, has_dtype, holds, same_dtype, same_shape
 from pirc.rewrite.rewriter import Rewriter
 
 x, y, dout, seed_tensor = Var("x"), Var("y"), Var("dout"), Var("seed_tensor", optional=True)

@@ -12,6 +12,7 @@ from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
     Attr,
+    Constraint,
     Match,
     Op,
     Rule,
@@ -25,7 +26,6 @@ from pirc.patterns import (
     same_dtype,
 )
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import Constraint
 
 x, w, b = Var("x"), Var("w"), Var("b")
 activation, row_axes = Attr("activation"), Attr("row_axes")

@@ -13,9 +13,8 @@ from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, apply_on_dev
 from pirc.passes.fuse.operands import Permuted, sole_user
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import TRANSPOSE, regrouped
-from pirc.patterns import Match, Refusal
+from pirc.patterns import Match, Refusal, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 _WIDEST_HEAD = 256
 _ATTRIBUTES = {"causal": False, "dropout": 0.0, "is_test": True, "return_softmax": False, "rng_name": ""}

@@ -17,8 +17,11 @@ from pirc.passes.registry import register_pass
 from pirc.patterns import (
     Attr,
     Const,
+    Constraint,
     Match,
+    Node,
     Op,
+    Result,
     Rule,
     Var,
     has_dtype,
@@ -28,9 +31,8 @@ from pirc.patterns import (
     same_dtype,
     spans_last_axis,
 )
-from pirc.rewrite.pattern import Node, Result, as_result
+from pirc.rewrite.pattern import as_result
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import Constraint
 
 GEMM, GEMM_GRAD = "pd_op.fused_gemm_epilogue", "pd_op.fused_gemm_epilogue_grad"
 # The rows of the reserve space must be whole 128-bit words: of mask bits for a relu, of its operand for a gelu.

@@ -26,7 +26,9 @@ from pirc.passes.fuse.devices import DeviceOptions, apply_on_device
 from pirc.passes.options import option
 from pirc.passes.registry import register_pass
 from pirc.patterns import (
+    FLOATS,
     Match,
+    Node,
     Op,
     Rule,
     Var,
@@ -38,8 +40,6 @@ from pirc.patterns import (
     same_dtype,
     spans_last_axis,
 )
-from pirc.rewrite.constraints import FLOATS
-from pirc.rewrite.pattern import Node
 from pirc.rewrite.rewriter import Rewriter
 
 FUSED = "pd_op.fused_linear_param_grad_add"

@@ -15,9 +15,8 @@ from pirc.passes.fuse.devices import DeviceOptions, apply_on_device, require_dty
 from pirc.passes.fuse.operands import Permuted, piece_of, sole_user
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import REGROUPINGS, RESHAPE, SLICE, TRANSPOSE, maker, regrouped
-from pirc.patterns import Match, Refusal
+from pirc.patterns import Match, Refusal, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 _THREADS = 1024  # one for each column, or for each pair of them
 _PACKED = (2, 0, 3, 1, 4)  # from [batch, sequence, 3, head, column] to [3, batch, head, sequence, column]

@@ -16,9 +16,8 @@ from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, apply_on_dev
 from pirc.passes.fuse.operands import Permuted, piece_of, scaling, settled_number
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import RESHAPE, maker, regrouped
-from pirc.patterns import Match, Refusal
+from pirc.patterns import Match, Refusal, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 ADD, MULTIPLY = "pd_op.add", "pd_op.multiply"
 _ATTRIBUTES = {"rotary_emb_base": 10000.0, "time_major": False, "use_neox_rotary_style": False}

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from pirc.ir import Program
 from pirc.passes.registry import register_pass
-from pirc.patterns import Op, Rule, Var, apply_rules, has_dtype
-from pirc.rewrite.constraints import FLOATS
+from pirc.patterns import FLOATS, Op, Rule, Var, apply_rules, has_dtype
 from pirc.rewrite.rewriter import Rewriter
 
 x = Var("x")

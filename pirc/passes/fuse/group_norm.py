@@ -9,8 +9,7 @@ from pirc.ir import Operation, Value
 from pirc.passes.fuse.devices import HALF_PRECISION
 from pirc.passes.fuse.operands import Permuted, sole_user
 from pirc.passes.simplify.regrouping import maker, regrouped
-from pirc.patterns import Match, Refusal
-from pirc.rewrite.rule import rule
+from pirc.patterns import Match, Refusal, rule
 
 
 @rule("add-group-norm", "pd_op.group_norm")

@@ -14,8 +14,7 @@ from fractions import Fraction
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_free_rounding
-from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
-from pirc.rewrite.constraints import FLOATS
+from pirc.patterns import FLOATS, Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
 from pirc.rewrite.rewriter import Rewriter
 
 # For each dtype, the narrowest others that hold all its values.

@@ -11,9 +11,8 @@ from pirc.ops.constants import FULL, constant_scalar
 from pirc.ops.traits import COMMUTATIVE
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import REGROUPINGS, SLICE, settled_ints
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 _NEUTRAL = {"pd_op.add": 0, "pd_op.subtract": 0, "pd_op.multiply": 1, "pd_op.divide": 1, "pd_op.floor_divide": 1}
 _SPREADING = ("pd_op.expand", "pd_op.expand_as", "pd_op.tile")

@@ -28,9 +28,8 @@ from pirc.passes.simplify.layers import (
 )
 from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, maker
 from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_exactness_kept, require_free_rounding
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 # A larger shift is there to cancel most of its operand, whose lost digits a sum of products would then magnify.
 _LARGEST_SHIFT = 16

@@ -16,8 +16,7 @@ from pirc.ir import DType, Program, TensorType, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.sensitivity import require_exactness_kept, require_free_rounding
 from pirc.passes.simplify.weight_range import require_in_range, saved_weight
-from pirc.patterns import Attr, Match, Op, Rule, Var, apply_rules, has_dtype, has_min_rank, holds, same_dtype
-from pirc.rewrite.constraints import FLOATS
+from pirc.patterns import FLOATS, Attr, Match, Op, Rule, Var, apply_rules, has_dtype, has_min_rank, holds, same_dtype
 from pirc.rewrite.rewriter import Rewriter
 
 x, w, c, mean, variance = map(Var, ("x", "w", "c", "mean", "variance"))

@@ -9,8 +9,20 @@ from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.sensitivity import is_power_of_two, require_exactness_kept, require_free_rounding
 from pirc.passes.simplify.weight_range import require_in_range, saved_weight
-from pirc.patterns import Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, is_parameter, same_dtype
-from pirc.rewrite.constraints import FLOATS
+from pirc.patterns import (
+    FLOATS,
+    Attr,
+    Const,
+    Match,
+    Op,
+    Refusal,
+    Rule,
+    Var,
+    apply_rules,
+    has_dtype,
+    is_parameter,
+    same_dtype,
+)
 from pirc.rewrite.rewriter import Rewriter
 
 x, w, factor = Var("x"), Var("w"), Const("factor")

@@ -21,9 +21,8 @@ from pirc.passes.simplify.regrouping import (
     regrouped,
     settled_ints,
 )
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 Widths = list[tuple[int, int]]
 

@@ -21,9 +21,8 @@ from pirc.ops.tensors import Element
 from pirc.ops.versions import creation_obstacle
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import RESHAPE, constant_shape
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 _DTYPES = (DType.INT32, DType.INT64, DType.BOOL)
 _EXACT_IN_A_DOUBLE = 2**53

@@ -36,7 +36,7 @@ class Affine(NamedTuple):
 def constant_array(match: Match, value: Value | None) -> Any:
     """A parameter's or a one-element `full`'s, if nothing overwrites it; else None."""
     if value is None or value.op is None or value.op.name != FULL:
-        return match.rewriter.parameters.array(value)
+        return match.weight(value)
     import numpy as np
 
     number = None if match.rewriter.ordering.writes(value).ops else constant_scalar(value)
@@ -157,7 +157,7 @@ def layer_of(match: Match, value: Value | None) -> Layer | None:
     """The layer whose result the value is, with its bias or without."""
     biasing = maker(value, ADD)
     inner = next((op for each in (biasing.operands if biasing else [value]) if (op := maker(each, *LAYERS))), None)
-    stored = inner and match.rewriter.parameters.array(inner.operands[1])
+    stored = inner and match.weight(inner.operands[1])
     if inner is None or stored is None or not _is_plain(match, inner, stored):
         return None
     bias = affine_of(match, biasing)

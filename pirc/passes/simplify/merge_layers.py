@@ -25,9 +25,8 @@ from pirc.passes.simplify.layers import (
 )
 from pirc.passes.simplify.regrouping import absorb_private
 from pirc.passes.simplify.sensitivity import require_free_rounding
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 # Beyond these, the split costs oneDNN more than the calls that are saved.
 _WIDEST_OPERAND = 128

@@ -12,9 +12,8 @@ from pirc.ops.dims import least
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.layers import CONVOLUTIONS
 from pirc.passes.simplify.regrouping import REGROUPINGS, RESHAPE, TRANSPOSE, absorb_private, maker, regrouped
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 # Those that oneDNN computes inside a convolution, and gets right there.
 _ACTIVATIONS = ("gelu", "hardsigmoid", "hardswish", "relu", "relu6", "sigmoid", "swish", "tanh")

@@ -17,9 +17,8 @@ from pirc.ops.dims import Dim
 from pirc.ops.structure import COMBINE
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import SLICE, absorb_private, maker, settled_ints
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 CONCAT, STACK = "pd_op.concat", "pd_op.stack"
 

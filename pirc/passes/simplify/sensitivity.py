@@ -87,7 +87,7 @@ def is_rounded(match: Match, value: Value) -> bool:
     for _ in range(_FEW_OPS):
         ops = {each.op: None for each in values if each.op and each.op.name not in _EXACT_AGAIN}
         for op in ops:
-            weight = match.rewriter.parameters.array(op.operands[1]) if op.name in _LAYERS else None
+            weight = match.weight(op.operands[1]) if op.name in _LAYERS else None
             if op.name in _NORMS or (weight is not None and not is_round(weight)):
                 return True
         values = [each for op in ops for each in op.inputs]

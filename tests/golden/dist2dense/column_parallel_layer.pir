@@ -1,0 +1,1 @@
+// RUN: pirc opt ../../../samples/column_parallel.pir -p mix2dist,dist2dense

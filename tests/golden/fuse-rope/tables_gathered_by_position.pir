@@ -1,0 +1,1 @@
+// RUN: pirc opt ../../corpus/fusions/fused_rotary_position_embedding_pass/position_ids.pir -p fuse-rope --remarks --check --emit compact

@@ -1,0 +1,1 @@
+// RUN: pirc opt ../../../samples/faults/pad.pir -p retarget --remarks --check --emit compact

@@ -1,0 +1,9 @@
+// RUN: pirc opt %model -p share-weights --remarks --check --emit compact
+{
+    (%x) = data () {name:"x"} -> tensor<1x16xf32>
+    (%a) = builtin.parameter () {parameter_name:"a",persistable:[true]} -> tensor<16x16xf32>
+    (%b) = builtin.parameter () {parameter_name:"b",persistable:[true]} -> tensor<16x16xf32>
+    (%h) = matmul (%x, %a)
+    (%y) = matmul (%h, %b)
+    (%y_out) = fetch (%y) {name:"y"}
+}
