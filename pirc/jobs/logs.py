@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pirc.audit.logs import backward_of
 from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.onednn import expand_onednn_ops
 from pirc.check.results import Comparison
 from pirc.check.tolerance import Tolerance
-from pirc.diff.history import steps
+from pirc.diff.history import Effect, steps
 from pirc.errors import Diagnostic, PirError
-from pirc.ir import Program
+from pirc.ir import Program, ShapedType
 from pirc.jobs.options import RunOptions
 from pirc.jobs.reading import Listener, LoadOptions
 from pirc.jobs.running import input_names, load_inputs, runnable, unknown_inputs
 from pirc.loading import find_programs
+from pirc.ops.structure import CONSTANT, PARAMETERS, port_name
 
 
 class CheckedPass(NamedTuple):
@@ -38,20 +44,28 @@ def check_log(
     dumps = list(find_programs(path))
     checks = CheckOptions(load_inputs(options), tolerance, options.limits, options.seed, trials, options.dynamic_size)
     known_inputs: set[str] = set()
+    folded: dict[str, Any] = {}
 
     def compared(before: Program, after: Program) -> Comparison:
         if before.is_fragment or after.is_fragment:
             raise PirError(after.location, "a dump is cut off")
+        if unknown := _new_weights(before, after) - checks.inputs.keys() - folded.keys():
+            message = f"it computes weights that a log does not hold, such as '{min(unknown)}'"
+            raise PirError(after.location, message)
+        after = after.clone()  # the next dump is compared with this one as it was printed
+        for program in (before, after):
+            expand_onednn_ops(program, loading.paddle_version)
         first, second = (runnable(program, loading, Listener()) for program in (before, after))
         if not loading.no_need_buffer and (backward := backward_of(after, dumps, loading.paddle_version)):
             first.no_need_buffer = second.no_need_buffer = backward.no_need_buffer
         known_inputs.update(input_names(first, second))
         with listener.watch(first, second) as observer:
-            return compare(first, second, checks, observer)
+            return compare(first, second, replace(checks, inputs={**folded, **checks.inputs}), observer)
 
     for dump, program, effect in steps(dumps, loading.paddle_version):
         if effect is None or not (effect.added or effect.removed or effect.changed):
             continue
+        folded.update(_folded_constants(effect))
         outcome: Comparison | Diagnostic
         try:
             outcome = compared(dumps[effect.parent - 1].parse(), program)
@@ -62,3 +76,20 @@ def check_log(
             break
     if known_inputs:
         listener.warn(unknown_inputs(options, checks.inputs, known_inputs))
+
+
+def _new_weights(before: Program, after: Program) -> set[str]:
+    old, new = ({*map(port_name, program.find(*PARAMETERS, CONSTANT))} for program in (before, after))
+    return new - old
+
+
+def _folded_constants(effect: Effect) -> Iterator[tuple[str, Any]]:
+    """The predictor turns shapes and axes into weights. Seeded ones would not run, so take the old constants."""
+    for op, origin in effect.origins.items():
+        for new, old in zip(op.operands, origin.operands, strict=False):
+            if not (new and new.op and new.op.name in (CONSTANT, *PARAMETERS) and old and old.op):
+                continue
+            type, is_literal = new.type, old.op.name.endswith((".full", ".full_int_array"))
+            if is_literal and isinstance(type, ShapedType) and type.shape == getattr(old.type, "shape", None):
+                with suppress(TypeError, ValueError, OverflowError):  # then it is a weight like any other
+                    yield port_name(new.op), np.full(type.shape, old.op.attrs.get("value"), str(type.dtype))

@@ -13,6 +13,7 @@ from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_valid
 from pirc.check.equivalence import CheckOptions, compare
 from pirc.check.in_paddle import compare_in_paddle, trial_inputs
+from pirc.check.onednn import expand_onednn_ops
 from pirc.check.results import Comparison
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
@@ -64,7 +65,7 @@ def run_file(
     needs_all: bool = False,
 ) -> FinishedRun:
     """If the program cannot be run whole, and unless `needs_all`, run only what leads to the values that were named."""
-    whole = read_runnable(origin, loading, listener)
+    whole = read_runnable(origin, loading, listener, is_interpreted=not in_plan)
     mention_implied_outputs(whole, listener)
     inputs = read_inputs(options, listener, whole)
     try:
@@ -180,7 +181,7 @@ def check_files(
 ) -> tuple[Comparison, list[Race]]:
     """`renames` gives, for names of the first program, those of the second. Only equal programs are timed."""
     with paddle.started() as engine:
-        first, second = (read_runnable(side, loading, listener) for side in sides)
+        first, second = (read_runnable(side, loading, listener, is_interpreted=not engine) for side in sides)
         if renames:
             rename_ports(first.program, renames)
         if any(side.choice for side in sides) and not loading.no_need_buffer:
@@ -225,8 +226,14 @@ def check_options(options: RunOptions, listener: Listener, *subjects: AnalysisCo
     return CheckOptions(inputs, limits=options.limits, seed=options.seed, dynamic_size=options.dynamic_size)
 
 
-def read_runnable(origin: Origin, loading: LoadOptions, listener: Listener) -> AnalysisContext:
-    return runnable(origin.read(loading.paddle_version, listener), loading, listener)
+def read_runnable(
+    origin: Origin, loading: LoadOptions, listener: Listener, is_interpreted: bool = False
+) -> AnalysisContext:
+    """Read a program and verify it. For pirc's interpreter, oneDNN ops become the ops that they stand for."""
+    program = origin.read(loading.paddle_version, listener)
+    if is_interpreted:
+        expand_onednn_ops(program, loading.paddle_version)
+    return runnable(program, loading, listener)
 
 
 def runnable(program: Program, loading: LoadOptions, listener: Listener) -> AnalysisContext:
