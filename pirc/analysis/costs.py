@@ -58,16 +58,16 @@ class Gauge:
 
     def __init__(self, context: AnalysisContext) -> None:
         self._context = context
-        self._flops: dict[Operation, int] = {}
+        self.flops: dict[Operation, int] = {}  # of each op that has any, as last measured
         self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
 
     def measure(self) -> Size:
         program = self._context.program
         weights = Counter({port_name(op): op.result.type for op in program.find(*PARAMETERS) if op.results}.values())
         weight_bytes = sum(count * (getattr(type, "byte_count", 0) or 0) for type, count in weights.items())
-        known = self._flops
-        self._flops = {op: known.get(op) or flops_of(op, self._shape) for op in program.find(*_KINDS) if op.results}
-        return Size(program.block.op_count, weight_bytes, sum(self._flops.values()))
+        known = self.flops
+        self.flops = {op: known.get(op) or flops_of(op, self._shape) for op in program.find(*_KINDS) if op.results}
+        return Size(program.block.op_count, weight_bytes, sum(self.flops.values()))
 
     def _shape(self, value: Value | None) -> tuple[int, ...]:
         shape: tuple[int, ...] = getattr(value and value.type, "shape", ())

@@ -17,7 +17,7 @@ from pirc.files import blaming, encode
 
 FINDING, BAD_INPUT, BUG = 1, 2, 3  # exit statuses
 
-flags: dict[str, bool] = {}  # --quiet and --annotate; they outlast click's context, as its errors do
+flags: dict[str, bool] = {}  # --quiet, --annotate and --color; they outlast click's context, as its errors do
 
 _MAX_SHOWN = 6  # diagnostics of one failure
 _MAX_MESSAGE = 400
@@ -43,6 +43,8 @@ def one_line(text: str) -> str:
 
 
 def has_colour(stream: TextIO) -> bool:
+    if stream is sys.stdout and "colour" in flags:
+        return flags["colour"]
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
@@ -86,6 +88,17 @@ def result(text: str = "") -> None:
 def exact_result(text: str) -> None:
     """A program or another document on stdout: byte for byte, except that a terminal gets no control characters."""
     write(printable(text) if sys.stdout.isatty() else text, sys.stdout)
+
+
+def program_result(chunks: Iterable[str]) -> None:
+    """A program's text on stdout: as `exact_result` writes it, or in colour."""
+    for chunk in chunks:
+        if has_colour(sys.stdout):
+            from pirc.text.highlight import coloured
+
+            write(coloured(printable(chunk)), sys.stdout)
+        else:
+            exact_result(chunk)
 
 
 def json_result(report: object) -> None:

@@ -13,7 +13,7 @@ from click.core import ParameterSource
 
 from pirc.byte_sizes import Bytes
 from pirc.cli import console
-from pirc.cli.paths import FILE, Choices, check_outputs
+from pirc.cli.paths import FILE, REPORT, Choices, check_outputs
 from pirc.errors import Location, PirError
 from pirc.files import blaming
 from pirc.jobs.reading import LoadOptions
@@ -26,6 +26,11 @@ _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 def _set_flag(context: click.Context, parameter: click.Parameter, is_set: bool) -> None:
     console.flags[str(parameter.name)] = is_set
+
+
+def _set_colour(_context: click.Context, _parameter: click.Parameter, when: str) -> None:
+    if when != "auto":
+        console.flags["colour"] = when == "always"
 
 
 def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
@@ -184,6 +189,18 @@ programs_option = click.option(
     callback=_one_for_each_side,
     help="Which program of a log. Give it once for every side that is a log, or once for each side.",
 )
+depth_option = click.option(
+    "--depth", metavar="N", type=click.IntRange(1), help="How many levels of layers to show. By default, what fits."
+)
+colour_option = click.option(
+    "--color",
+    type=click.Choice(["auto", "always", "never"]),
+    default="auto",
+    expose_value=False,
+    callback=_set_colour,
+    help="When to use colour. By default, only on a terminal.",
+)
+html_option = click.option("--html", metavar="PAGE", type=REPORT, help="Also write a web page that shows the changes.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 outputs_option = click.option(
     "--output", "outputs", metavar="%N", multiple=True, help="Count this value as an output too. May be repeated."

@@ -28,12 +28,14 @@ class Statistics(NamedTuple):
     distribution: dict[str, Any]  # empty unless the program is distributed
     paddle_version: str
     format_version: int | None
+    context: AnalysisContext
 
 
 def file_statistics(origin: Origin, loading: LoadOptions, listener: Listener) -> Statistics:
     """Read a program and count it. One that does not verify is counted too, as far as it can be."""
     program = origin.read(loading.paddle_version, listener)
-    table = loading.context_for(program, listener, sizes_only=True).table
+    context = loading.context_for(program, listener, sizes_only=True)
+    table = context.table
     interface = _interface(program, table, listener)
     by_name = Counter(op.name for op in program.walk())
     inputs = {(port.kind, port.name): port.value for port in program_inputs(program)}
@@ -51,7 +53,7 @@ def file_statistics(origin: Origin, loading: LoadOptions, listener: Listener) ->
     distribution = _distribution(program, parameters, loading.paddle_version, listener)
     is_json = program.saved is not None and program.saved.format == JSON.name
     version = format_version(program) if is_json else None
-    return Statistics(counts, ranked, interface, distribution, table.version, version)
+    return Statistics(counts, ranked, interface, distribution, table.version, version, context)
 
 
 def _interface(program: Program, table: OpTable, listener: Listener) -> Signature:

@@ -10,7 +10,7 @@ from functools import partial
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, only_with, programs_option
+from pirc.cli.options import colour_option, command, json_option, only_with, programs_option
 from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.reports.diff import CONTEXT, DiffReport
 from pirc.cli.terminal import Terminal
@@ -36,7 +36,7 @@ from pirc.saved import WEIGHTS_SUFFIX
 @click.option(
     "-U", "--context", metavar="N", type=click.IntRange(0), default=CONTEXT, help="Unchanged ops around a change."
 )
-@click.option("--color", type=click.Choice(["auto", "always", "never"]), default="auto", help="Auto: on a terminal.")
+@colour_option
 @programs_option
 @click.option("--git", is_flag=True, help="Take the arguments that git gives an external diff driver.")
 def diff(
@@ -47,7 +47,6 @@ def diff(
     ignored: tuple[str, ...],
     ordered: bool,
     context: int,
-    color: str,
     git: bool,
     paddle_version: str | None,
 ) -> int:
@@ -59,7 +58,7 @@ def diff(
     if as_json and stat:
         raise click.UsageError("give --json or --stat, not both")
     only_with(not (as_json or stat), "the unified diff, and not with --json or --stat", "--context")
-    report = DiffReport("json" if as_json else "stat" if stat else "unified", context, _has_colour(color, git))
+    report = DiffReport("json" if as_json else "stat" if stat else "unified", context, _has_colour(git))
     names = [name.strip() for text in ignored for name in text.split(",") if name.strip()]
     comparer = partial(
         compare, ignore_attrs=names, ordered=ordered, paddle_version=paddle_version, finds_renumbering=True
@@ -78,12 +77,10 @@ def diff(
     return report.finish()
 
 
-def _has_colour(when: str, is_for_git: bool) -> bool:
-    if when != "auto":
-        return when == "always"
+def _has_colour(is_for_git: bool) -> bool:
     # Git sets this when its output goes to a terminal through a pager.
     is_paged = is_for_git and "GIT_PAGER_IN_USE" in os.environ and not os.environ.get("NO_COLOR")
-    return is_paged or console.has_colour(sys.stdout)
+    return console.flags.get("colour", is_paged or console.has_colour(sys.stdout))
 
 
 def _title(program: Program, choice: str | None) -> str:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import click
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import find_values, is_model
 from pirc.cli import console
-from pirc.cli.options import command, program_option
-from pirc.cli.paths import FILE, OUT, check_outputs, write_document
+from pirc.cli.options import colour_option, command, program_option
+from pirc.cli.paths import FILE, OUT, check_outputs
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic, counted
 from pirc.jobs.outputs import destination, finished, planned, write_program
@@ -30,8 +28,11 @@ from pirc.surgery.extraction import extract_part
 @click.option("--value", "ends", metavar="%N", multiple=True, help="End at this value. May be repeated.")
 @click.option("--from", "starts", metavar="%N", multiple=True, help="Make this value an input. May be repeated.")
 @click.option("--depth", metavar="K", type=click.IntRange(1), help="Go at most K ops from the value.")
-@click.option("--forward", is_flag=True, help="The ops that use the value, rather than those that compute it.")
-@click.option("-o", "out", metavar="OUT", type=OUT, help="Write the slice here; to a .json, as a whole model.")
+@click.option("--forward", is_flag=True, help="Take the ops that use the value, rather than those that compute it.")
+@click.option(
+    "-o", "out", metavar="OUT", type=OUT, help="Write the slice here. A name that ends in .json gets a whole model."
+)
+@colour_option
 @program_option
 def slice(
     file: str,
@@ -45,8 +46,8 @@ def slice(
 ) -> None:
     """Cut out the part of a program that computes or uses a value.
 
-    The part is a valid program. Values keep their names, and each cut edge becomes an input. With --from alone, it
-    has the outputs that follow from that value.
+    The part is a valid program. Its values keep their names, and a value that it uses but does not compute becomes an
+    input. With --from alone, the part computes all the outputs that depend on that value.
     """
     if not (ends or starts):
         raise click.UsageError("give --value or --from")
@@ -64,5 +65,5 @@ def slice(
             message = f"{value.name} is inside {owner.name}, so the slice shows one run of that region"
             console.warn([Diagnostic("note", program.locate(value), message)])
     done = finished(part, table, form) if form != "text" else AnalysisContext(part, paddle_version)
-    console.warn(write_program(done.program, done.table, path, form, partial(write_document, None)))
+    console.warn(write_program(done.program, done.table, path, form, console.program_result))
     console.note(f"the slice has {counted(len(part.walk()), 'op')}; the program has {len(program.walk()):,}")

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
+from pirc.analysis.costs import Size
 from pirc.analysis.types.signature import Signature
 from pirc.byte_sizes import format_bytes
 from pirc.cli import console
-from pirc.cli.options import Shapes, command, json_option, only_with, program_option, shapes_option
+from pirc.cli.options import Shapes, command, depth_option, json_option, only_with, program_option, shapes_option
 from pirc.cli.paths import FILE
 from pirc.cli.reports.ranks import report_ranks, show_ranks
 from pirc.cli.reports.tables import show_table
@@ -23,28 +24,47 @@ from pirc.ops.versions import table_version
 _MOST_PORTS = 20
 
 
-@command("pirc stats model.pir", "pirc stats train.log --program 3 --json")
+@command("pirc stats model.pir", "pirc stats model.json --layers --depth 2", "pirc stats train.log --program 3 --json")
 @click.argument("file", type=FILE)
+@click.option("--layers", "by_layer", is_flag=True, help="Count ops, weights and FLOPs for each layer.")
+@depth_option
 @shapes_option
 @program_option
 @json_option
-def stats(file: str, shapes: Shapes, choice: str | None, as_json: bool, paddle_version: str | None) -> None:
+def stats(
+    file: str,
+    by_layer: bool,
+    depth: int | None,
+    shapes: Shapes,
+    choice: str | None,
+    as_json: bool,
+    paddle_version: str | None,
+) -> None:
     """Show the inputs and outputs, and count ops and parameter bytes.
 
-    For a distributed program, also shows its meshes and reshards. For that, or for a folder of rank programs, it shows
-    each rank's peak memory and the bytes that it sends.
+    For a distributed program, it also shows the meshes and reshards. For such a program, or a folder with one program
+    for each rank, it shows each rank's peak memory and the bytes that the rank sends.
     """
+    only_with(by_layer, "--layers", "--depth")
     if rank_files(file):
         from pirc.jobs.ranks import measure_ranks
 
-        only_with(False, "one program, and not with a folder of ranks", "--shape", "--program")
+        only_with(False, "one program, and not with a folder of ranks", "--shape", "--program", "--layers")
         report_ranks(measure_ranks(read_ranks(file, paddle_version, Terminal()), paddle_version), as_json)
         return
     found = file_statistics(Origin(file, choice), LoadOptions(paddle_version, shapes=shapes), Terminal())
+    layers: dict[tuple[str, ...], Size] = {}
+    if by_layer:
+        from pirc.jobs.layers import measure_layers
+
+        layers, assumes_sizes = measure_layers(found.context, depth)
+        if assumes_sizes:
+            console.note("the FLOPs are for the smallest inputs that the program takes; --shape sets others")
     if as_json:
-        console.json_result(_statistics_json(found))
+        rows = [{"layer": "/".join(path), **size._asdict()} for path, size in layers.items()]
+        console.json_result(_statistics_json(found) | ({"layers": rows} if by_layer else {}))
     else:
-        _show_statistics(found)
+        _show_statistics(found, layers)
 
 
 def _statistics_json(found: Statistics) -> dict[str, object]:
@@ -58,7 +78,7 @@ def _statistics_json(found: Statistics) -> dict[str, object]:
     }
 
 
-def _show_statistics(found: Statistics) -> None:
+def _show_statistics(found: Statistics, layers: dict[tuple[str, ...], Size]) -> None:
     unknown_count = found.counts["parameters_of_unknown_size"]
     unknown = f", and {unknown_count} of unknown size" if unknown_count else ""
     counts = ", ".join(counted(found.counts[noun + "s"], noun) for noun in ("op", "input", "output", "parameter"))
@@ -68,9 +88,27 @@ def _show_statistics(found: Statistics) -> None:
     _show_interface(found.interface)
     if found.ops_by_name:
         console.result()
-    show_table(["op", ">count"], list(found.ops_by_name.items()))
+    if layers:
+        _show_layers(layers)
+    else:
+        show_table(["op", ">count"], list(found.ops_by_name.items()))
     if found.distribution:
         _show_distribution(found.distribution)
+
+
+def _show_layers(layers: dict[tuple[str, ...], Size]) -> None:
+    total = sum(size.flops for path, size in layers.items() if len(path) == 1)
+    rows = [
+        [
+            "  " * (len(path) - 1) + path[-1],
+            ops,
+            format_bytes(weights) if weights else "",
+            flops or "",
+            f"{flops / total:.0%}" if flops else "",
+        ]
+        for path, (ops, weights, flops) in layers.items()
+    ]
+    show_table(["layer", ">ops", ">weights", ">FLOPs", ">share"], rows, crops=True)
 
 
 def _interface_json(interface: Signature) -> dict[str, object]:
