@@ -42,7 +42,7 @@ class Text:
     def scale(self, value: str, factor: float = 0.5, bias: float = 0) -> str:
         attrs = f"dtype:float32,place:Place(cpu),shape:[1],value:{factor}"
         constant = self.apply("full", attrs=attrs, type="tensor<1xf32>")
-        return self.apply("scale", value, constant, attrs=f"bias:{bias},bias_after_scale:true")
+        return self.apply("scale", value, constant, attrs=f"bias:{bias},bias_after_scale:true", type=self.types[value])
 
     def export(self, value: str, name: str = "out") -> None:
         self.op("builtin.shadow_output", [value], [], f'output_name:"{name}"')

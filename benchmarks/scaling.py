@@ -1,6 +1,9 @@
 """How every command and pass grows from 10,000 to 100,000 ops, on a real program and on awkward shapes.
 
-usage: python -m benchmarks.scaling [WORD ...]    only the jobs and shapes whose names hold one of the words
+Saved models of awkward shapes go through `simplify` and the cures, and one with 1 GiB of weights shows the memory.
+
+usage: python -m benchmarks.scaling [WORD ...]    only the tables (programs, models, memory), jobs and shapes whose
+                                                  names hold one of the words
 """
 
 from __future__ import annotations
@@ -11,10 +14,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.generated import SHAPES
-from benchmarks.measure import PIRC, Command, measure, pass_statistics, print_table, unpack
+from benchmarks.generated_models import LARGE, MODELS
+from benchmarks.measure import PIRC, Command, Cost, measure, pass_statistics, print_table, unpack
 from pirc.passes.registry import Pass, all_passes
 
 SIZES = {"10k": 10_000, "100k": 100_000}
+MODEL_SIZES = (2_000, 20_000)
+MODEL_JOBS = (["-p", "simplify"], ["--target", "3.3+onednn"])
 # Below this, a time at 10,000 ops is mostly noise, and a ratio to it means nothing.
 NOISE_SECONDS = 0.02
 
@@ -74,10 +80,42 @@ def _rows(programs: dict[str, list[Path]], words: Sequence[str]) -> Iterator[lis
         yield [f"`{job}`", *(_cell(*(seconds(path, job) for path in paths)) for paths in programs.values())]
 
 
+def _model(shape: str, size: int, scratch: Path) -> Path:
+    # In a process of its own: a child's peak memory starts from its parent's.
+    path = scratch / str(size) / "model.json"
+    measure([sys.executable, "-m", "benchmarks.generated_models", shape, size, path], statuses=[0])
+    return path
+
+
+def _optimize(path: Path, options: Sequence[str]) -> Cost:
+    return measure([*PIRC, "opt", path, *options, "-o", path.parent / "out" / path.name], statuses=[0])
+
+
+def _model_rows(scratch: Path, words: Sequence[str]) -> Iterator[list[str]]:
+    for shape in _chosen(list(MODELS), words):
+        paths = [_model(shape, size, scratch) for size in MODEL_SIZES]
+        yield [shape, *(_cell(*(_optimize(path, job).seconds for path in paths)) for job in MODEL_JOBS)]
+
+
+def _memory_rows(scratch: Path) -> Iterator[list[object]]:
+    path = _model(LARGE, 16, scratch)
+    for pipeline in ("dce", "simplify", "fold-matmul-scale,fold-constants", "store-weights"):
+        cost = _optimize(path, ["-p", pipeline])
+        yield [f"`{pipeline}`", cost.seconds, round(cost.peak_megabytes)]
+
+
 def main(words: Sequence[str] = ()) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        programs = _programs(Path(scratch), words)
-        print_table("Seconds at 100,000 ops, and the growth from 10,000", ["", *programs], _rows(programs, words))
+    tables = [table for table in ("programs", "models", "memory") if table in words] or ["programs", "models", "memory"]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if "programs" in tables:
+            programs = _programs(scratch, words)
+            print_table("Seconds at 100,000 ops, and the growth from 10,000", ["", *programs], _rows(programs, words))
+        if "models" in tables:
+            headers = ["model", *(f"`{' '.join(job)}`" for job in MODEL_JOBS)]
+            print_table("Seconds at 20,000 ops, and the growth from 2,000", headers, _model_rows(scratch, words))
+        if "memory" in tables:
+            print_table("Sixteen weights of 64 MiB, each scaled", ["passes", "seconds", "MiB"], _memory_rows(scratch))
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ class AnalysisContext:
         self.no_need_buffer = frozenset(_names(no_need_buffer))  # exports whose consumer needs only shape and dtype
         self.extra_outputs = _names(outputs)  # names of values, such as `%7`
         self.implies_outputs = not (only_outputs and self.extra_outputs)
+        self.made_parameters: set[Operation] = set()  # by any pass, so their arrays may go when they do
         self._analyses: dict[Callable[[AnalysisContext], Any], Any] = {}
 
     def analysis(self, make: Callable[[AnalysisContext], _Analysis]) -> _Analysis:

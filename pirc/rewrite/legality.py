@@ -9,6 +9,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from math import inf
 from typing import NamedTuple
 
@@ -66,8 +67,9 @@ class Legality:
         self.table = match.rewriter.table
         self.block = match.root.block
         stays = {match.op(pattern): pattern in rule.keep for pattern in rule.ops} | match.absorbed
+        self._stays = stays
         self.matched = sorted(stays, key=_order)
-        self.erased = [op for op in stays if not stays[op]]
+        self.erased = dict.fromkeys(op for op in stays if not stays[op])
         self.facts = {op: self.table.facts(op) for op in (*self.matched, *match.new_ops)}
         self.written = {op: written_operands(op, facts) for op, facts in self.facts.items()}
         self.new_writes = [value for op in match.new_ops for value in self.written[op] if value.op not in match.new_ops]
@@ -133,7 +135,7 @@ class Legality:
             unread = facts.no_need_buffer if (facts := self.facts[op]) else ()
             for slot, value in enumerate(op.operands):
                 if value is not None and slot not in unread:
-                    first = spans[value][0] if value in spans else value.op if value.op in self.matched else op
+                    first = spans[value][0] if value in spans else value.op if value.op in self._stays else op
                     spans[value] = first or op, op
         for value, (first, last) in spans.items():
             writer = self.rewriter.ordering.writes(value).first_after(first, self.erased)
@@ -151,7 +153,7 @@ class Legality:
             if reason or writer:
                 raise Refusal(reason or f"{(writer or self.matched[0]).citation} writes {new} after it was copied")
             return
-        before, after = self._source_of(old, self.matched), self._source_of(new, list(self.match.new_ops))
+        before, after = self._source_of(old, self._stays), self._source_of(new, self.match.new_ops)
         # A new write has its own, stricter check.
         for source in {before, after} - {None, *self.new_writes} if before is not after else ():
             if source is not None and (reason := rewriter.sharing_obstacle(old, source, self.erased)):
@@ -170,7 +172,7 @@ class Legality:
             return all(x == y or -1 in (x, y) for x, y in zip(a.shape, b.shape, strict=True))
         return a.dims == b.dims and not any(user.regions or user.name in (COMBINE, PUSH, YIELD) for user in old.users)
 
-    def _source_of(self, result: Value, ops: list[Operation]) -> Value | None:
+    def _source_of(self, result: Value, ops: Container[Operation]) -> Value | None:
         """The value from outside those ops whose buffer the result shares, if there is one."""
         value: Value | None = result
         while value is not None and value.op is not None and value.op in ops:

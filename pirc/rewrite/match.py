@@ -167,7 +167,7 @@ class Match:
         if self.rewriter.program.weights is None:
             raise Refusal("the program has no weights, so it cannot get a new one")
         type = self.type(like).like(array.shape)
-        return self.new.add(self.rewriter.parameters.make(array.astype(str(type.dtype), "C"), type)).result
+        return self.new.add(self.rewriter.parameters.make(array.astype(str(type.dtype), "C", copy=False), type)).result
 
     def remake(self, op: Operation, *operands: Operand, **attrs: object) -> Operation:
         """An op like that one, with other operands in front and some other attributes."""

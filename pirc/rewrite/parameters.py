@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 from pirc.analysis.context import AnalysisContext
@@ -20,7 +19,8 @@ class Parameters:
 
     def __init__(self, context: AnalysisContext) -> None:
         self._context = context
-        self._made: set[Operation] = set()
+        self._made = context.made_parameters
+        self._copies: dict[str, int] = {}  # the last suffix that each name was given
 
     @cached_property
     def _rebound(self) -> set[str]:
@@ -49,8 +49,10 @@ class Parameters:
         digest.update(array.ravel())
         stem = f"folded_{digest.hexdigest()[:16]}"
         # Paddle deletes a weight once it has folded the op that reads it, so two ops cannot have one name.
-        names = (f"{stem}_{copy}" if copy else stem for copy in count())
-        name = next(name for name in names if name not in self._taken)
+        copy = self._copies.get(stem, 0)
+        while (name := f"{stem}_{copy}" if copy else stem) in self._taken:
+            copy += 1
+        self._copies[stem] = copy
         self._taken.add(name)
         weights[name] = array
         op = parameter_op(Builder(self._context.program, self._context.table), name, type)
@@ -58,9 +60,9 @@ class Parameters:
         return op
 
     def drop_unused(self, ops: Iterable[Operation]) -> None:
-        """Free the arrays of those ops that were made here, and are not in the program."""
+        """Free the arrays of those ops that a pass made, and are not in the program."""
         for op in ops:
             if op.block is None and op in self._made:
                 self._made.remove(op)
-                self._taken.remove(port_name(op))
+                self._taken.discard(port_name(op))
                 del (self._context.program.weights or {})[port_name(op)]

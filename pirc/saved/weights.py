@@ -29,6 +29,7 @@ _DTYPE_FIELD, _SIZE_FIELD = 0x08, 0x10  # the two fields of the protobuf that de
 _MOST_LOD_LEVELS, _MOST_DESCRIPTION_BYTES = 64, 512
 _LFS_POINTER = b"version https://git-lfs"
 _CHUNK_BYTES = 8 << 20
+_LARGE_BYTES = 1 << 20
 _SMALL_BYTES = 16 << 20  # a mapped file stays open, and a model may have thousands
 
 
@@ -46,6 +47,8 @@ class _Record(NamedTuple):
 
         from pirc.saved import bfloat16
 
+        if self.end - self.start > _LARGE_BYTES:
+            self._release_pages()
         dtype = self.type.dtype
         data = memoryview(self.mapping)[self.data_start : self.end]
         array = np.frombuffer(data, np.dtype(_BITS.get(dtype, str(dtype))).newbyteorder("<")).reshape(self.type.shape)
@@ -57,9 +60,12 @@ class _Record(NamedTuple):
     def copy_to(self, file: BinaryIO) -> None:
         for start in range(self.start, self.end, _CHUNK_BYTES):
             file.write(self.mapping[start : min(start + _CHUNK_BYTES, self.end)])
-            # Or the whole model would end up counted as this process's memory.
-            if isinstance(self.mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-                self.mapping.madvise(mmap.MADV_DONTNEED)
+            self._release_pages()
+
+    def _release_pages(self) -> None:
+        """Or all that was ever read would be counted as this process's memory. Arrays in use read theirs again."""
+        if isinstance(self.mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self.mapping.madvise(mmap.MADV_DONTNEED)
 
 
 class Weights(MutableMapping[str, Any]):

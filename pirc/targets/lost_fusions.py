@@ -10,6 +10,7 @@ from pirc.ops.registry import base_name
 from pirc.ops.structure import INPUTS, OUTPUTS, is_persistable
 from pirc.rewrite.rewriter import Rewriter
 from pirc.targets import Target
+from pirc.targets.fusion_envelopes import fusion_breaches
 from pirc.targets.predictor import PLACED, Predictor
 
 
@@ -28,8 +29,10 @@ def restore_fusions(rewriter: Rewriter, target: Target) -> None:
         set_inplace(op, False)
     rewriter.context.invalidate(keeps_types=True)
     predictor = Predictor(rewriter.context, target)
+    kept_apart = {breach.op for breach in fusion_breaches(predictor)}
     is_faster = [
-        bool(predictor.fuser.nodes[op].steps) or (predictor.is_placed(op) and f"{op.name}_" not in PLACED)
+        (predictor.fuser.nodes[op].steps and op not in kept_apart)
+        or (predictor.is_placed(op) and f"{op.name}_" not in PLACED)
         for op in variants
     ]
     for op, stays in zip(variants, is_faster, strict=True):

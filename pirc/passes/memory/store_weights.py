@@ -17,6 +17,7 @@ from pirc.passes.registry import register_pass
 from pirc.passes.simplify.sensitivity import Hazard, rounding_obstacle
 from pirc.rewrite.rewriter import Rewriter
 
+_PART = 1 << 18  # elements
 # Rounding alone moves a number by less than half of this.
 _MOST_RELATIVE_ERROR = 1e-3
 _WEIGHT_SLOTS = {
@@ -88,15 +89,23 @@ def _narrowed(array: Any, dtype: str) -> tuple[Any, str | None]:
     """With what it loses, if that is more than rounding."""
     import numpy as np
 
+    is_vector = array.size == max(array.shape, default=1)
+    overflows, is_whole, is_lost, worst_error, largest = False, True, False, 0.0, 0.0
     with np.errstate(all="ignore"):
         narrow = array.astype(dtype)
-        error = np.abs(narrow - array)
-    if (np.isinf(narrow) != np.isinf(array)).any():
+        # A part at a time, since each step makes a copy.
+        for start in range(0, array.size, _PART):
+            wide, part = (each.reshape(-1)[start : start + _PART] for each in (array, narrow))
+            overflows |= (np.isinf(part) != np.isinf(wide)).any()
+            is_whole &= (wide == np.round(wide)).all()
+            is_finite = np.isfinite(wide)
+            error, magnitude = np.abs(part - wide)[is_finite], np.abs(wide)[is_finite]
+            # A matrix's smallest numbers vanish in its sums. Each of a vector's is used alone, perhaps as a divisor.
+            is_lost |= is_vector and (error > _MOST_RELATIVE_ERROR * magnitude).any()
+            worst_error, largest = error.max(initial=worst_error), magnitude.max(initial=largest)
+    if overflows:
         return narrow, f"it holds a number too large for {dtype}"
-    if (error > 0).any() and (array == np.round(array)).all():
+    if worst_error and is_whole:
         return narrow, f"it holds whole numbers that {dtype} cannot"
-    # A matrix's smallest numbers vanish in its sums. Each of a vector's is used alone, perhaps as a divisor.
-    is_finite, is_vector = np.isfinite(array), array.size == max(array.shape, default=1)
-    scale = np.abs(array[is_finite]) if is_vector else np.abs(array[is_finite]).max(initial=0)
-    is_lost = (error[is_finite] > _MOST_RELATIVE_ERROR * scale).any()
+    is_lost |= worst_error > _MOST_RELATIVE_ERROR * largest
     return narrow, f"it holds a number too small for {dtype}" if is_lost else None

@@ -82,7 +82,7 @@ def _fold_after(match: Match, op: Operation) -> Value | None:
         raise Refusal("the layer's bias is so large that it may be there to round the result")
     if affine.axis is None and 0 < abs(affine.shift[0]) < _LEAST_KEPT * abs(layer.bias * affine.factor).max():
         raise Refusal(f"a shift of {affine.shift[0]:g} would be lost in the layer's bias")
-    weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 1)
+    weight = layer.scaled(affine.factor, 1)
     return _moved(match, movers, layer.rebuilt(layer.x, weight, layer.bias * affine.factor + affine.shift))
 
 
@@ -104,10 +104,9 @@ def _fold_before(match: Match, op: Operation) -> Value | None:
         require_free_rounding(match, layer.weight)
     if affine.shift.any():
         _require_shiftable(layer, float(abs(affine.shift).max()))
-        shifted = layer.weight * layer.spread(affine.shift, 2)
-        bias = shifted.sum(tuple(range(2, shifted.ndim))).ravel()
-        _require_no_cancellation(match, affine, abs(shifted).sum(tuple(range(2, shifted.ndim))).mean())
-    weight = layer.weight if (affine.factor == 1).all() else layer.weight * layer.spread(affine.factor, 2)
+        bias, moved = layer.shifted(affine.shift)
+        _require_no_cancellation(match, affine, moved)
+    weight = layer.scaled(affine.factor, 2)
     return layer.rebuilt(_moved(match, movers, affine.x), weight, bias)
 
 

@@ -15,7 +15,7 @@ from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, Program, TensorType, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.sensitivity import require_exactness_kept, require_free_rounding
-from pirc.passes.simplify.weight_range import require_in_range, saved_weight
+from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range, saved_weight
 from pirc.patterns import FLOATS, Attr, Match, Op, Rule, Var, apply_rules, has_dtype, has_min_rank, holds, same_dtype
 from pirc.rewrite.rewriter import Rewriter
 
@@ -51,7 +51,7 @@ def _require_weight_in_range(match: Match, conv: Op) -> None:
     import numpy as np
 
     others = tuple(axis for axis in range(filters.ndim) if axis != _filter_axis(conv))
-    largest = np.abs(filters).max(others, initial=0).astype(np.float64)
+    largest = largest_magnitude(filters, others).ravel()
     with np.errstate(all="ignore"):
         scaled = largest * np.abs(1 if gains is None else gains) / np.sqrt(variances + match.attr(epsilon))
     require_in_range(match[w], match.type(w).dtype, float(largest.max(initial=0)), float(scaled.max(initial=0)))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.sensitivity import is_power_of_two, require_exactness_kept, require_free_rounding
-from pirc.passes.simplify.weight_range import require_in_range, saved_weight
+from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range, saved_weight
 from pirc.patterns import (
     FLOATS,
     Attr,
@@ -37,7 +37,7 @@ def _scale_weight(match: Match) -> Value:
         raise Refusal(f"{factor} is a list")
     if dtype.is_float:
         array = saved_weight(match.rewriter.program, match[w])
-        largest = 1.0 if array is None else float(abs(array).max(initial=0))  # printed text does not say
+        largest = 1.0 if array is None else largest_magnitude(array).item()  # printed text does not say
         require_in_range(match[w], dtype, largest, largest * abs(number))
         if not is_power_of_two(number):
             require_free_rounding(match, *[] if array is None else [array])

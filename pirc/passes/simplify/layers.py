@@ -9,7 +9,7 @@ from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import FULL, constant_scalar
 from pirc.passes.simplify.regrouping import absorb_private, maker
-from pirc.passes.simplify.weight_range import require_in_range
+from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range
 from pirc.patterns import Match, Refusal
 
 ADD, MATMUL = "pd_op.add", "pd_op.matmul"
@@ -115,8 +115,8 @@ class Layer:
 
     @cached_property
     def weight(self) -> Any:
-        """In float64, as [groups, outputs of a group, inputs of a group, *window]."""
-        grouped = self._stored.astype("float64").reshape(self.groups, -1, *self._stored.shape[1:])
+        """A view of the stored one, as [groups, outputs of a group, inputs of a group, *window]."""
+        grouped = self._stored.reshape(self.groups, -1, *self._stored.shape[1:])
         return grouped.swapaxes(1, 2) if self._is_swapped else grouped
 
     def spread(self, numbers: Any, axis: int) -> Any:
@@ -124,6 +124,31 @@ class Layer:
         shape = [self.groups if numbers.size > 1 else 1, *[1] * (self.weight.ndim - 1)]
         shape[axis] = -1
         return numbers.reshape(shape)
+
+    def scaled(self, factors: Any, axis: int) -> Any:
+        """The weight times those numbers, rounded once. No copy of it is ever made in float64."""
+        import numpy as np
+
+        if (factors == 1).all():
+            return self.weight
+        spread = self.spread(factors, axis)
+        largest = largest_magnitude(self.weight, tuple(at for at, size in enumerate(spread.shape) if size == 1))
+        with np.errstate(all="ignore"):
+            self._require_in_range(float(largest.max()), float((largest * abs(spread)).max()))
+            return np.multiply(self.weight, spread, np.empty_like(self.weight), casting="unsafe", dtype="float64")
+
+    def shifted(self, shifts: Any) -> tuple[Any, float]:
+        """What shifting the inputs adds to each output, and the mean over the outputs of the terms' magnitudes."""
+        import numpy as np
+
+        spread, summed = self.spread(shifts, 2), tuple(range(2, self.weight.ndim))
+        count = min(self.weight.shape[1], 1 + self.weight.nbytes // _MOST_COPIED_BYTES)
+        parts = (part * spread for part in np.array_split(self.weight, count, 1))
+        sums, magnitudes = np.concatenate([(terms.sum(summed), abs(terms).sum(summed)) for terms in parts], 2)
+        return sums.ravel(), float(magnitudes.mean())
+
+    def _require_in_range(self, before: float, after: float) -> None:
+        require_in_range(self.op.operand(1), self.match.type(self.op.operand(1)).dtype, before, after)
 
     def absorb(self) -> None:
         weight = self.op.operand(1)
@@ -140,13 +165,13 @@ class Layer:
         match, old = self.match, self.op.operand(1)
         new = old
         if weight is not self.weight:
-            require_in_range(old, match.type(old).dtype, *(float(abs(each).max()) for each in (self.weight, weight)))
+            self._require_in_range(*(largest_magnitude(each).item() for each in (self.weight, weight)))
             grouped = weight.swapaxes(1, 2) if self._is_swapped else weight
             new = match.make_weight(grouped.reshape(-1, *grouped.shape[2:]), old)
         result = match.remake(self.op, x, new, **attrs).result
         if not np.any(bias):
             return result
-        require_in_range(old, match.type(old).dtype, 0, float(np.abs(bias).max()))
+        self._require_in_range(0, float(np.abs(bias).max()))
         biases = np.broadcast_to(bias, weight.shape[0] * weight.shape[1])
         shape = [-1 if axis == self.axis else 1 for axis in range(self.rank)]
         biases = biases if self.op.name == MATMUL else biases.reshape(shape)

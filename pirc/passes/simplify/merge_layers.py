@@ -9,7 +9,8 @@ from __future__ import annotations
 from math import prod
 from typing import Any, NamedTuple
 
-from pirc.ir import Operation, Program, Value
+from pirc.analysis.context import AnalysisContext
+from pirc.ir import Block, Operation, Program, Value
 from pirc.ops.structure import SPLIT
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.layers import (
@@ -50,12 +51,12 @@ def _diagonal(layer: Layer, affine: Affine | None) -> _Branch:
     groups, outputs, inputs, *window = layer.weight.shape
     if outputs != inputs or set(layer.op.attrs.get("strides", ())) - {1}:
         raise Refusal(f"{layer.op.citation} does not keep the shape of its operand")
-    identity = np.broadcast_to(
-        np.eye(inputs).reshape(inputs, inputs, *[1] * len(window)), (groups, inputs, inputs, *[1] * len(window))
-    )
-    if affine is None:
-        return _Branch(identity, 0, [(0, 0)] * len(window))
-    return _Branch(identity * layer.spread(affine.factor, 1), affine.shift, [(0, 0)] * len(window))
+    weight = np.zeros((groups, inputs, inputs), layer.weight.dtype)
+    factors = 1 if affine is None else affine.factor.reshape(groups if affine.factor.size > 1 else 1, -1)
+    with np.errstate(all="ignore"):
+        weight[:, range(inputs), range(inputs)] = factors
+    weight = weight.reshape(*weight.shape, *[1] * len(window))
+    return _Branch(weight, 0 if affine is None else affine.shift, [(0, 0)] * len(window))
 
 
 def _sum(first: _Branch, second: _Branch, dilations: tuple[int, ...]) -> _Branch:
@@ -67,12 +68,14 @@ def _sum(first: _Branch, second: _Branch, dilations: tuple[int, ...]) -> _Branch
         # A branch that pads less has as many more zeros around its window.
         margins = np.array(paddings, int).reshape(-1, 2) - np.array(branch.paddings, int).reshape(-1, 2)
         steps, rest = np.divmod(margins, np.array(dilations, int).reshape(-1, 1))
-        weights.append(np.pad(branch.weight, [(0, 0)] * 3 + steps.tolist()))
+        weights.append(np.pad(branch.weight, [(0, 0)] * 3 + steps.tolist()) if steps.any() else branch.weight)
         if rest.any() or weights[0].shape != weights[-1].shape:
             raise Refusal("the two windows are not centred alike")
     if 2 * weights[0].size > 3 * (first.weight.size + second.weight.size):
         raise Refusal("a window that covers both would take more work than the two")
-    return _Branch(weights[0] + weights[1], first.bias + second.bias, paddings)
+    with np.errstate(all="ignore"):
+        total = np.add(*weights, out=np.empty_like(weights[0]))
+    return _Branch(total, first.bias + second.bias, paddings)
 
 
 def _dilations(layer: Layer, other: Layer) -> tuple[int, ...]:
@@ -127,13 +130,24 @@ def _whole_layer(match: Match, product: Operation) -> Layer | None:
     return biased if biased and biased.op is product else layer_of(match, product.result)
 
 
+def _first_matmuls(_context: AnalysisContext) -> dict[tuple[Value, Block | None], Operation]:
+    """The rule notes here the first matmul of each operand, so that the others need not search its users."""
+    return {}
+
+
 @rule("merge-matmuls", MATMUL)
 def _merge_matmuls(match: Match, op: Operation) -> dict[Value, Value] | None:
     x = op.operand(0)
-    siblings = [user for user in x.users if user.name == MATMUL and user.block is op.block and user.operands[0] is x]
-    if len(siblings) < 3 or op is not min(siblings, key=Operation.position):
+    firsts = match.rewriter.context.analysis(_first_matmuls)
+    first = firsts.get((x, op.block))
+    if len(x.uses) < 3 or (first and first.block and first.operands[0] is x and first.is_before(op)):
         return None
-    layers = [layer for each in sorted(siblings, key=Operation.position) if (layer := _whole_layer(match, each))]
+    siblings = [user for user in x.users if user.name == MATMUL and user.block is op.block and user.operands[0] is x]
+    siblings.sort(key=Operation.position)
+    firsts[x, op.block] = siblings[0]
+    if len(siblings) < 3 or op is not siblings[0]:
+        return None
+    layers = [layer for each in siblings if (layer := _whole_layer(match, each))]
     if len(layers) < 3 or layers[0].op is not op:
         return None
     *rows, width = match.shape(x)

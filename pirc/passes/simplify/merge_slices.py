@@ -8,8 +8,10 @@ concat([concat([x, y]), z])   →   concat([x, y, z])
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from typing import NamedTuple
 
+from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, Program, Value
 from pirc.ops.constants import constant_scalar
 from pirc.ops.defs.slicing import NO_END
@@ -88,6 +90,24 @@ def _joined_axis(match: Match, op: Operation) -> int | None:
     return int(axis) % match.type(op.result).rank if is_settled and axis is not None else None
 
 
+class _Offsets:
+    """Where each item of a concat or a stack starts, as far as their sizes are known, and where the last ends."""
+
+    def __init__(self, _context: AnalysisContext) -> None:
+        self._known: dict[Operation, list[int]] = {}
+
+    def of(self, match: Match, joining: Operation, parts: Operation, axis: int) -> list[int]:
+        if joining not in self._known:
+            offsets = [0]
+            for part in parts.inputs:
+                size = 1 if joining.name == STACK else match.dims(part)[axis : axis + 1][0]
+                if not isinstance(size, int) or match.type(part).dtype is not match.type(joining.result).dtype:
+                    break
+                offsets.append(offsets[-1] + size)
+            self._known[joining] = offsets
+        return self._known[joining]
+
+
 @rule("slice-of-concat", SLICE)
 def _slice_of_concat(match: Match, op: Operation) -> Value | None:
     joining = maker(op.operands[0], CONCAT, STACK)
@@ -98,15 +118,11 @@ def _slice_of_concat(match: Match, op: Operation) -> Value | None:
     if axis is None or axis not in cuts or min(cuts[axis][:2]) < 0:
         return None
     start, end, is_dropped = cuts[axis]
-    for part in parts.inputs:
-        size = 1 if joining.name == STACK else match.dims(part)[axis : axis + 1][0]
-        if not isinstance(size, int) or match.type(part).dtype is not match.type(op.result).dtype:
-            return None
-        if 0 <= start < end <= size:
-            break
-        start, end = start - size, end - size
-    else:
+    offsets = match.rewriter.context.analysis(_Offsets).of(match, joining, parts, axis)
+    index = bisect_right(offsets, start) - 1
+    if index + 1 == len(offsets) or not start < end <= offsets[index + 1]:
         return None
+    part, start, end = parts.operand(index), start - offsets[index], end - offsets[index]
     if joining.name == CONCAT:
         cuts[axis] = Cut(start, end, is_dropped)
     elif is_dropped:
@@ -114,23 +130,46 @@ def _slice_of_concat(match: Match, op: Operation) -> Value | None:
     else:
         return None
     match.absorb(joining, keep=True)
-    match.absorb(parts, keep=True)
+    # Checking the list takes as long as it is, and matters only if the part may change after it.
+    if match.rewriter.ordering.writes(part).ops or parts.block is not op.block:
+        match.absorb(parts, keep=True)
     return _sliced(match, part, cuts)
+
+
+def _nested_items(match: Match, part: Value, outer: Operation) -> Operation | None:
+    """The list that the part was concatenated from, if that was along the outer concat's axis and only for it."""
+    inner = maker(part, CONCAT) if len(part.uses) == 1 and part.block is outer.block else None
+    nested = maker(inner.operands[0], COMBINE) if inner else None
+    is_alike = inner and nested and _joined_axis(match, outer) == _joined_axis(match, inner) is not None
+    return nested if is_alike and nested and nested.block is outer.block else None
+
+
+def _is_nested(match: Match, op: Operation) -> bool:
+    """Whether a concat further out will take this one in."""
+    parts = op.result.users[0] if len(op.result.uses) == 1 else None
+    outer = parts.result.users[0] if parts and parts.name == COMBINE and len(parts.result.uses) == 1 else None
+    return outer is not None and outer.name == CONCAT and _nested_items(match, op.result, outer) is not None
 
 
 @rule("concat-of-concat", CONCAT)
 def _concat_of_concat(match: Match, op: Operation) -> Value | None:
+    """All at once, from the outermost: one at a time, a chain would copy its ever longer list at each link."""
     parts = maker(op.operands[0], COMBINE)
-    for index, part in enumerate(parts.inputs if parts else ()):
-        inner = maker(part, CONCAT) if len(part.uses) == 1 else None
-        nested = maker(inner.operands[0], COMBINE) if inner else None
-        if parts and inner and nested and _joined_axis(match, op) == _joined_axis(match, inner) is not None:
-            absorb_private(match, parts)
-            match.absorb(inner)
-            match.absorb(nested, keep=True)
-            items = [*parts.inputs[:index], *nested.inputs, *parts.inputs[index + 1 :]]
-            return match.remake(op, match.make(COMBINE, items)).result
-    return None
+    if parts is None or _is_nested(match, op):
+        return None
+    items, pending = [], [(part, True) for part in reversed(parts.inputs)]
+    while pending:
+        part, is_private = pending.pop()
+        if is_private and part.op and (nested := _nested_items(match, part, op)):
+            match.absorb(part.op)
+            match.absorb(nested, keep=(is_shared := len(nested.result.uses) > 1))
+            pending += [(item, not is_shared) for item in reversed(nested.inputs)]
+        else:
+            items.append(part)
+    if not match.absorbed:
+        return None
+    absorb_private(match, parts)
+    return match.remake(op, match.make(COMBINE, items)).result
 
 
 @register_pass("merge-slices")

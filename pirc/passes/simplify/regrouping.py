@@ -24,9 +24,10 @@ def maker(value: Value | None, *names: str) -> Operation | None:
 
 def absorb_private(match: Match, op: Operation) -> None:
     """Before any work is spent on a match, refuse it if something else needs the op."""
-    others = [user for user in op.result.users if user is not match.root and user not in match.absorbed]
-    if others:
-        raise Refusal(f"{op.result} is also used at line {others[0].line}, by {others[0].name}")
+    if other := next(
+        (user for user, _ in op.result.uses if user is not match.root and user not in match.absorbed), None
+    ):
+        raise Refusal(f"{op.result} is also used at line {other.line}, by {other.name}")
     match.absorb(op)
 
 

@@ -76,7 +76,7 @@ def is_round(weight: Any) -> bool:
     """Whether a person chose these numbers, as for a box filter, so that sums of them are often exact."""
     import numpy as np
 
-    sample = np.abs(weight.ravel()[:_SAMPLE].astype(np.float64))
+    sample = np.abs(weight.flat[:_SAMPLE].astype(np.float64))
     distinct = len(np.unique(sample))
     return bool((sample * 256 % 1 == 0).all()) or distinct <= min(_FEW_NUMBERS, sample.size // 2)
 

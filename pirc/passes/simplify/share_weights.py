@@ -8,6 +8,8 @@ relu(%2)
 from __future__ import annotations
 
 from collections.abc import Hashable
+from hashlib import sha256
+from typing import NamedTuple
 
 from pirc.ir import Operation, Program, Value
 from pirc.ops.structure import OUTPUTS, PARAMETER, port_name
@@ -19,37 +21,54 @@ _LEAST_BYTES = 1024
 _SAMPLED = 64
 
 
+class _Shared(NamedTuple):
+    """The first weight that has some contents."""
+
+    op: Operation
+    obstacle: str | None
+    first_operands: set[Value | None]  # of its users
+
+
 @register_pass("share-weights")
 def share_weights(program: Program, rewriter: Rewriter) -> None:
     """Store equal weights of 1 KiB or more once."""
     groups: dict[Hashable, list[Operation]] = {}
     for op in program.block if program.weights else ():
         array = rewriter.parameters.array(op.result) if op.name == PARAMETER else None
-        if array is None or array.nbytes < _LEAST_BYTES or not op.result.uses:
-            continue
-        # Weights that differ do so early, so most are never read further.
-        alike = groups.setdefault((op.result.type, array.flat[:_SAMPLED].tobytes()), [])
-        first = next(
-            (each for each in alike if rewriter.parameters.array(each.result).tobytes() == array.tobytes()), None
-        )
-        if first is None:
-            alike.append(op)
-        elif reason := _obstacle(op.result, first.result, rewriter):
-            rewriter.report.missed(op, "share-weights", f"it equals '{port_name(first)}', but {reason}")
-        else:
-            rewriter.report.applied(op, "share-weights", f"it equals '{port_name(first)}'")
-            rewriter.replace_uses(op.result, first.result)
-            rewriter.erase(op)
+        if array is not None and array.nbytes >= _LEAST_BYTES and op.result.uses:
+            # Weights that differ mostly do so early, and are then never read further.
+            groups.setdefault((op.result.type, array.flat[:_SAMPLED].tobytes()), []).append(op)
+    for alike in groups.values():
+        firsts: dict[bytes, _Shared] = {}
+        for op in alike if alike[1:] else ():
+            digest = sha256(rewriter.parameters.array(op.result).ravel().view("uint8")).digest()
+            if digest in firsts:
+                _share(op, firsts[digest], rewriter)
+            else:
+                firsts[digest] = _Shared(op, _own_buffer_obstacle(op.result, rewriter), _first_operands(op.result))
 
 
-def _obstacle(old: Value, new: Value, rewriter: Rewriter) -> str | None:
-    if rewriter.context.is_kept(old):
-        return rewriter.why_kept(old)
-    for user in (*old.users, *new.users):
+def _share(op: Operation, shared: _Shared, rewriter: Rewriter) -> None:
+    old, equality = op.result, f"it equals '{port_name(shared.op)}'"
+    reason = rewriter.why_kept(old) if rewriter.context.is_kept(old) else _own_buffer_obstacle(old, rewriter)
+    # oneDNN keeps a layer's setup, bias and all, under the names of its operand and its weight.
+    double = next((user for user in old.users if user.operands[0] in shared.first_operands), None)
+    if reason := reason or shared.obstacle or (double and f"{double.citation} would have the operands of another op"):
+        rewriter.report.missed(op, "share-weights", f"{equality}, but {reason}")
+        return
+    rewriter.report.applied(op, "share-weights", equality)
+    shared.first_operands.update(shared.op.result if each is old else each for each in _first_operands(old))
+    rewriter.replace_uses(old, shared.op.result)
+    rewriter.erase(op)
+
+
+def _first_operands(weight: Value) -> set[Value | None]:
+    return {user.operands[0] for user in weight.users}
+
+
+def _own_buffer_obstacle(weight: Value, rewriter: Rewriter) -> str | None:
+    for user in weight.users:
         facts = rewriter.table.facts(user)
         if facts is None or facts.shares or user.regions or user.name in OUTPUTS or user.name.startswith("cf."):
             return f"{user.citation} needs a buffer of its own"
-    firsts = {user.operands[0] for user in new.users}
-    # oneDNN keeps a layer's setup, bias and all, under the names of its operand and its weight.
-    double = next((user for user in old.users if user.operands[0] in firsts), None)
-    return f"{double.citation} would have the operands of another op" if double else None
+    return None

@@ -21,6 +21,14 @@ def saved_weight(program: Program, value: Value | None) -> Any:
     return program.weights.get(port_name(value.op))
 
 
+def largest_magnitude(array: Any, axes: tuple[int, ...] | None = None) -> Any:
+    """In float64, with those axes kept at a size of 1. Unlike `abs`, it makes no copy of the array."""
+    import numpy as np
+
+    ends = array.max(axes, keepdims=True, initial=0), -array.min(axes, keepdims=True, initial=0)
+    return np.maximum(*ends, dtype=np.float64)
+
+
 def require_in_range(weight: Value, dtype: DType, before: float, after: float) -> None:
     """Refuse a match that takes the weight's largest magnitude out of its range, or further out."""
     least, most = _RANGES.get(dtype, _FLOAT32_RANGE)
