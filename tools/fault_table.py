@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pirc.targets.faults import FAULTS, Fault
 
-WITHOUT_SAMPLE = ("development-format",)  # text has no format
+WITHOUT_SAMPLE = ("development-format", "no-weights")  # they are faults of the files
 _HEAD = "| Fault | Seen in | On | Paddle | `--target` |\n|---|---|---|---|---|\n"
 
 

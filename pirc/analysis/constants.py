@@ -9,7 +9,7 @@ from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, Value
 from pirc.ops.structure import FED_INPUTS, port_name
 
-_PROVENANCE = re.compile(r'(struct_name|origin_id|op_callstack):("[^"]*"|\d+|\[[^]]*\]),?')
+_PROVENANCE = re.compile(r'(struct_name|origin_id|op_callstack|pirc_keep):("[^"]*"|\w+|\[[^]]*\]),?')
 
 
 def constant_values(context: AnalysisContext, given: Iterable[Value] = ()) -> set[Value]:
@@ -29,7 +29,7 @@ def repeated_ops(context: AnalysisContext) -> dict[Operation, Operation]:
     for op in context.program.walk():
         if op.regions or not op.results:
             continue
-        spelt = port_name(op) if op.name in FED_INPUTS else _PROVENANCE.sub("", op.attrs.text)
+        spelt = port_name(op) if op.name in FED_INPUTS else _PROVENANCE.sub("", op.attrs.text).rstrip(",}")
         first = firsts.setdefault((op.name, spelt, *[stand_ins.get(value, value) for value in op.operands]), op)
         if first is not op:
             repeats[op] = first

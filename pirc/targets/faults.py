@@ -51,6 +51,8 @@ MISSING_OP = _fault("missing-op", _OLD, "an op that it lacks",
     'throws "Ctx should have corresponding OpInfo"', "spells it in ops that the release has")
 ATTRIBUTE_WIDTH = _fault("attribute-width", _OLD, "an attribute of another release's width",
     'throws "Type of attribute: strides is not right"', "converts the model to that release's format")
+NO_WEIGHTS = _fault("no-weights", _OLD, "a model without weights",
+    'throws "Load operator fail to open file"', "adds a weight that nothing needs")
 DEVELOPMENT_FORMAT = _fault("development-format", _PLAIN, "a file of format 0, which development builds write",
     'throws "map::at"', "converts the model to that release's format")
 NO_CPU_KERNEL = _fault("no-cpu-kernel", _PLAIN, "an op that has no kernel for a CPU",

@@ -134,13 +134,15 @@ def _any_attributes(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[
     yield from ()
 
 
-@envelope("add subtract multiply")
+@envelope("add subtract multiply divide")
 def _arithmetic(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
     """The kernel has short cuts for the broadcasts of two models, which others fall into."""
     y, result = predictor.tensor(op.operands[1]), predictor.tensor(op.result)
     if y is None or result is None:
         yield _leave(op, unknown("an operand of unknown rank"))
         return
+    if base_name(op.name) == "pd_op.divide" and x.dims != result.dims:
+        yield _leave(op, unknown("a division whose numerator is broadcast"))
     lower, higher = sorted((x, y), key=lambda tensor: tensor.rank)
     if 2 <= lower.rank < higher.rank == 4 and may_be_one(higher.dims[2]) and lower.dims[-2] not in (1, higher.dims[2]):
         is_larger = higher.dims[2] == 1 and (1,) * (4 - lower.rank) + lower.dims == result.dims

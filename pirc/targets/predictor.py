@@ -35,6 +35,7 @@ PLACED = names(
     "sigmoid_ slice softmax softmax_ softplus split split_with_num sqrt sqrt_ squeeze squeeze_ stack subtract "
     "subtract_ sum swish tanh tanh_ transpose"
 )
+PLACED_BEFORE_3_3 = names("divide divide_")
 PLACED_ONLY_AS_FLOATS = names("scale scale_")
 NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
 # How many elements these give depends on the data, and may be none.
@@ -100,7 +101,8 @@ class Predictor:
     def is_placed(self, op: Operation) -> bool:
         """Whether oneDNN would be given the op on its own."""
         kernels, dtype = kernels_of(op.name), dtype_of(op.operands[0]) if op.operands else None
-        if not self.target.has_onednn or op.name not in PLACED or kernels is None or dtype not in kernels.onednn:
+        is_listed = op.name in PLACED or (op.name in PLACED_BEFORE_3_3 and self.target.version != "3.3")
+        if not self.target.has_onednn or not is_listed or kernels is None or dtype not in kernels.onednn:
             return False
         return dtype is not None and (dtype.is_float or op.name not in PLACED_ONLY_AS_FLOATS)
 

@@ -11,14 +11,16 @@ from collections.abc import Iterator
 from pirc.analysis.context import AnalysisContext
 from pirc.decompose import decompose
 from pirc.errors import Diagnostic, PirError
-from pirc.ir import Attribute, Operation, Program
+from pirc.ir import Attribute, DType, Operation, Program
 from pirc.ops.attributes import default_value, misfit
 from pirc.ops.builder import Builder
+from pirc.ops.structure import FETCH, PARAMETERS
 from pirc.ops.table import OpFacts, OpTable, registered
 from pirc.ops.versions import FORMATS, PATCHED_IN, format_version, set_release
 from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 from pirc.saved.attributes import has_other_width
+from pirc.saved.weights import Weights
 from pirc.targets import faults
 from pirc.targets.cure import Cure
 from pirc.targets.faults import Breach, Fault
@@ -26,6 +28,7 @@ from pirc.targets.predictor import Predictor
 
 # Older kernels work these out for themselves.
 _HINTS = ("output_size",)
+_NEED_WEIGHTS = ("3.0",)
 
 
 def _in_version(op: Operation, version: str) -> OpFacts | None:
@@ -55,8 +58,19 @@ def release_breaches(predictor: Predictor) -> Iterator[Breach]:
     for op in predictor.ops:
         if key := _refused_attribute(op, predictor.context, version):
             yield Breach(op, _attribute_fault(op, key), _convert)
+    if version in _NEED_WEIGHTS and predictor.context.program.saved and not predictor.find(*PARAMETERS):
+        yield from (Breach(op, faults.NO_WEIGHTS, _add_a_weight) for op in predictor.find(FETCH)[:1])
     if format_version(predictor.context.program) == 0 and predictor.ops:
         yield Breach(predictor.ops[0], faults.DEVELOPMENT_FORMAT, lambda new: convert(new.rewriter, version))
+
+
+def _add_a_weight(new: Cure) -> None:
+    import numpy as np
+
+    program = new.rewriter.program
+    program.weights = program.weights or Weights()
+    weight = new.rewriter.parameters.make(np.zeros(1, np.float32), new.builder.tensor([1], DType.FLOAT32))
+    new.keep_from_fusing(new.add(weight).result)
 
 
 def _missing_op_fault(op: Operation, version: str) -> Fault:

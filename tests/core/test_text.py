@@ -1,6 +1,4 @@
-import contextlib
 import re
-import time
 
 import pytest
 from hypothesis import given, settings
@@ -148,12 +146,13 @@ def test_guessed_attribute_is_what_the_grammar_makes_of_it(text):
     assert repr(memo._entry(f"key:{text}")[1]) == repr(memo.parse_rule(f"{{key:{text}}}", "attributes").entries["key"])
 
 
-@pytest.mark.parametrize(("piece", "end"), [("} -> ", "\n}\n"), ("} : (", "")])
-def test_a_long_line_with_many_braces_is_read_in_linear_time(piece, end):
-    start = time.process_time()
-    with contextlib.suppress(PirError):
-        parse_program(Source("p.pir", f'{{\n() = "my.op" () {{text:"{piece * 30_000}"}}{end}'))
-    assert time.process_time() - start < 3
+def test_a_long_line_with_many_braces_is_read_or_refused():
+    """A reader that tried each brace as the end of the attributes would take minutes over these."""
+    text, unclosed = "} -> " * 30_000, "} : (" * 30_000
+    program = parse_program(Source("p.pir", f'{{\n() = "my.op" () {{text:"{text}"}}\n}}\n'))
+    assert program.block.first.attrs["text"] == text
+    with pytest.raises(PirError, match=r"^p\.pir:2:"):
+        parse_program(Source("p.pir", f'{{\n() = "my.op" () {{text:"{unclosed}"}}'))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tests.targets.support import feed_for, outputs_of, sample, saved
 from tools.differential.judge import difference
 
 pytestmark = needs_paddle
-OF_OTHER_RELEASES = {"missing-op", "attribute-width"}
+OF_OTHER_RELEASES = {"missing-op", "attribute-width", "no-weights"}
 # No general cure reaches these: they are faults of a file or a name, or of an op that has no second way to run.
 NEED_THEIR_RULE = {"development-format", "output-name", "constant-if", "quantization", "adaptive-max-pool"}
 

@@ -12,6 +12,7 @@ from pirc.ops.builder import Builder
 from pirc.ops.ports import number_fetches
 from pirc.ops.structure import DATA, FETCH, PARAMETER
 from pirc.ops.table import table_for
+from pirc.ops.versions import format_version
 from pirc.saved.weights import Weights
 from tools.differential.judge import difference
 from tools.sweep.graph import Graph
@@ -26,7 +27,9 @@ class Trial(NamedTuple):
 def merged(trials: Sequence[Trial]) -> tuple[Program, list[dict[str, Any]]]:
     """One model of them all, and its feeds: one size, the other, and the first again."""
     whole, weights, feeds = Program(), Weights(), [dict[str, Any]() for _ in range(3)]
-    whole.saved, whole.paddle_version, whole.weights = trials[0].model.saved, trials[0].model.paddle_version, weights
+    # For an older target, a model keeps its format if none of its ops needs converting.
+    oldest = min((trial.model for trial in trials), key=lambda model: format_version(model) or 0)
+    whole.saved, whole.paddle_version, whole.weights = oldest.saved, oldest.paddle_version, weights
     for index, (_, graph, model) in enumerate(trials):
         part = model.clone()
         for op in part.find(DATA, FETCH, PARAMETER):
