@@ -128,7 +128,8 @@ def _residual(site: Site, predictor: Predictor) -> Iterator[Doubt]:
         yield faults.RESIDUAL_FUSION, "joined heads" in first.steps and added == own
     if len(added) > len(own) or any(size == 1 != other for size, other in pairs):
         yield faults.ADD_FUSION, True
-    if any(may_be_one(size) and other not in (1, size) for size, other in pairs):
+    lacks_axes = len(own) == MOST_RANK > len(added)
+    if lacks_axes or any(may_be_one(size) and other not in (1, size) for size, other in pairs):
         yield faults.ADD_FUSION, False
 
 
