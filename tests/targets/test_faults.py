@@ -42,7 +42,7 @@ def test_verify_names_the_op_and_the_cure(cli, fault):
 @every_fault
 def test_cure_keeps_the_numbers_and_survives_simplify(cli, fault, tmp_path):
     model, target = saved(sample(fault.name), tmp_path), fault.target
-    assert set(faults_of(model, target)) - {"outside-envelope"} == {fault.name}
+    assert set(faults_of(model, target)) - {"outside-envelope", "no-weights"} == {fault.name}
     cure(model, target)
     pirc.save(model, tmp_path / "model.json")
     # With a target named, nothing is cured a second time behind the scenes.
@@ -420,3 +420,10 @@ def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):
     cure(model)
     assert [op.operand(0).op.name for op in model.find("pd_op.fetch")] == ["pd_op.add", "pd_op.assign"]
     assert all(op.attrs.get("pirc_keep") for op in model.find("pd_op.sin"))
+
+
+def test_model_without_weights_gets_one_for_paddle_3_0(cli, tmp_path):
+    saved("\n".join([X, "(%y) = sin (%x)", fetch("y")]), tmp_path)
+    cli("opt", tmp_path / "model.json", "--target", "3.0", "-o", tmp_path / "a.json")
+    cli("opt", tmp_path / "a.json", "-p", "simplify", "-o", tmp_path / "b.json")
+    assert (tmp_path / "b.pdiparams").stat().st_size > 0
