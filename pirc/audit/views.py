@@ -37,6 +37,14 @@ class StaleView(NamedTuple):
     view_line: int
     read_line: int
 
+    @property
+    def message(self) -> str:
+        """The finding in words."""
+        return (
+            f"{self.op} overwrites {self.overwrites}, and {self.stale} is read afterwards, at line {self.read_line}: "
+            f"eager mode shares their buffer, by {self.view} at line {self.view_line}, and to_static does not"
+        )
+
 
 def stale_views(context: AnalysisContext) -> Iterator[StaleView]:
     """For each of the program's own inplace ops, the first value that it leaves stale."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from pirc.diff.comparison import compare
+from pirc.diff.comparison import Comparison, compare
 from pirc.ir import Operation, Program
 from pirc.ops.kernel import is_kernel
 from pirc.text.dumps import Dump
@@ -31,6 +31,7 @@ class Effect(NamedTuple):
     added: list[Operation]
     removed: list[Operation]
     changed: list[Operation]
+    comparison: Comparison | None = None  # None if the two dumps have the same text
 
 
 class LoggedPass(NamedTuple):
@@ -79,7 +80,7 @@ def _effect(parent: int, old: Program, new: Program, paddle_version: str | None)
     kinds = comparison.added, comparison.removed, [change.after for change in comparison.changed]
     added, removed, changed = ([op for op in ops if op.block is not None] for ops in kinds)
     origins = {op: origin for op, origin in comparison.origins().items() if op.block is not None}
-    return Effect(parent, old_ops, origins, added, removed, changed)
+    return Effect(parent, old_ops, origins, added, removed, changed, comparison)
 
 
 def _is_lowered(program: Program) -> bool:

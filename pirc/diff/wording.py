@@ -1,13 +1,36 @@
-"""Says in words how an op changed."""
+"""Says in words how an op, or a whole program, changed."""
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
 from pirc.diff.differences import Change, Difference
-from pirc.ir import Value
+from pirc.ir import Operation, Value
 from pirc.ops.registry import base_name
 
 _MOST_EXPLAINED = 8  # differences of one op
 _LONGEST_VALUE = 80
+_NAMES_SHOWN = 3
+
+
+def count_by_name(ops: Iterable[Operation]) -> dict[str, int]:
+    """How many of these ops have each name, the commonest first."""
+    return dict(Counter(op.name for op in ops).most_common())
+
+
+def commonest_ops(counts: Sequence[Mapping[str, int]], op_count: int) -> str:
+    """`+fc×2 -add×2 ~relu`, from the counts of the added, the removed and the changed ops of a program."""
+    words = []
+    for sign, by_name in zip("+-~", counts, strict=True):
+        if sign == "~" and len(by_name) > _NAMES_SHOWN and 2 * sum(by_name.values()) > op_count:
+            words.append("~most")
+            continue
+        for name, count in list(by_name.items())[:_NAMES_SHOWN]:
+            words.append(sign + name.rpartition(".")[2] + (f"×{count}" if count > 1 else ""))
+        if len(by_name) > _NAMES_SHOWN:
+            words.append(sign + "…")
+    return " ".join(words)
 
 
 def explain(change: Change) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import named_outputs
 from pirc.analysis.verifier import require_valid, verify
-from pirc.audit.logs import inplace_runs
+from pirc.audit.logs import InplaceRun, inplace_runs
 from pirc.audit.rewrites import Audit, Doubt, audit_rewrites
 from pirc.audit.tables import AuditTable
 from pirc.audit.views import stale_views
@@ -27,17 +27,17 @@ def audit_pair(sides: tuple[Origin, Origin], loading: LoadOptions, listener: Lis
     loading._replace(no_need_buffer=frozenset(), outputs=()).context_for(before, listener, sizes_only=True)
     loading.context_for(after, listener, sizes_only=True)
     names = loading.no_need_buffer or logged_no_need_buffer(sides, after, loading.paddle_version, listener)
-    yield "", _audit(before, after, loading, names, listener)
+    yield "", audit_programs(before, after, loading, names, listener)
 
 
 def audit_log(path: str, loading: LoadOptions, listener: Listener) -> Audits:
     is_empty = True
-    for dump, before, after, backward in inplace_runs(find_programs(path), loading.paddle_version):
+    for run in inplace_runs(find_programs(path), loading.paddle_version):
+        dump, before, after, backward = run
         is_empty = False
         listener.warn(after.warnings)
         if before is None:
-            place = Location(display_name(path), dump.first_line)
-            yield "", Audit(0, [], [Doubt(place, "the log lacks the program before this pass", 0)])
+            yield "", audit_run(run, loading, listener)
             continue
         heading = f"program {dump.number}, lines {dump.first_line}-{dump.last_line}: "
         if backward is not None:
@@ -47,7 +47,7 @@ def audit_log(path: str, loading: LoadOptions, listener: Listener) -> Audits:
         else:
             heading += "no BackwardProgram goes with it"
             heading += ", so every export is read unless --no-need-buffer names it" if loading.no_need_buffer else ""
-        yield heading, _audit(before, after, loading, backward.no_need_buffer if backward else None, listener)
+        yield heading, audit_run(run, loading, listener)
         gc.collect()
     if is_empty:
         remedy = (
@@ -57,7 +57,17 @@ def audit_log(path: str, loading: LoadOptions, listener: Listener) -> Audits:
         raise PirError(Location(display_name(path)), "no dump follows Paddle's inplace pass here", remedy=remedy)
 
 
-def _audit(
+def audit_run(run: InplaceRun, loading: LoadOptions, listener: Listener) -> Audit:
+    """Audit one run of the inplace pass in a log."""
+    if run.before is None:
+        place = Location(run.after.source.path, run.dump.first_line)
+        return Audit(0, [], [Doubt(place, "the log lacks the program before this pass", 0)])
+    return audit_programs(
+        run.before, run.after, loading, run.backward.no_need_buffer if run.backward else None, listener
+    )
+
+
+def audit_programs(
     before: Program, after: Program, loading: LoadOptions, names: frozenset[str] | None, listener: Listener
 ) -> Audit:
     """`names` is None where a log lacks the backward program, which alone tells what it reads of the middles."""

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from pirc.check.results import Comparison as RunComparison
     from pirc.diff import Comparison
     from pirc.engines.client import Engine
+    from pirc.jobs.pages import PipelinePage
+    from pirc.page import Page
     from pirc.reduce.curing import Cured
     from pirc.translate.onnx.saving import Model
 
@@ -44,6 +46,7 @@ class OptOptions(NamedTuple):
     measures: bool = False  # the program, before and after
     target: str | None = None
     opset: int | None = None  # of ONNX
+    makes_page: bool = False
 
 
 class Totals(NamedTuple):
@@ -65,6 +68,7 @@ class Optimized(NamedTuple):
     cured: Cured | None = None
     exported: Model | None = None  # the program as ONNX, ready to be saved
     in_onnxruntime: RunComparison | None = None
+    page: Page | None = None
 
 
 def run_passes(
@@ -124,7 +128,9 @@ def optimize(
     gauge = Gauge(context)
     sizes = [gauge.measure()] if steps and options.measures else []
     observers: list[Observer] = [lambda name, _: listener.after_pass(name, program)]
-    manager = PassManager(context, options.remarks, not options.no_verify, observers)
+    recording = _recording(program, options.pipeline, loading) if options.makes_page else None
+    page, recorder = (recording.page, recording.add_pass) if recording else (None, None)
+    manager = PassManager(context, options.remarks or options.makes_page, not options.no_verify, observers, recorder)
     if checker is None:
         statistics = manager.run(steps)
     else:
@@ -135,7 +141,9 @@ def optimize(
             statistics = manager.run(steps)
             checker.finish()
         except ChangedResult as change:
-            return Optimized(context, changed_result=change)
+            if recording:
+                recording.blame(change.pass_name, change.comparison)
+            return Optimized(context, changed_result=change, page=page)
     listener.warn(warning for entry in statistics for warning in entry.warnings)
     cured = None
     if options.target and engine:
@@ -149,6 +157,8 @@ def optimize(
         from pirc.surgery.ports import rename_ports
 
         rename_ports(program, options.renames)
+    if recording and (cured or options.renames):
+        recording.add_last_edits()
     if options.renumbers:
         from pirc.text.numbering import renumber
 
@@ -156,8 +166,14 @@ def optimize(
     comparison = None if golden is None else _compare_with_golden(program, golden, loading.paddle_version)
     is_open = options.peak and any(-1 in getattr(port.value.type, "shape", ()) for port in program_inputs(program))
     totals = Totals(sizes, gauge.input_sizes, peaks, is_open)
-    done = Optimized(context, statistics, totals, checker, None, comparison, cured)
+    done = Optimized(context, statistics, totals, checker, None, comparison, cured, page=page)
     return _exported(done, inputs, options, listener) if form == ONNX.name else done
+
+
+def _recording(program: Program, pipeline: str, loading: LoadOptions) -> PipelinePage:
+    from pirc.jobs.pages import PipelinePage
+
+    return PipelinePage(program, pipeline, loading.paddle_version)
 
 
 def _exported(done: Optimized, inputs: dict[str, Any], options: OptOptions, listener: Listener) -> Optimized:

@@ -45,6 +45,10 @@ class PassStatistics:
         return f"<{self.name}: {self.rewrites} rewrites, {self.ops_before} ops to {self.ops_after}>"
 
 
+# Called before the observers, with the pass's statistics and its report of this one run.
+Recorder = Callable[[PassStatistics, Report, bool], None]
+
+
 class PassManager:
     def __init__(
         self,
@@ -52,12 +56,14 @@ class PassManager:
         wants_remarks: bool = False,
         verifies: bool = True,
         observers: Sequence[Observer] = (),
+        recorder: Recorder | None = None,
     ) -> None:
         self.context = context
         self.program = context.program
         self.wants_remarks = wants_remarks
         self.verifies = verifies
         self.observers = observers
+        self.recorder = recorder
         self._statistics: dict[int, PassStatistics] = {}
         self._op_count = 0
         self._rewriter: Rewriter | None = None  # kept, with its analyses, for as long as passes change nothing
@@ -122,6 +128,8 @@ class PassManager:
         entry.patterns += report.counts
         entry.warnings += [warning for warning in report.warnings if warning not in entry.warnings[-100:]]
         entry.remarks = [remark for remark in entry.remarks if remark.kind == "applied"] + report.remarks
+        if self.recorder:
+            self.recorder(entry, report, has_changed)
         for observer in self.observers:
             observer(name, has_changed)
         return rewriter.modification_count > 0 or (not is_built_in and bool(report.counts))

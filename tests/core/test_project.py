@@ -16,7 +16,7 @@ LAYERS = [
     "byte_sizes errors limits files resources",
     "ir", "ops", "text", "saved", "analysis", "distributed", "rewrite", "patterns",
     "interp", "engines", "check", "memory", "decompose", "targets", "translate", "passes", "formats", "loading",
-    "surgery", "diff", "audit", "reduce", "profiling", "jobs", "cli", "testing", "__init__ __main__",
+    "surgery", "diff", "audit", "page", "reduce", "profiling", "jobs", "cli", "testing", "__init__ __main__",
 ]  # fmt: skip
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 MODULES = sorted((ROOT / "pirc").rglob("*.py"))

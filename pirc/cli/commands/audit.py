@@ -91,11 +91,7 @@ def _show(heading: str, found: Audit) -> None:
             steps[_LONGEST_CHAIN - 2 : -1] = [f"… {len(steps) - _LONGEST_CHAIN + 1:,} more steps …"]
         console.result("\n".join(f"  {console.one_line(step)}" for step in [*steps, finding.reason]))
     for view in found.stale_views:
-        message = (
-            f"{view.op} overwrites {view.overwrites}, and {view.stale} is read afterwards, at line {view.read_line}: "
-            f"eager mode shares their buffer, by {view.view} at line {view.view_line}, and to_static does not"
-        )
-        console.write(console.labelled(view.location, "warning", message, sys.stdout), sys.stdout)
+        console.write(console.labelled(view.location, "warning", view.message, sys.stdout), sys.stdout)
     for doubt in found.doubts:
         console.write(console.labelled(doubt.location, "not audited", doubt.reason, sys.stdout), sys.stdout)
 

@@ -6,12 +6,13 @@ import os
 import sys
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from pirc.cli import console
-from pirc.cli.options import colour_option, command, json_option, only_with, programs_option
-from pirc.cli.paths import FILE, Choices, two_sides
+from pirc.cli.options import colour_option, command, html_option, json_option, only_with, programs_option
+from pirc.cli.paths import FILE, Choices, two_sides, write_document
 from pirc.cli.reports.diff import CONTEXT, DiffReport
 from pirc.cli.terminal import Terminal
 from pirc.diff import Comparison, compare
@@ -21,20 +22,32 @@ from pirc.jobs.diffing import Comparer, compare_files, compare_trees, plain_diff
 from pirc.jobs.reading import Origin
 from pirc.saved import WEIGHTS_SUFFIX
 
+if TYPE_CHECKING:
+    from pirc.jobs.pages import DiffPage
+
 
 @command(
     "pirc diff before.pir after.pir",
     "pirc diff train.log --program 2 --program 3 --stat",
+    "pirc diff old/model.json new/model.json --html change.html",
     "pirc diff golden/ out/ --ignore-attr struct_name",
     "git config diff.pir.command 'pirc diff --git --'",
 )
 @click.argument("files", metavar="A [B]", nargs=-1, required=True, type=FILE)
 @click.option("--stat", is_flag=True, help="Count the differences by op, or by file for directories.")
 @json_option
-@click.option("--ignore-attr", "ignored", metavar="NAME", multiple=True, help="Leave it out. May be repeated.")
+@html_option
+@click.option(
+    "--ignore-attr", "ignored", metavar="NAME", multiple=True, help="Do not compare this attribute. May be repeated."
+)
 @click.option("--ordered", is_flag=True, help="Report every op that moved, even where that changes nothing.")
 @click.option(
-    "-U", "--context", metavar="N", type=click.IntRange(0), default=CONTEXT, help="Unchanged ops around a change."
+    "-U",
+    "--context",
+    metavar="N",
+    type=click.IntRange(0),
+    default=CONTEXT,
+    help="How many unchanged ops to show around a change.",
 )
 @colour_option
 @programs_option
@@ -44,6 +57,7 @@ def diff(
     choices: Choices,
     stat: bool,
     as_json: bool,
+    html: str | None,
     ignored: tuple[str, ...],
     ordered: bool,
     context: int,
@@ -52,8 +66,9 @@ def diff(
 ) -> int:
     """Compare two programs or directories by structure.
 
-    Value numbers, op ids and the order of attributes and of independent ops make no difference. With one file,
-    two --program options pick its dumps. Exits 1 if they differ.
+    Ops are matched by what they compute, so value numbers, op ids and the order of independent ops make no difference.
+    To compare two programs of one log, name the log once and give --program twice. The exit status is 1 if the two
+    differ.
     """
     if as_json and stat:
         raise click.UsageError("give --json or --stat, not both")
@@ -63,18 +78,31 @@ def diff(
     comparer = partial(
         compare, ignore_attrs=names, ordered=ordered, paddle_version=paddle_version, finds_renumbering=True
     )
+    only_with(not git, "two files or directories, and not with --git", "--html")
     if git:
         return _diff_for_git(files, choices, comparer, report)
     if len(files) > 2:
         raise click.UsageError(f"give two files or directories, not {len(files):,}")
     first, second = two_sides(files[0], files[1] if files[1:] else None, choices)
     sides = first._replace(needs_weights=False), second._replace(needs_weights=False)
+    page = None
+    if html:
+        from pirc.jobs.pages import DiffPage
+
+        page = DiffPage(sides, paddle_version)
     if all(os.path.isdir(side.path) for side in sides):
-        return _diff_trees(sides, comparer, paddle_version, report)
-    comparison = compare_files(sides, comparer, paddle_version, Terminal())
-    report.add_storage(comparison)
-    report.add(comparison, (_title(comparison.before, first.choice), _title(comparison.after, second.choice)))
-    return report.finish()
+        _diff_trees(sides, comparer, paddle_version, report, page)
+    else:
+        comparison = compare_files(sides, comparer, paddle_version, Terminal())
+        titles = _title(comparison.before, first.choice), _title(comparison.after, second.choice)
+        report.add_storage(comparison)
+        report.add(comparison, titles)
+        if page:
+            page.add(" → ".join(titles), comparison)
+    if page:
+        write_document(html, page.finish().html())
+    status = report.finish()
+    return console.BAD_INPUT if report.entries["unreadable"] else status
 
 
 def _has_colour(is_for_git: bool) -> bool:
@@ -122,8 +150,12 @@ def _diff_for_git(arguments: tuple[str, ...], choices: Choices, comparer: Compar
 
 
 def _diff_trees(
-    sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, report: DiffReport
-) -> int:
+    sides: tuple[Origin, Origin],
+    comparer: Comparer,
+    paddle_version: str | None,
+    report: DiffReport,
+    page: DiffPage | None,
+) -> None:
     report.is_of_trees = True
     for name, paths, found in compare_trees(sides, comparer, paddle_version, Terminal()):
         if isinstance(found, PirError):
@@ -134,6 +166,6 @@ def _diff_trees(
             report.add(found, paths, name)
         else:
             report.add_lone_file(sides[found == "files_added"].path, name, found)
+        if page:
+            page.add(name, found)
         del found  # or its graphs would outlive the next parse
-    status = report.finish()
-    return console.BAD_INPUT if report.entries["unreadable"] else status

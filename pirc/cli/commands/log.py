@@ -3,46 +3,56 @@
 from __future__ import annotations
 
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from pirc.cli import console
-from pirc.cli.options import command, json_option, only_with
-from pirc.cli.paths import FILE
+from pirc.cli.options import command, html_option, json_option, only_with
+from pirc.cli.paths import FILE, write_document
 from pirc.cli.reports.tables import show_table
 from pirc.diff.history import LoggedPass, Tracker, steps
+from pirc.diff.wording import commonest_ops, count_by_name
 from pirc.errors import Diagnostic, Location, counted
-from pirc.ir import Operation
 from pirc.loading import find_programs
 from pirc.text.decoding import display_name
 
-_KINDS = {"added": "+", "removed": "-", "changed": "~"}
-_NAMES_SHOWN = 3
+_KINDS = ("added", "removed", "changed")
 _TITLE_WIDTH = 60
 
 
-@command("pirc log train.log", "pirc log train.log.gz --find 29", "python train.py 2>&1 | pirc log -")
+@command(
+    "pirc log train.log",
+    "pirc log train.log --html passes.html",
+    "pirc log train.log.gz --find 29",
+    "python train.py 2>&1 | pirc log -",
+)
 @click.argument("file", type=FILE)
 @click.option(
     "--find",
     "op_id",
     metavar="ID",
     type=click.IntRange(0),
-    help="Follow the op with this [id:N] or origin_id; Paddle's errors call it `Ir OP id`.",
+    help="Follow one op through the passes. Give the number that Paddle's error calls `Ir OP id`.",
 )
 @click.option("--changed", "only_changed", is_flag=True, help="List only the passes that changed something.")
+@html_option
 @json_option
-def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_version: str | None) -> int:
+def log(
+    file: str, op_id: int | None, only_changed: bool, html: str | None, as_json: bool, paddle_version: str | None
+) -> int:
     """List the programs in a log, and what each pass changed.
 
-    Any command takes one of them with --program N. With --find, exits 1 if no op has that id.
+    Other commands take one of these programs with --program N. With --find, the exit status is 1 if no op has that id.
     """
     only_with(op_id is None or as_json, "the list of programs, which --find replaces", "--changed")
     tracker = None if op_id is None else Tracker(op_id)
-    entries, titles = [], []
+    entries, titles, page = [], [], None
+    if html:
+        from pirc.jobs.pages import LogPage
+
+        page = LogPage(display_name(file), paddle_version)
     for step in steps(find_programs(file), paddle_version):
         console.warn(step.program.warnings)
         entry, count = _entry(step), step.dump.number
@@ -51,7 +61,11 @@ def log(file: str, op_id: int | None, only_changed: bool, as_json: bool, paddle_
             titles.append(step.dump.short_title)
         if tracker:
             tracker.visit(step)
+        if page:
+            page.add(step)
         del step  # or its parent would outlive the next parse
+    if page:
+        write_document(html, page.finish().html())
     if as_json:
         console.json_result({"programs": entries, **({"found": _sightings_json(tracker)} if tracker else {})})
     elif tracker:
@@ -78,12 +92,8 @@ def _entry(step: LoggedPass) -> dict[str, Any]:
         "ops": len(step.program.walk()),
         "fragment": step.program.is_fragment,
         "made_from": effect and effect.parent,
-        **{kind: effect and _by_name(getattr(effect, kind)) for kind in _KINDS},
+        **{kind: effect and count_by_name(getattr(effect, kind)) for kind in _KINDS},
     }
-
-
-def _by_name(ops: Iterable[Operation]) -> dict[str, int]:
-    return dict(Counter(op.name for op in ops).most_common())
 
 
 def _show_entries(entries: list[dict[str, Any]], titles: list[str]) -> None:
@@ -101,22 +111,7 @@ def _cells(entry: dict[str, Any], title: str) -> Iterator[object]:
     yield entry["ops"]
     yield str(entry["made_from"] or "")
     yield from ("" if entry[kind] is None else sum(entry[kind].values()) for kind in _KINDS)
-    yield _which(entry)
-
-
-def _which(entry: dict[str, Any]) -> str:
-    """The commonest ops of each kind: `+fc×2 -add×2 -matmul×2`."""
-    words = []
-    for kind, sign in _KINDS.items():
-        counts = entry[kind] or {}
-        if kind == "changed" and len(counts) > _NAMES_SHOWN and 2 * sum(counts.values()) > entry["ops"]:
-            words.append("~most")
-            continue
-        for name, count in list(counts.items())[:_NAMES_SHOWN]:
-            words.append(sign + name.rpartition(".")[2] + (f"×{count}" if count > 1 else ""))
-        if len(counts) > _NAMES_SHOWN:
-            words.append(sign + "…")
-    return " ".join(words)
+    yield commonest_ops([entry[kind] or {} for kind in _KINDS], entry["ops"])
 
 
 def _sightings_json(tracker: Tracker) -> list[dict[str, object]]:

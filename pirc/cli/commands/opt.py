@@ -13,7 +13,9 @@ import click
 from pirc.cli import console
 from pirc.cli.options import (
     bundled,
+    colour_option,
     command,
+    html_option,
     load_option,
     loading_options,
     only_with,
@@ -41,6 +43,7 @@ from pirc.translate.onnx import DEFAULT_OPSET, LEAST_OPSET, MOST_OPSET
 @command(
     "pirc opt model.pir --passes=inplace",
     "pirc opt model.pir -p 'simplify,fuse,inplace{mode=max}' --check --remarks -o out.pir",
+    "pirc opt model.json -p simplify --html passes.html -o out/model.json",
     "pirc opt forward.pir -p inplace --backward backward.pir",
     "pirc opt model.json -p simplify,inplace -o out/model.json",
     "pirc opt model.json --target 3.3+onednn --paddle venv/bin/python -o out/model.json",
@@ -81,6 +84,8 @@ from pirc.translate.onnx import DEFAULT_OPSET, LEAST_OPSET, MOST_OPSET
 @click.option("--expect", metavar="GOLDEN", type=FILE, help="Compare the result with this; exit 1 with the diff.")
 @click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
 @click.option("--stats-json", metavar="F", type=REPORT, help="Write the statistics to F as JSON.")
+@html_option
+@colour_option
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
 @load_option
 @click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program or log.")
@@ -101,6 +106,7 @@ def opt(
     out: str | None,
     emit: str | None,
     stats_json: str | None,
+    html: str | None,
     print_after_all: bool,
 ) -> int:
     """Run passes on a program and print the result.
@@ -121,6 +127,7 @@ def opt(
             "--backward": options.backward,
             "--paddle": paddle.python,
             "--stats-json": stats_json,
+            "--html": html,
             "--print-after-all": print_after_all,
             "--peak": options.peak,
             "--inputs -": options.run.inputs == "-",
@@ -143,7 +150,7 @@ def opt(
     if paddle.python and options.target and form not in ("text", "compact", "json"):
         raise click.UsageError(f"Paddle judges a model.json for --target, and the output is {form}")
     require_one_stdin(file, options.expect, options.backward, options.run.inputs)
-    options = options._replace(measures=bool(stats_json) or not console.is_quiet())
+    options = options._replace(measures=bool(stats_json) or not console.is_quiet(), makes_page=bool(html))
     with paddle.started() as engine:
         done = optimize(
             origin,
@@ -153,6 +160,8 @@ def opt(
             engine,
             "text" if form == "compact" else form,
         )
+    if done.page:
+        write_document(html, done.page.html())
     if done.changed_result:
         from pirc.cli.reports.comparison import show_comparison
 
@@ -165,7 +174,8 @@ def opt(
         show_diagnosis(done.cured.incurable)
         console.note("pirc has no cure for this, so it wrote nothing")
         return console.FINDING
-    show_remarks(done.statistics)
+    if options.remarks:
+        show_remarks(done.statistics)
     if done.checker:
         show_checks(done.checker, done.in_onnxruntime)
     if done.cured:
@@ -175,13 +185,16 @@ def opt(
         write_document(stats_json, statistics_json(done.statistics, done.totals))
     if done.against_golden is None or out:
         program, table = done.context.program, done.context.table
-        if form == "compact":
+        if form == "compact" and path:
             write_document(path, _compact(program, table, path))
+        elif form == "compact":
+            console.program_result(_compact(program, table, path))
         elif done.exported and path:
             done.exported.save(path)
             console.warn(with_companions(program, path))
         else:
-            console.warn(write_program(program, table, path, form, partial(write_document, None)))
+            show = console.program_result if form == "text" else partial(write_document, None)
+            console.warn(write_program(program, table, path, form, show))
     show_statistics(done.statistics, done.totals)
     if done.against_golden is None:
         return 0
