@@ -4,17 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from pirc.ir import Operation
 from pirc.memory.buffers import Demand
+from pirc.ops.layers import GRADIENTS, NO_LAYER, layer_of
 
-NO_LAYER = "(no layer)"
-GRADIENTS = "(gradients)"
 _NEARLY_ALL = 0.85
-
-
-def layer_of(op: Operation) -> str:
-    """Such as `/Net/Block_2/Linear/`; empty for an op that no layer made."""
-    return str(op.attrs.get("struct_name", ""))
 
 
 def peak_by_layer(demand: Demand) -> dict[str, int]:

@@ -12,7 +12,7 @@ from pirc.engines.client import Engine, Outcome
 from pirc.engines.packing import feed_of
 from pirc.errors import PirError
 from pirc.ir import Operation, Program
-from pirc.memory.layers import layer_of
+from pirc.ops.layers import layer_of
 from pirc.profiling.origins import LAYOUT_CHANGE, kind_of, origins, tagged
 from pirc.text.logs import find_dumps
 

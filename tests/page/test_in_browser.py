@@ -85,10 +85,10 @@ def test_a_value_is_marked_and_followed_through_renumbering_and_fusion(show):
     page = show("log", PREDICTOR_LOG)
     page.click('[data-side="0"] .value', "%34")
     assert (page.texts(".definition"), page.texts(".use")) == (["%34", "%32"], ["%34", "%32"])
-    assert page.texts("#passes .trail")[:3] == ["%34", "%32 changed", "%23 changed"]
+    assert page.texts("#passes .trail")[:3] == ["%34", "%32 changed", "%21 changed"]
     page.click(".pass", "reshape_transpose_matmul")
-    assert page.texts(".definition") == ["%32", "%23"]
-    assert "%23 = onednn_op.fused_matmul" in page.texts(CURRENT_ROW)[1]
+    assert page.texts(".definition") == ["%32", "%21"]
+    assert "%21 = onednn_op.fused_matmul" in page.texts(CURRENT_ROW)[1]
     page.evaluate("new Promise(done => (addEventListener('hashchange', done), history.back())).then(() => 0)")
     assert page.texts(CURRENT_PASS) == ["scale_matmul_fuse_pass"]
 
@@ -116,7 +116,7 @@ def test_the_findings_of_audit_stand_on_their_lines(show):
 
 def test_the_tree_of_layers_leads_to_the_code(show):
     page = show("opt", SAMPLES / "mlp.pir")
-    assert page.texts('.layer[title="Sequential/Linear_1"] > span')[1:] == ["4", "272 B", "256"]
+    assert page.texts('.layer[title="Sequential/Linear_1"] > span') == ["4", "272 B", "256"]
     page.click("#layers .layer", "Linear_1")
     assert page.texts(CURRENT_ROW) == ["  %11 = matmul(%9, %2)"] and len(page.texts(".in-layer")) == 4
 

@@ -1,6 +1,7 @@
 """What the author of a pass uses: rules that cannot silently miss, ops of one's own, and golden tests."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -177,3 +178,24 @@ def test_a_new_weight_needs_a_saved_model():
 
     program = program_of(f"{data('x', '4x4xf32')}\n(%y) = matmul (%x, %x)")
     assert applied(program, doubled) == (["data", "matmul"], ["the program has no weights, so it cannot get a new one"])
+
+
+def test_built_in_rules_import_only_what_users_are_given():
+    private = re.compile(r"from pirc\.rewrite\.(?:constraints|driver|match|rule) import (?!Refusal$)", re.MULTILINE)
+    assert not [path.name for path in (ROOT / "pirc/passes").rglob("*.py") if private.search(path.read_text())]
+
+
+def test_the_guides_function_rule_passes_the_guides_golden_test(tmp_path):
+    guide = (ROOT / "docs/writing-passes.md").read_text("utf-8")
+    for name, start in (("merge_chain.py", "# merge_chain.py"), ("chain.pir", "// RUN: ")):
+        (tmp_path / name).write_text(re.search(rf"^{start}.*?(?=^```)", guide, re.DOTALL | re.MULTILINE)[0])
+    assert in_new_process(tmp_path, "pytest", "-p", "pirc.testing", "chain.pir", "--bless")[0] == 0
+    printed = (tmp_path / "chain.out").read_text()
+    assert printed.count("= matmul(") == 1 and "every result is equal" in printed
+
+
+def test_verify_knows_a_loaded_op(tmp_path):
+    (tmp_path / "op.py").write_text("import pirc\npirc.register_op('custom_op.same', infer=lambda x: x)(lambda x: x)\n")
+    (tmp_path / "a.pir").write_text(braced(f"{data('x', '2xf32')}\n(%y) = custom_op.same (%x) -> tensor<3xf32>"))
+    status, printed = in_new_process(tmp_path, "pirc", "verify", "a.pir", "--load", "op.py")
+    assert status == 1 and "a.pir:3" in printed

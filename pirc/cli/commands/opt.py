@@ -60,40 +60,60 @@ from pirc.translate.onnx import DEFAULT_OPSET, LEAST_OPSET, MOST_OPSET
     "out",
     metavar="OUT",
     type=OUT,
-    help="Write the result here; it may be FILE. For a saved model, a bare name is a folder.",
+    help="Write the result here, which may be FILE itself. For a saved model, a name without a suffix is a folder.",
 )
 @click.option(
-    "-j", "--jobs", metavar="N", type=click.IntRange(1), help="Files at a time. By default one for each core."
+    "-j",
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1),
+    help="How many files to work on at a time. By default, one for each core.",
 )
 @click.option(
     "--emit",
     type=click.Choice([*FORMATS, "compact"]),
-    help="By default as the suffix of OUT says. The compact view is for reading, and cannot be read back.",
+    help="The format to write. By default, the suffix of OUT decides. pirc cannot read `compact` back.",
 )
 @click.option(
     "--opset",
     metavar="N",
     type=click.IntRange(LEAST_OPSET, MOST_OPSET),
-    help=f"For ONNX. By default {DEFAULT_OPSET}, or a newer one where an op needs it.",
+    help=f"The ONNX opset. By default it is {DEFAULT_OPSET}, or a newer one if an op needs that.",
 )
 @click.option("--renumber", "renumbers", is_flag=True, help="Number values as Paddle's printer would.")
-@click.option("--remarks", is_flag=True, help="Explain each rewrite, and each near miss.")
-@click.option("--check", is_flag=True, help="Run the program around each pass; exit 1 if a result changes.")
-@run_options_as("run", "Inputs for --check and --paddle; weights for a printed program.")
+@click.option("--remarks", is_flag=True, help="Explain each rewrite, and why a similar one was not made.")
+@click.option(
+    "--check", is_flag=True, help="Run the program before and after each pass, and exit 1 if a result changes."
+)
+@run_options_as("run", "The inputs for --check and --paddle, or the weights for saving a printed program as a model.")
 @paddle_options
-@click.option("--expect", metavar="GOLDEN", type=FILE, help="Compare the result with this; exit 1 with the diff.")
+@click.option(
+    "--expect",
+    metavar="GOLDEN",
+    type=FILE,
+    help="Compare the result with this program. If they differ, print the diff and exit 1.",
+)
 @click.option("--peak", is_flag=True, help="Add the change in peak memory to the statistics.")
 @click.option("--stats-json", metavar="F", type=REPORT, help="Write the statistics to F as JSON.")
 @html_option
 @colour_option
 @click.option("--print-after-all", is_flag=True, help="Print the program on stderr after each pass.")
 @load_option
-@click.option("--backward", metavar="FILE", type=FILE, help="Work out the no-need-buffer set from this program or log.")
+@click.option(
+    "--backward",
+    metavar="FILE",
+    type=FILE,
+    help="The backward program, or a log that holds it. It tells which outputs need only their shape.",
+)
 @loading_options
 @rename_option("Rename an input or output.")
-@click.option("--only-outputs", is_flag=True, help="If the program names no outputs, --output lists them all.")
-@click.option("--partial", is_flag=True, help="Take a fragment, assuming that unseen ops may use any of its values.")
-@click.option("--no-verify", is_flag=True, help="Take a program that does not verify as it is.")
+@click.option(
+    "--only-outputs", is_flag=True, help="If the program names no outputs, count only the values that --output names."
+)
+@click.option(
+    "--partial", is_flag=True, help="Accept a fragment of a program, and assume that all its values are still needed."
+)
+@click.option("--no-verify", is_flag=True, help="Accept a program that does not verify.")
 @program_option
 @bundled("options", OptOptions)
 def opt(
@@ -111,8 +131,8 @@ def opt(
 ) -> int:
     """Run passes on a program and print the result.
 
-    With no passes, a program comes back byte for byte as Paddle printed it. Statistics go to stderr. With
-    several files, or a folder of programs, OUT is a folder that mirrors their tree.
+    With no passes, the program comes back byte for byte as Paddle printed it. Statistics go to stderr. If you give
+    several files or a folder, OUT is a folder too, and the results keep their relative paths.
     """
     file = files[0]
     if loading.only_outputs and not loading.outputs:

@@ -14,8 +14,9 @@ from pirc.errors import counted, listed
 from pirc.jobs.memory import Figures
 from pirc.memory.buffers import Demand, tensor_name
 from pirc.memory.callers import callers_bytes
-from pirc.memory.layers import GRADIENTS, NO_LAYER, layer_of, peak_by_layer, rolled_up
+from pirc.memory.layers import peak_by_layer, rolled_up
 from pirc.memory.plan import Plan
+from pirc.ops.layers import GRADIENTS, NO_LAYER, layer_of
 
 _MOST_LINES = 8  # under one heading
 

@@ -11,9 +11,9 @@ from pirc.cli import console
 from pirc.cli.reports.mem_wording import Steps, keeper, place
 from pirc.errors import counted
 from pirc.memory.buffers import Buffer
-from pirc.memory.layers import layer_of
 from pirc.memory.plan import Plan
 from pirc.memory.sizes import item_type
+from pirc.ops.layers import layer_of
 
 MAX_TOOLTIPS = 20_000  # past this a browser crawls, so the smallest boxes become one path
 

@@ -35,7 +35,8 @@ def _remark(entry: Entry) -> str:
 
 def show_profile(profile: Profile, top: int) -> None:
     """The whole time, and then the `top` slowest ops, kinds of op and layers."""
-    from pirc.memory.layers import NO_LAYER, rolled_up
+    from pirc.memory.layers import rolled_up
+    from pirc.ops.layers import NO_LAYER
 
     entries = profile.entries
     total = sum(entry.seconds for entry in entries) or 1.0

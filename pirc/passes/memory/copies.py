@@ -10,10 +10,10 @@ from pirc.analysis.training import optimizer_ops
 from pirc.byte_sizes import format_bytes
 from pirc.errors import counted, listed
 from pirc.ir import DType, Operation, Place, TensorType, Type, Value, VectorType
-from pirc.memory.layers import layer_of
 from pirc.memory.recomputation.graph import DROPOUT, EINSUM, STATISTICS, Graph, Node, tensors_made, unpacker
 from pirc.memory.recomputation.simulation import Choice, Group
 from pirc.ops import traits
+from pirc.ops.layers import layer_of
 from pirc.ops.structure import COMBINE, KEEP_KEY, SPLIT
 from pirc.rewrite.report import Report
 from pirc.rewrite.rewriter import Rewriter

@@ -12,14 +12,13 @@ from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.regrouping import absorb_private, maker
 from pirc.passes.simplify.sensitivity import require_free_rounding
-from pirc.patterns import Match, Refusal, apply_rules
+from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import rule
 
 
 @rule("prelu-by-channel", "prelu")
 def _prelu_by_channel(match: Match, op: Operation) -> Value | None:
-    slope = match.rewriter.parameters.array(op.operands[1])
+    slope = match.weight(op.operands[1])
     if op.attrs.get("mode") != "all" or slope is None or slope.size != 1 or match.type(op.result).rank != 4:
         return None
     channels = match.shape(op.result)[1]
