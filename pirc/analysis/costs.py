@@ -59,6 +59,7 @@ class Gauge:
     def __init__(self, context: AnalysisContext) -> None:
         self._context = context
         self.flops: dict[Operation, int] = {}  # of each op that has any, as last measured
+        self._flops_by_types: dict[tuple[object, ...], int] = {}
         self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
 
     def measure(self) -> Size:
@@ -66,8 +67,17 @@ class Gauge:
         weights = Counter({port_name(op): op.result.type for op in program.find(*PARAMETERS) if op.results}.values())
         weight_bytes = sum(count * (getattr(type, "byte_count", 0) or 0) for type, count in weights.items())
         known = self.flops
-        self.flops = {op: known.get(op) or flops_of(op, self._shape) for op in program.find(*_KINDS) if op.results}
+        self.flops = {op: known.get(op) or self._flops_of(op) for op in program.find(*_KINDS) if op.results}
         return Size(program.block.op_count, weight_bytes, sum(self.flops.values()))
+
+    def _flops_of(self, op: Operation) -> int:
+        """Where no size is open, it follows from the declared types."""
+        key = (op.name, *[value and value.type for value in (*op.operands, *op.results)])
+        if (flops := self._flops_by_types.get(key)) is None:
+            flops = flops_of(op, self._shape)
+            if self.input_sizes is None:
+                self._flops_by_types[key] = flops
+        return flops
 
     def _shape(self, value: Value | None) -> tuple[int, ...]:
         shape: tuple[int, ...] = getattr(value and value.type, "shape", ())

@@ -90,6 +90,9 @@ class Liveness:
 
     def blocker(self, op: Operation, value: Value) -> Blocker | None:
         """Why `op`, which uses `value`, may not overwrite it; None if nothing can need the old contents afterwards."""
+        is_private = len(value.uses) == 1 and self.aliases.shared_buffer(value) is None and value.op is not None
+        if is_private and value.block is op.block and not self._belongs_outside(value):
+            return None  # as for most values, which then need no lifetime
         position, loop = op.position(), enclosing_loop(op)
         for buffer in self.aliases.buffer(value).with_elements():
             foreign, exported, birth, last_read = self.lifetime(buffer)
@@ -103,6 +106,9 @@ class Liveness:
             if loop is not None and birth <= loop.position():
                 return Blocker("next iteration", value, value, loop)
         return None
+
+    def _belongs_outside(self, value: Value) -> bool:
+        return self.context.is_kept(value) or is_foreign(value, self.context.table)
 
     def explain(self, blocker: Blocker) -> str:
         kind, value, alias, reader = blocker

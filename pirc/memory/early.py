@@ -12,7 +12,7 @@ from math import inf
 from typing import NamedTuple
 
 from pirc.analysis.costs import flops_of
-from pirc.ir import Operation
+from pirc.ir import Operation, Value
 from pirc.memory.buffers import Buffer, Demand
 
 _FLOPS_PER_BYTE = 4  # that an op makes: one that only moves data takes time too
@@ -55,7 +55,11 @@ def _times(demand: Demand) -> tuple[dict[Operation, int], dict[Operation | None,
         made[buffer.start] += buffer.size
     starts: dict[Operation, int] = {}
     ends: dict[Operation | None, int] = {}
-    time, shape = demand.timeline.time, demand.sizes.shape
+    time = demand.timeline.time
+
+    def shape(value: Value | None) -> tuple[int, ...]:
+        return demand.sizes.shape(value) or ()
+
     for op in demand.context.program.block:
         ops, now = op.walk() if op.regions else (op,), 0
         for each in ops:
@@ -65,7 +69,7 @@ def _times(demand: Demand) -> tuple[dict[Operation, int], dict[Operation | None,
         for each in ops:
             starts[each] = now
             if size := made.get(time[each]):
-                now += _FLOPS_PER_BYTE * size + flops_of(each, lambda value: shape(value) or ())
+                now += _FLOPS_PER_BYTE * size + flops_of(each, shape)
             ends[each] = now
         ends[op] = now
     return starts, ends

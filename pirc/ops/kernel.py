@@ -40,7 +40,11 @@ def set_inplace(op: Operation, is_inplace: bool = True) -> None:
         return
     label = op.form.label
     op.rename(name, label.replace("(", "_(", 1) if is_inplace else label.replace("_(", "(", 1))
+    old, text = op.attrs, op.text
     if is_inplace:
-        op.attrs = op.attrs.updated({"op_name": name, "is_inplace": True})
+        op.attrs = old.updated({"op_name": name, "is_inplace": True})
     else:
-        op.attrs = op.attrs.without("is_inplace").updated({"op_name": name})
+        op.attrs = old.without("is_inplace").updated({"op_name": name})
+    # As in `rename`, this is cheaper than printing the op anew.
+    if text and op.form.shows_attrs and (start := text.find("{")) > 0 and text.startswith(old.text, start):
+        op.text = text[:start] + op.attrs.text + text[start + len(old.text) :]

@@ -98,12 +98,19 @@ def _guessed_value(text: str) -> object:
 class LazyAttributes(Attributes):
     """A map whose text is known to be valid, and is decoded when somebody asks for a value."""
 
-    __slots__ = ("_gist",)
+    __slots__ = ("_gist", "_name")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._entries = None
         self._gist: str | None = None
+        self._name: tuple[str, str | None] | None = None
+
+    def plain_string(self, key: str) -> str | None:
+        """The last answer is kept, since each analysis asks a parameter for its name."""
+        if self._name is None or self._name[0] != key:
+            self._name = key, self._plain(key, '"', '"') if self._entries is None else None
+        return self._name[1]
 
     def cache_key(self) -> Hashable:
         if self._gist is None:
@@ -118,6 +125,16 @@ class LazyAttributes(Attributes):
 
     def updated(self, changes: Mapping[str, object]) -> Attributes:
         """Flags and plain names are spliced into the text: a pass may set them on thousands of unread maps."""
+        # Up to its id, a kernel's map is like thousands of others.
+        head, mark, tail = self.text.partition(",origin_id:")
+        for key, value in changes.items():
+            if not mark or key >= "origin_id" or key in tail or type(value) not in (bool, str):
+                return self.spliced(changes)
+        new_head = _updated_head(head, *changes.items())
+        return LazyAttributes(new_head + mark + tail) if new_head else self.spliced(changes)
+
+    def spliced(self, changes: Mapping[str, object]) -> Attributes:
+        """The same, an entry at a time."""
         is_plain = all(
             type(value) is bool or (type(value) is str and value.isprintable()) for value in changes.values()
         )
@@ -135,6 +152,15 @@ class LazyAttributes(Attributes):
                 pieces.insert(index, piece)
             pieces[keys.index(key)] = piece
         return LazyAttributes(f"{{{','.join(pieces)}}}")
+
+
+@lru_cache(maxsize=1 << 10)
+def _updated_head(head: str, *changes: tuple[str, object]) -> str | None:
+    """The first entries of a map, without its closing brace. None if the text was cut inside an entry."""
+    if head.count('"') % 2 or "\\" in head or _flat_entries(head + "}") is None or _entries(head + "}") is None:
+        return None
+    updated = LazyAttributes(head + "}").spliced(dict(changes))
+    return updated.text[:-1] if isinstance(updated, LazyAttributes) else None
 
 
 class AttributeChecker:
