@@ -74,7 +74,7 @@ def _sum(first: _Branch, second: _Branch, dilations: tuple[int, ...]) -> _Branch
     if 2 * weights[0].size > 3 * (first.weight.size + second.weight.size):
         raise Refusal("a window that covers both would take more work than the two")
     with np.errstate(all="ignore"):
-        total = np.add(*weights, out=np.empty_like(weights[0]))
+        total = np.add(weights[0], weights[1], out=np.empty_like(weights[0]))
     return _Branch(total, first.bias + second.bias, paddings)
 
 

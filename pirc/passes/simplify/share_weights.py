@@ -53,7 +53,8 @@ def _share(op: Operation, shared: _Shared, rewriter: Rewriter) -> None:
     reason = rewriter.why_kept(old) if rewriter.context.is_kept(old) else _own_buffer_obstacle(old, rewriter)
     # oneDNN keeps a layer's setup, bias and all, under the names of its operand and its weight.
     double = next((user for user in old.users if user.operands[0] in shared.first_operands), None)
-    if reason := reason or shared.obstacle or (double and f"{double.citation} would have the operands of another op"):
+    clash = f"{double.citation} would have the operands of another op" if double else None
+    if reason := reason or shared.obstacle or clash:
         rewriter.report.missed(op, "share-weights", f"{equality}, but {reason}")
         return
     rewriter.report.applied(op, "share-weights", equality)
