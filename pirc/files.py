@@ -32,10 +32,12 @@ def blaming(path: str, verb: str) -> Iterator[None]:
 
 
 def write_file(path: str, content: str | bytes | Writer) -> None:
+    """Write one file whole or not at all."""
     write_files({path: content})
 
 
 def write_chunks(path: str, chunks: Iterable[str]) -> None:
+    """Write pieces of text to one file, whole or not at all."""
     write_file(path, lambda file: file.writelines(map(encode, chunks)))
 
 

@@ -72,7 +72,7 @@ def _find_onnx(path: str) -> str | None:
 
 
 def _read_onnx(path: str) -> Program:
-    remedy = "`pirc check MODEL FILE.onnx` holds it against the model that it was made from"
+    remedy = "`pirc check MODEL FILE.onnx` compares it with the model that it was made from"
     raise PirError(Location(path), "pirc writes ONNX, and does not read it", remedy=remedy)
 
 

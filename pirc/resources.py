@@ -13,6 +13,7 @@ _PACKAGE = os.path.dirname(__file__)
 
 
 def grammar_text(name: str) -> str:
+    """Read a grammar, from an installed package or from a checkout."""
     # A wheel holds the grammars inside the package; an editable install leaves them at the top level.
     inside = os.path.join(_PACKAGE, "grammar", name)
     with open(inside if os.path.exists(inside) else os.path.join(_PACKAGE, "..", "grammar", name), "rb") as file:

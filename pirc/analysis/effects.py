@@ -27,6 +27,7 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
 
 
 def is_random(op: Operation, facts: OpFacts) -> bool:
+    """Whether the op draws random numbers, given its `is_test` attribute."""
     return facts.is_random and (op.name in traits.RANDOM_EVEN_IN_TESTS or not op.attrs.get("is_test"))
 
 

@@ -35,6 +35,7 @@ class InplaceRun(NamedTuple):
 
 
 def inplace_runs(dumps: Iterable[Dump], paddle_version: str | None = None) -> Iterator[InplaceRun]:
+    """Find each run of Paddle's inplace pass in a log, with the programs before and after it."""
     backwards: dict[object, Backward] = {}
     for previous, dump in _with_previous(dumps):
         backwards |= _backward_by_exports(previous, dump, paddle_version)

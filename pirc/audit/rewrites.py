@@ -69,7 +69,7 @@ def audit_rewrites(
     """
     # With the rewrites undone, each can be put the very question that the inplace pass asks.
     undone = after.clone()
-    # Only what is seen can be held against a fragment.
+    # Only what is seen can be compared with a fragment.
     undone.is_fragment = False
     table = table_for(after, paddle_version)
     variants: dict[Operation, OpFacts] = {}

@@ -23,7 +23,7 @@ _EAGER_VIEWS = op_names(
     "reshape flatten squeeze unsqueeze transpose slice strided_slice diagonal unbind as_complex as_real"
 )
 _SLICED_WRITES = op_names("set_value set_value_with_tensor")
-_MOST_VIEWS = 200  # of one tensor that are held against each write to it, so that the audit stays linear
+_MOST_VIEWS = 200  # of one tensor that are compared with each write to it, so that the audit stays linear
 
 
 class StaleView(NamedTuple):

@@ -118,6 +118,7 @@ def _in_words(gap: Gap, expected: Array, got: Array) -> str:
 
 
 def element_in_words(expected: Array, got: Array, index: tuple[Any, ...]) -> str:
+    """Describe one differing element, such as `at [0,2] it is 0, not 1`."""
     where = f"at [{','.join(map(str, index))}] it" if index else "it"
     numbers = [f"{array[index]:.7g}" if array.dtype.kind in "fc" else str(array[index]) for array in (got, expected)]
     return f"{where} is {numbers[0]}, not {numbers[1]}"

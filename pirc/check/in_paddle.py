@@ -130,6 +130,7 @@ def tolerance_between_engines(
 
 
 def fetched_dtypes(model: Program) -> list[DType]:
+    """The declared dtype of each output, in order."""
     types = [op.operand(0).type for op in model.find(FETCH)]
     return [type.dtype if isinstance(type, TensorType) else DType.UNDEFINED for type in types]
 
@@ -184,6 +185,7 @@ def differences(model: Program, expected: Expectation, outcome: Outcome, toleran
 
 
 def failure_of(model: Program, expected: Expectation, outcome: Outcome, tolerance: Tolerance) -> Failure | None:
+    """How Paddle went wrong in this run, or None if it gave the expected outputs."""
     found = differences(model, expected, outcome, tolerance)
     return outcome.failure or (Failure("diverges", found[0].message) if found else None)
 
@@ -212,7 +214,7 @@ def compare_in_paddle(
     """Have Paddle run both programs. Raises PirError if it fails on the first, and Inconclusive if nothing was seen.
 
     By default, two saved models are compared in each engine in which the first is right. Where the user names a
-    predictor that is wrong on the first, the second is held against what the executor makes of the first.
+    predictor that is wrong on the first, the second is compared with what the executor makes of the first.
     """
     require_own_weights(first.program, second.program, options.inputs)
     notes = list(interface_notes(first.program, second.program))
@@ -300,6 +302,7 @@ def _scouted(first: AnalysisContext, second: AnalysisContext, options: CheckOpti
 
 
 def note_agreement(result: Comparison, model: Program, expected: Expectation, outcome: Outcome) -> None:
+    """Record which outputs were compared, and the largest error among them."""
     for index, name in enumerate(output_names(model)):
         want, got = expected.outputs[index], outcome.runs[0][index]
         if (finite := np.isfinite(want)).any() and index not in expected.random_indices:
@@ -309,6 +312,7 @@ def note_agreement(result: Comparison, model: Program, expected: Expectation, ou
 
 
 def require_informative(result: Comparison, program: Program) -> None:
+    """Raise Inconclusive if no output had numbers to compare."""
     if not result.compared:
         message = "nothing was compared: every output is empty, random, NaN or infinite"
         raise Inconclusive(
@@ -350,7 +354,7 @@ def _run_differences(
     tolerance: Tolerance,
     noise: Callable[[], Mapping[int, float]] = dict,
 ) -> list[Difference]:
-    """Each run is held against its like, since a model may draw numbers or update its parameters."""
+    """Each run is compared with its like, since a model may draw numbers or update its parameters."""
     for run, outputs in enumerate(got.runs):
         wanted = expected.runs[min(run, len(expected.runs) - 1)]
         if found := differences(
@@ -361,6 +365,7 @@ def _run_differences(
 
 
 def random_outputs_warning(model: Program, expected: Expectation) -> list[Diagnostic]:
+    """A warning that names the outputs of which only the shape is compared, if there are any."""
     names = [repr(name) for index, name in enumerate(output_names(model)) if index in expected.random_indices]
     message = f"only the shape is compared of what depends on random numbers: {', '.join(names[:5])}"
     return [Diagnostic("warning", model.location, message)] if names else []

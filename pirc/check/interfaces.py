@@ -25,6 +25,7 @@ def require_own_weights(first: Program, second: Program, given: Collection[str])
 
 
 def interface_differences(first: Interpreter, second: Interpreter, generated: Collection[str]) -> Iterator[Difference]:
+    """Report the inputs and outputs in which two programs differ."""
     names = [{output.name for output in side.outputs} for side in (first, second)]
     hint = _PAIRING if names[0] - names[1] and names[1] - names[0] else ""
     for has, others, which in ((first, names[1], "second"), (second, names[0], "first")):

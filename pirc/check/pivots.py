@@ -76,7 +76,7 @@ def _taken_sizes(types: Types, usual: Sizes, fixed: Sizes, axis: tuple[str, int]
 
 
 def _evaluated(types: Types, size: Dim, sizes: Sizes) -> int:
-    """0 if it hangs on the data."""
+    """0 if it depends on the data."""
     with suppress(KeyError, ZeroDivisionError):
         return dims.evaluate(size, {key: sizes[types.input_symbols[key]] for key in dims.symbols_of(size)})
     return 0
@@ -107,7 +107,7 @@ def _root(types: Types, gap: Dim, sizes: Sizes, axis: tuple[str, int]) -> int | 
 
 
 def _gaps(op: Operation, types: Types) -> Iterator[Dim]:
-    """The differences between the sizes and the bounds that an op holds against each other."""
+    """The differences between the sizes and the bounds that an op compares."""
     operands = [list(each) if isinstance(each, Vector) else each for each in map(types.of, op.operands)]
     x = operands[0]
     if base_name(op.name) in COMPARING:

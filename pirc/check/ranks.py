@@ -41,6 +41,7 @@ def check_communication(ranks: Ranks) -> Comparison:
 
 
 def has_conditional_collectives(ranks: Ranks) -> bool:
+    """Whether any rank communicates inside a branch or a loop."""
     return any(op.parent and collective_of(op) for program in ranks.programs.values() for op in program.walk())
 
 

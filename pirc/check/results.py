@@ -45,4 +45,5 @@ class Comparison:
 
 
 def quoted(names: list[str]) -> str:
+    """List names in quotes, for a message."""
     return listed([f"'{name}'" for name in names])

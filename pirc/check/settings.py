@@ -1,4 +1,4 @@
-"""Finding values for inputs that are really attributes.
+"""Infer the operands that hold axes and window sizes.
 
 A backward program is handed the axes, bounds and window sizes of its forward ops as tensors, and its text does not say
 what they hold. Random numbers would not run, so small ones are tried until the op makes the shapes that it declares.

@@ -23,14 +23,17 @@ Variation = Callable[[int, int], int]
 
 
 def fewer_samples(axis: int, size: int) -> int:
+    """The size of an open axis in the trial that has a smaller batch."""
     return size + 3 * axis - 2 if axis else max(size - 1, 1)
 
 
 def more_samples(axis: int, size: int) -> int:
+    """The size of an open axis in the trial that has a larger batch."""
     return size + max(4 - axis, 1) if axis else size + 1
 
 
 def one_sample(axis: int, size: int) -> int:
+    """The size of an open axis in the trial that has a batch of 1."""
     return size if axis else 1
 
 

@@ -11,7 +11,7 @@ from pirc.ops.structure import PARAMETERS, port_name
 _ELEMENTWISE = op_names(
     "clip equal fmax fmin greater_equal greater_than heaviside less_equal less_than maximum minimum not_equal"
 )
-COMPARING = _ELEMENTWISE | op_names("min max cast")  # the ops by which a model may hold a size against another
+COMPARING = _ELEMENTWISE | op_names("min max cast")  # the ops by which a model may compare two sizes
 _BOUNDS = ("threshold", "t_min", "t_max", "min", "max", "delta", "padding_idx", "ignore_index")
 _LARGEST = 1e6  # past this a bound stands for infinity
 _LARGEST_ID = 2**53

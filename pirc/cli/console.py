@@ -39,20 +39,24 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Escape control characters and line breaks."""
     return printable(text).replace("\n", "\\n").replace("\t", " ")
 
 
 def has_colour(stream: TextIO) -> bool:
+    """Whether output to this stream should be coloured."""
     if stream is sys.stdout and "colour" in flags:
         return flags["colour"]
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def styled(text: str, stream: TextIO, colour: str | None = None, bold: bool = False) -> str:
+    """Colour the text if the stream takes colour."""
     return click.style(text, fg=colour, bold=bold or None) if has_colour(stream) else text
 
 
 def is_quiet() -> bool:
+    """Whether `-q` was given."""
     return flags.get("quiet", False)
 
 
@@ -102,19 +106,23 @@ def program_result(chunks: Iterable[str]) -> None:
 
 
 def json_result(report: object) -> None:
+    """Print a report as JSON on stdout."""
     write(json.dumps(report, indent=2) + "\n", sys.stdout)
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
+    """A diagnostic as `--json` prints it."""
     return {**location_json(diagnostic.location), "message": diagnostic.message}
 
 
 def location_json(location: Location | None) -> dict[str, object]:
+    """A location as `--json` prints it. An unknown line or column is 0."""
     place = location or Location("")
     return {"file": place.path, "line": place.line, "column": place.column}
 
 
 def terminal_width(stream: TextIO) -> int:
+    """The terminal's width in columns, or 80 if it is unknown."""
     from shutil import get_terminal_size
 
     # shutil honours COLUMNS, but asks only stdout, which may be a file while stderr is a terminal.
@@ -167,6 +175,7 @@ def render(diagnostic: Diagnostic, stream: TextIO) -> str:
 
 
 def warn(warnings: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
+    """Print diagnostics on stderr, unless `-q` was given."""
     if even_if_quiet or not is_quiet():
         write("".join([render(warning, sys.stderr) for warning in warnings]), sys.stderr)
 
@@ -183,6 +192,7 @@ def fail(diagnostics: Sequence[Diagnostic]) -> None:
 
 
 def display_width(text: str) -> int:
+    """How many columns the text takes on a terminal."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

@@ -126,6 +126,7 @@ def _terminate(number: int, _frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    """Run the command line, and exit with its status."""
     # A graph is a million objects that all live to the end. Collecting them as it grows, and taking them apart on
     # the way out, would double the time. Commands that drop many graphs collect by hand.
     gc.disable()

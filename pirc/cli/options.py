@@ -51,7 +51,7 @@ def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
             click.Option(
                 ["--paddle-version"],
                 type=click.Choice(VERSIONS[::-1]),
-                help="Which op table to use. By default it is told from the program.",
+                help="Which op table to use. By default pirc infers it from the program.",
             ),
             click.Option(
                 ["--annotate"],
@@ -141,6 +141,7 @@ def _parse_renames(_context: click.Context, _parameter: click.Parameter, given: 
 
 
 def rename_option(meaning: str) -> _Decorator:
+    """The `--rename OLD=NEW` option, with this help text."""
     words = f"{meaning} May be repeated."
     return click.option("--rename", "renames", metavar="OLD=NEW", multiple=True, callback=_parse_renames, help=words)
 

@@ -53,6 +53,7 @@ def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin,
 
 
 def require_one_stdin(*paths: str | None) -> None:
+    """Refuse a command that names standard input more than once."""
     if paths.count("-") > 1:
         raise click.UsageError("standard input can be read only once")
 

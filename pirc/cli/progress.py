@@ -62,12 +62,15 @@ def _shows_progress() -> bool:
 
 @contextmanager
 def progress(*subjects: AnalysisContext) -> Iterator[Observer | None]:
+    """Show a progress bar while these programs run, if stderr is a terminal."""
     with ExitStack() as cleanup:
         yield _ProgressBar(subjects, cleanup) if _shows_progress() else None
 
 
 @contextmanager
 def reduction_progress() -> Iterator[Callable[[Reduction], None] | None]:
+    """Show a progress bar for a reduction, if stderr is a terminal."""
+
     def show(state: Reduction) -> None:
         # Each halving takes about as long as the last.
         left, whole = (len(case.working_ops) for case in (state.best, state.original))

@@ -20,11 +20,18 @@ RUN_FLAGS = ("--seed", "--dynamic-size", "--max-iterations", "--max-tensor-bytes
 
 
 def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """The options for running a program, passed to the command as one `RunOptions` of this name."""
     return bundled(
         name,
         RunOptions,
         click.option("--inputs", metavar="X.npz", type=FILE, help=inputs_help),
-        click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="For all that is random."),
+        click.option(
+            "--seed",
+            metavar="N",
+            type=click.IntRange(min=0),
+            default=0,
+            help="Seed for generated inputs and random ops.",
+        ),
         click.option(
             "--dynamic-size",
             metavar="N",
@@ -37,7 +44,7 @@ def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]]
             type=_POSITIVE,
             default=Limits.max_iterations,
             show_default=True,
-            help="The most iterations of one loop.",
+            help="Stop a loop after this many iterations.",
         ),
         click.option(
             "--max-tensor-bytes",
@@ -45,7 +52,7 @@ def run_options_as(name: str, inputs_help: str) -> Callable[[Callable[..., Any]]
             type=byte_size,
             default=format_bytes(Limits.max_tensor_bytes),
             show_default=True,
-            help="The most that one tensor may take.",
+            help="Refuse a tensor that is larger than this.",
         ),
     )
 
@@ -63,7 +70,9 @@ def _with_paddle(context: click.Context, parameter: click.Parameter, given: obje
 paddle_options = bundled(
     "paddle",
     PaddleOptions,
-    click.option("--paddle", "python", metavar="PYTHON", is_eager=True, help="Use the Paddle that this Python has."),
+    click.option(
+        "--paddle", "python", metavar="PYTHON", is_eager=True, help="Run in real Paddle, which this Python must have."
+    ),
     click.option(
         "--engine",
         type=click.Choice(ENGINES),

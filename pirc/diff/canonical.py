@@ -18,6 +18,7 @@ _ORIGIN_ENTRY = re.compile(r",origin_id:\d+(?=[,}])")
 
 @cache
 def canonical_type(type: Type) -> str:
+    """The type's text, without the prefixes in which Paddle's releases differ."""
     return re.sub(r"\b(?:pd_op|builtin|pd)\.tensor<", "tensor<", type.text)
 
 

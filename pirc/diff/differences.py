@@ -170,6 +170,7 @@ def _shows_type(value: Value) -> bool:
 
 
 def region_of(op: Operation) -> Region | None:
+    """The region that holds the op, or None at the top level."""
     return op.block.region if op.block else None
 
 

@@ -159,4 +159,5 @@ def sent_bytes(calls: Iterator[Call]) -> dict[str, int]:
 
 
 def least_byte_count(tensor: ShapedType) -> int:
+    """The tensor's size in bytes, with each open size taken as 1."""
     return min(abs(prod(tensor.shape)), 2**63) * tensor.dtype.byte_count

@@ -16,6 +16,7 @@ def find_meshes(program: Program) -> list[Mesh]:
 
 
 def find_ranks(program: Program) -> tuple[int, ...]:
+    """The ranks that the program's meshes name, in order."""
     return tuple(sorted(ranks_of(program.walk())))
 
 

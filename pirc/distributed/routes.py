@@ -48,6 +48,7 @@ class Route(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def route(source: DistAttr, target: DistAttr) -> Route:
+    """The communication steps that turn one layout into another."""
     start, goal = _axes(source), _axes(target)
     if source.mesh == target.mesh:
         return Route(*_steps(source.mesh, start, goal))
@@ -67,6 +68,7 @@ def route(source: DistAttr, target: DistAttr) -> Route:
 
 
 def is_same_layout(first: DistAttr, second: DistAttr) -> bool:
+    """Whether each rank holds the same part of a tensor in both layouts."""
     return first == second or (first.mesh == second.mesh and _axes(first) == _axes(second))
 
 

@@ -62,6 +62,7 @@ def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def missing_weights(subject: AnalysisContext, arrays: Mapping[str, Any]) -> list[Input]:
+    """The parameters that the program needs and that neither it nor the arrays hold."""
     known = {*arrays, *(subject.program.weights or ())}
     ports = [port for port in input_ports(subject.program) if port.kind == "parameter"]
     return [port for port in ports if port.name not in known and is_needed(port, subject)]

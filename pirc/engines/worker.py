@@ -36,6 +36,7 @@ _MOST_ROUNDS = {"profile": 10, "race": 500}
 
 
 def load_model(paddle: Any, prefix: str, engine: str, without_passes: Iterable[str] = (), threads: int = 1) -> Model:
+    """Load a saved model in one engine, and return a function that runs it."""
     if engine != "executor":
         return _predictor(paddle, prefix, engine, without_passes, threads)
     if threads > 1:
@@ -202,6 +203,7 @@ def _exit_status(paddle: Any, request: dict[str, Any]) -> int | None:
 
 
 def main() -> None:
+    """Import Paddle, and then serve requests from stdin until it closes."""
     import resource  # Windows lacks it, and the client imports this module
 
     answers, folder = os.dup(1), sys.argv[1]

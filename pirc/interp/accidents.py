@@ -1,4 +1,4 @@
-"""Where Paddle's answer is an accident of its loops, its library or its processor, so that ours must not replace it."""
+"""Results that the implementation defines: Paddle's loops, its libraries or the processor. No pass may fold these."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -149,7 +149,7 @@ def _picks_signs(op: Operation, operands: Sequence[Any], results: Sequence[Any])
     "inverse solve det slogdet slogdet_v2 matrix_power cholesky triangular_solve eigvalsh lu",
     "magnifies rounding errors on this matrix",
 )
-@_rule("matrix_rank matrix_rank_tol matrix_rank_atol_rtol", "may hang on a singular value that is all rounding error")
+@_rule("matrix_rank matrix_rank_tol matrix_rank_atol_rtol", "may depend on a singular value that is all rounding error")
 def _is_ill_conditioned(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> bool:
     matrices = operands[0]
     return bool(

@@ -30,6 +30,7 @@ def _read_array(member: IO[bytes], limits: Limits) -> Array:
 
 
 def read_arrays(file: IO[bytes], path: str, limits: Limits) -> dict[str, Any]:
+    """Read an `.npz` file, within the limits and without unpickling."""
     arrays: dict[str, Any] = {}
     name = None
     try:
@@ -62,6 +63,7 @@ def flattened(contents: Mapping[str, Any]) -> dict[str, Array]:
 
 
 def write_arrays(file: IO[bytes], arrays: Mapping[str, Array]) -> None:
+    """Write arrays as an `.npz` file, under any names."""
     # numpy.savez takes names as keywords, and so cannot store one called `file`.
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():

@@ -224,7 +224,7 @@ class Call:
                 results[index] = _stored(content, target)
 
     def _fault(self, slot: int, content: Any, operands: Sequence[Any]) -> str | None:
-        """Why the result of overwriting this operand would hang on the order of a real kernel's loops."""
+        """Why the result of overwriting this operand would depend on the order of a real kernel's loops."""
         target, name = operands[slot], self.op.operand(slot).name
         if not isinstance(target, np.ndarray):
             return None

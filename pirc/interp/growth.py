@@ -1,6 +1,6 @@
 """How large an op's results will be, from its type rule, so that the limit holds before they are made.
 
-Where the size hangs on the data, or an intermediate is larger than the result, the kernel asks `Context.require_room`.
+If the size depends on the data, or an intermediate is larger than the result, the kernel asks `Context.require_room`.
 """
 
 import math

@@ -26,6 +26,7 @@ def input_ports(program: Program) -> list[Input]:
 
 
 def is_needed(port: Input, context: AnalysisContext) -> bool:
+    """Whether running the program needs a value for this input."""
     # A recurrent layer's dropout state is cuDNN's scratch space, and an export holds no tensor for it.
     is_read = any((base_name(user.name), slot) != _DROPOUT_STATE for user, slot in port.value.uses)
     return is_read or port.value in context.unnamed_outputs

@@ -34,6 +34,7 @@ def converted(array: Array, dtype: DType) -> Array:
 
 
 def tensor_types(declared: Type) -> list[ShapedType]:
+    """The type itself, or the tensor types in a vector."""
     if isinstance(declared, VectorType):
         return [tensor for item in declared.items for tensor in tensor_types(item)]
     return [declared] if isinstance(declared, ShapedType) else []
@@ -45,10 +46,12 @@ def is_held(declared: Type) -> bool:
 
 
 def sized(declared: ShapedType, dynamic_size: int) -> Shape:
+    """The declared shape, with this size for each -1."""
     return tuple(dynamic_size if size < 0 else size for size in declared.shape)
 
 
 def has_shape(actual: Ints, declared: Ints) -> bool:
+    """Whether an array's shape fits a declared one."""
     return actual == declared or (
         len(actual) == len(declared) and all(want in (-1, size) for size, want in zip(actual, declared, strict=True))
     )
@@ -77,10 +80,12 @@ def arrays_in(content: Any) -> Iterator[Array]:
 
 
 def is_finite(contents: Sequence[Any]) -> bool:
+    """Whether no array holds a NaN or an infinity."""
     return all(np.isfinite(array).all() for array in arrays_in(list(contents)) if array.dtype.kind in "fc")
 
 
 def is_unchanged(before: Any, after: Any) -> bool:
+    """Whether the contents are the same to the bit."""
     pairs = zip(arrays_in(before), arrays_in(after), strict=False)
     return before is after or isinstance(before, Stack) or all(old.tobytes() == new.tobytes() for old, new in pairs)
 

@@ -40,6 +40,7 @@ class Block:
 
     @property
     def parent(self) -> Operation | None:
+        """The op that holds this block, or None at the top level."""
         return None if self.region is None else self.region.op
 
     def walk(self) -> list[Operation]:
@@ -89,6 +90,7 @@ class Block:
         return argument
 
     def append(self, op: Operation) -> None:
+        """Add an op at the end."""
         last = op.previous = self.last
         if last is None:
             self.first, op.order = op, 0

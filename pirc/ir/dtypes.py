@@ -42,10 +42,12 @@ class DType(str, Enum):
 
     @property
     def is_float(self) -> bool:
+        """Whether it is a real floating-point type."""
         return "float" in self
 
     @property
     def is_integer(self) -> bool:
+        """Whether it is a signed or unsigned integer type."""
         return "int" in self
 
 

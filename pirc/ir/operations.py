@@ -60,6 +60,7 @@ class Operation:
 
     @property
     def attrs(self) -> Attributes:
+        """The op's attributes. They are immutable, so assign `attrs.updated(…)` to change one."""
         return self._attrs
 
     @attrs.setter
@@ -89,6 +90,7 @@ class Operation:
 
     @property
     def blocks(self) -> list[Block]:
+        """The blocks of the op's regions, in order."""
         return [block for region in self.regions for block in region.blocks]
 
     @property
@@ -104,11 +106,13 @@ class Operation:
         return operand
 
     def add_result(self, name: str, type: Type) -> Value:
+        """Add a result with this name and type."""
         self.results.append(Value(name, type, self, len(self.results)))
         self._note_signature()
         return self.results[-1]
 
     def remove_result(self, index: int) -> None:
+        """Remove a result that has no uses."""
         del self.results[index]
         for later in self.results[index:]:
             later.index -= 1
@@ -126,12 +130,14 @@ class Operation:
         return own
 
     def add_region(self, region: Region) -> None:
+        """Add a region to the op."""
         region.op, region.index = self, len(self.regions)
         self.regions += (region,)
         if self.block is not None:
             self.block.note_edit()
 
     def rename(self, name: str, label: str | None = None) -> None:
+        """Make it another op, with the same operands, attributes and results."""
         old, text = self.form.label, self.text
         self.name = name
         self.form = Form(label or f'"{name}"', *self.form[1:])
@@ -145,6 +151,7 @@ class Operation:
             self.block.note_edit(keeps_ops=True)
 
     def set_operand(self, slot: int, value: Value | None) -> None:
+        """Make one operand this value."""
         if (old := self.operands[slot]) is not None:
             del old.uses[self, slot]
         if value is not None:
@@ -155,6 +162,7 @@ class Operation:
         self.text = None
 
     def set_operands(self, values: Iterable[Value | None]) -> None:
+        """Replace all the operands."""
         new = list(values)
         for slot, value in enumerate(self.operands):
             if value is not None:

@@ -51,6 +51,7 @@ class Program:
         return self.block.walk()
 
     def find(self, *names: str) -> list[Operation]:
+        """The ops that have one of these names, at any depth."""
         return self.select(lambda op: op.name in names)
 
     def select(self, is_wanted: Callable[[Operation], object]) -> list[Operation]:

@@ -121,19 +121,23 @@ def tensor_type(shape: Iterable[int], dtype: DType | str, kind: str = "tensor") 
 
 
 def selected_rows_type(shape: Iterable[int], dtype: DType | str, kind: str = "pd_op.selectedrows") -> SelectedRowsType:
+    """The interned type of selected rows."""
     return _shaped(SelectedRowsType, kind, shape, dtype)
 
 
 def dist_tensor_type(shape: Iterable[int], dtype: DType | str, layout: DistAttr) -> DistTensorType:
+    """The interned type of a distributed tensor."""
     return _shaped(DistTensorType, "pd_dist.tensor", shape, dtype, f", {layout}", layout=layout)
 
 
 def vector_type(items: Iterable[Type]) -> VectorType:
+    """The interned type of a vector of these items."""
     types = tuple(items)
     return _intern(VectorType, f"vec[{','.join([item.text for item in types])}]", items=types)
 
 
 def opaque_type(text: str) -> Type:
+    """The interned type for text that pirc does not understand."""
     return _intern(Type, text)
 
 

@@ -41,6 +41,7 @@ class Value:
 
     @property
     def type(self) -> Type:
+        """The declared type."""
         return self._type
 
     @type.setter
@@ -62,6 +63,7 @@ class Value:
         return list({user: None for user, _ in self.uses})
 
     def replace_uses_with(self, other: Value) -> None:
+        """Make every consumer of this value read another."""
         for user, slot in list(self.uses):
             user.set_operand(slot, other)
 

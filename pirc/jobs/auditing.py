@@ -23,6 +23,7 @@ Audits = Iterator[tuple[str, Audit]]  # each with its heading
 
 
 def audit_pair(sides: tuple[Origin, Origin], loading: LoadOptions, listener: Listener) -> Audits:
+    """Audit the inplace rewrites between two programs."""
     before, after = (side.read(loading.paddle_version, listener) for side in sides)
     loading._replace(no_need_buffer=frozenset(), outputs=()).context_for(before, listener, sizes_only=True)
     loading.context_for(after, listener, sizes_only=True)
@@ -31,6 +32,7 @@ def audit_pair(sides: tuple[Origin, Origin], loading: LoadOptions, listener: Lis
 
 
 def audit_log(path: str, loading: LoadOptions, listener: Listener) -> Audits:
+    """Audit each run of the inplace pass in a log."""
     is_empty = True
     for run in inplace_runs(find_programs(path), loading.paddle_version):
         dump, before, after, backward = run

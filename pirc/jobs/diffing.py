@@ -28,6 +28,7 @@ _PROGRAM_NAME = re.compile(r"(\.pir|\.pdmodel|(^|/)model\.json)(\.gz|\.xz)?$")
 def compare_files(
     sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, listener: Listener
 ) -> Comparison:
+    """Read two programs, and compare them by structure."""
     first, second = sides
     is_plain = all(os.path.isfile(side.path) and not model_named_by(side.path) for side in sides)
     # In CI most files have not changed at all.

@@ -1,4 +1,4 @@
-"""Making an ONNX model, and holding one against its program."""
+"""Making an ONNX model, and comparing one with its program."""
 
 from __future__ import annotations
 

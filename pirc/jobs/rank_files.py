@@ -24,6 +24,7 @@ def rank_files(folder: str) -> dict[int, str]:
 
 
 def read_ranks(folder: str, paddle_version: str | None, listener: Listener) -> Ranks:
+    """Read the program of each rank in a folder, and its rings."""
     programs = {rank: Origin(path).read_valid(paddle_version, listener) for rank, path in rank_files(folder).items()}
     path = os.path.join(folder, RINGS_FILE)
     return Ranks(programs, _read_rings(path) if os.path.exists(path) else None)

@@ -53,6 +53,7 @@ def _rewriter(context: AnalysisContext) -> Rewriter:
 
 
 def fold_annotations(context: AnalysisContext) -> None:
+    """Run `mix2dist` if the program still has `shard_tensor` ops."""
     if context.program.find(SHARD_TENSOR):
         mix2dist(context.program, _rewriter(context))
 
@@ -79,6 +80,7 @@ def _load(ranks: Ranks, rank: int, context: AnalysisContext) -> Load:
 
 
 def measure_ranks(ranks: Ranks, paddle_version: str | None) -> dict[int, Load]:
+    """The memory and the traffic of each rank."""
     return {rank: _load(ranks, rank, AnalysisContext(each, paddle_version)) for rank, each in ranks.programs.items()}
 
 

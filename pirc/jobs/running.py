@@ -150,6 +150,7 @@ def run_file_in_paddle(
     generates: bool,
     profiles: bool = False,
 ) -> FinishedRun:
+    """Read a program, and run it in the user's Paddle."""
     from pirc.profiling.profile import run_profiled
 
     with paddle.started() as engine:
@@ -222,6 +223,7 @@ def check_paddle(
 
 
 def check_options(options: RunOptions, listener: Listener, *subjects: AnalysisContext) -> CheckOptions:
+    """The settings for comparing these programs, with the user's inputs read."""
     inputs = read_inputs(options, listener, *subjects)
     return CheckOptions(inputs, limits=options.limits, seed=options.seed, dynamic_size=options.dynamic_size)
 
@@ -237,6 +239,7 @@ def read_runnable(
 
 
 def runnable(program: Program, loading: LoadOptions, listener: Listener) -> AnalysisContext:
+    """Verify a program, and make the context for running it."""
     # Paddle's passes leave stale operand types behind. Results are checked against their types as they are made.
     for op in program.walk():
         op.stated_types = None
@@ -253,6 +256,7 @@ def read_inputs(options: RunOptions, listener: Listener, *subjects: AnalysisCont
 
 
 def load_inputs(options: RunOptions) -> dict[str, Any]:
+    """Read the arrays that `--inputs` names."""
     path = options.inputs
     if path is None:
         return {}
@@ -261,10 +265,12 @@ def load_inputs(options: RunOptions) -> dict[str, Any]:
 
 
 def input_names(*subjects: AnalysisContext) -> set[str]:
+    """The names of all inputs and parameters of these programs."""
     return {port.name for subject in subjects for port in input_ports(subject.program)}
 
 
 def unknown_inputs(options: RunOptions, arrays: Mapping[str, Any], known: set[str]) -> Iterator[Diagnostic]:
+    """Warn of arrays whose names no input has."""
     if options.inputs and (unknown := [name for name in arrays if name not in known]):
         more = f", nor {len(unknown) - 1:,} more of its names" if unknown[1:] else ""
         message = f"no input is named '{unknown[0]}'{more}"

@@ -43,6 +43,7 @@ def _int64_array(numbers: list[int], tag: str) -> Attribute:
 
 
 def has_plan(program: Program) -> bool:
+    """Whether `memory-optimize` has written a plan onto the ops."""
     return any(OFFSETS in op.attrs for op in program.walk())
 
 

@@ -64,6 +64,7 @@ class Unplanned(NamedTuple):
 
 
 def tensor_name(tensor: Tensor) -> str:
+    """A value's name, with an index if the tensor is an item of a vector."""
     value, item = tensor
     return value.name if item is None else f"{value.name}[{item}]"
 

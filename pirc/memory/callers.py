@@ -17,6 +17,7 @@ class CallersBytes(NamedTuple):
 
 
 def callers_bytes(demand: Demand) -> CallersBytes:
+    """The size of the inputs and persistable values, which no plan covers."""
     ports = program_inputs(demand.context.program)
     constants = {port_name(op): op.result for op in demand.context.program.find(CONSTANT) if op.results}
     weights = {port.name for port in ports if port.kind == "parameter"} | constants.keys()

@@ -60,6 +60,7 @@ def _by_offsets(demand: Demand, alignment: int) -> Plan:
 
 
 def arena_bytes(buffers: list[Buffer], offsets: list[int]) -> int:
+    """The size of the arena that holds the buffers at these offsets."""
     return max((offset + buffer.size for buffer, offset in zip(buffers, offsets, strict=True)), default=0)
 
 

@@ -47,6 +47,7 @@ CONDITIONS: ContextVar[list[Condition]] = ContextVar("conditions")  # of the rul
 
 
 def require(holds: object, complaint: str) -> None:
+    """Raise Mismatch unless the claim holds."""
     if not holds:
         raise Mismatch(complaint)
 
@@ -67,6 +68,7 @@ def equal(first: Dim, second: Dim, complaint: str) -> Dim:
 
 
 def at_least(size: Dim, bound: Dim, complaint: str) -> None:
+    """Require a size to reach a bound. For an open size, record that as a condition."""
     if dims.least(size - bound) < 0:
         _state(Condition("at least", size, bound), complaint)
 
@@ -80,6 +82,7 @@ def divided(size: Dim, divisor: Dim, complaint: str) -> Dim:
 
 
 def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
+    """The shape to which these shapes broadcast."""
     result: list[Dim] = []
     for index, column in enumerate(zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1), 1):
         size = column[0]
@@ -92,16 +95,19 @@ def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
 
 
 def same_shape(first: Sequence[Dim], second: Sequence[Dim], what: str) -> tuple[Dim, ...]:
+    """Require two shapes to be equal, and return the more exact sizes."""
     require(len(first) == len(second), f"{what} must have one rank, not {len(first)} and {len(second)}")
     pairs = enumerate(zip(first, second, strict=True))
     return tuple(equal(a, b, f"{what} must agree on axis {axis}, but have {{}} and {{}}") for axis, (a, b) in pairs)
 
 
 def has_rank(x: Tensor, name: str, *ranks: int) -> None:
+    """Require the operand to have one of these ranks."""
     require(x.rank in ranks, f"{name} must have rank {' or '.join(map(str, ranks))}, not {x.rank}")
 
 
 def has_min_rank(x: Tensor, name: str, rank: int) -> None:
+    """Require the operand to have at least this rank."""
     require(x.rank >= rank, f"{name} must have rank {rank} or more, not {x.rank}")
 
 
@@ -111,6 +117,7 @@ def has_float64(*operands: object) -> bool:
 
 
 def is_index(x: Tensor, name: str) -> None:
+    """Require the operand to hold integers."""
     require(x.dtype.is_integer or x.dtype is DType.UNDEFINED, f"{name} must hold integers, not {x.dtype}")
 
 
@@ -122,6 +129,7 @@ def axis_in(axis: Ints, rank: int) -> int:
 
 
 def axes_in(axes: Ints, rank: int) -> list[int]:
+    """Check axes against a rank, and count them from the front."""
     return [axis_in(axis, rank) for axis in known_ints(axes)]
 
 
@@ -139,6 +147,7 @@ def ints(given: Ints) -> list[Dim]:
 
 
 def known_ints(given: Ints) -> list[int]:
+    """The integers of an operand or attribute. Raises Undecided if one depends on an open size."""
     numbers = ints(given)
     if any(isinstance(number, Expr) for number in numbers):
         raise Undecided
@@ -166,6 +175,7 @@ def _whole(number: Element | None) -> Dim:
 
 
 def channel_axis(data_format: str, rank: int) -> int:
+    """The axis that holds the channels in this data format."""
     return rank - 1 if data_format.endswith("C") else min(1, rank - 1)
 
 

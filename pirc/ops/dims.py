@@ -102,6 +102,7 @@ def symbol(name: str, least: int = 0) -> Expr:
 
 
 def symbols_of(size: Dim) -> frozenset[str]:
+    """The names of the open sizes on which this one depends."""
     return size.symbols if isinstance(size, Expr) else frozenset()
 
 
@@ -111,6 +112,7 @@ def least(size: Dim) -> float:
 
 
 def product(sizes: Iterable[Dim]) -> Dim:
+    """Multiply sizes."""
     result: Dim = 1
     for size in sizes:
         result = result * size
@@ -118,20 +120,24 @@ def product(sizes: Iterable[Dim]) -> Dim:
 
 
 def total(sizes: Iterable[Dim]) -> Dim:
+    """Add sizes."""
     return sum(sizes, 0)
 
 
 def ceil_divide(size: Dim, divisor: Dim) -> Dim:
+    """Divide a size, rounding up."""
     return (size + divisor - 1) // divisor
 
 
 def minimum(first: Dim, second: Dim) -> Dim:
+    """The smaller of two sizes, as a formula if that is not known."""
     if least(second - first) >= 0 or least(first - second) >= 0:
         return first if least(second - first) >= 0 else second
     return _atom("min", _sorted([first, second]), min(least(first), least(second)))
 
 
 def maximum(first: Dim, second: Dim) -> Dim:
+    """The larger of two sizes, as a formula if that is not known."""
     if least(first - second) >= 0 or least(second - first) >= 0:
         return first if least(first - second) >= 0 else second
     parts = [part for size in (first, second) for part in _parts(size, "max")]

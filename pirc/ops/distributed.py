@@ -16,6 +16,7 @@ LAYOUTS_KEY = "op_dist_attr"
 
 
 def op_layouts(op: Operation) -> OpDistAttr | None:
+    """The op's `op_dist_attr`, if it has one."""
     layouts = op.attrs.get(LAYOUTS_KEY)
     return layouts if isinstance(layouts, OpDistAttr) else None
 

@@ -34,6 +34,7 @@ def converted(number: Any, dtype: DType) -> Element:
 
 
 def filled(dims: Sequence[Dim], dtype: DType, number: Any) -> Tensor:
+    """The inferred type of a tensor that holds one number throughout."""
     count = product(dims)
     is_small = isinstance(count, int) and 0 <= count <= MAX_VALUES
     return Tensor(dims, dtype, [converted(number, dtype)] * count if is_small else None)  # type: ignore[operator]
@@ -69,6 +70,7 @@ def floor_divide(x: Any, y: Any) -> Any:
 
 
 def remainder(x: Any, y: Any) -> Any:
+    """`x % y` for integers and sizes; unknown for floats."""
     return x % y if float not in (type(x), type(y)) else UNKNOWN
 
 
@@ -86,6 +88,7 @@ def compared(*outcomes: int) -> Callable[[Any, Any], Element]:
 
 
 def rounding(function: Callable[[float], int]) -> Callable[[Any], Element]:
+    """Lift a rounding function to sizes, which are whole already."""
     return lambda x: x if isinstance(x, Expr) else function(x)
 
 

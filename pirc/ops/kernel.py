@@ -7,6 +7,7 @@ from pirc.ops.registry import base_name
 
 
 def is_kernel_label(label: str) -> bool:
+    """Whether an op printed with this label belongs to the kernel dialect."""
     return label.endswith(')"') or label.startswith(('"onednn_kernel.', '"pd_kernel.'))
 
 
@@ -23,6 +24,7 @@ def identity_of(label: str, attrs: Attributes) -> str:
 
 
 def is_kernel(op: Operation) -> bool:
+    """Whether the op has been lowered to the kernel dialect."""
     return is_kernel_label(op.form.label)
 
 

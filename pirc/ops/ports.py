@@ -25,6 +25,7 @@ def data_op(build: Builder, name: str, type: TensorType) -> Operation:
 
 
 def parameter_op(build: Builder, name: str, type: TensorType) -> Operation:
+    """Build the op that reads a parameter."""
     flags = {key: (flag,) for key, flag in _PARAMETER_FLAGS.items()}
     return build.op(PARAMETER, [], [type], {**flags, "parameter_name": name})
 
@@ -42,6 +43,7 @@ def number_fetches(program: Program, build: Builder) -> None:
 
 
 def unused_name(stem: str, taken: Container[str]) -> str:
+    """Add underscores to a name until it is not taken."""
     while stem in taken:
         stem += "_"
     return stem

@@ -55,10 +55,12 @@ _UNDEFINED = Definition()
 
 
 def full_name(name: str) -> str:
+    """Add `pd_op.` to a name that has no dialect."""
     return name if "." in name else f"pd_op.{name}"
 
 
 def op_names(names: str) -> frozenset[str]:
+    """The full names of the ops in a list that is separated by spaces."""
     return frozenset(map(full_name, names.split()))
 
 
@@ -68,7 +70,7 @@ def base_name(name: str) -> str:
 
 
 def define(names: str, infer: Rule | None = None, **facts: Any) -> None:
-    """Define ops, named without `pd_op.` and parted by blanks. `facts` are the other fields of a Definition."""
+    """Define ops, named without `pd_op.` and separated by spaces. `facts` are the other fields of a Definition."""
     entry = Definition(infer, **facts)
     for name in map(full_name, names.split()):
         assert name not in _definitions, f"{name} is defined twice"
@@ -121,6 +123,7 @@ def by_operand_names(*operands: Any) -> None:
 
 
 def all_definitions() -> dict[str, Definition]:
+    """Every op's definition. This imports all of `defs/`."""
     for _ in _load_families():
         pass
     return _definitions

@@ -57,6 +57,7 @@ def attribute_names(name: str, operand_count: int) -> tuple[str, ...]:
 
 
 def rule_defaults(name: str) -> Mapping[str, Any]:
+    """The default attributes that an op's type rule declares."""
     rule = definition(name).infer
     return {} if rule is None else _signature(rule).defaults
 

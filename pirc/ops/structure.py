@@ -45,6 +45,7 @@ def port_name(op: Operation) -> str:
 
 
 def terminator(block: Block) -> Operation | None:
+    """The `cf.yield` that ends the block, if there is one."""
     return block.last if block.last is not None and block.last.name == YIELD else None
 
 
@@ -68,6 +69,7 @@ def result_flag(value: Value, key: str) -> bool | None:
 
 
 def is_persistable(value: Value) -> bool:
+    """Whether the value outlives a run, as a parameter does."""
     if value.op is not None and "persis" not in value.op.attrs.text:
         return False
     return bool(result_flag(value, "persistable") or any(result_flag(value, key) for key in _OLDER_PERSISTABLE_KEYS))

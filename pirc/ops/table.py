@@ -76,10 +76,12 @@ def registered(name: str, version: str) -> OpFacts | None:
 
 
 def is_attribute_of_any_op(key: str) -> bool:
+    """Whether some op in the op table has an attribute of this name."""
     return f'{json.dumps(key)}:"' in _table_text(VERSIONS[0])
 
 
 def registered_names(version: str) -> list[str]:
+    """The names of all ops in one version of Paddle."""
     return list(json.loads(_table_text(version))["ops"])
 
 

@@ -67,6 +67,7 @@ def creation_obstacle(program: Program, op_name: str) -> str | None:
 
 @cache
 def format_obstacle(op_name: str, version: int) -> str | None:
+    """Why a newer Paddle could not load this op from a file of that format, or None."""
     old, new = registered(op_name, table_version(version)), registered(op_name, _NEW)
     if table_version(version) == _NEW or old is None or op_name in PATCHED_IN:
         return None

@@ -19,4 +19,5 @@ _FOR_ONE_BACKEND = re.compile(r"(\w+_)?(onednn|xpu|trt|bfloat16|bf16)_(\w+_)?pas
 
 
 def is_lacking(name: str) -> bool:
+    """Whether this is a pass of Paddle's that pirc does not have."""
     return name.removesuffix("_pass") in _NAMES.split() or bool(_FOR_ONE_BACKEND.fullmatch(name))

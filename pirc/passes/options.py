@@ -35,6 +35,7 @@ class Option(NamedTuple):
 
 
 def options_of(cls: type | None) -> list[Option]:
+    """The options that a pass declares in its dataclass."""
     if cls is None:
         return []
     types = get_type_hints(cls)

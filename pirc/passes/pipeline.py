@@ -35,6 +35,7 @@ def _parser() -> Lark:
 
 
 def parse_pipeline(text: str) -> list[Step | Loop]:
+    """Parse a pipeline such as `simplify,inplace{mode=max}`, and expand its presets."""
     # A lone name is the commonest pipeline, and not worth loading a parser for.
     if text.isidentifier() or not text.strip():
         return _expand(text, {}) if text.strip() else []

@@ -60,6 +60,7 @@ def register_pass(
 def register_preset(
     name: str, summary: str, passes: Sequence[str], *, repeats: bool = False, defaults: Mapping[str, str] | None = None
 ) -> None:
+    """Give a list of passes a name."""
     _add(Preset(name, (), summary, tuple(passes), repeats, defaults or {}))
 
 
@@ -68,6 +69,7 @@ def _add(entry: Pass | Preset) -> None:
 
 
 def find_pass(name: str) -> Pass | Preset:
+    """The pass or preset of this name. Only its own module is imported, if that can be told."""
     module = name.removesuffix("_pass").replace("-", "_")
     if name not in _registered:
         importlib.import_module(_builtin_modules().get(module, _PRESETS))
@@ -86,6 +88,7 @@ def find_pass(name: str) -> Pass | Preset:
 
 
 def all_passes() -> list[Pass | Preset]:
+    """Every pass and preset, sorted by name."""
     _import_builtin()
     _import_installed()
     return sorted({entry.name: entry for entry in _registered.values()}.values(), key=lambda entry: entry.name)

@@ -38,7 +38,7 @@ def _candidates(case: Case, options: CheckOptions) -> Iterator[Case]:
     bare.program.weights = None
     trials = trial_inputs([bare.context], replace(options, inputs=kept, trials=2 * SPREAD_COUNT, dynamic_size=None))
     for trial, generated in enumerate(trials):
-        # The fault may hang on the sizes, which are no secret.
+        # The fault may depend on the sizes, which are no secret.
         arrays = {name: _resized(generated.get(name), array) for name, array in own.items() if array is not None}
         candidate, _ = case.copy()
         candidate.inputs = {name: array for name, array in arrays.items() if name in case.inputs}

@@ -166,6 +166,7 @@ def setting_inputs(case: Case) -> list[Operation]:
 
 
 def make_constant(original: Case, ops: Sequence[Operation]) -> Case:
+    """Replace these inputs with constants that hold their numbers."""
     edit = Edit(original, ops)
     for op in edit.ops:
         array, build = edit.case.inputs[port_name(op)], edit.case.build

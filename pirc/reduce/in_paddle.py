@@ -197,6 +197,7 @@ class Diagnosis:
 def diagnose(
     subject: AnalysisContext, engine: Engine, options: CheckOptions, progress: Progress | None = None
 ) -> Diagnosis:
+    """Run the program in Paddle. If that goes wrong, find the ops that cause it."""
     judge = PaddleJudge(engine, options)
     case = judge.failing_case(subject)
     if case is None:

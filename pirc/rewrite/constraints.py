@@ -20,10 +20,12 @@ def holds(claim: str, test: Callable[[Match], object], *subjects: Node) -> Const
 
 
 def has_rank(node: Node, rank: int) -> Constraint:
+    """Require the node's tensor to have this rank."""
     return Constraint(f"has_rank({node}, {rank})", lambda match: match.type(node).rank == rank, [node])
 
 
 def has_min_rank(node: Node, rank: int) -> Constraint:
+    """Require the node's tensor to have at least this rank."""
     return Constraint(f"has_min_rank({node}, {rank})", lambda match: match.type(node).rank >= rank, [node])
 
 
@@ -76,4 +78,5 @@ def flattens(flat: Node, whole: Node) -> Constraint:
 
 
 def is_parameter(node: Node) -> Constraint:
+    """Require the node's value to be a parameter."""
     return Constraint(f"is_parameter({node})", lambda match: (op := match[node].op) and op.name in PARAMETERS, [node])

@@ -66,6 +66,7 @@ class Match:
         return bound_value(node, self._bindings)
 
     def op(self, node: Op) -> Operation:
+        """The op that a node of the pattern matched."""
         op: Operation = self._bindings[node]
         return op
 
@@ -79,6 +80,7 @@ class Match:
         return self._types[node]
 
     def shape(self, node: Node | Value) -> tuple[int, ...]:
+        """The shape of the tensor that a node matched."""
         return (self._types.get(node) or self.type(node)).shape
 
     def dims(self, node: Node | Value) -> tuple[Dim, ...]:
@@ -90,6 +92,7 @@ class Match:
         return dims
 
     def attr(self, capture: Attr) -> Any:
+        """The value of an attribute that the pattern captured."""
         return self._captured[capture].value
 
     def constant(self, node: Const) -> Any:

@@ -99,6 +99,7 @@ def _is_bound(node: Operand, bindings: Bindings) -> bool:
 
 
 def bound_value(node: Operand, bindings: Bindings) -> Value | None:
+    """The value that a pattern's node has matched so far, or None."""
     if node is None or isinstance(node, Var):
         return None if node is None else bindings.get(node)
     result = as_result(node)

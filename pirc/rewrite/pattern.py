@@ -93,4 +93,5 @@ Operand = Node | None
 
 
 def as_result(node: Op | Result) -> Result:
+    """An op in a pattern stands for its first result."""
     return node.first if isinstance(node, Op) else node

@@ -37,21 +37,26 @@ class Rewriter:
 
     @property
     def ordering(self) -> EditedOrdering:
+        """Which ops must stay before which others."""
         return self.context.analysis(EditedOrdering)
 
     @property
     def types(self) -> Types:
+        """The inferred type of each value."""
         return self.context.sound_types
 
     @property
     def guards(self) -> Guards:
+        """The edits that Paddle would get wrong."""
         return self.context.analysis(self._guards)
 
     @property
     def parameters(self) -> Parameters:
+        """Reads a saved model's weights, and makes new ones."""
         return self.context.analysis(Parameters)
 
     def is_needed(self, value: Value) -> bool:
+        """Whether an op uses the value, or it is an output."""
         return bool(value.uses) or self.context.is_kept(value)
 
     def may_share(self, value: Value) -> bool:
@@ -59,6 +64,7 @@ class Rewriter:
         return self.ordering.may_share(value)
 
     def insert_before(self, anchor: Operation, op: Operation) -> None:
+        """Insert a new op before the anchor."""
         if anchor.block is None:
             raise ValueError(f"{anchor.name} is not in the program")
         anchor.block.insert_before(anchor, op)
@@ -91,19 +97,23 @@ class Rewriter:
             ordering.add(op)
 
     def set_operands(self, op: Operation, operands: Iterable[Value | None]) -> None:
+        """Replace all the operands of an op."""
         op.set_operands(operands)
         self._drop_analyses()
 
     def set_operand(self, op: Operation, slot: int, value: Value | None, keeps_types: bool = False) -> None:
+        """Make one operand of an op this value."""
         op.set_operand(slot, value)
         self._drop_analyses(keeps_types)
 
     def set_attrs(self, op: Operation, attrs: Attributes) -> None:
+        """Replace an op's attributes."""
         if attrs is not op.attrs:
             op.attrs = attrs
             self._drop_analyses()
 
     def set_type(self, value: Value, type: Type) -> None:
+        """Declare a value with another type."""
         if type is not value.type:
             value.type = type
             self._drop_analyses()
@@ -115,6 +125,7 @@ class Rewriter:
         self.types.note_declared(value)
 
     def move_before(self, anchor: Operation, ops: Iterable[Operation]) -> None:
+        """Move an op before the anchor."""
         for op in ops:
             assert op.block is not None and anchor.block is not None
             op.block.remove(op)
@@ -127,6 +138,7 @@ class Rewriter:
         self._drop_analyses()
 
     def make_inplace(self, op: Operation) -> None:
+        """Turn an op into its inplace variant."""
         set_inplace(op)
         self.variant_count += 1
         self._drop_analyses()
@@ -173,6 +185,7 @@ class Rewriter:
             pending = self.dead_among(orphans) if with_operands and orphans else []
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
+        """Those of the ops that can be erased."""
         unused = [op for op in ops if op.block is not None and not (op.results and op.results[0].uses)]
         return [op for op in unused if not any(map(self.is_needed, op.results)) and is_removable(op, self.table)]
 
@@ -201,6 +214,7 @@ class Rewriter:
         return self.guards.export_obstacle(old, new)
 
     def why_kept(self, value: Value) -> str:
+        """Why a value must stay although no op uses it."""
         return f"{value} {'may be used by unseen ops' if self.program.is_fragment else 'is an output of the program'}"
 
 

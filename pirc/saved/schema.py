@@ -32,6 +32,7 @@ class Unwritable(Exception):
 
 
 def op_name(tag: str) -> str:
+    """The op's full name, for the tag that a `model.json` gives it."""
     number, dot, rest = tag.partition(".")
     return _DIALECTS.get(number, number) + dot + rest
 
@@ -47,6 +48,7 @@ _JSON_WORDS = {dict: "an object", list: "a list", str: "a string", int: "an inte
 
 
 def expect(value: object, kind: type[_T], what: str) -> _T:
+    """Return a JSON value if it is of this kind, or raise Malformed."""
     if type(value) is not kind:
         raise Malformed(f"{what} must be {_JSON_WORDS[kind]}")
     return value
@@ -61,6 +63,7 @@ def field(node: object, key: str, kind: type[_T]) -> _T:
 
 
 def integers(value: object, what: str) -> tuple[int, ...]:
+    """Return a JSON list of 64-bit integers, or raise Malformed."""
     numbers = expect(value, list, what)
     if not all(type(number) is int and -(1 << 63) <= number < 1 << 63 for number in numbers):
         raise Malformed(f"{what} must hold 64-bit integers")
@@ -68,6 +71,7 @@ def integers(value: object, what: str) -> tuple[int, ...]:
 
 
 def deeper(depth: int) -> int:
+    """Count one more level of nesting, or raise Malformed at the limit."""
     if depth >= MAX_BRACKET_DEPTH:
         raise Malformed(f"lists are nested more than {MAX_BRACKET_DEPTH} deep")
     return depth + 1

@@ -20,6 +20,7 @@ _DEFAULT_LAYOUT = "NCHW"
 
 
 def decode_type(node: object, depth: int = 0) -> Type:
+    """Read a type from its JSON."""
     tag = field(node, "#", str)
     assert isinstance(node, dict)
     if tag in (_DENSE, _ROWS, _ARRAY, _SPARSE):

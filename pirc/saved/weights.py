@@ -123,6 +123,7 @@ def stored_values(program: Program) -> dict[str, Value]:
 
 
 def has_stored_values(program: Program) -> bool:
+    """Whether saving the program needs a weights file."""
     return any(_stored_ops(program))
 
 

@@ -42,10 +42,12 @@ def add_outputs(program: Program, values: Sequence[str]) -> list[str]:
 
 
 def port_name_for(value: Value) -> str:
+    """The name that a value gets as a new input or output."""
     return f"value_{value.name[1:]}"
 
 
 def fetch_values(context: AnalysisContext, named: Mapping[str, Value]) -> None:
+    """Add a `fetch` for each value, of a copy where the value itself would not be safe."""
     program, ordering = context.program, Ordering(context)
     build = Builder(program, context.table)
     overwritten = {value for value in named.values() if value.op and ordering.writes(value).first_after(value.op)}
@@ -66,6 +68,7 @@ def fetch_values(context: AnalysisContext, named: Mapping[str, Value]) -> None:
 
 
 def require_port(program: Program, value: Value, role: str) -> TensorType:
+    """Return the value's type, or raise PirError if it cannot be an input or output."""
     if value.block is not program.block:
         raise PirError(program.locate(value), f"{value.name} is defined inside a region, so it cannot be {role}")
     if not isinstance(value.type, TensorType):

@@ -45,6 +45,7 @@ def slice_program(
 
 
 def export(part: Program, table: OpTable, outputs: list[tuple[str, Value]]) -> None:
+    """Name these values as outputs, with `shadow_output` ops."""
     for name, value in outputs:
         if value.type not in (NULL_TYPE, UNKNOWN_TYPE):
             part.block.append(Builder(part, table).op(SHADOW_OUTPUT, [value], [], {"output_name": name}))

@@ -103,6 +103,7 @@ class PaddleGuards(Guards):
 
 
 def is_exported_by_name(value: Value) -> bool:
+    """Whether an op names the value as an output."""
     for user, _ in value.uses:  # noqa: SIM110  (a generator costs more than the search)
         if user.name in OUTPUTS:
             return True

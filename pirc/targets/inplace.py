@@ -44,6 +44,7 @@ def fits(op: Operation, operand: Value, result: Value) -> bool:
 
 
 def is_freeable(value: Value) -> bool:
+    """Whether Paddle's executor may free the value's buffer."""
     return isinstance(value.type, (TensorType, SelectedRowsType)) and not is_persistable(value)
 
 

@@ -1,6 +1,6 @@
 """What a predictor makes of a model: which ops it folds, which it fuses, and which it gives to oneDNN.
 
-`tests/targets/test_predictor.py` holds this against the final programs that Paddle itself printed.
+`tests/targets/test_predictor.py` compares this with the final programs that Paddle itself printed.
 """
 
 from __future__ import annotations

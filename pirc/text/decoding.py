@@ -27,6 +27,7 @@ _CONTROLS = "\x01\x02\x03\x04\x05\x06\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x1
 
 
 def display_name(path: str) -> str:
+    """A path as messages show it."""
     return "<stdin>" if path == STDIN else path
 
 
@@ -43,10 +44,12 @@ def read_chunks(path: str) -> Iterator[str]:
 
 
 def read_text(path: str) -> str:
+    """Read the text of one program from a file or from stdin."""
     return join_chunks(read_chunks(path), display_name(path))
 
 
 def join_chunks(chunks: Iterable[str], name: str) -> str:
+    """Join decoded text, or raise PirError if it is past the limit for a program."""
     held, is_all = take_chunks(iter(chunks), limits.MAX_PROGRAM_BYTES)
     if not is_all:
         raise PirError(Location(name), f"a program may have at most {limits.MAX_PROGRAM_BYTES >> 20} MiB of text")

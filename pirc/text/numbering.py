@@ -10,6 +10,7 @@ _STACK_PREFIXES = ("%stack_", "%inlet_", "%outlet_")
 
 
 def renumber(program: Program) -> None:
+    """Rename every value as Paddle's printer would."""
     _Numbering(program.free_values).number(program.block)
     program.forget_names()
 

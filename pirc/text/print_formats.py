@@ -10,6 +10,7 @@ _SAMPLE_CHARACTERS = 1 << 16
 
 
 def detect_style(program: Program) -> Style:
+    """Work out the program's print format from its first op."""
     text, first = program.source.text, program.block.first
     start = max(0, text.find(") = "))
     sample = text[start : start + _SAMPLE_CHARACTERS]

@@ -11,6 +11,7 @@ _LINES_IN_A_CHUNK = 400
 
 
 def print_program(program: Program) -> str:
+    """The program as text, in the format that Paddle prints."""
     return "".join(program_chunks(program))
 
 

@@ -26,6 +26,7 @@ def _pattern(form: str) -> re.Pattern[str]:
 
 
 def read_region_line(text: str, read_attrs: AttributeReader) -> Line | None:
+    """Read a line of control flow without the grammar, or return None if it is unusual."""
     if text[0] in "^%":
         return _argument_line(text, read_attrs)
     if match := _pattern("loop").fullmatch(text):

@@ -19,6 +19,7 @@ from pirc.text.syntax import Mismatch, OpLine
 
 
 def spelt_out(item: OpLine, operands: Sequence[Value | None], program: Program) -> OpLine:
+    """Complete an op in the short syntax with its default attributes and inferred types."""
     name, types = full_name(item.form.label.strip('"')), item.result_types
     facts = OpTable().fitting(name, len(operands), len(item.results))
     builder = Builder(program, OpTable(facts.version) if facts else OpTable(), names_results=False)

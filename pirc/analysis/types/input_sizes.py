@@ -48,11 +48,12 @@ def types_with_empty_inputs(program: Program, table: OpTable) -> Types:
 
 
 def spell_shape(shape: Sequence[int]) -> str:
+    """Format a shape as `--shape` takes it, such as `1x3x48x320`."""
     return "x".join(map(str, shape))
 
 
 def input_conditions(types: Types) -> list[Condition]:
-    """Those that hang on the inputs' sizes alone."""
+    """Those that depend on the inputs' sizes alone."""
     return [condition for condition in types.conditions if condition.symbols <= types.input_symbols.keys()]
 
 

@@ -8,7 +8,7 @@ attributes.py  attributes have the names, kinds and ranges that their ops take
 types.py       each op takes its operands' types, and gives those that it declares
 
 The last two are `verify_fully`'s alone: passes need only the structure, which is much quicker to check. blame.py asks
-for the rest when a pass stumbles.
+for the rest after a pass raises.
 """
 
 from __future__ import annotations

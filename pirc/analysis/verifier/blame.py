@@ -1,4 +1,4 @@
-"""Passes take every op to be well typed. Checking that is slow, so it waits until one of them stumbles."""
+"""Type-check the program after a pass raises. Passes assume well-typed ops, since checking them first is slow."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def blaming_bad_ops(context: AnalysisContext) -> Iterator[None]:
+    """If the body raises and the program has type errors, raise those instead."""
     try:
         yield
     except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError):

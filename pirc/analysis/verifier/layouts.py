@@ -14,6 +14,7 @@ from pirc.ops.distributed import LAYOUTS_KEY, dist_tensors, op_layouts, stated_l
 
 
 def check_layouts(program: Program) -> Iterator[Diagnostic]:
+    """Report each distributed type whose mesh, mapping and placements disagree."""
     # Most runs have never met a distributed type, and are spared the walk.
     types = {value.type for value in program.values()} if any(dist_tensors(interned_types())) else set()
     if not any(dist_tensors(types)):

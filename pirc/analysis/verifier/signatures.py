@@ -13,6 +13,7 @@ _CAUTION = "passes will assume that it may read, write and alias all its operand
 
 
 def check_signatures(program: Program, table: OpTable) -> Iterator[Diagnostic]:
+    """Report each op whose operand or result count fits no op table."""
     misfits = {signature for signature in program.block.index.signatures if not table.admits(*signature)}
     for op in program.walk() if misfits else ():
         signature = op.name, len(op.operands), len(op.results)

@@ -53,6 +53,8 @@ _COUNTS: dict[str, tuple[int | None, int | None]] = {
 
 
 def check_structure(program: Program, compares_types: bool = True) -> Iterator[Diagnostic]:
+    """Report malformed control flow, vectors and stacks."""
+
     def counting(faults: Faults) -> Faults:
         return (fault for fault in faults if compares_types or not isinstance(fault, _Clash))
 

@@ -34,6 +34,7 @@ class _Census:
 
 
 def check_values(program: Program) -> Iterator[Diagnostic]:
+    """Report values that are defined twice, used out of scope, or printed with the wrong type."""
     census = _Census(program)
     if not census.has_unique_names:
         yield from _repeated_names(program)

@@ -59,10 +59,21 @@ def _finite(_context: click.Context, _parameter: click.Parameter, number: float 
 )
 @click.argument("first", metavar="A", type=FILE)
 @click.argument("second", metavar="[B]", type=FILE, required=False)
-@click.option("--rtol", metavar="X", type=float, callback=_finite, help="Relative tolerance. By default by dtype.")
-@click.option("--atol", metavar="X", type=float, callback=_finite, help="Absolute tolerance. By default by magnitude.")
 @click.option(
-    "--trials", metavar="N", type=click.IntRange(min=1), help="By default 5, or 12 if small or to reach each branch."
+    "--rtol", metavar="X", type=float, callback=_finite, help="Relative tolerance. The default depends on the dtype."
+)
+@click.option(
+    "--atol",
+    metavar="X",
+    type=float,
+    callback=_finite,
+    help="Absolute tolerance. The default depends on the tensor's magnitude.",
+)
+@click.option(
+    "--trials",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="How many sets of inputs to try. By default 5, or 12 for a small program.",
 )
 @rename_option("An input or output of A has another name in B.")
 @click.option("--profile", is_flag=True, help="With --paddle: if A and B are equal, also time them in turn.")
@@ -92,7 +103,7 @@ def check(
     it names the first pass that changed a result, or compares the two dumps that --program picks. Exits 1 if the
     programs differ, and 2 if nothing could be compared.
 
-    With --paddle, Paddle runs both. Given one program, it is held against pirc's interpreter, and the op at which it
+    With --paddle, Paddle runs both. Given one program, it is compared with pirc's interpreter, and the op at which it
     throws, crashes, hangs or diverges is named.
 
     If B is an .onnx file, ONNX Runtime runs it at several sizes, and the first op that diverges is named.

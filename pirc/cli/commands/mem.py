@@ -45,7 +45,9 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
     default="offsets",
     help="The plan that --json, --plot and --max-bytes use: one packed arena (the default), or Paddle's clusters.",
 )
-@click.option("--align", metavar="N", default=DEFAULT_ALIGNMENT, show_default=True, help="Of every offset, in bytes.")
+@click.option(
+    "--align", metavar="N", default=DEFAULT_ALIGNMENT, show_default=True, help="Align every offset to this many bytes."
+)
 @click.option("--batch", metavar="N", type=click.IntRange(1), default=1, help="The size of each input's first -1.")
 @click.option(
     "--max-bytes", metavar="SIZE", type=byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."

@@ -14,6 +14,7 @@ _MOST_SHOWN = 10
 
 
 def show_comparison(comparison: Comparison) -> None:
+    """Print the verdict of `check`, with the first few differences."""
     differences, causes = comparison.differences, set()
     judge = f", in {comparison.judge}" if comparison.judge else ""
     for difference in differences[:_MOST_SHOWN]:
@@ -54,6 +55,7 @@ def _difference_json(difference: Difference) -> dict[str, object]:
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
+    """The verdict of `check` as `--json` prints it."""
     return {
         "equal": comparison.is_equal,
         "trials": comparison.trials,

@@ -44,6 +44,7 @@ def _figures_json(figures: Figures, strategy: str) -> dict[str, object]:
 
 
 def show_report(demand: Demand, figures: Figures, before: Figures | None, top: int) -> None:
+    """Print the report of `mem`."""
     callers = callers_bytes(demand)
     console.result(
         f"{counted(len(demand.buffers), 'buffer')}, apart from {format_bytes(callers.inputs)} of inputs "
@@ -165,6 +166,7 @@ def _omissions(demand: Demand) -> list[str]:
 
 
 def report_json(plan: Plan, strategy: str, figures: Figures, before: Figures | None) -> str:
+    """The report of `mem` as `--json` prints it."""
     demand = plan.demand
     callers, names = callers_bytes(demand), demand.value_names()
     op = demand.timeline.ops[demand.peak_time] if demand.buffers else None

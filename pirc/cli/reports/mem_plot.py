@@ -29,6 +29,7 @@ _STYLE = (
 
 
 def draw_plan(plan: Plan, strategy: str) -> str:
+    """Draw a memory plan as SVG."""
     demand = plan.demand
     name = os.path.basename(demand.context.program.source.path)
     summary = (

@@ -10,6 +10,7 @@ from pirc.ops.structure import INPUTS
 
 
 def place(op: Operation) -> str:
+    """Name an op and its line, for a report."""
     return f"{op.short_name}, line {op.line}"
 
 

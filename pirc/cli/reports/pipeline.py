@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def show_checks(checker: PassChecker, export: Comparison | None = None) -> None:
+    """Print what `opt --check` compared."""
     console.warn(checker.warnings.values())
     if checker.checked_count:
         judge = f" in {checker.judge}" if checker.judge else ""
@@ -33,6 +34,7 @@ def show_checks(checker: PassChecker, export: Comparison | None = None) -> None:
 
 
 def show_remarks(statistics: Sequence[PassStatistics]) -> None:
+    """Print the remarks of every pass on stderr."""
     if not console.is_quiet():
         remarks = [remark for entry in statistics for remark in entry.remarks]
         lines = [console.labelled(r.location, r.kind, f"{r.pattern}: {r.message}", sys.stderr) for r in remarks]
@@ -40,6 +42,7 @@ def show_remarks(statistics: Sequence[PassStatistics]) -> None:
 
 
 def show_statistics(statistics: Sequence[PassStatistics], totals: Totals) -> None:
+    """Print the table of passes and the totals on stderr."""
     if statistics and not console.is_quiet():
         _show_passes([entry for entry in statistics if entry.rewrites or entry.ops_before != entry.ops_after])
     if totals.sizes:
@@ -80,6 +83,7 @@ def _show_passes(statistics: Sequence[PassStatistics]) -> None:
 
 
 def statistics_json(statistics: Sequence[PassStatistics], totals: Totals) -> str:
+    """The statistics as `--stats-json` writes them."""
     passes = [
         {
             "name": entry.name,

@@ -14,6 +14,7 @@ _SIZES = {"parameter_bytes": ">parameters on each", "peak_bytes": ">peak memory"
 
 
 def report_ranks(loads: Mapping[int, Any], as_json: bool) -> None:
+    """Print the memory and the traffic of each rank."""
     entries = [{"rank": rank, **load._asdict()} for rank, load in sorted(loads.items())]
     if as_json:
         console.json_result({"ranks": entries})

@@ -15,6 +15,7 @@ _MOST_SHOWN = 8
 
 
 def show_reduction(done: Reduced) -> None:
+    """Print what `reduce` kept, and which files it wrote."""
     search = done.reduction
     before, left = search.original.working_ops, [op.name for op in search.best.working_ops]
     verb = "interrupted; so far reduced" if search.is_interrupted else "reduced"
@@ -26,6 +27,7 @@ def show_reduction(done: Reduced) -> None:
 
 
 def reduction_json(done: Reduced) -> dict[str, object]:
+    """The result of `reduce` as `--json` prints it."""
     search = done.reduction
     return {
         "ops_before": len(search.original.working_ops),
@@ -47,6 +49,7 @@ def _title(op: Operation) -> str:
 
 
 def show_diagnosis(found: Diagnosis) -> None:
+    """Print the op at which Paddle goes wrong, or that it is right."""
     if found.failure is None:
         show_comparison(found.comparison)
         return
@@ -63,6 +66,7 @@ def show_diagnosis(found: Diagnosis) -> None:
 
 
 def diagnosis_json(found: Diagnosis) -> dict[str, object]:
+    """The result of `check --paddle` as `--json` prints it."""
     ops = [
         {"op": op.name, **console.location_json(found.program.locate(op)), "layer": _layer(op)}
         for op in found.ops[::-1]

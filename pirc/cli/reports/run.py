@@ -16,6 +16,7 @@ _MOST_ELEMENTS_SHOWN = 6
 
 
 def show_outputs(done: FinishedRun) -> None:
+    """Print a table with a summary of each output."""
     if not done.outputs:
         remedy = "name a value with --output %N"
         console.warn([Diagnostic("note", done.program.location, "there are no outputs", remedy)])
@@ -24,6 +25,7 @@ def show_outputs(done: FinishedRun) -> None:
 
 
 def show_effects(done: FinishedRun) -> None:
+    """Print notes on what else happened in a run."""
     program, notes = done.program, []
     if plan := done.plan:
         origin = "by the plan on the ops" if done.is_plan_from_ops else "by a new plan"
@@ -68,6 +70,7 @@ def _number(number: complex) -> str:
 
 
 def run_json(done: FinishedRun) -> dict[str, object]:
+    """The result of `run` as `--json` prints it."""
     return {
         "outputs": [
             {"name": name, "dtype": str(array.dtype), "shape": array.shape, **_statistics(array)}

@@ -13,15 +13,18 @@ _LEAST_SHIFTED = -64
 
 
 def sigmoid(x: Array) -> Array:
+    """The logistic function."""
     return 1 / (1 + np.exp(-x))
 
 
 def relu(x: Array) -> Array:
+    """Like Paddle's, it gives 0 for NaN."""
     # Paddle's relu turns NaN into 0.
     return np.fmax(x, 0)
 
 
 def silu(x: Array) -> Array:
+    """`x * sigmoid(x)`."""
     return x * sigmoid(x)
 
 

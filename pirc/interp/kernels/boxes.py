@@ -15,6 +15,7 @@ def extents(boxes: Array, offset: int) -> Array:
 
 
 def areas(boxes: Array, offset: int) -> Array:
+    """The area of each box, or 0 for one that is inverted."""
     return np.where((extents(boxes, 0) < 0).any(-1), 0, extents(boxes, offset).prod(-1))
 
 
@@ -71,6 +72,7 @@ def decoded(priors: Array, moves: Array, offset: int) -> Array:
 
 
 def clipped(boxes: Array, corner: Array) -> Array:
+    """Clip boxes to the image that ends at this corner."""
     return np.maximum(np.minimum(boxes, np.tile(corner, 2)), 0)
 
 

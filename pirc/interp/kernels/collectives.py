@@ -14,6 +14,7 @@ _REDUCERS: dict[str, Callable[..., Array]] = dict(
 
 
 def reduced(pieces: Sequence[Array], reduction: str) -> Array:
+    """Combine the pieces that the ranks hold."""
     return _REDUCERS[reduction](pieces, axis=0)
 
 

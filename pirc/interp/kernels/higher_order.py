@@ -152,6 +152,7 @@ def divide_double_grad(
 def divide_double_grad_of_result(
     y: Array, out: Array, grad_x: Array, grad_x_grad: Array | None, grad_y_grad: Array | None
 ) -> tuple[Array, Array, Array]:
+    """The older signature, which takes the result in place of its gradient."""
     return divide_double_grad(y, out, grad_x * y, None, grad_x_grad, grad_y_grad)
 
 

@@ -185,6 +185,7 @@ def instance_norm_grad(
 def instance_norm_grad_without_bias(
     x: Array, scale: Array | None, saved_mean: Array, saved_variance: Array, y_grad: Array
 ) -> tuple[Array, ...]:
+    """The older signature, which has no bias operand."""
     return _grouped_grads(x, scale, saved_mean, saved_variance, y_grad)
 
 

@@ -103,6 +103,7 @@ def adam_without_amsgrad(
     epsilon: Array,
     **attributes: Any,
 ) -> tuple[Array, ...]:
+    """The older signature, which has no maximum of the second moment."""
     options = {name: attributes[name] for name in ("with_decay", "coeff", "lr_ratio") if name in attributes}
     state = moment1, moment2, None, beta1_pow, beta2_pow, master_param, skip_update
     shared = attributes["use_global_beta_pow"]

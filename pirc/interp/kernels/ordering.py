@@ -115,6 +115,7 @@ def median_grad(x: Array, out: Array, medians: Array, out_grad: Array, *, axis: 
 
 @older_signature("pd_op.nanmedian_grad")
 def median_grad_without_result(x: Array, medians: Array, out_grad: Array, *, axis: Ints) -> Array:
+    """The older signature, which does not take the result."""
     return median_grad(x, out_grad, medians, out_grad, axis=axis)
 
 

@@ -178,5 +178,6 @@ def fractional_max_pool(
 
 
 def has_empty_window(x: Array, kernel_size: Array, attributes: dict[str, Any]) -> bool:
+    """Whether some window of the pool lies wholly in the padding."""
     sizes = np.moveaxis(x, channel_axis(attributes.get("data_format", "NCHW")), 1).shape[2:]
     return any((each.stops <= each.starts).any() for each in _windows(sizes, kernel_size, attributes))

@@ -100,6 +100,7 @@ def older_signature(*names: str) -> Callable[[Function], Function]:
 
 
 def find_kernel(name: str, operand_names: Iterable[str]) -> Kernel | None:
+    """The kernel for an op with these operands, or None if there is none."""
     for candidate in (name, base_name(name)):
         if found := _OLDER_SIGNATURES.get((candidate, tuple(operand_names))) or KERNELS.get(candidate):
             return found
@@ -119,6 +120,7 @@ def scalar(value: Array) -> Any:
 
 
 def is_float(array: Array) -> bool:
+    """Whether the array holds real or complex floats."""
     return array.dtype.kind in "fc"
 
 
@@ -145,6 +147,7 @@ def along(vector: Array, axis: int, rank: int) -> Array:
 
 
 def channel_axis(data_format: str) -> int:
+    """The axis that holds the channels in this data format."""
     return -1 if data_format.endswith("C") else 1
 
 

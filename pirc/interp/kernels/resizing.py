@@ -56,7 +56,7 @@ def _smoothing(size: int, centres: Array, ratio: float, is_cubic: bool) -> Taps:
 
 def _interpolation(size: int, count: int, scale: float, attributes: dict[str, Any]) -> Taps:
     corners, method = attributes["align_corners"], attributes["interp_method"]
-    # Paddle computes positions in float32, and a nearest neighbour can hang on the last bit.
+    # Paddle computes positions in float32, and a nearest neighbour can depend on the last bit.
     ratio = np.float32(
         0 if count == 1 else (size - 1) / (count - 1) if corners else 1 / scale if scale else size / count
     )

@@ -25,6 +25,7 @@ def full_with_tensor(value: Array, shape: Array) -> Array:
 
 @older_signature("pd_op.full_with_tensor")
 def full_with_shape_first(shape: Array, value: Array) -> Array:
+    """The older signature, in which the shape comes before the value."""
     return full(shape=shape, value=value)
 
 

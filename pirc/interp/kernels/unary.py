@@ -12,6 +12,7 @@ Map: TypeAlias = Callable[[Array], Array]
 
 
 def erf(x: Array) -> Array:
+    """The error function, which NumPy lacks."""
     if x.dtype != np.float32:
         return np.vectorize(math.erf, otypes=[np.float64])(x)
     # NumPy has no erf. Formula 7.1.26 of Abramowitz and Stegun is as exact as float32 can show.
@@ -88,6 +89,7 @@ def zero_grad(out_grad: Array, value: Array = None) -> Array:
 
 
 def round_half_away(x: Array) -> Array:
+    """Round to the nearest integer, and halves away from zero."""
     whole = np.trunc(x)
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 

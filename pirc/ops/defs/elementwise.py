@@ -21,10 +21,13 @@ _SYMMETRIC = BROADCASTING | COMMUTATIVE
 
 
 def like_first(x: Tensor, *others: Inferred) -> Tensor:
+    """The type rule of an op whose result has its first operand's type."""
     return x.like()
 
 
 def unary(function: Callable[[Any], Any]) -> Rule:
+    """A type rule for a unary op that also computes small known tensors."""
+
     def rule(x: Tensor) -> Tensor:
         return computed(x.like(), function, x)
 
@@ -127,6 +130,8 @@ def power(x: Tensor, *, y: float) -> Tensor:
 
 
 def binary(function: Callable[[Any, Any], Any] | None = None, dtype: DType | None = None) -> Rule:
+    """A type rule for a broadcasting op that can also compute small known tensors."""
+
     def rule(x: Tensor, y: Tensor) -> Tensor:
         result = Tensor(broadcast(x.dims, y.dims), dtype or promoted([x, y]))
         return computed(result, function, x, y) if function else result

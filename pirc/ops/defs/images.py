@@ -20,6 +20,7 @@ def image_parts(x: Tensor, data_format: str) -> tuple[Dim, Dim, tuple[Dim, ...]]
 
 
 def image(x: Tensor, channels: Dim, spatial: Sequence[Dim], data_format: str) -> Tensor:
+    """The type of a batch of images with these channels and spatial sizes."""
     return x.like((x.dims[0], *spatial, channels) if data_format.endswith("C") else (x.dims[0], channels, *spatial))
 
 
@@ -208,7 +209,7 @@ def _scaled(size: Dim, scale: Element) -> Dim:
         return size * numerator // denominator
     if not isinstance(size, int):
         return UNKNOWN
-    # Near a whole number it hangs on the width of the float, and on digits that text has lost.
+    # Near a whole number it depends on the width of the float, and on digits that text has lost.
     return int(size * scale) if abs(size * scale - round(size * scale)) > 1e-5 * size * scale else UNKNOWN
 
 
@@ -224,6 +225,7 @@ def interpolate(
     out_w: int,
     scale: Sequence[float],
 ) -> Tensor:
+    """The type rule of every interpolation."""
     _, channels, sizes = image_parts(x, data_format)
     scales: Sequence[Element] = scale if scale_tensor is None else scale_tensor.values or [UNKNOWN]
     if size_tensor or out_size:

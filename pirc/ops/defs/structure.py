@@ -162,7 +162,7 @@ def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType = DType.UND
         for number in (first, last, stride)
     ]
     if not isinstance(whole[2], int) or UNKNOWN in whole:
-        # How many steps of a fraction fit hangs on rounding, unless the range ends well inside one.
+        # How many steps of a fraction fit depends on rounding, unless the range ends well inside one.
         numbers = [number for number in (first, last, stride) if isinstance(number, (int, float))]
         steps = (numbers[1] - numbers[0]) / numbers[2] if len(numbers) == 3 else 0
         is_clear = 0 < steps < 1000 and (0.01 < steps % 1 < 0.99 or all(number * 1024 % 1 == 0 for number in numbers))

@@ -41,6 +41,7 @@ class AttributeEditor:
 
 
 def laid_out(type: Type, layout: DistAttr) -> DistTensorType:
+    """The distributed type with this layout."""
     assert isinstance(type, ShapedType)
     return dist_tensor_type(type.shape, type.element, layout)
 

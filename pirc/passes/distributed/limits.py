@@ -29,6 +29,7 @@ _WHOLE_SIZES: dict[str, tuple[int, int | str | None]] = {
 
 
 def require_partitionable(program: Program) -> None:
+    """Raise PirError if `partition` cannot lower the program."""
     sound: set[object] = set()
     for op in program.walk():
         signature = op.name, op.attrs.text, *[value and value.type for value in (*op.operands, *op.results)]

@@ -45,6 +45,7 @@ class _Copy(NamedTuple):
 
 
 def place_reshards(rewriter: Rewriter) -> None:
+    """Insert a reshard wherever an op needs its operand in another layout."""
     placer = _Placer(rewriter)
     for op in placer.places:
         placer.visit(op)

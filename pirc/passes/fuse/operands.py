@@ -46,11 +46,13 @@ class Piece(NamedTuple):
 
 
 def sole_user(value: Value, *names: str) -> Operation | None:
+    """The value's only consumer, if that is one of these ops and takes it as its first operand."""
     users = value.users
     return users[0] if len(value.uses) == 1 and users[0].name in names and users[0].operands[0] is value else None
 
 
 def settled_number(match: Match, value: Value | None) -> float | None:
+    """The number in a constant that no op overwrites, or None."""
     return None if value is None or match.rewriter.ordering.writes(value).ops else constant_scalar(value)
 
 

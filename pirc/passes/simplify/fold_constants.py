@@ -4,7 +4,7 @@
 (%2) = transpose(%1)
 
 A result becomes a new parameter where the program has weights. Printed text has none, so there only a result whose
-elements are all equal is kept, as a `full`. An op is left alone where Paddle's answer is an accident.
+elements are all equal is kept, as a `full`. An op is left alone if its result is implementation-defined.
 """
 
 from __future__ import annotations

@@ -45,6 +45,7 @@ def constant_array(match: Match, value: Value | None) -> Any:
 
 
 def affine_of(match: Match, op: Operation | None) -> Affine | None:
+    """The scale and shift that an op applies, or None if it is not such an op."""
     if op is None or op.name not in AFFINES or getattr(op.result.type, "dtype", None) not in _DTYPES:
         return None
     import numpy as np
@@ -216,6 +217,7 @@ def paddings_of(op: Operation, window: tuple[int, ...]) -> list[tuple[int, int]]
 
 
 def padding_attributes(paddings: list[tuple[int, int]]) -> dict[str, object]:
+    """The attributes of a convolution that pads by these amounts."""
     is_even = all(before == after for before, after in paddings)
     widths = [width for pair in paddings for width in pair[: 1 if is_even else 2]]
     return {"padding_algorithm": "EXPLICIT", "paddings": widths}

@@ -15,7 +15,7 @@ from pirc.surgery.resizing.edits import Size
 from pirc.surgery.resizing.orders import Order
 
 InputAxis = tuple[str, int]
-_SAMPLE = 97  # stands for a size that hangs on the data, where only the arithmetic matters
+_SAMPLE = 97  # stands for a size that depends on the data, where only the arithmetic matters
 
 
 class Request(NamedTuple):

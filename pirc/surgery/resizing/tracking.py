@@ -160,12 +160,12 @@ class Tracker:
                 seen |= roots
         if value.op is not None and value.op.name in RAGGED and op.name not in OUTPUTS:
             self.doubts.mix(op, self._roots(getattr(carriers.types.tensor(value.op.operands[0]), "dims", ())))
-        # A size that is used as a number makes each sample hang on how many there are.
+        # A size that is used as a number makes each sample depend on how many there are.
         if op.name in ELEMENTWISE and any(carriers.carries(carriers.types.tensor(each)) for each in op.inputs):
             self.doubts.mix(op, self._roots(each for each in tensor.values or () if isinstance(each, Expr)))
 
     def _inherit(self, op: Operation, carrying: list[_Operand]) -> None:
-        """The results have the orders of the operands' axes, and hang on a guess if they all do."""
+        """The results have the orders of the operands' axes, and depend on a guess if they all do."""
         orders: dict[Dim, Order] = {}
         for each in carrying:
             for size in filter(self.carriers.roots, each.tensor.dims):

@@ -26,6 +26,7 @@ class Footprint(NamedTuple):
 
 
 def footprint(programs: SplitPrograms, paddle_version: str | None = None) -> Footprint:
+    """How many bytes the forward program keeps for the backward one, and how many the no-need-buffer set frees."""
     forward = programs.forward
     liveness = Liveness(AnalysisContext(forward, paddle_version, programs.no_need_buffers))
     by_name = {port.name: port.value for port in program_inputs(forward)}

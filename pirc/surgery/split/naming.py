@@ -18,6 +18,7 @@ from pirc.surgery.split.parts import Gradient, Parts, numbered_gradients, own_na
 
 
 def parts_from_names(program: Program) -> Parts:
+    """Find the forward and backward parts from the names of Paddle's exports."""
     places = [index for index, op in enumerate(program.block) if not _is_bookkeeping(op)]
     ops = [op for op in program.block if not _is_bookkeeping(op)]
     exports = {index: port_name(op) for index, op in enumerate(ops) if op.name == SHADOW_OUTPUT}

@@ -35,6 +35,7 @@ def is_elision(text: str) -> bool:
 
 
 def is_comment(text: str) -> bool:
+    """Whether a line is a comment, rather than a mark that lines were left out."""
     return text.startswith(("//", "#")) and not is_elision(text)
 
 
@@ -55,4 +56,5 @@ def opening_brace(text: str) -> int | None:
 
 
 def indent_of(text: str) -> int:
+    """The width of a line's indentation."""
     return len(text[: len(text) - len(text.lstrip())].expandtabs(4))

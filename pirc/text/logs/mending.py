@@ -46,6 +46,7 @@ def whole_op(text: str) -> str | None:
 
 
 def ends_in_string(text: str) -> bool:
+    """Whether an op's line breaks off inside a string."""
     head = _HEAD.match(text)
     return head is not None and '"' in _masked(text, head.end())[head.end() :]
 

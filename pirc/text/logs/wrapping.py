@@ -43,6 +43,7 @@ def rejoin_op(lines: Lines, prefix: Prefix, first: Line) -> Rejoined | None:
 
 
 def has_note_below(lines: Lines, prefix: Prefix) -> bool:
+    """Whether the next line holds the symbolic shape that Paddle prints under an op."""
     return prefix.strip(lines.peek()).lstrip().startswith(("{ (shape", "(shape["))
 
 

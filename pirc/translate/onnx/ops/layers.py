@@ -48,7 +48,7 @@ def pads_of(pairs: Sequence[tuple[int, int]]) -> list[int]:
 
 
 def _window(weights: Wire, padding_algorithm: str) -> list[int]:
-    """Only SAME padding hangs on the filter's size. Else an open one counts as 1."""
+    """Only SAME padding depends on the filter's size. Else an open one counts as 1."""
     if padding_algorithm == "SAME":
         return known(weights.dims[2:], "the size of its filter")
     return [size if isinstance(size, int) else 1 for size in weights.dims[2:]]

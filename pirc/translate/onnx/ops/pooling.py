@@ -22,7 +22,7 @@ Pairs = list[tuple[int, int]]
 
 
 def _padding(x: Wire, window: Ints, attrs: dict[str, Any]) -> tuple[Pairs, bool]:
-    """The padding with which ONNX has Paddle's windows; or whether it hangs on the sizes, as SAME does."""
+    """The padding with which ONNX has Paddle's windows; or whether it depends on the sizes, as SAME does."""
     strides, algorithm = attrs["strides"], attrs.get("padding_algorithm", "EXPLICIT")
     sizes = [size if isinstance(size, int) else 0 for size in x.dims[2:]]
     is_open = algorithm == "SAME" and any(not size and stride > 1 for size, stride in zip(sizes, strides, strict=True))
@@ -51,7 +51,7 @@ def _sliding(g: Graph, x: Wire, window: Ints, is_max: bool, attrs: dict[str, Any
     kind, is_exclusive = "MaxPool" if is_max else "AveragePool", is_max or attrs["exclusive"]
     if is_open:
         if attrs["ceil_mode"] or not is_exclusive or any(s > k for s, k in zip(strides, window, strict=True)):
-            raise Unmappable("its SAME padding hangs on sizes that are known only at run time")
+            raise Unmappable("its SAME padding depends on sizes that are known only at run time")
         return _pooled(kind, x, window, strides, auto_pad="SAME_UPPER")
     # Paddle counts as much padding after the image as before it, and none past an image that is too small.
     axes = zip(x.dims[2:], pairs, window, strides, strict=True)

@@ -13,7 +13,7 @@ from pirc.translate.onnx.registry import Listed, channel_axis, items, maps
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Size, Wire, are_same, size_in
 
-_FLOAT = DType.FLOAT32  # Paddle computes positions in it, and a nearest neighbour can hang on the last bit
+_FLOAT = DType.FLOAT32  # Paddle computes positions in it, and a nearest neighbour can depend on the last bit
 _MOST_PIXELS = 1 << 16  # along an open axis, up to which a whole factor is tried
 
 
