@@ -177,6 +177,10 @@ def _transpose(new: _Expansion) -> Value:
     return new.optional("transpose", new.optional("squeeze", x, "fused_squeeze2_axes"), "axis")
 
 
+def _shuffle(new: _Expansion) -> Value:
+    return new.make("channel_shuffle", *new.operands(1), groups=new.take("group"), data_format="NCHW")
+
+
 def _renamed(name: str, new: _Expansion) -> Value:
     return new.plain(name, *new.op.operands)
 
@@ -187,6 +191,7 @@ _FUSED: dict[str, Callable[[_Expansion], Value]] = {
     "conv2d_transpose_bias": _transposed_convolution,
     "fused_matmul": _matmul,
     "fused_transpose": _transpose,
+    "shuffle_channel": _shuffle,
     "fused_softplus": partial(_renamed, "softplus"),
     "fused_elementwise_add": partial(_renamed, "add"),
     "fused_elementwise_sub": partial(_renamed, "subtract"),

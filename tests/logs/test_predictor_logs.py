@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import pirc
-from tests.support import braced, data
+from tests.support import braced, data, fetch
 
 DATA = Path(__file__).parent / "data"
 ENCODER = lzma.decompress((DATA / "predictor_encoder.log.xz").read_bytes())
@@ -58,3 +58,16 @@ def test_a_folded_shape_keeps_its_value_and_a_folded_weight_is_unknown(cli):
         + dump("after b", folded, "v", "add_")
     )
     assert verdicts(cli, log.encode()) == ["it computes weights that a log does not hold, such as 'v'", True]
+
+
+def test_a_channel_shuffle_is_the_reshapes_and_transpose_that_it_replaced(cli, tmp_path):
+    plain = """(%s) = full_int_array () {value:[1,2,3,1,1]}
+        (%a) = reshape (%x, %s)
+        (%b) = transpose (%a) {perm:[0,2,1,3,4]}
+        (%t) = full_int_array () {value:[1,6,1,1]}
+        (%y) = reshape (%b, %t)"""
+    fused = '(%y) = "onednn_op.shuffle_channel" (%x) {group:GROUP} : (tensor<1x6x1x1xf32>) -> tensor<1x6x1x1xf32>'
+    for name, ops in (("plain", plain), ("2", fused.replace("GROUP", "2")), ("3", fused.replace("GROUP", "3"))):
+        (tmp_path / name).write_text(braced(f"{data('x', '1x6x1x1xf32')}\n{ops}\n{fetch('y')}"))
+    cli("check", tmp_path / "plain", tmp_path / "2")
+    cli("check", tmp_path / "plain", tmp_path / "3", status=1)
