@@ -16,6 +16,7 @@ NAMES = (
     "interpreter",
     "saved_models",
     "pdmodel",
+    "onnx",
     "mutants",
 )
 

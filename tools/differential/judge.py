@@ -6,7 +6,7 @@ import io
 import json
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +72,7 @@ class Judge:
     target: str | None = None
     target_paddle: Paddle | None = None  # runs what the pipelines write, where that is another Paddle
     counts: Counter[str] = field(default_factory=Counter)
+    exports: Callable[[Path, Sequence[Sequence[str]], list[Feed], Runs], Iterator[str]] | None = None
 
     def faults(self, folder: Path, variants: Sequence[Sequence[str]]) -> Iterator[str]:
         """Each variant is the options of one `pirc opt`."""
@@ -91,6 +92,9 @@ class Judge:
         if fault := difference(want, _interpreted(model, feeds[:2])):
             yield f"run: {fault}"
         yield from _complaints(path)
+        if self.exports:
+            yield from self.exports(folder, variants, feeds, want)
+            return
         original = _Original(model, feeds, want)
         judged = set() if self.target else {path.read_bytes()}
         for index, variant in enumerate(variants):
