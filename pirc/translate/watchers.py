@@ -7,16 +7,23 @@ from collections.abc import Iterator
 from pirc.analysis.aliases import Aliases
 from pirc.analysis.liveness import enclosing_loop
 from pirc.ir import Block, Operation, Value
+from pirc.ops.registry import op_names
 from pirc.ops.structure import COMBINE, INPUTS, ITEM_AT, SPLIT, WHILE, is_persistable, port_name, terminator
 from pirc.ops.table import OpTable
 
+ASSIGNMENTS = op_names(
+    "assign_ assign_out_ assign_value_ full_ array_write_ array_pop"
+)  # these may resize their target
+_REGROUPING = op_names("flatten_ reshape_ squeeze_ unsqueeze_")  # their operand keeps its elements, and its shape too
 _Instance = tuple[Value, Operation | None]  # a value, and the loop in an earlier iteration of which it was made
 
 
 def watchers(op: Operation, target: Value, aliases: Aliases) -> list[Value]:
     """The values from before the op that may share memory with its operand `target`, and are read after the op."""
+    if op.name in _REGROUPING:
+        return []
     values = [value for buffer in aliases.buffer(target).related() for value in buffer.values]
-    read_later = [value for value in values if _is_made_before(value, op) and _is_read_after(value, op)]
+    read_later = [value for value in values if _is_made_before(value, op) and _is_read_after(value, op, aliases.table)]
     own = _origins(target, aliases.table) if read_later else set()
     return [value for value in read_later if not own.isdisjoint(_origins(value, aliases.table))]
 
@@ -30,14 +37,24 @@ def _is_made_before(value: Value, op: Operation) -> bool:
     return holder is not None and (value.op is None or value.op.is_before(holder))
 
 
-def _is_read_after(value: Value, op: Operation) -> bool:
+def _readers(value: Value, op: Operation, table: OpTable) -> list[Operation]:
+    """One that needs only the shape cannot tell, unless the op gives the tensor another."""
+    return [
+        user
+        for user, slot in value.uses
+        if op.name in ASSIGNMENTS or not ((facts := table.facts(user)) and slot in facts.no_need_buffer)
+    ]
+
+
+def _is_read_after(value: Value, op: Operation, table: OpTable) -> bool:
     """The next run reads a weight, and the next iteration reads what is from outside the loop."""
     is_weight = value.op is not None and value.op.name in INPUTS and is_persistable(value)
-    if is_weight or any(op.is_before(user) for user in value.users):
+    readers = _readers(value, op, table)
+    if is_weight or any(op.is_before(user) for user in readers):
         return True
     loop = enclosing_loop(op)
     while loop is not None and not _is_inside(value.block, loop):
-        if any(_is_inside(user.block, loop) for user in value.users):
+        if any(_is_inside(user.block, loop) for user in readers):
             return True
         loop = enclosing_loop(loop)
     return False

@@ -146,6 +146,12 @@ def test_reduction_keeps_every_bit_of_an_int64(name, tmp_path):
     assert_alike(lines, tmp_path, {"x": x})
 
 
+def test_gelu_beside_a_half_of_its_operand_loads(tmp_path):
+    lines = [data("x", "2x3xf32"), full("half", 0.5), "(%h) = scale (%x, %half)", "(%a) = relu (%h)"]
+    lines += ["(%g) = gelu (%x) {approximate:true}", "(%y) = add (%g, %a)", fetch("y")]
+    assert_alike(lines, tmp_path, {"x": np.arange(6, dtype="f").reshape(2, 3)})
+
+
 def test_log_softmax_has_paddles_floor(tmp_path):
     lines = [data("x", "3xf32"), "(%y) = log_softmax (%x) {axis:0}", fetch("y")]
     assert_alike(lines, tmp_path, {"x": np.array([1, -10000, 2], "f")})

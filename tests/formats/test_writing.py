@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 
 import pirc
-from tests.formats.support import assert_as_recorded, blocks_of, each_model, old_ops, outputs_of, recorded, unpack
+from tests.formats.support import (
+    assert_as_recorded,
+    assert_exported_alike,
+    blocks_of,
+    each_model,
+    exported,
+    old_ops,
+    outputs_of,
+    recorded,
+    unpack,
+)
 from tests.support import SAMPLES, braced, data, fetch, full, model_of, parameter, program_of
 from tools.kernel_cases.replay import decoded, difference
 from tools.pdmodel_cases import results_in
@@ -128,6 +138,14 @@ def test_inplace_op_is_seen_by_later_readers_of_its_operand(tmp_path):
     ]
     program = program_of("\n".join([*lines, *map(fetch, ("early", "late", "b"))]))
     assert_alike(program, saved(program, tmp_path), x=np.arange(6, dtype="f").reshape(2, 3))
+
+
+def test_operand_of_an_inplace_reshape_keeps_its_shape(tmp_path):
+    lines = [X, "(%a) = exp (%x)", "(%s) = full_int_array () {value:[6]}", "(%b) = reshape_ (%a, %s)"]
+    lines += ["(%c) = sqrt_ (%b)", "(%n) = shape64 (%a)"]
+    program = program_of("\n".join([*lines, fetch("c"), fetch("n")]))
+    assert_alike(program, saved(program, tmp_path), x=np.ones((2, 3), "f"))
+    assert_exported_alike(program, exported(program, tmp_path), x=np.ones((2, 3), "f"))
 
 
 def test_write_through_a_view_that_is_read_later_is_refused(tmp_path):

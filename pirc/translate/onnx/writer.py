@@ -35,10 +35,10 @@ from pirc.translate.onnx.registry import find_mapping, keywords
 from pirc.translate.onnx.standard import NeedsOpset, Unmappable
 from pirc.translate.onnx.wires import Complex, Wire, are_same
 from pirc.translate.onnx.writes import Writes
+from pirc.translate.watchers import ASSIGNMENTS
 
 _PARTS = {DType.COMPLEX64: DType.FLOAT32, DType.COMPLEX128: DType.FLOAT64}
 _NEVER_FOLDED = op_names("create_array create_array_like")
-_ASSIGNMENTS = op_names("assign_ assign_out_ assign_value_ full_")
 _TAKING_ANY_RANK = op_names("softmax matmul dropout assign")
 
 
@@ -274,7 +274,7 @@ class Writer:
         self._follow_open_rank(op, operands, needed)
         for value, result in changes:
             old, new = self.wire(value), self.wire(result)
-            is_reshaped = op.name in traits.RESIZES and op.name not in _ASSIGNMENTS
+            is_reshaped = op.name in traits.RESIZES and op.name not in ASSIGNMENTS
             if old.dtype is not new.dtype or (is_reshaped and not are_same(old.dims, new.dims)):
                 raise Unmappable(f"it changes the type of {value}, which is read again")
             self.held[value] = new

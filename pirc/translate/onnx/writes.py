@@ -13,7 +13,7 @@ from pirc.ops import traits
 from pirc.ops.structure import COMBINE, FETCH, IF, INPUTS, PARAMETERS, WHILE, is_persistable, terminator
 from pirc.ops.table import OpTable
 from pirc.translate.onnx.standard import Unmappable
-from pirc.translate.watchers import watchers
+from pirc.translate.watchers import ASSIGNMENTS, watchers
 
 _SCRATCH = ("pd_op.rnn", "pd_op.rnn_")  # they write only the state of cuDNN's dropout
 
@@ -98,7 +98,7 @@ class Writes:
         facts = self._table.facts(op)
         if facts is None or value.index not in facts.shares or op.name in traits.MAY_RETURN_ONLY_ITEM:
             return None
-        is_plain = value.index in facts.writes or op.name not in traits.REARRANGES
+        is_plain = op.name in ASSIGNMENTS or not (op.name in traits.REARRANGES or op.name in traits.RESIZES)
         return op.operands[facts.shares[value.index]] if is_plain else None
 
 

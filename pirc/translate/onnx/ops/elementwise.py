@@ -70,7 +70,9 @@ def _gelu(g: Graph, x: Wire, *, approximate: bool = False) -> Wire:
     if not approximate:
         return x * ((x / math.sqrt(2)).apply("Erf") + 1) * 0.5
     gate = ((x + x.apply("Pow", 3) * 0.044715) * math.sqrt(2 / math.pi)).apply("Tanh") + 1
-    return (x * 0.5) * gate
+    # That fusion removes the node that halves, even if it has another reader, or an equal one has.
+    is_alone = len(g.source.operand(0).uses) == 1 and x.rank > 0
+    return (x * g.constant([0.5], x.dtype)) * gate if is_alone else x * gate * 0.5
 
 
 @maps("softplus")
