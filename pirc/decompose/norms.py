@@ -104,10 +104,10 @@ def _cross(x: Term, y: Term, *, axis: int) -> Term:
 
 @formula("matrix_power")
 def _matrix_power(x: Term, *, n: int) -> Term:
-    if n < 1:
-        raise Refusal("its power is not positive")
-    power = x
-    for bit in bin(n)[3:]:
+    if not n:
+        return x.apply("full_like", 1.0, dtype=x.dtype).apply("tril", diagonal=0).apply("triu", diagonal=0)
+    power = x = x if n > 0 else x.apply("inverse")
+    for bit in bin(abs(n))[3:]:
         power = power.apply("matmul", power)
         power = power.apply("matmul", x) if bit == "1" else power
     return power

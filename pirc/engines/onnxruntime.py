@@ -76,7 +76,7 @@ class OnnxFile:
             folder = os.path.dirname(os.path.realpath(self.path))
             options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
         try:
-            return self._runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            return self._runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=0)
         except Exception as error:  # its errors share no class
             raise RuntimeFailure(f"cannot load it: {_gist(error)}") from None
 

@@ -12,8 +12,10 @@ import pytest
 import pirc
 from pirc.translate.onnx import saving
 from pirc.translate.onnx.registry import MAPPINGS
+from tests.engines.support import needs_paddle
 from tests.formats.support import assert_exported_alike, each_model, exported, kinds, recorded, unpack
 from tests.support import SAMPLES, braced, data, fetch, full, ints, model_of, parameter, program_of
+from tools.differential.__main__ import main
 from tools.kernel_cases.replay import decoded, difference
 
 X = data("x", "2x3xf32")
@@ -114,6 +116,19 @@ def test_large_weights_go_to_a_second_file(cli, tmp_path, monkeypatch):
     cli("check", path, out / "model.onnx")
     (out / "model.onnx").rename(out / "kept.onnx")
     assert "would replace model.onnx.data" in cli("opt", path, "-o", out / "model.onnx", status=2).err
+
+
+def test_weights_that_are_stored_narrow_stay_so(cli, tmp_path):
+    cli(
+        "opt",
+        saved(tmp_path, *LAYERS[:5], fetch("s")),
+        "-p",
+        "store-weights{dtype=float16}",
+        "-o",
+        tmp_path / "model.onnx",
+    )
+    weights = onnx.load(tmp_path / "model.onnx").graph.initializer
+    assert [each.data_type for each in weights if each.dims == [8, 200]] == [onnx.TensorProto.FLOAT16]
 
 
 def test_refusal_names_every_op_and_its_slice_exports(cli, tmp_path, monkeypatch):
@@ -235,3 +250,10 @@ def test_check_compares_the_interface_and_refuses_what_is_no_onnx(cli, tmp_path)
 def test_missing_package_is_named_with_the_extra(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert "pirc[onnx]" in cli("opt", SAMPLES / "convnet", "-o", tmp_path / "model.onnx", status=2).err
+
+
+@needs_paddle
+def test_differential_fuzzer_judges_the_export(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["differential", str(tmp_path), "--seeds", "116", "358", "--emit", "onnx"])
+    assert main() == 0
+    assert "6 comparisons in ONNX Runtime" in capsys.readouterr().out

@@ -8,7 +8,7 @@ import pytest
 
 import pirc
 from tests.formats.support import assert_exported_alike, exported
-from tests.support import data, fetch, full, ints, model_of
+from tests.support import data, fetch, full, ints, model_of, parameter
 
 each_seed = pytest.mark.parametrize("seed", range(int(os.environ.get("PIRC_EXAMPLES", 16))))
 NULL = "<<NULL VALUE>>"
@@ -152,6 +152,13 @@ def test_gelu_beside_a_half_of_its_operand_loads(tmp_path):
     assert_alike(lines, tmp_path, {"x": np.arange(6, dtype="f").reshape(2, 3)})
 
 
+def test_convolution_that_is_an_output_and_a_summand_loads(tmp_path):
+    lines = [data("x", "1x3x4x4xf32"), parameter("w", "3x1x1x1xf32"), parameter("b", "3x1x1xf32")]
+    lines += ["(%c) = depthwise_conv2d (%x, %w) {groups:3}", "(%a) = add (%c, %b)", "(%s) = sin (%x)"]
+    lines += ["(%y) = add (%a, %s)", *map(fetch, "ay")]
+    assert_alike(lines, tmp_path, {"x": np.ones((1, 3, 4, 4), "f")})
+
+
 def test_log_softmax_has_paddles_floor(tmp_path):
     lines = [data("x", "3xf32"), "(%y) = log_softmax (%x) {axis:0}", fetch("y")]
     assert_alike(lines, tmp_path, {"x": np.array([1, -10000, 2], "f")})
@@ -186,6 +193,16 @@ def test_repeated_index_takes_the_last_row(tmp_path):
     ]
     updates = np.arange(20000, dtype="f").reshape(-1, 2)
     assert_alike(lines, tmp_path, {"x": np.ones((4, 2), "f"), "i": np.arange(10000) % 3, "u": updates})
+
+
+def test_complex_numbers_between_two_transforms(tmp_path):
+    transform = '{axes:[1],forward:true,normalization:"ortho",onesided:true}'
+    lines = [data("x", "-1x6xf32"), f"(%z) = fft_r2c (%x) {transform}", "(%v) = builtin.combine (%z, %z)"]
+    lines += [full("zero", 0, "1xi32"), "(%c) = concat (%v, %zero)", "(%m) = matmul (%c, %z) {transpose_y:true}"]
+    pair = "vec[tensor<-1x4xc64>,tensor<-1x4xc64>]"
+    lines += [f'(%e, %e1, %e2) = einsum (%v) {{equation:"ij,ik->jk"}} -> tensor<4x4xc64>, {pair}, {pair}']
+    lines += [ints("all"), "(%s) = sum (%m, %all)", "(%a) = as_real (%s)", "(%b) = as_real (%e)", *map(fetch, "ab")]
+    assert_alike(lines, tmp_path, {"x": np.sqrt(np.arange(12, dtype="f")).reshape(2, 6)})
 
 
 def test_views_and_arrays_that_no_recorded_case_has(tmp_path):

@@ -18,7 +18,7 @@ from pirc.translate.onnx.standard import NeedsOpset, Unmappable
 from pirc.translate.onnx.wires import Operand, Size, Wire, broadcast, size_in
 
 MOST_FOLDED = 1 << 18  # elements by which a constant may outgrow those that it is made from
-_MOST_SHARED = 1024  # elements of a constant that is looked up by its contents
+MOST_SHARED = 1024  # elements of a constant that is looked up by its contents
 # From the iteration's number and what is carried: whether to go on, what to carry, and what to stack up.
 Step = Callable[[Wire, list[Wire]], tuple[Wire | None, Sequence[Wire]]]
 
@@ -86,7 +86,7 @@ class Graph:
     def constant(self, content: Any, dtype: DType | None = None) -> Wire:
         """By default in the dtype that the array has."""
         array = np.asarray(content) if dtype is None else np.asarray(content).astype(str(dtype), copy=False)
-        key = (array.dtype, array.shape, array.tobytes()) if array.size <= _MOST_SHARED else None
+        key = (array.dtype, array.shape, array.tobytes()) if array.size <= MOST_SHARED else None
         if (wire := self._constants.get(key)) is None:
             wire = Wire(self, DType(array.dtype.name), array.shape)
             wire.array = array

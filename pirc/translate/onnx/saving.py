@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import count
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -38,13 +39,14 @@ class Model:
         translation = translate(context, opset)
         self.warnings = translation.warnings
         self._size_names = _size_names(translation)
-        main = translation.graph.body
+        taken = set(self._size_names.values())
+        self._unnamed_sizes = (name for number in count() if (name := f"count_{number}") not in taken)
+        _drop_unused(main := translation.graph.body, set())
         self._names = dict(zip(main.outputs, translation.output_names, strict=True))
         self._names.update((wire, wire.name) for wire in main.inputs)
         self._taken, self._counts = set(self._names.values()), Counter[str]()
         self._nodes: dict[str, Node] = {}
         self._constants: list[Wire] = []
-        _drop_unused(main, set())
         self.opset = translation.graph.opset
         opsets = [onnx.helper.make_opsetid("", self.opset)]
         self._proto = onnx.helper.make_model(
@@ -62,7 +64,7 @@ class Model:
     def _check(self) -> None:
         """The large weights stand in as inputs, so that the check copies none."""
         onnx, inputs = self._onnx, self._proto.graph.input
-        count = len(inputs)
+        fed = len(inputs)
         inputs.extend(self._declared(wire, True) for wire in self._large)
         try:
             onnx.checker.check_model(self._proto, full_check=True)
@@ -72,7 +74,7 @@ class Model:
             words = f"onnx.checker refuses what pirc makes of it: {str(error).strip().splitlines()[0]}"
             message = f"{op.name if op else 'the program'} cannot be exported to ONNX: {words}"
             raise PirError(self._program.locate(op) if op else self._program.location, message) from None
-        del inputs[count:]
+        del inputs[fed:]
 
     def save(self, path: str) -> None:
         """Write the file, and beside it the weights that it cannot hold: both or neither."""
@@ -130,8 +132,7 @@ class Model:
         return "" if wire is None else self._names[wire]
 
     def _graph(self, body: Body, name: str, is_main: bool = False) -> Any:
-        for wire in body.inputs:
-            self._names.setdefault(wire, self._unique(f"{name}/input"))
+        self._names.update((wire, self._unique(f"{name}/input")) for wire in body.inputs if not is_main)
         nodes = list(map(self._node, body.nodes))
         inputs = [self._declared(wire, is_main) for wire in body.inputs]
         outputs = [self._declared(wire, is_main, has_shape=is_main) for wire in body.outputs]
@@ -173,7 +174,7 @@ class Model:
     def _size_name(self, size: Dim) -> str | None:
         names = self._size_names
         for key in sorted(symbols_of(size) - names.keys()):
-            names[key] = f"count_{sum(name.startswith('count_') for name in names.values())}"
+            names[key] = next(self._unnamed_sizes)
         return spell(size, names.__getitem__) if symbols_of(size) else None
 
 
@@ -208,3 +209,9 @@ def _drop_unused(body: Body, used: set[Wire | None]) -> None:
             for inner in _bodies(node):
                 _drop_unused(inner, used)
     body.nodes = kept[::-1]
+    # ONNX Runtime may fuse an output away that another node reads too, and then cannot load the file.
+    read = {wire for node in kept for wire in node.inputs}
+    for place, wire in enumerate(body.outputs):
+        if wire in read and wire.node is not None and not wire.is_sequence:
+            body.outputs[place] = copy = Wire(wire.graph, wire.dtype, wire.known_dims)
+            body.nodes.append(Node("Identity", [wire], [copy], {}, wire.node.origin))

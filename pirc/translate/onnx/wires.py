@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Dims: TypeAlias = tuple[Dim, ...]
 Size: TypeAlias = "int | Wire"  # a wire holds one integer
 Operand: TypeAlias = "Wire | float"
+PARTS = {DType.COMPLEX64: DType.FLOAT32, DType.COMPLEX128: DType.FLOAT64}  # the dtype of each part
 END = 2**63 - 1  # of a slice, forwards; backwards it is -END
 
 

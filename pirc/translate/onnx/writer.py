@@ -28,16 +28,15 @@ from pirc.ops.table import OpFacts
 from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector, declared
 from pirc.saved.writer import is_unread_stack
 from pirc.translate.onnx import DEFAULT_OPSET, regions, standard
-from pirc.translate.onnx.graph import MOST_FOLDED, Graph
+from pirc.translate.onnx.graph import MOST_FOLDED, MOST_SHARED, Graph
 from pirc.translate.onnx.ops.signals import complex_mapping
 from pirc.translate.onnx.refusals import Refusals
 from pirc.translate.onnx.registry import find_mapping, keywords
 from pirc.translate.onnx.standard import NeedsOpset, Unmappable
-from pirc.translate.onnx.wires import Complex, Wire, are_same
+from pirc.translate.onnx.wires import PARTS, Complex, Wire, are_same
 from pirc.translate.onnx.writes import Writes
 from pirc.translate.watchers import ASSIGNMENTS
 
-_PARTS = {DType.COMPLEX64: DType.FLOAT32, DType.COMPLEX128: DType.FLOAT64}
 _NEVER_FOLDED = op_names("create_array create_array_like")
 _TAKING_ANY_RANK = op_names("softmax matmul dropout assign")
 
@@ -229,8 +228,8 @@ class Writer:
             if isinstance(inferred, Vector):
                 return list(map(blank, inferred))
             dtype, dims = getattr(inferred, "dtype", DType.FLOAT32), getattr(inferred, "dims", None)
-            wire = Wire(self.graph, _PARTS.get(dtype, dtype), dims, isinstance(inferred, TensorArray))
-            return Complex(wire, wire) if dtype in _PARTS else wire
+            wire = Wire(self.graph, PARTS.get(dtype, dtype), dims, isinstance(inferred, TensorArray))
+            return Complex(wire, wire) if dtype in PARTS else wire
 
         self.held.update((result, blank(self._inferred(result))) for result in op.results)
 
@@ -280,7 +279,7 @@ class Writer:
             self.held[value] = new
 
     def _require_dtype(self, dtype: DType) -> None:
-        if dtype not in standard.DTYPES and dtype not in _PARTS:
+        if dtype not in standard.DTYPES and dtype not in PARTS:
             raise Unmappable(f"ONNX Runtime does not compute with {dtype}")
 
     def _follow_open_rank(self, op: Operation, operands: list[Any], results: list[Value]) -> None:
@@ -301,6 +300,8 @@ class Writer:
             return [self.graph.constant(np.array(tensor.values or ()).reshape(tensor.shape), tensor.dtype)]
         if not all(each.array is not None for each in _wires_in(operands)) or op.name in _NEVER_FOLDED:
             return []
+        if op.name == "pd_op.cast" and self._widens_weight(operands[0]):
+            return [self.graph.add("Cast", operands, [self.blank(op.result)], {"to": self.graph.result.dtype})[0]]
         if is_random(op, facts) or facts.has_side_effect or any(isinstance(each, Complex) for each in operands):
             return []
         arrays = [_contents(each, slot in facts.writes.values()) for slot, each in enumerate(operands)]
@@ -310,6 +311,11 @@ class Writer:
         except PirError:
             return []
         return [] if accident(op, arrays, results) else list(map(self._constant, results))
+
+    def _widens_weight(self, held: Any) -> bool:
+        """One that is stored in fewer bits stays so. A runtime widens it when it loads the file."""
+        is_weight = isinstance(held, Wire) and bool(held.name) and held.array.size > MOST_SHARED
+        return is_weight and self.graph.result.dtype.is_float and held.dtype.byte_count < 4
 
     def _constant(self, content: Any) -> Any:
         if content is None or isinstance(content, list):
@@ -344,8 +350,8 @@ class Writer:
             return [self._typed(*pair) for pair in zip(made, inferred, strict=True)]
         if not isinstance(inferred, Tensor):
             return made
-        if isinstance(made, Complex) or inferred.dtype in _PARTS:
-            part = inferred.like(dtype=_PARTS[inferred.dtype])
+        if isinstance(made, Complex) or inferred.dtype in PARTS:
+            part = inferred.like(dtype=PARTS[inferred.dtype])
             pair = made if isinstance(made, Complex) else Complex(made, made * 0)
             return Complex(self._typed(pair.real, part), self._typed(pair.imag, part))
         wire: Wire = made.cast(inferred.dtype)

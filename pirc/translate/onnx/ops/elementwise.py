@@ -246,6 +246,24 @@ def _is_natural(x: Wire) -> bool:
     return x.elements is not None and all(least(each) >= 0 for each in x.elements if not isinstance(each, float))
 
 
+@maps("bitwise_left_shift bitwise_right_shift")
+def _shift(g: Graph, x: Wire, y: Wire, *, is_arithmetic: bool) -> Wire:
+    """BitShift takes only unsigned integers, so this is arithmetic on a power of 2."""
+    bits, is_left = 8 * x.dtype.byte_count, "left" in g.source.name
+    powers, x, y = g.constant(1 << np.arange(64), DType.INT64), x.cast(DType.INT64), y.cast(DType.INT64)
+    is_past = (y < 0) | (y >= bits)
+    count = is_past.choose(0, y)
+    if is_left:
+        return is_past.choose(0, x * powers.take(count))
+    divisor = powers.take(count.at_most(62))
+    shifted = (is_past | count.equals(63)).choose(-(x < 0).cast(DType.INT64), (x - x % divisor) / divisor)
+    if is_arithmetic:
+        return shifted
+    # The sign bit counts as a digit, and is moved too.
+    carried = (x < 0) & (count > 0)
+    return is_past.choose(0, shifted + carried.choose(powers.take((bits - count).at_most(63)), 0))
+
+
 def _divided(x: Wire, y: Wire) -> tuple[Wire, Wire]:
     """C's remainder of floats, and where its sign is not that of the divisor, as Python would have it."""
     rest = x.apply("Mod", y, fmod=1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from pirc.ir import DType
@@ -11,11 +12,12 @@ from pirc.translate.onnx.graph import Graph
 from pirc.translate.onnx.ops.patches import window_places
 from pirc.translate.onnx.registry import COMPLEX_MAPPINGS, MAPPINGS, Ints, Mapping, find_mapping, maps
 from pirc.translate.onnx.standard import Unmappable
-from pirc.translate.onnx.wires import Complex, Wire
+from pirc.translate.onnx.wires import PARTS, Complex, Wire
 
 # These do the same to the real part and to the imaginary one.
 _PART_BY_PART = op_names(
-    "assign reshape flatten squeeze unsqueeze transpose flip roll slice strided_slice gather index_select expand tile"
+    "assign concat expand flatten flip gather index_select mean reshape roll set_value_with_tensor slice squeeze stack "
+    "strided_slice sum tile transpose unsqueeze"
 )
 
 
@@ -25,8 +27,21 @@ def complex_mapping(name: str) -> Mapping:
         return found
     if base_name(name) not in _PART_BY_PART:
         raise Unmappable("ONNX has no complex numbers")
-    real = MAPPINGS[base_name(name)]
-    return lambda g, x, *others, **attrs: Complex(*(real(g, part, *others, **attrs) for part in (x.real, x.imag)))
+
+    def mapping(g: Graph, *operands: Any, **attrs: Any) -> Complex:
+        whole, g.results = g.results, [g.result.like(dtype=PARTS[g.result.dtype])]
+        parts = [MAPPINGS[base_name(name)](g, *_part(list(operands), part), **attrs) for part in ("real", "imag")]
+        g.results = whole
+        return Complex(*parts)
+
+    return mapping
+
+
+def _part(held: Any, part: str) -> Any:
+    if isinstance(held, list):
+        return [_part(each, part) for each in held]
+    is_number = isinstance(held, Complex) or (isinstance(held, Wire) and held.dtype.is_float)
+    return getattr(_complex(held), part) if is_number else held
 
 
 def _complex(x: Wire | Complex) -> Complex:
@@ -63,7 +78,23 @@ def _arithmetic(g: Graph, *operands: Wire | Complex) -> Complex:
     if name == "divide":
         square = y.real * y.real + y.imag * y.imag
         y = Complex(y.real / square, -y.imag / square)
-    return Complex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real)
+    return _product(Wire.__mul__, x, y)
+
+
+def _product(times: Callable[[Wire, Wire], Wire], x: Complex, y: Complex) -> Complex:
+    return Complex(times(x.real, y.real) - times(x.imag, y.imag), times(x.real, y.imag) + times(x.imag, y.real))
+
+
+@maps("matmul", COMPLEX_MAPPINGS)
+def _matmul(g: Graph, x: Complex, y: Complex, **attrs: Any) -> Complex:
+    return _product(lambda a, b: MAPPINGS["pd_op.matmul"](g, a, b, **attrs), _complex(x), _complex(y))
+
+
+@maps("einsum", COMPLEX_MAPPINGS)
+def _einsum(g: Graph, x: list[Complex], **attrs: Any) -> Complex:
+    if len(x) != 2:
+        raise Unmappable("ONNX has no complex numbers, and it has not just two operands")
+    return _product(lambda a, b: MAPPINGS["pd_op.einsum"](g, [a, b], **attrs), _complex(x[0]), _complex(x[1]))
 
 
 def _transformed(
