@@ -9,6 +9,7 @@ NAMES = (
     "fusion",
     "diff",
     "big_log",
+    "page",
     "training",
     "ranks",
     "memory",
