@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import resource
 import shutil
 import subprocess
@@ -39,6 +40,23 @@ def _translation(path: Path) -> Path:
     return translation
 
 
+def _lowered(scratch: Path) -> Path:
+    """Ten encoders in the kernel dialect, each with values, ids and parameters of its own."""
+    path = unpack("lowered_10k", scratch)
+    pieces = re.split(r'(%|origin_id:|parameter_name:"|,name:"|_name:"(?=fetch))(\d*)', path.read_text().strip("{}\n"))
+    with path.open("w") as file:
+        file.write("{\n")
+        for copy in range(10):
+            for text, mark, number in zip(pieces[:-1:3], pieces[1::3], pieces[2::3], strict=True):
+                is_name = mark.endswith('"')
+                file.write(
+                    f"{text}{mark}copy{copy}_{number}" if is_name else f"{text}{mark}{int(number) + copy * 10**5}"
+                )
+            file.write(pieces[-1] + "\n")
+        file.write("}\n")
+    return path
+
+
 def _rows(scratch: Path) -> Iterator[Row]:
     large, small = unpack("train_100k", scratch), unpack("train_10k", scratch)
     if mlir_opt := shutil.which("mlir-opt-19") or shutil.which("mlir-opt"):
@@ -54,9 +72,14 @@ def _rows(scratch: Path) -> Iterator[Row]:
             "`mem`": ["mem", large],
             "`model.json` in and out": ["opt", saved, "-o", scratch / "copy.json"],
         }
-        yield from _against(
-            Path(mlir_opt).name, [mlir_opt, "--allow-unregistered-dialect", _translation(large)], jobs, 5
-        )
+        lowered = _lowered(scratch)
+        lowered_jobs: dict[str, Command] = {
+            "100,000 lowered ops: `opt`": ["opt", lowered],
+            "lowered: `opt -p inplace`": ["opt", lowered, "-p", "inplace"],
+        }
+        for path, its_jobs in ((large, jobs), (lowered, lowered_jobs)):
+            peer: Command = [mlir_opt, "--allow-unregistered-dialect", _translation(path)]
+            yield from _against(Path(mlir_opt).name, peer, its_jobs, 5)
     if xdsl_opt := shutil.which("xdsl-opt"):
         jobs = {"10,000 ops: `opt`": ["opt", small]}
         yield from _against("xdsl-opt", [xdsl_opt, "--allow-unregistered-dialect", _translation(small)], jobs, 2)

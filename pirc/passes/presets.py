@@ -25,6 +25,7 @@ register_preset(
         "merge-layers",
         "fold-matmul-transpose",
         "prefer-fast-ops",
+        "unmodulate",
         "cse",
         "share-weights",
     ],

@@ -231,7 +231,7 @@ def _slow_paddings(predictor: Predictor) -> Iterator[Tuning]:
             or pad.attrs["data_format"] != "NCDHW"
         ):
             continue
-        if x.shape[1] > _FEW_CHANNELS and _is_worth_an_op(x) and not predictor.may_be_empty(op.result):
+        if x.shape[1] > 2 and _is_worth_an_op(x) and not predictor.may_be_empty(op.result):
             yield Tuning(op, "slow-padding", "pads all channels of a pixel at once", partial(_pad_pixels, pad, deep))
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.layers import constant_array
 from pirc.passes.simplify.regrouping import absorb_private, maker
 from pirc.passes.simplify.sensitivity import require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules, rule
@@ -42,15 +43,22 @@ def _square_by_product(match: Match, op: Operation) -> Value | None:
     return match.make("pd_op.multiply", [op.operand(0)] * 2).result if is_square else None
 
 
+def _is_never_negative(match: Match, gate: Value) -> bool:
+    """Such a gate cannot cancel the 1."""
+    clip = maker(gate, "pd_op.clip")
+    bounds = [constant_array(match, bound) for bound in clip.operands[1:]] if clip else [None]
+    is_clipped = all(bound is not None and (bound >= 0).all() for bound in bounds)
+    return is_clipped or maker(gate, "pd_op.sigmoid", "pd_op.hardsigmoid") is not None
+
+
 @rule("residual-gate", "add")
 def _residual_gate(match: Match, op: Operation) -> Value | None:
     for x, gated in (op.inputs, op.inputs[::-1]):
         product = maker(gated, "pd_op.multiply")
         if product is None or x not in product.operands or match.type(op.result).dtype is not DType.FLOAT32:
             continue
-        # A gate between 0 and 1 cannot cancel the 1.
         gate = product.operand(product.operands[0] is x)
-        if maker(gate, "pd_op.sigmoid", "pd_op.hardsigmoid") and match.shape(gate).count(1) > match.shape(x).count(1):
+        if _is_never_negative(match, gate) and match.shape(gate).count(1) > match.shape(x).count(1):
             absorb_private(match, product)
             require_free_rounding(match)
             raised = match.make("pd_op.scale", [gate, match.make_constant(1.0)], None, {"bias": 1.0})

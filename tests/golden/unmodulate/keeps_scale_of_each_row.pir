@@ -1,0 +1,11 @@
+// RUN: pirc opt %model -p unmodulate --remarks --check --emit compact
+{
+    (%x) = data () {name:"x"} -> tensor<2x3x5x5xf32>
+    (%s) = data () {name:"s"} -> tensor<1x1x2x1xf32>
+    (%w) = builtin.parameter () {parameter_name:"w",persistable:[true]} -> tensor<3x3x2x2xf32>
+    (%m) = multiply (%s, %w)
+    (%f) = transpose (%m) {perm:[1,0,2,3]}
+    (%size) = full_int_array () {value:[]}
+    (%y) = conv2d_transpose (%x, %f, %size) {strides:[2,2]}
+    (%y_out) = fetch (%y) {name:"y"}
+}
