@@ -182,14 +182,30 @@ def _expand(slot: int, wanted: tuple[Dim, ...], new: Cure) -> None:
 def _reduction(op: Operation, layouts: _LikelyLayouts, predictor: Predictor) -> Iterator[Tuning]:
     """Paddle gives oneDNN only a reduction of the last axes."""
     x, given = predictor.tensor(op.operands[0]), predictor.numbers(op.operands[1]) if op.operands[1:] else [None]
-    if x is None or layouts.of(op.operands[0]) is Layout.PLAIN or not _is_worth_an_op(x) or None in given:
+    if x is None or not _is_worth_an_op(x) or None in given:
         return
     axes = sorted({axis % x.rank for axis in given if axis is not None}) or list(range(x.rank))
-    if op.name == "pd_op.mean" and axes == [2, 3] and x.rank == 4:
+    long = [axis for axis in axes if x.dims[axis] != 1]
+    if not long or axes != list(range(x.rank - len(axes), x.rank)):
+        return
+    if len(long) < x.rank - long[0]:
+        words = "leaves out the axes of size 1, since oneDNN is slow to reduce those"
+        yield Tuning(op, "slow-reduction", words, partial(_reduce_long_axes, axes[0], long))
+    elif layouts.of(op.operands[0]) is Layout.PLAIN:
+        return
+    elif op.name == "pd_op.mean" and axes == [2, 3] and x.rank == 4:
         yield Tuning(op, "slow-reduction", "spells it as a pool, which oneDNN runs faster", _pool)
-    elif axes == list(range(x.rank - len(axes), x.rank)):
+    else:
         words = "copies the operand into NCHW, since oneDNN is slow to reduce a convolution's result"
         yield Tuning(op, "slow-reduction", words, lambda new: new.copy_plainly(op.operand(0)))
+
+
+def _reduce_long_axes(first: int, long: list[int], new: Cure) -> None:
+    x = new.op.operand(0)
+    if new.op.attrs["keepdim"]:
+        new.replace_itself(x, long)
+    else:
+        new.replace_itself(new.make("flatten", x, start_axis=first, stop_axis=new.tensor(x).rank - 1, **KEPT), [first])
 
 
 def _pool(new: Cure) -> None:

@@ -48,6 +48,13 @@ SLOW = {
     "rows of a convolution": (f"{CONVOLVED}\n{data('s', '1x16x16x1xf32')}\n(%y) = add (%r, %s)", "pd_op.expand"),
     "mean of pixels": (f"{CONVOLVED}\n{ints('axes', -1, 2)}\n(%y) = mean (%r, %axes) {{keepdim:false}}", "pool2d"),
     "largest of a row": (f"{CONVOLVED}\n{ints('axes', 3)}\n(%y) = max (%r, %axes) {{keepdim:true}}", "reshape"),
+    **{
+        f"sum with axes of size 1, keepdim {keepdim}": (
+            f"{data('x', '64x64x1xf32')}\n{ints('axes', 1, 2)}\n(%y) = sum (%x, %axes) {{keepdim:{keepdim}}}",
+            "value:[1]",
+        )
+        for keepdim in ("true", "false")
+    },
     "one channel": (
         f"""{data("x", "1x2x48x48xf32")}\n{parameter("w", "1x2x1x1xf32")}\n{data("s", "1x1x1x1xf32")}
         (%c) = conv2d (%x, %w)\n(%y) = multiply (%c, %s)""",
