@@ -1,12 +1,13 @@
-"""Makes the ops through which a program takes and gives tensors, as Paddle's export spells them."""
+"""Makes the ops through which a program takes and gives tensors, as Paddle's export writes them."""
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from math import inf
 
 from pirc.ir import KernelKey, Operation, Place, Program, TensorType, Value
 from pirc.ops.builder import Builder
-from pirc.ops.structure import DATA, FETCH, PARAMETER
+from pirc.ops.structure import DATA, FETCH, PARAMETER, port_name
 
 _PARAMETER_FLAGS = {
     "is_distributed": False, "is_parameter": True, "need_clip": True, "persistable": True, "trainable": False,
@@ -14,7 +15,7 @@ _PARAMETER_FLAGS = {
 
 
 def data_op(build: Builder, name: str, type: TensorType) -> Operation:
-    """In the kernel dialect if the type is one of its own, such as `cpu_tensor`."""
+    """Build the op for an input. It is in the kernel dialect if the type is, as `cpu_tensor` is."""
     attrs = {"dtype": type.dtype, "name": name, "place": Place("undefined", 0), "shape": type.shape}
     op = build.op(DATA, [], [type], attrs)
     if type.kind.endswith("_tensor"):
@@ -31,13 +32,22 @@ def parameter_op(build: Builder, name: str, type: TensorType) -> Operation:
 
 
 def fetch_op(build: Builder, name: str, value: Value) -> Operation:
-    """Once it is in the program, `number_fetches` gives it its column."""
+    """Build the op for an output. Once it is in the program, call `number_fetches` to give it its column."""
     return build.op(FETCH, [value], [value.type], {"col": 0, "name": name, "persistable": (True,)})
 
 
-def number_fetches(program: Program, build: Builder) -> None:
-    """The predictor takes outputs by column, and wants no gap among them."""
-    for column, fetch in enumerate(program.find(FETCH)):
+def fetch_columns(program: Program) -> dict[str, int]:
+    """Return the column of each fetch by its name. The predictor lists its outputs in that order."""
+    return {port_name(op): column for op in program.find(FETCH) if type(column := op.attrs.get("col")) is int}
+
+
+def number_fetches(program: Program, build: Builder, columns: Mapping[str, int] = {}) -> None:
+    """Number the fetches from 0, since the predictor allows no gap.
+
+    Those named in `columns` come first, in that order. The others follow in the order of the ops.
+    """
+    fetches = sorted(program.find(FETCH), key=lambda op: columns.get(port_name(op), inf))
+    for column, fetch in enumerate(fetches):
         if fetch.attrs.get("col") != column:
             fetch.attrs = fetch.attrs.updated({"col": build.attribute(FETCH, "col", column)})
 

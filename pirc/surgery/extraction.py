@@ -11,7 +11,7 @@ from pirc.analysis.ordering import Ordering
 from pirc.errors import PirError, listed
 from pirc.ir import Program, Value
 from pirc.ops.builder import Builder
-from pirc.ops.ports import data_op, unused_name
+from pirc.ops.ports import data_op, fetch_columns, unused_name
 from pirc.ops.structure import FETCH, INPUTS, OUTPUTS, port_name
 from pirc.ops.table import OpTable, table_for
 from pirc.surgery.closure import ops_using
@@ -36,7 +36,7 @@ def extract_part(
     forward: bool = False,
     as_model: bool = False,
 ) -> Program:
-    """With `as_model` it has fetches, and the weights and the format of the whole."""
+    """Cut out the part between `inputs` and `outputs`. With `as_model` it gets fetches and the model's weights."""
     if not inputs and not outputs:
         raise PirError(program.location, "name the values to start from, or those to end at")
     whole = program.clone() if inputs else program
@@ -61,7 +61,8 @@ def extract_part(
     if forward:
         wanted = [(port_name_for(each.value), each.value) for each in program_outputs(part, table) if each.op is None]
     taken = set(map(port_name, part.find(*INPUTS, FETCH)))
-    fetch_values(AnalysisContext(part), {unused_name(name, taken): value for name, value in wanted})
+    columns = fetch_columns(whole) if forward or not outputs else {}
+    fetch_values(AnalysisContext(part), {unused_name(name, taken): value for name, value in wanted}, columns)
     return part
 
 

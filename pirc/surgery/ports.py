@@ -10,7 +10,7 @@ from pirc.analysis.ordering import Ordering
 from pirc.errors import PirError, suggestion
 from pirc.ir import Program, TensorType, Value
 from pirc.ops.builder import Builder
-from pirc.ops.ports import fetch_op, number_fetches, unused_name
+from pirc.ops.ports import fetch_columns, fetch_op, number_fetches, unused_name
 from pirc.ops.structure import FED_INPUTS, FETCH, INPUTS, OUTPUTS, PARAMETERS, port_name
 
 
@@ -37,7 +37,7 @@ def add_outputs(program: Program, values: Sequence[str]) -> list[str]:
     """Fetch these values, such as `%7`, after the other outputs. Returns the outputs' names, such as `value_7`."""
     taken = set(map(port_name, program.find(*INPUTS, *OUTPUTS)))
     named = {unused_name(port_name_for(value), taken): value for value in find_values(program, values)}
-    fetch_values(AnalysisContext(program), named)
+    fetch_values(AnalysisContext(program), named, fetch_columns(program))
     return list(named)
 
 
@@ -46,8 +46,11 @@ def port_name_for(value: Value) -> str:
     return f"value_{value.name[1:]}"
 
 
-def fetch_values(context: AnalysisContext, named: Mapping[str, Value]) -> None:
-    """Add a `fetch` for each value, of a copy where the value itself would not be safe."""
+def fetch_values(context: AnalysisContext, named: Mapping[str, Value], columns: Mapping[str, int]) -> None:
+    """Add a `fetch` for each value, or for a copy where the value itself would not be safe.
+
+    `columns` has the old columns of outputs, whose order among themselves must stay.
+    """
     program, ordering = context.program, Ordering(context)
     build = Builder(program, context.table)
     overwritten = {value for value in named.values() if value.op and ordering.writes(value).first_after(value.op)}
@@ -64,7 +67,7 @@ def fetch_values(context: AnalysisContext, named: Mapping[str, Value]) -> None:
         fetch = fetch_op(build, name, value)
         fetch.line = line
         program.block.append(fetch)
-    number_fetches(program, build)
+    number_fetches(program, build, columns)
 
 
 def require_port(program: Program, value: Value, role: str) -> TensorType:

@@ -121,3 +121,17 @@ def test_a_weight_that_float16_would_spoil_stays(lines, weight, reason):
     model = model_of("\n".join([declared, *lines, fetch("y")]), w=weight)
     (statistics,) = pirc.run_passes(model, "store-weights", remarks=True)
     assert not statistics.rewrites and reason in statistics.remarks[0].message
+
+
+def test_outputs_keep_their_order_where_fetches_are_out_of_order():
+    def by_column(program):
+        return [op.attrs["name"] for op in sorted(program.find("pd_op.fetch"), key=lambda op: op.attrs["col"])]
+
+    body = "(%r) = relu (%x)\n(%a) = exp (%r)\n(%b) = tanh (%r)"
+    program = model_of(f"{data('x', '2xf32')}\n{body}\n{fetch('b')}\n{fetch('a')}")
+    for op, column in zip(program.find("pd_op.fetch"), (1, 0), strict=True):
+        op.attrs = op.attrs.updated({"col": column})
+    relu = program.find("pd_op.relu")[0].result.name
+    assert by_column(pirc.extract(program, inputs=[relu])) == ["a", "b"]
+    added = pirc.add_outputs(program, [relu])
+    assert by_column(program) == ["a", "b", *added]
