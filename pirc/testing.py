@@ -22,6 +22,7 @@ import pytest
 import pirc
 from pirc.cli.console import BAD_INPUT, BUG
 from pirc.cli.main import run
+from pirc.interp.storage import converted, is_held
 from pirc.saved.weights import stored_values
 
 _DIVIDER = "// -----\n"
@@ -110,7 +111,7 @@ class GoldenTest(pytest.Item):
 
 
 def _save_with_weights(path: Path, case: str) -> None:
-    """Seeded weights are quarters, whose sums and products are exact, so that they fold alike on every machine."""
+    """Save the case as a model. Generated weights are multiples of 1/4, so they fold exactly on every machine."""
     given = dict(_WEIGHT.findall(case))
     try:
         program = pirc.load(path)
@@ -118,9 +119,10 @@ def _save_with_weights(path: Path, case: str) -> None:
         for name, value in stored_values(program).items():
             if isinstance(type := value.type, pirc.TensorType):
                 seeded = np.random.RandomState(zlib.crc32(name.encode())).randint(1, 9, type.shape) / 4
-                program.weights[name] = np.full(
-                    type.shape, float(given.pop(name)) if name in given else seeded, str(type.dtype)
-                )
+                if not is_held(type):
+                    raise ValueError(f"pirc cannot generate weights of {type.dtype}")
+                numbers = np.full(type.shape, float(given.pop(name))) if name in given else seeded
+                program.weights[name] = converted(numbers, type.dtype)
         if given:
             raise ValueError(f"it has no parameter named '{min(given)}'")
         pirc.save(program, path.with_suffix(".json"))

@@ -46,7 +46,7 @@ class Match:
 
     @property
     def new_ops(self) -> dict[Operation, Operation]:
-        """Each with the matched op that it should stand near."""
+        """The new ops, each with the matched op that it should stand near."""
         return self.new.new_ops if "new" in vars(self) else {}
 
     def absorb(self, op: Operation, keep: bool = False) -> None:
@@ -62,7 +62,7 @@ class Match:
         return value
 
     def get(self, node: Node) -> Value | None:
-        """None for an absent operand."""
+        """Return the value that a node matched, or None for an absent operand."""
         return bound_value(node, self._bindings)
 
     def op(self, node: Op) -> Operation:
@@ -71,7 +71,10 @@ class Match:
         return op
 
     def type(self, node: Node | Value) -> TensorType:
-        """The match is refused unless it is a dense tensor. A type that Paddle declares wrongly is corrected."""
+        """Return the type of a node's value, corrected if Paddle declares it wrongly.
+
+        The match is refused unless the value is a dense tensor.
+        """
         if node not in self._types:
             type = self.rewriter.types.trusted_type(self[node])
             if not isinstance(type, TensorType):
@@ -96,7 +99,7 @@ class Match:
         return self._captured[capture].value
 
     def constant(self, node: Const) -> Any:
-        """A number, or a tuple of integers."""
+        """Return the contents of a matched constant: a number, or a tuple of integers."""
         number = constant_scalar(self[node])
         return constant_ints(self[node]) if number is None else number
 
@@ -110,7 +113,7 @@ class Match:
         near: Op | Operation | None = None,
         inherits: bool = True,
     ) -> Operation:
-        """A new op. It goes as close to the matched op `near`, by default the root, as is legal.
+        """Make a new op. It goes as close to the matched op `near`, by default the root, as is legal.
 
         Result types are inferred and attributes default, unless given. A list as an operand becomes a `vec`.
         If it `inherits`, it takes that op's `struct_name`, `op_role` and `chunk_id`.
@@ -167,13 +170,20 @@ class Match:
 
     def make_weight(self, array: Any, like: Node | Value) -> Value:
         """A new parameter of a saved model that holds this array, converted to the dtype of `like`."""
+        from pirc.saved import bfloat16
+
         if self.rewriter.program.weights is None:
             raise Refusal("the program has no weights, so it cannot get a new one")
         type = self.type(like).like(array.shape)
-        return self.new.add(self.rewriter.parameters.make(array.astype(str(type.dtype), "C", copy=False), type)).result
+        if type.dtype in (DType.FLOAT8_E4M3FN, DType.FLOAT8_E5M2, DType.UNDEFINED):
+            raise Refusal(f"pirc cannot compute a weight of {type.element}")
+        is_bfloat16 = type.dtype is DType.BFLOAT16  # NumPy lacks it, so it is held as a rounded float32
+        array = array.astype("float32" if is_bfloat16 else str(type.dtype), "C", copy=False)
+        held = bfloat16.from_bits(bfloat16.to_bits(array)) if is_bfloat16 else array
+        return self.new.add(self.rewriter.parameters.make(held, type)).result
 
     def remake(self, op: Operation, *operands: Operand, **attrs: object) -> Operation:
-        """An op like that one, with other operands in front and some other attributes."""
+        """Make an op like `op`, with these operands in place of its first ones, and these attributes changed."""
         entries = {key: entry for key, entry in op.attrs.entries.items() if key != "persistable"} | attrs
         return self.make(op.name, [*operands, *op.operands[len(operands) :]], None, entries, near=op)
 
@@ -211,11 +221,13 @@ class Match:
             raise Refusal(f"{node} ({self[node]}) is {content}, not {node.equals}")
 
     def check_constants_stay(self) -> None:
+        """Refuse the match if some op overwrites a constant that it reads."""
         for node in self._bindings:
             if isinstance(node, Const) and (writers := self.rewriter.ordering.writes(self[node]).ops):
                 raise Refusal(f"{node} ({self[node]}) is overwritten by {writers[0].citation}")
 
     def check_constraints(self) -> None:
+        """Refuse the match at the first constraint that fails."""
         for constraint in self._rule.where:
             if not constraint.test(self):
                 values = [(node, self.get(node)) for node in constraint.subjects]

@@ -15,7 +15,7 @@ from pirc.patterns import Op, Rule, Var, apply_rules, rule
 from pirc.rewrite.report import Report
 from pirc.rewrite.rewriter import Rewriter
 from tests.simplify.support import working_ops
-from tests.support import ROOT, braced, data, fetch, full, program_of
+from tests.support import ROOT, braced, data, fetch, full, parameter, program_of
 
 x, y = Var("x"), Var("y")
 OWN_OP = """
@@ -178,6 +178,26 @@ def test_a_new_weight_needs_a_saved_model():
 
     program = program_of(f"{data('x', '4x4xf32')}\n(%y) = matmul (%x, %x)")
     assert applied(program, doubled) == (["data", "matmul"], ["the program has no weights, so it cannot get a new one"])
+
+
+def test_a_new_weight_may_be_bfloat16():
+    @rule("thirds", "matmul")
+    def thirds(match, op):
+        if match.weight(op.operands[1]) is None:
+            return match.remake(op, op.operands[0], match.make_weight(np.full((4, 4), 1 / 3), like=op.operands[1]))
+        return None
+
+    program = program_of(f"{data('x', '4x4xbf16')}\n(%y) = matmul (%x, %x)")
+    program.weights = {}
+    applied(program, thirds)
+    assert [array[0, 0] for array in program.weights.values()] == [0.333984375]
+
+
+def test_a_golden_case_may_have_bfloat16_weights(tmp_path):
+    listing = f"{data('x', '4xbf16')}\n{parameter('w', '4xbf16')}\n(%y) = add (%x, %w)\n{fetch('y')}"
+    (tmp_path / "a.pir").write_text(f"// RUN: pirc stats %model\n{braced(listing)}")
+    assert in_new_process(tmp_path, "pytest", "-p", "pirc.testing", "-q", "--bless")[0] == 0
+    assert "1 parameter (8 B)" in (tmp_path / "a.out").read_text()
 
 
 def test_built_in_rules_import_only_what_users_are_given():
