@@ -210,3 +210,8 @@ def test_an_error_survives_pickling_and_a_program_a_deep_copy():
 def test_a_name_that_ends_in_a_slash_does_not_become_a_file(cli, tmp_path):
     assert "it names a folder" in cli("opt", MLP, "-o", f"{tmp_path}/out/", status=2).err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_file_name_cannot_start_a_line_of_its_own(cli, tmp_path):
+    (tmp_path / "a\n::error::b.pir").write_text("{\n}\n")
+    assert cli("verify", tmp_path).err.count("\n") == 1

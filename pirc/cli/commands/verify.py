@@ -56,7 +56,7 @@ def verify(
             violations += map(console.diagnostic_json, found)
         else:
             console.write("".join([console.render(violation, sys.stdout) for violation in found]), sys.stdout)
-            console.note(f"{name}: {counted(len(found), 'violation') if found else 'valid'}")
+            console.note(f"{console.one_line(name)}: {counted(len(found), 'violation') if found else 'valid'}")
     if as_json:
         console.json_result({"valid": status == 0, "violations": violations, "unreadable": unreadable})
     return status
