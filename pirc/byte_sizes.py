@@ -22,7 +22,7 @@ class Bytes(int):
 
 
 def format_bytes(byte_count: int) -> str:
-    """`512 B`, `1.50 MiB`."""
+    """Format a size, as in `512 B` or `1.50 MiB`."""
     if byte_count >> 64 > 0:
         return "over 16 EiB"
     size = float(abs(byte_count))

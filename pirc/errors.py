@@ -51,7 +51,7 @@ class Source:
         return " " * self._margin(line) + lines[index - start] if index - start < len(lines) else ""
 
     def _block_of(self, index: int) -> tuple[int, list[str]]:
-        """Splitting all of a text of short lines would take many times its size."""
+        """Split only the block that holds this line. Splitting the whole text would take many times its size."""
         text, blocks = self.text, self._blocks
         if not blocks:
             blocks.append((0, 0))
@@ -112,7 +112,7 @@ def _restored(kind: type[PirError], args: tuple[object, ...]) -> PirError:
 
 
 class UserCodeError(PirError):
-    """An exception in a user's pass, which is its cause."""
+    """A user's pass raised an exception, which is this error's `__cause__`."""
 
 
 class OverBudget(PirError):
@@ -142,16 +142,16 @@ def suggestion(word: str, choices: Iterable[str]) -> str | None:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 op`, `1,200 ops`."""
+    """Format a count with its noun, as in `1 op` or `1,200 ops`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Sequence[str], most: int = 5) -> str:
-    """`a, b`, or `a, b and 1,200 more`."""
+    """Join the first few items, as in `a, b` or `a, b and 1,200 more`."""
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def spans(numbers: Iterable[int]) -> str:
-    """`0-3, 8`."""
+    """Format numbers as ranges, as in `0-3, 8`."""
     runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
     return listed([f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs], 8)

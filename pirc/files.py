@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and wording the system's refusals."""
+"""Writing files atomically, and turning the system's errors into diagnostics."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ def blaming(path: str, verb: str) -> Iterator[None]:
         raise
     except OSError as error:
         raise PirError(Location(path), f"cannot {verb} it: {error.strerror or error}") from None
+
+
+def make_folder(path: str) -> None:
+    """Create a folder and its parents, unless it exists."""
+    with blaming(path, "create"):
+        os.makedirs(path, exist_ok=True)
 
 
 def write_file(path: str, content: str | bytes | Writer) -> None:
@@ -74,7 +80,7 @@ def write_files(contents: Mapping[str, str | bytes | Writer], *, follows_links: 
 
 
 def _move_into_place(drafts: list[_Draft]) -> None:
-    """Files that belong together are never left part old and part new."""
+    """Replace the targets. If one fails, restore the others, so that they are never part old and part new."""
     has_several = len(drafts) > 1
     try:
         for draft in drafts:
@@ -96,7 +102,10 @@ def _move_into_place(drafts: list[_Draft]) -> None:
 
 
 def is_stream(path: str) -> bool:
-    """Devices and pipes cannot be replaced; nor may the file behind `/dev/stdout`, which a shell has open."""
+    """Whether the path must be written directly, because it cannot be replaced.
+
+    That holds for devices and pipes, and for the file behind `/dev/stdout`, which a shell has open.
+    """
     if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
         return True
     return os.path.exists(path) and not os.path.isfile(path)
@@ -110,8 +119,8 @@ def _fill(file: BinaryIO, content: str | bytes | Writer) -> None:
 
 
 def encode(text: str) -> bytes:
-    """UTF-8, with any bytes that were not UTF-8 in the input put back as they were."""
+    """Encode text as UTF-8. Bytes that were not UTF-8 in the input are put back as they were."""
     try:
         return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:  # a lone surrogate, which a model's JSON can spell as an escape
+    except UnicodeEncodeError:  # a lone surrogate, which a model's JSON can hold as an escape
         return text.encode("utf-8", "backslashreplace")

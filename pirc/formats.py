@@ -20,7 +20,7 @@ class Format(NamedTuple):
     name: str  # as `--emit` and `Program.saved` have it
     suffix: str  # of an output that is to have this format
     write: Callable[[Program, OpTable, str], list[Diagnostic]]
-    find: Callable[[str], str | None] | None = None  # the file of the model that a path stands for, told by content
+    find: Callable[[str], str | None] | None = None  # the model file that a path stands for, by its content
     read: Callable[[str], Program] | None = None  # takes what `find` gave
     last_passes: str = ""  # a pipeline that finishes a program for the consumers of this format
 
@@ -106,5 +106,8 @@ def format_by_suffix(path: str) -> Format:
 
 
 def last_passes(program: Program, form: Format) -> str:
-    """Those of the format. The text of a saved model shows what saving it would write."""
+    """Return the pipeline that finishes a program for this format.
+
+    A saved model that is printed as text gets the passes of its own format, so the text shows what saving would write.
+    """
     return (FORMATS[program.saved.format] if form is TEXT and program.saved else form).last_passes

@@ -56,10 +56,11 @@ class Buffer:
         return buffer
 
     def with_holders(self) -> list[Buffer]:
-        """It, and every container that holds it at any depth. Whoever uses a container uses what it holds."""
+        """Return this buffer and every container that holds it, at any depth."""
         return _closure(self, "holders") if self.holders else [self]
 
     def with_elements(self) -> list[Buffer]:
+        """Return this buffer and every buffer that it holds, at any depth."""
         return _closure(self, "elements") if self.elements else [self]
 
     def related(self) -> list[Buffer]:
@@ -83,7 +84,7 @@ class Aliases:
     """The buffers of a program. Distinct inputs are taken to be distinct tensors.
 
     Paddle's executor copies what `cf.tuple_push` is given. The IR does not promise that, so passes take a stack to
-    hold references; `pushes_copy` is for telling whether Paddle itself goes wrong.
+    hold references; `pushes_copy` is for judging Paddle's own rewrites.
     """
 
     def __init__(self, program: Program, table: OpTable, pushes_copy: bool = False) -> None:
@@ -101,13 +102,14 @@ class Aliases:
         return op.name in INPUTS or facts is None or facts.is_variadic or bool(facts.shares or op.regions)
 
     def buffer(self, value: Value) -> Buffer:
+        """Return the buffer of a value."""
         buffer = self._buffers.get(value)
         if buffer is None:
             buffer = self._buffers[value] = Buffer([value])
         return buffer
 
     def shared_buffer(self, value: Value) -> Buffer | None:
-        """None for most values: those that nothing aliases, holds or writes."""
+        """Return a value's buffer, or None if nothing aliases, holds or writes the value, as is usual."""
         return self._buffers.get(value)
 
     def may_alias(self, first: Value, second: Value) -> bool:
@@ -125,7 +127,7 @@ class Aliases:
         return [op for other in buffer.related() for op in other.writers if op.block is not None]
 
     def add(self, op: Operation) -> None:
-        """Take in one op; the ops nested in it are added by themselves."""
+        """Record the aliases that one op makes. The ops nested in it must be added separately."""
         if op.name in INPUTS:
             # Two input ops of one name are one tensor.
             first = self._inputs_by_name.setdefault(port_name(op), op)

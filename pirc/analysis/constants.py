@@ -29,8 +29,8 @@ def repeated_ops(context: AnalysisContext) -> dict[Operation, Operation]:
     for op in context.program.walk():
         if op.regions or not op.results:
             continue
-        spelt = port_name(op) if op.name in FED_INPUTS else _PROVENANCE.sub("", op.attrs.text).rstrip(",}")
-        first = firsts.setdefault((op.name, spelt, *[stand_ins.get(value, value) for value in op.operands]), op)
+        attrs = port_name(op) if op.name in FED_INPUTS else _PROVENANCE.sub("", op.attrs.text).rstrip(",}")
+        first = firsts.setdefault((op.name, attrs, *[stand_ins.get(value, value) for value in op.operands]), op)
         if first is not op:
             repeats[op] = first
             repeats.setdefault(first, op)

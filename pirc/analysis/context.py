@@ -24,7 +24,7 @@ def _names(given: Iterable[str]) -> tuple[str, ...]:
 
 
 class AnalysisContext:
-    """Owns the op table, the program's outputs and every cached analysis. Whoever edits must `invalidate`."""
+    """Owns the op table, the program's outputs and every cached analysis. Call `invalidate` after an edit."""
 
     def __init__(
         self,
@@ -43,14 +43,14 @@ class AnalysisContext:
         self._analyses: dict[Callable[[AnalysisContext], Any], Any] = {}
 
     def analysis(self, make: Callable[[AnalysisContext], _Analysis]) -> _Analysis:
-        """What `make` finds in the program. It runs once, until the next `invalidate`."""
+        """Return `make(self)`, which is cached until the next `invalidate`."""
         if make not in self._analyses:
             self._analyses[make] = make(self)
         found: _Analysis = self._analyses[make]
         return found
 
     def cached(self, make: Callable[[AnalysisContext], _Analysis]) -> _Analysis | None:
-        """The same, but None if nobody has asked for it yet."""
+        """Return an analysis if it is cached, and otherwise None."""
         return self._analyses.get(make)
 
     def invalidate(self, *, keeps_types: bool = False) -> None:
@@ -76,14 +76,14 @@ class AnalysisContext:
 
     @cached_property
     def sound_types(self) -> Types:
-        """The same for every input that the program takes, empty ones too. Rewrites rely on these."""
+        """The inferred types for every input that the program takes, empty ones too. Rewrites rely on these."""
         from pirc.analysis.types.input_sizes import types_with_empty_inputs
 
         known: Types | None = vars(self).get("types")
         return known if known and not known.input_symbols else types_with_empty_inputs(self.program, self.table)
 
     def snapshot(self) -> AnalysisContext:
-        """Of a copy of the program as it is now, with the same outputs."""
+        """Return a context for a copy of the program as it is now, with the same outputs."""
         variant = copy(self)
         variant.program = self.program.clone()
         variant.invalidate()

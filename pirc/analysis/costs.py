@@ -24,6 +24,8 @@ _KINDS = {
 
 
 class Size(NamedTuple):
+    """The size of a program or a layer."""
+
     ops: int
     weight_bytes: int
     flops: int  # two for each multiply-add; a loop's body counts once
@@ -63,6 +65,7 @@ class Gauge:
         self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
 
     def measure(self) -> Size:
+        """Measure the program as it is now."""
         program = self._context.program
         weights = Counter({port_name(op): op.result.type for op in program.find(*PARAMETERS) if op.results}.values())
         weight_bytes = sum(count * (getattr(type, "byte_count", 0) or 0) for type, count in weights.items())
@@ -71,7 +74,7 @@ class Gauge:
         return Size(program.block.op_count, weight_bytes, sum(self.flops.values()))
 
     def _flops_of(self, op: Operation) -> int:
-        """Where no size is open, it follows from the declared types."""
+        """Count an op's FLOPs. If no size is open, ops of the same types share the count."""
         key = (op.name, *[value and value.type for value in (*op.operands, *op.results)])
         if (flops := self._flops_by_types.get(key)) is None:
             flops = flops_of(op, self._shape)

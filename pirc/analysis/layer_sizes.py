@@ -38,7 +38,7 @@ def layer_sizes(
 
 
 def fitting_depth(paths: Collection[Path], most: int) -> int:
-    """The deepest level at which no more than so many of these layers show. It passes a layer that holds all others."""
+    """Return the deepest level that shows at most `most` layers. A layer that holds all others is always opened."""
     counts, depth = Counter(map(len, paths)), 1
     while counts[depth + 1] and sum(counts[level] for level in range(depth + 2)) <= most:
         depth += 1

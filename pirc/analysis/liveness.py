@@ -37,7 +37,10 @@ class Blocker(NamedTuple):
 
 
 class Liveness:
-    """Holds until the program's ops or operands change. Turning an op into its variant, where safe, changes nothing."""
+    """The lifetimes of a program's buffers.
+
+    They are valid until ops or operands change. Safely turning an op into its inplace variant does not change them.
+    """
 
     def __init__(self, context: AnalysisContext, aliases: Aliases | None = None) -> None:
         self.context = context
@@ -47,10 +50,11 @@ class Liveness:
 
     @classmethod
     def in_paddle(cls, context: AnalysisContext) -> Liveness:
-        """As Paddle's executor has it: for judging Paddle's rewrites, rather than making ours."""
+        """Compute liveness as Paddle's executor has it, for judging Paddle's own rewrites."""
         return cls(context, Aliases(context.program, context.table, pushes_copy=True))
 
     def lifetime(self, buffer: Buffer) -> Lifetime:
+        """Return a buffer's lifetime, including the uses of the containers that hold it."""
         if not buffer.holders:
             return self._own_lifetime(buffer)
         if buffer not in self._whole:
@@ -111,6 +115,7 @@ class Liveness:
         return self.context.is_kept(value) or is_foreign(value, self.context.table)
 
     def explain(self, blocker: Blocker) -> str:
+        """Describe a blocker for a remark or a finding."""
         kind, value, alias, reader = blocker
         if reader is not None and kind == "next iteration":
             return f"{value} outlives one iteration of {reader.citation}, so the next may read it"

@@ -44,6 +44,7 @@ class Timeline:
         self.ops = sorted(set(ops), key=_position)
 
     def first_after(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
+        """Return the first op that is printed after `op`."""
         if not self.ops:
             return None
         for index in range(bisect_right(self.ops, op.position(), key=_position), len(self.ops)):
@@ -52,6 +53,7 @@ class Timeline:
         return None
 
     def last_before(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
+        """Return the last op that is printed before `op`."""
         for index in reversed(range(bisect_left(self.ops, op.position(), key=_position))):
             if self.ops[index] not in overlooked:
                 return self.ops[index]
@@ -81,7 +83,7 @@ _EMPTY = Timeline([])
 
 
 class SharedState(NamedTuple):
-    """Ops in printed order, of which only two that are not writers may change places."""
+    """The ops that touch one piece of state, in printed order. Two may swap places only if neither is a writer."""
 
     kind: Literal["buffer", "loop operand", "random", "effect", "input", "fetch", "other port"]
     ops: list[Operation]
@@ -89,7 +91,7 @@ class SharedState(NamedTuple):
 
 
 class Ordering:
-    """No answer depends on an earlier question. It holds until the program is edited."""
+    """The dependences between ops. They are valid until the program is edited."""
 
     def __init__(self, context: AnalysisContext, aliases: Aliases | None = None) -> None:
         self.context = context
@@ -99,7 +101,7 @@ class Ordering:
         self._accesses: dict[Buffer, Timeline] = {}
 
     def may_share(self, value: Value) -> bool:
-        """False for most values: those that nothing aliases, holds or writes."""
+        """Whether anything aliases, holds or writes the value."""
         return self.aliases.shared_buffer(value) is not None
 
     def writes(self, value: Value) -> Timeline:
@@ -133,6 +135,7 @@ class Ordering:
         return _stack_ops(self.aliases.buffer(value))
 
     def shared_states(self) -> Iterator[SharedState]:
+        """Yield each piece of state that orders ops: written buffers, the random stream, side effects and ports."""
         chains: dict[Any, list[Operation]] = defaultdict(list)
         changed: dict[Buffer, None] = {}
         for op in self.context.program.walk():
@@ -182,7 +185,7 @@ class Ordering:
             yield "effect"
 
     def _readers(self, buffers: list[Buffer]) -> list[Operation]:
-        """An op that needs only the shape counts too, if some writer may change that."""
+        """List the ops that read these buffers. One that needs only the shape counts if a writer may change that."""
         counts_shapes = any(_may_change_type(op) for buffer in buffers for op in buffer.writers)
         return [
             user

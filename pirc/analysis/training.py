@@ -1,4 +1,4 @@
-"""Tells a training step from a model, and finds what it updates."""
+"""Recognises a training step, and finds what it updates."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ _MOST_RANKS = 256  # of which a dump is held
 
 
 class Backward(NamedTuple):
-    """What a `BackwardProgram` dump tells of its forward program."""
+    """The no-need-buffer set that a `BackwardProgram` dump implies for its forward program."""
 
     number: int
     no_need_buffer: frozenset[str]
@@ -47,7 +47,7 @@ def inplace_runs(dumps: Iterable[Dump], paddle_version: str | None = None) -> It
 
 
 def _with_previous(dumps: Iterable[Dump]) -> Iterator[tuple[Dump | None, Dump]]:
-    """Each dump after the last one of its rank. A prefix that is new may be a counter, and no rank at all."""
+    """Pair each dump with the previous one of its rank. A new prefix may be a counter rather than a rank."""
     latest: dict[str, Dump] = {}
     last = None
     for dump in dumps:
@@ -97,6 +97,6 @@ def _backward_by_exports(previous: Dump | None, dump: Dump, paddle_version: str 
 
 
 def _exports(program: Program) -> object:
-    """What lowering leaves as it is."""
+    """Return the names and shapes of the outputs. Lowering keeps them, so they identify a program."""
     outputs = [(output.name, output.value.type) for output in named_outputs(program)]
     return tuple((name, type.shape if isinstance(type, ShapedType) else None) for name, type in outputs)

@@ -63,11 +63,11 @@ def audit_rewrites(
     outputs: Collection[str] = (),
     perhaps_unread: Collection[str] = (),
 ) -> Audit:
-    """Names and lines are those of `after`. Inplace ops that `before` has too are the author's, and are not judged.
+    """Judge each op that is inplace in `after` and was not in `before`. Names and lines are those of `after`.
 
     `perhaps_unread` are exports of which it is unknown whether they are in the no-need-buffer set.
     """
-    # With the rewrites undone, each can be put the very question that the inplace pass asks.
+    # With the rewrites undone, each can be judged exactly as the inplace pass would judge it.
     undone = after.clone()
     # Only what is seen can be compared with a fragment.
     undone.is_fragment = False

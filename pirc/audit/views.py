@@ -60,7 +60,7 @@ def stale_views(context: AnalysisContext) -> Iterator[StaleView]:
 
 
 def _view_of(value: Value) -> Operation | None:
-    """The op by which it shares another value's buffer in eager mode."""
+    """Return the op that would make this value a view of another in eager mode."""
     op = value.op
     if op is not None and op.name in (SPLIT, ITEM_AT) and op.inputs:
         op = op.inputs[0].op
@@ -95,7 +95,7 @@ def _left_stale(
 
 
 def _later_reader(value: Value, write: Operation, liveness: Liveness) -> Operation | None:
-    """A middle is exported for the backward program, which wants the old numbers."""
+    """Find an op that reads the value after the write. Exports for the backward program want the old numbers."""
     for alias in liveness.aliases.buffer(value).values:
         for user, slot in alias.uses:
             is_middle = user.name == SHADOW_OUTPUT and port_name(user).startswith(("middle_", "preserved_"))
@@ -106,7 +106,7 @@ def _later_reader(value: Value, write: Operation, liveness: Liveness) -> Operati
 
 
 def _is_written_back(user: Operation, value: Value, write: Operation, liveness: Liveness) -> bool:
-    """As in `x[0] += 1`, which takes a slice, changes it and assigns it to where it came from."""
+    """Whether the user assigns the changed slice back to where it came from, as `x[0] += 1` does."""
     assigns = base_name(user.name) in _SLICED_WRITES and user.operands[0] is value and len(user.inputs) > 1
     return assigns and liveness.aliases.may_alias(user.inputs[1], write.inputs[0])
 

@@ -1,4 +1,4 @@
-"""Inputs at which a program only just takes a decision. Random data seldom puts a sum right beside its threshold."""
+"""Finds inputs that lie right at a threshold of the program. Random data seldom does."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pirc.interp.observer import Observer
+from pirc.interp.storage import is_float_array
 from pirc.ir import Operation
 
 Inputs = dict[str, Any]
@@ -16,7 +17,7 @@ _HALVINGS = 18
 
 
 class Decisions(Observer):
-    """Notes how each comparison of two single floats first came out in a run, and passes all on to another observer."""
+    """Records the first outcome of each comparison of two single floats, and forwards to another observer."""
 
     def __init__(self, inner: Observer | None) -> None:
         self.outcomes: dict[Operation, bool] = {}
@@ -24,7 +25,9 @@ class Decisions(Observer):
         self._is_deciding = False
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
-        self._is_deciding = op.short_name in _ORDERINGS and all(_is_float(each) and each.size == 1 for each in operands)
+        self._is_deciding = op.short_name in _ORDERINGS and all(
+            is_float_array(each) and each.size == 1 for each in operands
+        )
         self._inner.before(op, operands)
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
@@ -34,17 +37,21 @@ class Decisions(Observer):
 
 
 class Boundaries:
-    """Bisects between two trials that decided differently, which leads through any gap between two thresholds."""
+    """Bisects between two trials in which a comparison came out differently.
+
+    If two programs have slightly different thresholds, some probe falls between the two.
+    """
 
     def __init__(self) -> None:
         self._sides: dict[Operation, dict[bool, Inputs]] = {}
 
     def note(self, inputs: Inputs, decisions: Decisions) -> None:
+        """Record how the comparisons came out on these inputs."""
         for op, outcome in decisions.outcomes.items():
             self._sides.setdefault(op, {})[outcome] = inputs
 
     def probes(self) -> Iterator[Inputs]:
-        """Each is to be run and noted before the next is taken."""
+        """Yield inputs ever closer to a threshold. Run each, and pass it to `note`, before taking the next."""
         for sides in [sides for sides in self._sides.values() if len(sides) == 2][:_MOST_DECISIONS]:
             for _ in range(_HALVINGS):
                 probe = {name: _between(array, sides[False].get(name)) for name, array in sides[True].items()}
@@ -53,12 +60,8 @@ class Boundaries:
                     break
 
 
-def _is_float(content: Any) -> bool:
-    return isinstance(content, np.ndarray) and content.dtype.kind == "f"
-
-
 def _between(first: Any, second: Any) -> Any:
-    if first is second or not _is_float(first):
+    if first is second or not is_float_array(first):
         return first
     # Trials may differ in size.
     return np.asarray((first + np.resize(second, first.shape)) / 2, first.dtype)

@@ -14,7 +14,7 @@ from pirc.ops.structure import COMBINE, ITEM_AT, SPLIT, WHILE, YIELD
 
 
 class Domain(NamedTuple):
-    """From `low` up to, and for integers not including, `high`."""
+    """The numbers from `low` to `high`. For integers, `high` itself is left out."""
 
     low: float
     high: float
@@ -24,6 +24,7 @@ class Domain(NamedTuple):
     order: tuple[int, int] | None = None
 
     def narrowed(self, other: "Domain | None") -> "Domain":
+        """Return the intersection with another domain, or the lower of the two if they do not overlap."""
         if other is None:
             return self
         low, high = max(self.low, other.low), min(self.high, other.high)
@@ -113,7 +114,10 @@ def _demands(op: Operation, operand_names: list[str], dynamic_size: int) -> list
 
 
 def _integer_demands(op: Operation, result: Domain) -> list[tuple[Value | None, Domain | None]] | None:
-    """What arithmetic asks of its operands for an index to come out; None for any other op."""
+    """Return the domains that an integer op's operands need for its result to lie in `result`.
+
+    Returns None for any op but integer arithmetic.
+    """
     (low, high), stem = result[:2], _stem(op)
     if not getattr(getattr(op.result.type, "dtype", None), "is_integer", False) or result == _SIZE:
         return None
@@ -168,7 +172,7 @@ def _sources(op: Operation) -> Sequence[Value | None]:
 
 
 def input_domains(interpreters: list[Interpreter], dynamic_size: int) -> dict[str, Domain]:
-    """By name, for the inputs of which some op of some program asks anything."""
+    """Return the domain of each input that some op of these programs restricts, by name."""
     by_name: dict[str, Domain] = {}
     for interpreter in interpreters:
         domains: dict[Value | None, Domain] = {}

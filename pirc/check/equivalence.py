@@ -93,7 +93,7 @@ class _Comparer:
                 result.differences = self._trial(self._first_run(trial), is_extreme(trial) and bool(self.seeder.ports))
                 result.trials += 1
             except RunError as error:
-                # A program need not take all that is thrown at it.
+                # A program may rightly fail on extreme inputs.
                 if not (is_extreme(trial) and result.trials):
                     failures.append(error)
             is_repetition = not self.seeder.ports and not self.is_random
@@ -113,7 +113,7 @@ class _Comparer:
         return result
 
     def _is_small(self) -> bool:
-        """Whether all trials together cost about what starting pirc does. Time would not be reproducible."""
+        """Whether all trials together cost about as much as starting pirc. Timing them would not be reproducible."""
         values = self.first.program.values()
         types = [tensor for value in values for tensor in tensor_types(value.type)]
         return len(values) <= _FEW_VALUES and sum(math.prod(sized(tensor, 8)) for tensor in types) <= _FEW_ELEMENTS
@@ -143,7 +143,7 @@ class _Comparer:
         return _Attempt(inputs, run, streams)
 
     def _first_run(self, trial: int) -> _Attempt:
-        """Inference may not know all that the program asks of its sizes, so the usual ones are the way back."""
+        """Run the first program. If it fails at this trial's own sizes, fall back to the usual ones."""
         if self.seeder.is_resized(trial):
             with suppress(RunError):
                 return self._attempt(self.seeder.inputs(trial, resizes=True), trial)
@@ -199,7 +199,7 @@ class _Comparer:
         return undefined + (self._explained(found, inputs, streams.seed) if found else [])
 
     def _beyond_near_ties(self, suspects: list[Suspect], attempt: _Attempt, is_lenient: bool) -> list[Suspect]:
-        """What still differs once the second program breaks near ties as the first does."""
+        """Return the suspects that still differ once the second program breaks near ties as the first does."""
         log, streams = DecisionLog(), RandomStreams(attempt.streams.seed)
         replay = DecisionReplay(log, self.second, self.options.tolerance)
         try:
@@ -211,7 +211,7 @@ class _Comparer:
             return suspects
         left = [each for pair in self._pairs(expected, got) if (each := self.evidence.suspect(pair, is_lenient))]
         op, self.result.has_near_ties = replay.replayed[0], True
-        message = f"rounding tips a near tie in {op.name}; with that broken alike, the results were compared"
+        message = f"rounding decides a near tie in {op.name}, so both sides were made to break it the same way"
         note = Diagnostic("note", self.second.program.locate(op), message)
         self.result.warnings += [] if note in self.result.warnings else [note]
         keys = {(each.pair.kind, each.pair.name) for each in left}
@@ -223,7 +223,7 @@ class _Comparer:
         ]
 
     def _overflows_float16(self, attempt: _Attempt) -> bool:
-        """A fused op computes in float32, and so is right where the ops that it replaces overflow."""
+        """Whether the first program overflows in float16. A fused op computes in float32, and rightly does not."""
         finder = NonFiniteFinder()
         self._run(self.first, attempt.inputs, RandomStreams(attempt.streams.seed), finder)
         results = finder.found[0].results if finder.found else []
@@ -282,7 +282,7 @@ class _Comparer:
         return differences
 
     def _generated_parameters(self, side: Interpreter, other: Interpreter) -> list[str]:
-        """Those that only this side has: they may stand for values of the other that a pass worked out."""
+        """List the generated parameters that only this side has. A pass may have computed them from the other's."""
         names = self.seeder.ports.keys() - {port.name for port in other.ports}
         ports = [port for port in side.ports if port.kind == "parameter" and is_needed(port, side.context)]
         return [port.name for port in ports if port.name in names]
@@ -323,7 +323,7 @@ class _Comparer:
                 break
 
     def _constant_outputs(self) -> list[str]:
-        """Those that never varied, though they are computed from inputs that did."""
+        """List the outputs that never varied, though they are computed from inputs that did."""
         varying = {port.value for port in self.first.ports if port.name in self.seeder.ports}
         for op in self.first.program.walk():
             if op.regions or not varying.isdisjoint(op.operands):

@@ -1,4 +1,4 @@
-"""Holding what one run left against what another did, and keeping count of what that showed."""
+"""Compares the outputs of two runs, and keeps track of what the trials have shown."""
 
 import math
 import zlib
@@ -18,7 +18,7 @@ from pirc.ir import DType, Program, Value
 
 
 class Pair(NamedTuple):
-    """Something that a caller can see, in both runs."""
+    """One result that a caller can see, with its contents in both runs."""
 
     kind: Literal["output", "input", "print"]
     name: str
@@ -42,11 +42,14 @@ class Pair(NamedTuple):
 
 
 class Suspect(NamedTuple):
+    """A result that differs, though perhaps only by rounding."""
+
     pair: Pair
     difference: Difference
     may_be_noise: bool
 
     def is_noise(self, nudged: Pair | None) -> bool:
+        """Whether the difference is no larger than what perturbing the last digits does to this result."""
         if nudged is None or not self.may_be_noise:
             return False
         moved = max(map(movement, self.pair.judged(), nudged.judged()))
@@ -63,6 +66,8 @@ class Evidence:
         self.fingerprints: dict[str, set[int]] = {}  # of each output's contents
 
     def suspect(self, pair: Pair, is_lenient: bool) -> Suspect | None:
+        """Compare one result. `is_lenient` is for trials with extreme inputs, where any error may be rounding."""
+
         def differs(words: str, may_be_noise: bool, largest_error: float | None = None) -> Suspect:
             place = self.second.locate(pair.value)
             difference = Difference(pair.kind, pair.name, place, f"{pair.title} {words}", largest_error)
@@ -100,13 +105,13 @@ class Evidence:
 
 
 def _fingerprint(content: Any) -> int:
-    """A tensor that is one number throughout has the same at any size."""
+    """Hash a value's contents. A tensor that is one number throughout has the same hash at any size."""
     flat = [array.ravel() for array in arrays_in(content)]
     return hash(tuple(zlib.crc32((each[:1] if (each == each[:1]).all() else each).tobytes()) for each in flat))
 
 
 def dtype_of(value: Value, array: Array) -> DType:
-    """Only the declared type tells bfloat16 from the float32 that holds it."""
+    """Return a value's dtype. The interpreter holds bfloat16 as float32, so the declared type decides that."""
     is_bfloat16 = array.dtype == np.float32 and any(each.dtype is DType.BFLOAT16 for each in tensor_types(value.type))
     return DType.BFLOAT16 if is_bfloat16 else DType(array.dtype.name)
 

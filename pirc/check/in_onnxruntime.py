@@ -1,4 +1,4 @@
-"""Holds an ONNX file, as ONNX Runtime runs it, against a program in the interpreter."""
+"""Compares an ONNX file, as ONNX Runtime runs it, with a program in the interpreter."""
 
 from __future__ import annotations
 
@@ -43,7 +43,10 @@ _ONE_SAMPLE = 9  # only its sizes are taken
 
 
 def compare_with_onnx(subject: AnalysisContext, file: OnnxFile, options: CheckOptions) -> Comparison:
-    """Raises PirError if the interpreter cannot run the program, and Inconclusive if nothing was learnt."""
+    """Run both on the same inputs, and compare their outputs.
+
+    Raises PirError if the interpreter cannot run the program, and Inconclusive if nothing was compared.
+    """
     model, result = packed(subject, options.inputs), Comparison(engines=["onnxruntime"], judge=file.title)
     interpreter = Interpreter(model)
     result.differences = list(_interface_differences(model, interpreter, file))
@@ -73,7 +76,7 @@ def _interface_differences(model: Program, interpreter: Interpreter, file: OnnxF
 
 
 def _trials(model: Program, seeder: Seeder, options: CheckOptions) -> Iterator[tuple[dict[str, Any], Expectation]]:
-    """Where all inputs are given, one trial says all. A program need not take each size that is thrown at it."""
+    """Yield inputs with the interpreter's outputs. Sizes at which the program fails are skipped."""
 
     def attempt(generated: dict[str, Any]) -> tuple[dict[str, Any], Expectation]:
         inputs = generated | dict(options.inputs)
@@ -120,7 +123,7 @@ def _trial(
     try:
         tensors = Tensors(file, feed)
         if tipped := _tipped_op(interpreter, file, tensors, inputs, options):
-            message = f"rounding tips a near tie in {tipped.name}; with that broken alike, the results were compared"
+            message = f"rounding decides a near tie in {tipped.name}, so both sides were made to break it the same way"
             note, result.has_near_ties = Diagnostic("note", model.locate(tipped), message), True
             result.warnings += [] if note in result.warnings else [note]
             result.compared.update(("output", name) for name in file.output_names)
@@ -146,7 +149,7 @@ def _outputs(
 def _is_rounding(
     interpreter: Interpreter, inputs: Mapping[str, Any], expected: Expectation, outcome: Outcome, options: CheckOptions
 ) -> bool:
-    """Whether the errors are slight, and no more than the program itself makes of a nudge to each last digit."""
+    """Whether the errors are small, and no larger than those that perturbing each last digit causes."""
     if options.tolerance != Tolerance() or differences(interpreter.program, expected, outcome, _MOST_ROUNDING):
         return False
     try:
@@ -161,7 +164,7 @@ def _is_rounding(
 
 
 class _Borrower(Observer):
-    """Hands each deciding op the floats that ONNX Runtime had in place of its own."""
+    """Gives each deciding op the floats that ONNX Runtime had, in place of its own."""
 
     def __init__(self, interpreter: Interpreter, tensors: Tensors, options: CheckOptions) -> None:
         self.names: set[str] = set()

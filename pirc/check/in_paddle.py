@@ -37,7 +37,7 @@ from pirc.saved.weights import Weights
 # Two engines share no kernel, so they differ by more than two runs of one do.
 _RTOL = {DType.FLOAT16: 1e-2, DType.BFLOAT16: 5e-2, DType.FLOAT64: 1e-5, DType.COMPLEX128: 1e-5}
 _USUAL_RTOL = 1e-3
-_LEAST_SCALE = 1e-3  # a tensor that is zero on paper holds only rounding noise
+_LEAST_SCALE = 1e-3  # a tensor that is zero in exact arithmetic holds only rounding noise
 _OUTLIER_RATIO = 1e3
 
 
@@ -52,7 +52,7 @@ class Expectation:
 
 
 def trial_inputs(subjects: Sequence[AnalysisContext], options: CheckOptions) -> Iterator[dict[str, Any]]:
-    """The given inputs, with the rest generated anew for each trial. Where all are given, one trial says all."""
+    """Yield the inputs of each trial: the given ones, and new ones for the rest. If all are given, yield once."""
     given = dict(options.inputs)
     known = {*given, *(name for subject in subjects for name in subject.program.weights or ())}
     if all(port.name in known or not is_needed(port, each) for each in subjects for port in input_ports(each.program)):
@@ -70,7 +70,7 @@ def trial_inputs(subjects: Sequence[AnalysisContext], options: CheckOptions) -> 
 
 
 def _interpreter_for_inputs(subject: AnalysisContext) -> Interpreter:
-    """Paddle needs no kernel of pirc's. So inputs are chosen for the ops that lead up to the first that lack one."""
+    """Make an interpreter to choose inputs with. Ops that pirc cannot run, and their users, are left out."""
     with suppress(PirError):
         return Interpreter(subject)
     part, doomed = subject.program.clone(), set[Operation]()
@@ -91,7 +91,11 @@ def _interpreter_for_inputs(subject: AnalysisContext) -> Interpreter:
 
 
 def interpreted(model: Program, inputs: Mapping[str, Any], options: CheckOptions) -> Expectation:
-    """Paddle draws other random numbers, even from a fixed seed, so other seeds tell which outputs depend on them."""
+    """Run a model in the interpreter, and return the outputs that Paddle should give.
+
+    Paddle draws other random numbers, even from a fixed seed. So runs with other seeds find the outputs that depend on
+    them.
+    """
     interpreter = Interpreter(model)
 
     def outputs(streams: RandomStreams, given: Mapping[str, Any] = inputs) -> list[Any]:
@@ -118,7 +122,7 @@ def _noise(
 def tolerance_between_engines(
     expected: Any, dtype: DType, given: Tolerance, least_scale: float = _LEAST_SCALE
 ) -> tuple[float, float]:
-    """rtol and atol. The scale is the largest magnitude that is no outlier, as a mask of -1e9 would be."""
+    """Return rtol and atol. The scale is the largest magnitude, leaving out outliers such as a mask of -1e9."""
     rtol = _RTOL.get(dtype, _USUAL_RTOL) if given.rtol is None else given.rtol
     if given.atol is not None:
         return rtol, given.atol
@@ -154,7 +158,7 @@ def _gap_in_words(expected: Any, got: Any, dtype: DType, tolerance: Tolerance, i
 
 
 def _update_gap(expected: Expectation, index: int, got: Any, dtype: DType, tolerance: Tolerance) -> str | None:
-    """An update is held to its own scale, however small, and to no more than rounding allows."""
+    """Compare an update relative to its own size, however small, and allow for the error that rounding explains."""
     wanted = expected.outputs[index]
     rtol, atol = tolerance_between_engines(wanted, dtype, tolerance, least_scale=0)
     words = _gap_in_words(wanted, got, dtype, Tolerance(rtol, atol))
@@ -164,7 +168,7 @@ def _update_gap(expected: Expectation, index: int, got: Any, dtype: DType, toler
 
 
 def differences(model: Program, expected: Expectation, outcome: Outcome, tolerance: Tolerance) -> list[Difference]:
-    """Those of the first run that has any."""
+    """Compare Paddle's runs with the expected outputs, and return the differences of the first run that has any."""
     ports = list(zip(model.find(FETCH), output_names(model), fetched_dtypes(model), strict=True))
     for run, outputs in enumerate(outcome.runs):
         if len(outputs) != len(ports):
@@ -214,7 +218,7 @@ def compare_in_paddle(
     """Have Paddle run both programs. Raises PirError if it fails on the first, and Inconclusive if nothing was seen.
 
     By default, two saved models are compared in each engine in which the first is right. Where the user names a
-    predictor that is wrong on the first, the second is compared with what the executor makes of the first.
+    predictor that is wrong on the first, the second is compared with the executor's results on the first.
     """
     require_own_weights(first.program, second.program, options.inputs)
     notes = list(interface_notes(first.program, second.program))
@@ -224,9 +228,9 @@ def compare_in_paddle(
     are_models = first.program.saved is not None and second.program.saved is not None
     is_step = bool(optimizer_ops(first) or optimizer_ops(second))  # which no predictor runs
     result.engines = engine.paddle.engines if engine.is_default and are_models and not is_step else [engine.name]
-    scouted = _scouted(first, second, options)
-    telling = [scouted.inputs] if scouted.differences and scouted.inputs else []
-    for inputs in chain(trial_inputs([first, second], options), telling):
+    by_interpreter = _compared_in_interpreter(first, second, options)
+    revealing = [by_interpreter.inputs] if by_interpreter.differences and by_interpreter.inputs else []
+    for inputs in chain(trial_inputs([first, second], options), revealing):
         result.trials += 1
         before = packed(first, with_borrowed_weights(first, second, inputs))
         after = packed(second, with_borrowed_weights(second, first, inputs))
@@ -242,7 +246,7 @@ def compare_in_paddle(
     # Paddle hands back only outputs and updates, so what else a program leaves in its inputs is for the interpreter.
     result.differences = [
         replace(each, message=f"in pirc's interpreter, {each.message}")
-        for each in scouted.differences
+        for each in by_interpreter.differences
         if each.kind == "input" and ("input", each.name) not in result.compared
     ]
     if not result.differences:
@@ -253,15 +257,20 @@ def compare_in_paddle(
 def _trial(
     result: Comparison, before: Program, after: Program, inputs: dict[str, Any], engine: Engine, options: CheckOptions
 ) -> list[Difference]:
-    """One engine's word on one set of inputs. An engine that turns out to be no judge leaves `result.engines`."""
+    """Compare two models in one engine on one set of inputs.
+
+    An engine that is wrong on the first model is removed from `result.engines`.
+    """
     expected, got = engine.run(before, inputs), engine.run(after, inputs)
     failure, reference, tolerance = expected.failure, expected, options.tolerance
     if not (failure or got.failure) and _run_differences(after, expected, got, tolerance):
         sides = (before, expected), (after, got)
         if all(is_right_but_for_ties(model, inputs, engine, outcome, options) for model, outcome in sides):
-            scouted = _scouted(AnalysisContext(before), AnalysisContext(after), replace(options, inputs=inputs))
-            if scouted.trials and scouted.is_equal:
-                result.compared |= scouted.compared
+            by_interpreter = _compared_in_interpreter(
+                AnalysisContext(before), AnalysisContext(after), replace(options, inputs=inputs)
+            )
+            if by_interpreter.trials and by_interpreter.is_equal:
+                result.compared |= by_interpreter.compared
                 result.has_near_ties = True
                 return []
     if engine.name != "executor" and (failure or _run_differences(after, expected, got, tolerance)):
@@ -293,8 +302,11 @@ def _trial(
     return differing
 
 
-def _scouted(first: AnalysisContext, second: AnalysisContext, options: CheckOptions) -> Comparison:
-    """The interpreter tries ties, wide numbers and other sizes, and can tell noise. Paddle judges what it finds."""
+def _compared_in_interpreter(first: AnalysisContext, second: AnalysisContext, options: CheckOptions) -> Comparison:
+    """Look for inputs on which the programs differ, so that Paddle can try them.
+
+    The interpreter is quick enough to try ties, extreme numbers and other sizes, and can recognise rounding errors.
+    """
     try:
         return compare(first, second, options)
     except PirError:
@@ -321,7 +333,7 @@ def require_informative(result: Comparison, program: Program) -> None:
 
 
 def with_borrowed_weights(side: AnalysisContext, other: AnalysisContext, inputs: dict[str, Any]) -> dict[str, Any]:
-    """Printed text has no weights, and takes those of the saved model that it is compared with."""
+    """Return one side's inputs. Printed text has no weights, so it takes those of the model it is compared with."""
     is_printed = side.program.saved is None
     return {**(other.program.weights or {}), **inputs} if is_printed else inputs
 
@@ -354,7 +366,7 @@ def _run_differences(
     tolerance: Tolerance,
     noise: Callable[[], Mapping[int, float]] = dict,
 ) -> list[Difference]:
-    """Each run is compared with its like, since a model may draw numbers or update its parameters."""
+    """Compare the runs in pairs, since a model may draw random numbers or update its parameters."""
     for run, outputs in enumerate(got.runs):
         wanted = expected.runs[min(run, len(expected.runs) - 1)]
         if found := differences(

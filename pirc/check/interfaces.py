@@ -1,4 +1,4 @@
-"""What can be told of two programs before they run: whether a caller could use one in place of the other."""
+"""Compares the inputs and outputs of two programs, to see whether a caller could use one in place of the other."""
 
 from collections.abc import Collection, Iterator
 
@@ -15,7 +15,7 @@ _PAIRING = "; `pirc check --rename OLD=NEW` pairs two names"
 
 
 def require_own_weights(first: Program, second: Program, given: Collection[str]) -> None:
-    """Printed text may borrow weights. A saved model that has lost its own is broken."""
+    """Raise Inconclusive if only one of two saved models has its weights. Only printed text may borrow weights."""
     for has, lacks in ((first, second), (second, first)):
         if has.weights and lacks.saved is not None and lacks.weights is None:
             names = [port.name for port in input_ports(lacks) if port.kind == "parameter" and port.name not in given]
@@ -43,7 +43,10 @@ def interface_differences(first: Interpreter, second: Interpreter, generated: Co
 
 
 def order_differences(first: Program, second: Program) -> Iterator[Difference]:
-    """Paddle hands over results by their `col`, and takes a saved model's inputs and results in the ops' order."""
+    """Report inputs or outputs that changed places.
+
+    Paddle returns results by their `col`, and takes a saved model's inputs and results in the order of the ops.
+    """
     orders = [("output", _by_column)]
     if first.saved is not None and second.saved is not None:
         orders = [("input", _inputs), *orders, ("output", _fetches)]
@@ -57,7 +60,7 @@ def order_differences(first: Program, second: Program) -> Iterator[Difference]:
 
 
 def interface_notes(first: Program, second: Program) -> Iterator[Diagnostic]:
-    """What narrows the comparison, or may explain a difference."""
+    """Warn of changes to the inputs that narrow the comparison, or that may explain a difference."""
     old, new = ({port.name: port for port in program_inputs(side) if port.kind == "data"} for side in (first, second))
     if (lost := sorted(old.keys() - new.keys())) and (added := sorted(new.keys() - old.keys())):
         message = f"the first program takes {quoted(lost)}, and the second {quoted(added)}{_PAIRING}"

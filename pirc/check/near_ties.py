@@ -1,7 +1,8 @@
-"""Takes the first program's decisions over into the second, where only rounding could tell the two apart.
+"""Makes two runs break near ties in the same way.
 
-Scores that agree to the last few digits may still leave a sort in another order, and all that follows then differs. So
-the second program is run again, and each deciding op whose operands agree with the first's gets the first's.
+Scores that agree to the last few digits may still be sorted into another order, and then everything after the sort
+differs. So the second program is run again. Each op that makes such a decision is given the operands that it had in the
+first run, if they agree with its own within the tolerance.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from pirc.check.tolerance import Tolerance
 from pirc.interp.call import Machine
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.observer import Observer
+from pirc.interp.storage import is_float_array
 from pirc.ir import Operation, Program, TensorType, Value
 from pirc.ops.builder import Builder
 from pirc.ops.ports import fetch_op, number_fetches
@@ -29,7 +31,7 @@ _THRESHOLDING = op_names(
     "less_than less_equal greater_than greater_equal floor ceil round rint trunc sign cast floor_divide remainder "
     "heaviside hardshrink thresholded_relu"
 )
-# Chance puts about this part of the elements beside a threshold at most. More are there by the program's design.
+# At most about this share of the elements lies beside a threshold by chance. Any more are a real difference.
 _MOST_TIPPED = 1e-3
 _FEWEST_ELEMENTS = 100
 
@@ -78,14 +80,14 @@ class DecisionLog(Observer):
         self.operands: dict[str, list[list[Any]]] = {}
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
-        if decides(op) and any(map(_is_float, operands)):
+        if decides(op) and any(map(is_float_array, operands)):
             self.operands.setdefault(op.name, []).append(
-                [np.array(each) if _is_float(each) else each for each in operands]
+                [np.array(each) if is_float_array(each) else each for each in operands]
             )
 
 
 class DecisionReplay(Observer):
-    """Hands each deciding op the logged floats that are within the tolerance of its own."""
+    """Replaces the float operands of each deciding op with logged ones that are within the tolerance."""
 
     def __init__(self, log: DecisionLog, interpreter: Interpreter, tolerance: Tolerance) -> None:
         self.replayed: list[Operation] = []
@@ -97,7 +99,7 @@ class DecisionReplay(Observer):
         if found is None:
             return
         pairs = zip(logged.pop(found), operands, strict=True)
-        taken = [old if _is_float(new) and old is not None else new for old, new in pairs]
+        taken = [old if is_float_array(new) and old is not None else new for old, new in pairs]
         own, other = (self._calls[op](list(each), Machine()) for each in (operands, taken))
         tipped = sum(map(_tipped_count, own, other))
         is_few = own[0].size >= _FEWEST_ELEMENTS and tipped <= max(1, _MOST_TIPPED * own[0].size)
@@ -113,11 +115,14 @@ class DecisionReplay(Observer):
         for value, old, new in zip(op.operands, logged, operands, strict=True):
             if old is not None and np.shape(old) != np.shape(new):
                 return False
-            if value is None or old is None or not _is_float(new):
+            if value is None or old is None or not is_float_array(new):
                 continue
             # A threshold is no result of rounding, so one that has moved is a difference.
             tolerance = Tolerance(0, 0) if value.op and not value.op.operands and new.size == 1 else self._tolerance
-            if not _is_float(old) or tolerance.gap(old, new, dtype_of(value, new), on_own_scale=True).differing_count:
+            if (
+                not is_float_array(old)
+                or tolerance.gap(old, new, dtype_of(value, new), on_own_scale=True).differing_count
+            ):
                 return False
         return True
 
@@ -125,10 +130,6 @@ class DecisionReplay(Observer):
 def _tipped_count(own: Any, other: Any) -> int:
     if np.shape(own) != np.shape(other):
         return max(np.size(own), np.size(other), 1)
-    if not _is_float(own):
+    if not is_float_array(own):
         return int(np.sum(own != other))
     return int((~np.isclose(own, other, rtol=1e-4, atol=1e-4, equal_nan=True)).sum())
-
-
-def _is_float(content: Any) -> bool:
-    return isinstance(content, np.ndarray) and content.dtype.kind == "f"

@@ -44,7 +44,7 @@ _NEUTRAL: dict[str, tuple[object, ...]] = {
 
 
 def expand_onednn_ops(program: Program, paddle_version: str | None) -> None:
-    """Edit the program in place. Raises PirError at an op whose meaning is not known."""
+    """Replace the oneDNN ops in place. Raises PirError at an op whose meaning is not known."""
     ops = program.select(lambda op: op.name.startswith(_DIALECT) or op.name == _TO_PLAIN_LAYOUT)
     if not ops:
         return
@@ -90,7 +90,7 @@ class _Expansion(Replacement):
         return list(self.op.operands)
 
     def own_attributes(self, name: str) -> dict[str, Any]:
-        """Those that the plain op of this name has too."""
+        """Take the attributes that the plain op of this name has too."""
         if (facts := self.rewriter.table.lookup(f"pd_op.{name}")) is None:
             raise Refusal("no plain op is known to do the same")
         return {key: self.take(key) for key in facts.attributes if key in self.unread}
@@ -114,7 +114,7 @@ class _Expansion(Replacement):
         return self.build(f"pd_op.{name}", self.op.operands, types, self.own_attributes(name)).results
 
     def _finished(self, x: Value) -> Value:
-        """The steps that oneDNN appends to a kernel, in its order."""
+        """Add the steps that oneDNN appends to a kernel, in its order."""
         name, alpha, beta = self.take("fuse_activation"), self.take("fuse_alpha", 0), self.take("fuse_beta", 0)
         x = self._activated(x, name, float(alpha), float(beta)) if name else x
         x = self.scaled(x, self.take("fused_output_scale", 1))

@@ -28,7 +28,7 @@ _RTOL = 3e-4  # of a tensor's norm
 
 
 class Tensors:
-    """Those of one run of the main graph: all that follow from the contents of its inputs, or the named ones."""
+    """The tensors of one run of the main graph: the named ones, or all that depend on the inputs' contents."""
 
     def __init__(self, file: OnnxFile, feed: Mapping[str, Any], names: Collection[str] | None = None) -> None:
         self.file = file
@@ -51,12 +51,12 @@ class Tensors:
         return sorted((name for name in distances if distances[name] <= _RTOL * norm), key=distances.__getitem__)
 
     def like(self, array: Any) -> str | None:
-        """The nearest of those that has its dtype."""
+        """Return the name of the nearest tensor that also has this array's dtype."""
         return next((name for name in self.all_like(array) if self.arrays[name].dtype == array.dtype), None)
 
 
 def _operands(node: Any) -> list[str]:
-    """With what its branches or its body read."""
+    """List the names that a node reads, including those that its branches or its body read."""
     inner = (each for attribute in node.attribute if attribute.HasField("g") for each in attribute.g.node)
     return [*node.input, *(name for each in inner for name in _operands(each))]
 
@@ -78,7 +78,7 @@ class _Pairer(Observer):
 def first_divergence(
     interpreter: Interpreter, inputs: Mapping[str, Any], limits: Limits, tensors: Tensors, output: str
 ) -> Diagnostic | None:
-    """On the way to that output."""
+    """Find the first op on the way to this output whose result the ONNX file does not have."""
     program, pairer = interpreter.program, _Pairer(interpreter.program, tensors)
     interpreter.run(inputs, limits=limits, observer=pairer, tolerates_types=True)
     names = {output}
@@ -101,13 +101,13 @@ def first_divergence(
 
 
 def _cited(node: Any, ops: Iterable[Operation]) -> Operation | None:
-    """pirc documents each node with the op that it comes from, whose line passes keep."""
+    """Find the op that a node comes from. pirc writes the op's line in the node's doc string."""
     line = re.search(r"at line (\d+)$", node.doc_string)
     return next((op for op in ops if line and op.line == int(line[1])), None)
 
 
 def op_of_failure(program: Program, file: OnnxFile, message: str) -> Diagnostic | None:
-    """That of the innermost node which ONNX Runtime's message names."""
+    """Name the op that the innermost node in ONNX Runtime's error message comes from."""
 
     def nodes(graph: Any) -> Iterable[Any]:
         for node in graph.node:

@@ -1,6 +1,6 @@
-"""The state with which a training step is checked: that which training starts with, and that which it then has.
+"""The optimiser's state for checking a training step: first the initial state, and then the state after a step.
 
-Random moments would be far larger than the gradients, and hide them.
+Random moments would be far larger than the gradients, and would hide them.
 """
 
 from collections.abc import Iterator, Mapping
@@ -38,7 +38,7 @@ def _origins(value: Value, steps: int = _MOST_STEPS_BACK) -> Iterator[Value]:
 
 
 class OptimizerState:
-    """Empty for programs that are no training steps."""
+    """Knows which inputs are the optimiser's state. A program that is not a training step has none."""
 
     def __init__(self, interpreters: list[Interpreter]) -> None:
         self._starts: dict[str, float] = {}
@@ -64,7 +64,7 @@ class OptimizerState:
             self._masters.update(zip(*copies, strict=False))
 
     def start(self, arrays: dict[str, Any], trial: int) -> None:
-        """Put the state before a first step in the place of those of the generated arrays that are state."""
+        """Replace the generated arrays that are optimiser state with the state before a first step."""
         rates = dict.fromkeys(self._rates, _LEARNING_RATES[trial % len(_LEARNING_RATES)])
         for name, number in (rates | self._starts).items():
             if name in arrays:
@@ -74,5 +74,5 @@ class OptimizerState:
                 arrays[master] = arrays[parameter].astype(arrays[master].dtype)
 
     def left_by(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """The state among the inputs as a run left them, for a second step: the first multiplies the moments by 0."""
+        """Return the state that a run left in its inputs. Only a second step shows how the old moments are used."""
         return {name: inputs[name] for name in self._starts if name in inputs and np.isfinite(inputs[name]).all()}

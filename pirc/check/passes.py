@@ -38,7 +38,7 @@ class PassChecker:
         self._original = self._before = context.snapshot()
 
     def __call__(self, pass_name: str, has_changed: bool) -> None:
-        """Raises ChangedResult."""
+        """Compare the program with what it was before this pass. Raises ChangedResult if they differ."""
         if not has_changed or self._is_as_before():
             return
         if pass_name in _UNCHECKABLE:
@@ -50,7 +50,10 @@ class PassChecker:
         self._before = self._context.snapshot()
 
     def finish(self) -> None:
-        """Compare the final model with the first in Paddle's predictors too. Before its cures it need not be right."""
+        """Compare the final model with the original in Paddle's predictors too.
+
+        The models in between need not be right there, since the workarounds for Paddle's bugs come last.
+        """
         is_model = self._context.program.saved is not None
         if self._engine and self._engine.is_default and is_model and self.checked_count and not self.has_skipped:
             comparison = compare_in_paddle(self._original, self._context, self._engine, self._options)
@@ -60,7 +63,7 @@ class PassChecker:
                 raise ChangedResult("the pipeline", comparison)
 
     def _is_as_before(self) -> bool:
-        """A user's pass always counts as a change. Text tells whether it was, unless there is more than text."""
+        """Whether the program is unchanged. A user's pass always reports a change, so the text is compared."""
         old, new = self._before.program, self._context.program
         return new.saved is None and not new.weights and print_program(old) == print_program(new)
 

@@ -22,11 +22,11 @@ _SLICING = op_names("slice strided_slice set_value set_value_with_tensor")
 _LARGEST = 1 << 20
 _MOST_TRIALS = 16
 # In all the values of one run. What only one program does, or what it branches on, is worth more time.
-_MOST_ELEMENTS, _MOST_ELEMENTS_IF_TELLING = 5_000_000, 300_000_000
+_MOST_ELEMENTS, _MOST_ELEMENTS_IF_IMPORTANT = 5_000_000, 300_000_000
 
 
 class Pivot(NamedTuple):
-    """Something happens where an input's axis reaches this size, with the others as they usually are."""
+    """A size of one input axis at which the program's behaviour changes, with the other axes at their usual sizes."""
 
     axis: tuple[str, int]
     size: int
@@ -41,7 +41,7 @@ class SizeTrials(NamedTuple):
 
 
 def size_trials(sides: Sequence[Types], usual: Sizes, fixed: Sizes) -> SizeTrials:
-    """For the open axes in `usual`: the size of each pivot of either program, and the sizes on both sides of it."""
+    """Choose sizes for the open axes in `usual`: each pivot of either program, and the sizes on both sides of it."""
     found = [_pivots(types, usual | fixed) for types in sides]
     places = {
         pivot: (index, op) for index, each in enumerate(found) for pivot, op in each.items() if pivot.axis in usual
@@ -50,24 +50,24 @@ def size_trials(sides: Sequence[Types], usual: Sizes, fixed: Sizes) -> SizeTrial
     counts = Counter(tensor.count for value in sides[0].program.values() if (tensor := sides[0].tensor(value)))
     trials = SizeTrials([], [])
     for pivot in sorted(places, key=lambda each: (is_common[each], not each.is_compared, each.size)):
-        is_telling = pivot.is_compared or not is_common[pivot]
+        is_important = pivot.is_compared or not is_common[pivot]
         for size in range(max(pivot.size - 1, 0 if pivot.is_compared else 1), pivot.size + 2):
             sizes = _taken_sizes(sides[0], usual, fixed, pivot.axis, size, size >= pivot.size)
             if sizes in (usual, *trials.sizes):
                 continue
             elements = sum(count * _evaluated(sides[0], each, sizes | fixed) for each, count in counts.items())
             if len(trials.sizes) < _MOST_TRIALS and elements <= (
-                _MOST_ELEMENTS_IF_TELLING if is_telling else _MOST_ELEMENTS
+                _MOST_ELEMENTS_IF_IMPORTANT if is_important else _MOST_ELEMENTS
             ):
                 trials.sizes.append(sizes)
-            elif is_telling:
+            elif is_important:
                 trials.left_out.append((pivot, *places[pivot]))
                 break
     return trials
 
 
 def _taken_sizes(types: Types, usual: Sizes, fixed: Sizes, axis: tuple[str, int], size: int, may_grow: bool) -> Sizes:
-    """With that size on the axis, or the next that the program takes; and with the other axes following it."""
+    """Set one axis to `size`, or to the next size that the program accepts, and adjust the other axes to fit."""
     if may_grow and size:
         alone = {place: each for place, each in usual.items() if place[0] == axis[0] and place != axis}
         size = accepted_shapes(types, usual | {axis: size}, fixed | alone).get(axis, size)
@@ -76,7 +76,7 @@ def _taken_sizes(types: Types, usual: Sizes, fixed: Sizes, axis: tuple[str, int]
 
 
 def _evaluated(types: Types, size: Dim, sizes: Sizes) -> int:
-    """0 if it depends on the data."""
+    """Evaluate a symbolic size. Returns 0 if it depends on the data."""
     with suppress(KeyError, ZeroDivisionError):
         return dims.evaluate(size, {key: sizes[types.input_symbols[key]] for key in dims.symbols_of(size)})
     return 0
@@ -98,7 +98,7 @@ def _pivots(types: Types, sizes: Sizes) -> dict[Pivot, Operation]:
 
 
 def _root(types: Types, gap: Dim, sizes: Sizes, axis: tuple[str, int]) -> int | None:
-    """The least size of the axis at which the gap has closed; None if it never does."""
+    """Return the least size of the axis at which `gap` reaches zero, or None if it never does."""
     first, last = (_evaluated(types, gap, sizes | {axis: size}) for size in (0, _LARGEST))
     if first * last > 0 or first == last:
         return None

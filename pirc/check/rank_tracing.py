@@ -50,7 +50,10 @@ def first_divergence(
     records: Mapping[int, Recorder],
     judge: Judge,
 ) -> Diagnostic | None:
-    """An operand that is wrong though all earlier results were right was spoilt, or left as it was, by a reshard."""
+    """Find the first op whose operand or result is wrong on some rank.
+
+    If an operand is wrong though all earlier results were right, a reshard is wrong or missing.
+    """
     pairs = _paired(whole.program, programs)
     for op in (op for op in whole.program.block if op in pairs):
         own = pairs[op]
@@ -91,7 +94,7 @@ def _verdicts(
         for index, (item, own) in enumerate(zip(whole, layouts, strict=False)):
             items = {rank: [*piece, *[None] * len(whole)][index] for rank, piece in pieces.items()}
             yield from _verdicts(judge, value, own, item, items)
-    # Integers that spell a shape are the rank's own.
+    # A constant shape is local to each rank, so it is not compared.
     elif isinstance(whole, np.ndarray) and isinstance(layout, DistAttr) and not _is_literal(value):
         held = {rank: piece for rank, piece in pieces.items() if rank in (layout.mesh.process_ids or ())}
         yield from filter(None, [judge(value, layout, whole, held)])

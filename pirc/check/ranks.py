@@ -48,7 +48,10 @@ def has_conditional_collectives(ranks: Ranks) -> bool:
 def compare_ranks(
     whole: AnalysisContext, ranks: Ranks, options: CheckOptions, paddle_version: str | None
 ) -> Comparison:
-    """Raises PirError if the distributed program cannot be run, and Inconclusive if nothing was learnt."""
+    """Run the ranks together, and compare them with the distributed program.
+
+    Raises PirError if that program cannot be run, and Inconclusive if nothing was compared.
+    """
     if (wanted := find_ranks(whole.program)) != tuple(ranks.programs):
         message = f"the meshes hold rank {spans(wanted) or 'none'}, but there are programs for {spans(ranks.programs)}"
         raise PirError(whole.program.location, message)
@@ -204,7 +207,7 @@ class _Comparer:
         return None
 
     def _update_verdict(self, value: Value, old: Any, new: Any, pieces: Mapping[int, Any]) -> Verdict | None:
-        """A step is small beside the parameter, so a wrong gradient shows only when it is held to its own size."""
+        """Compare a parameter relative to the size of its update, since a wrong gradient is small beside it."""
         if self.options.tolerance.atol is not None or old.shape != new.shape or not np.isfinite(new).all():
             return None
         step = float(np.abs(new - old).max(initial=0))

@@ -12,7 +12,10 @@ class Inconclusive(PirError):
 
 @dataclass(frozen=True)
 class Difference:
-    """`undefined` and `failure` are named `first` or `second`, for the program that holds the op."""
+    """One way in which two runs differ.
+
+    For the kinds `undefined` and `failure`, the name is `first` or `second`: the program that holds the op.
+    """
 
     kind: Literal["output", "input", "print", "undefined", "failure", "stall"]
     name: str
@@ -27,17 +30,17 @@ class Difference:
 
 @dataclass
 class Comparison:
-    """The differences are those of the last trial, since the first trial with any ends the comparison."""
+    """The verdict on two programs. The first trial that has differences ends the comparison."""
 
     differences: list[Difference] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
     trials: int = 0
     compared: set[tuple[str, str]] = field(default_factory=set)  # kind and name of all that had finite numbers
     largest_error: float = 0.0
-    has_near_ties: bool = False  # that rounding tipped, so that the results agree only with those broken alike
+    has_near_ties: bool = False  # the results agree only if both sides break near ties the same way
     inputs: dict[str, Any] = field(default_factory=dict, repr=False)  # of the last trial
     engines: list[str] = field(default_factory=list)  # those of Paddle that gave the verdict
-    judge: str = ""  # the same in words
+    judge: str = ""  # those engines, for a message
 
     @property
     def is_equal(self) -> bool:

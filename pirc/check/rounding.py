@@ -1,6 +1,7 @@
-"""How far rounding alone can move a result, found by running again with every inexact number nudged.
+"""Measures how far rounding alone can move a result, by running again with every inexact number perturbed.
 
-This tells noise from a fault where no fixed tolerance can: in a tensor that is zero on paper, or past a tie.
+This separates noise from a fault where no fixed tolerance can: after a tie, or in a tensor that would be zero in exact
+arithmetic.
 """
 
 from collections.abc import Sequence
@@ -24,12 +25,12 @@ _GRAINS = {
 }
 _COMPLEX_NUDGES = {DType.COMPLEX64: 1e-6, DType.COMPLEX128: 1e-7}
 NUDGED_RUNS = 4
-MOST_AMPLIFICATION = 30  # of the tolerance, that a deep or recurrent network may make of rounding
+MOST_AMPLIFICATION = 30  # a deep or recurrent network may amplify rounding to this many times the tolerance
 MARGIN = 4  # an error up to this many times the largest movement is noise
 
 
 class Nudger(Observer):
-    """An odd run nudges each number the other way from the run before it, so one of the two breaks any tie."""
+    """Perturbs the last digits of each result. Runs come in opposite pairs, so one of the two breaks any tie."""
 
     def __init__(self, interpreter: Interpreter, run: int) -> None:
         self._calls = interpreter.calls

@@ -29,7 +29,7 @@ _Result = TypeVar("_Result")
 
 
 class _Spread(NamedTuple):
-    """Where the data of one trial lies. A mirrored trial negates the one before, which turns most conditions."""
+    """The distribution of one trial's data. A mirrored trial negates the one before, which flips most conditions."""
 
     mean: float = 0
     deviation: float = 1
@@ -61,7 +61,7 @@ _ROUND_NUMBERS = (-3, -2, -1, -0.5, 0, 0, 0.5, 1, 1, 2, 3, 6)
 
 
 def is_extreme(trial: int) -> bool:
-    """Whether its numbers may overflow, divide by zero, or fall either side of a tie by rounding alone."""
+    """Whether this trial's numbers may overflow, divide by zero, or fall on either side of a tie by rounding."""
     return trial % SPREAD_COUNT >= ORDINARY_TRIALS
 
 
@@ -93,7 +93,7 @@ def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spre
 
 
 def _wide_integers(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread) -> Array:
-    """Pixels and samples of sound fill their dtype. Wider integers have any number of digits."""
+    """Generate large integers. Narrow dtypes are filled, as pixels and sound do; wider ones vary in magnitude."""
     bounds = np.iinfo(str(dtype))
     if bounds.bits <= 16:
         return random.integers(bounds.min, bounds.max, shape, endpoint=True)
@@ -107,7 +107,7 @@ def _wide_integers(random: np.random.Generator, shape: Shape, dtype: DType, spre
 
 
 def _weights(random: np.random.Generator, shape: Shape, spread: _Spread) -> Array:
-    """Scaled as an initialiser would, so that values neither die out nor overflow in a deep network."""
+    """Generate weights, scaled as an initialiser would, so that values neither vanish nor overflow."""
     fan_in = max(shape[0] if len(shape) == 2 else math.prod(shape[1:]) if len(shape) > 2 else 4, 1)
     if spread.is_tame:
         return (0.5 + random.random(shape, np.float32)) / fan_in
@@ -115,7 +115,7 @@ def _weights(random: np.random.Generator, shape: Shape, spread: _Spread) -> Arra
 
 
 def _planted(numbers: Array, wanted: list[float], random: np.random.Generator) -> Array:
-    """With the wanted numbers in up to half of the places."""
+    """Return the numbers with the wanted ones put in up to half of the places."""
     flat, count = np.array(numbers, float).ravel(), min(len(wanted), (numbers.size + 1) // 2)
     if count:
         flat[random.choice(flat.size, count, replace=False)] = random.permutation(wanted)[:count]
@@ -171,7 +171,7 @@ class Seeder:
             self.ports[port.name] = port
 
     def first_run(self, run: Callable[[dict[str, Any]], _Result]) -> _Result:
-        """Run on the first trial's inputs. Inference cannot foresee every size that is too small, so those grow."""
+        """Call `run` on the first trial's inputs. If it fails, try again with larger sizes."""
         failures = []
         for _ in self._sizes.attempts():
             try:
@@ -181,6 +181,7 @@ class Seeder:
         raise failures[0]
 
     def is_resized(self, trial: int) -> bool:
+        """Whether this trial has sizes of its own."""
         return self._sizes.can_vary and not self._settings and _SPREADS[trial % SPREAD_COUNT].variation is not None
 
     def size_trials(self) -> SizeTrials:
@@ -191,7 +192,7 @@ class Seeder:
         return size_trials(sides, self._sizes.chosen(None), self._sizes.fixed)
 
     def inputs(self, trial: int, resizes: bool = False, sizes: Sizes | None = None) -> dict[str, Any]:
-        """Open axes get these `sizes`, or with `resizes` this trial's own."""
+        """Generate the inputs of a trial. Open axes get `sizes`, or with `resizes` the trial's own sizes."""
         spread = _SPREADS[trial % SPREAD_COUNT]
         sizes = sizes or self._sizes.chosen(spread.variation if resizes else None)
         arrays = dict(self._settings)
@@ -203,7 +204,7 @@ class Seeder:
         return arrays
 
     def blame(self) -> list[Diagnostic]:
-        """What to add to the error of a run that failed."""
+        """Return the note to add to the error of a run that failed on generated inputs."""
         if not self.ports:
             return []
         sizes = self.in_words(self.inputs(0))
@@ -211,7 +212,7 @@ class Seeder:
         return [Diagnostic("note", None, f"the inputs were generated{sizes}", remedy)]
 
     def in_words(self, inputs: Mapping[str, Any]) -> str:
-        """` with 'x' 4x8`, for the inputs whose sizes were chosen."""
+        """Describe the sizes that were chosen, such as ` with 'x' 4x8`."""
         chosen = [name for name, port in self.ports.items() if -1 in getattr(port.value.type, "shape", ())]
         return f" with {listed([f'{name!r} {spell_shape(inputs[name].shape)}' for name in chosen])}" if chosen else ""
 
@@ -241,7 +242,7 @@ class Seeder:
     def _within(
         self, domain: Domain, random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread
     ) -> Array:
-        """Among many ids, chance would miss both ends, and one such as a `padding_idx`."""
+        """Generate numbers in a domain. Trials with ties include both ends, and ids such as a `padding_idx`."""
         numbers = random.uniform(domain.low, domain.high, shape)
         if not dtype.is_float:
             least, most = math.ceil(domain.low), math.ceil(domain.high) - 1
@@ -258,7 +259,7 @@ class Seeder:
     def _with_ties(
         self, numbers: Array, random: np.random.Generator, spread: _Spread, dtype: DType, is_positive: bool
     ) -> Array:
-        """Round numbers, which often equal each other, and the program's thresholds with a number either side."""
+        """Mix in round numbers, which often equal each other, and numbers at and beside the program's thresholds."""
         tied = random.choice(_ROUND_NUMBERS, numbers.shape)
         if self._thresholds:
             offsets = (0, 0, 0, 1, -1) if dtype.is_integer else (0, 0, 0, 0, 0.5, -0.5, 1e-3, -1e-3)

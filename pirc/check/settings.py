@@ -31,7 +31,7 @@ def _ones(declared: Type, dynamic_size: int) -> Array:
 
 
 def _candidates(call: Call, slot: int, dynamic_size: int) -> list[Array]:
-    """Likeliest first: axes, the shapes of the op's tensors, one small number throughout, then mixtures."""
+    """List values to try for an operand: axes, or one small number throughout, then shapes, then mixtures."""
     ones = _ones(call.op.operand(slot).type, dynamic_size)
     values = [*call.op.results, *call.op.inputs]
     shapes = [sized(tensor, dynamic_size) for value in values for tensor in tensor_types(value.type)]

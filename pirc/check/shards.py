@@ -19,7 +19,7 @@ def _cut(whole: Array, layout: DistAttr, rank: int) -> Array:
 
 
 def piece_for(whole: Array, layout: DistAttr | None, rank: int) -> Array:
-    """The terms of a partial sum differ by rank, so that leaving out the reduction shows."""
+    """Return the piece of a tensor that a rank holds. Partial sums differ by rank, so a missing reduction shows."""
     if layout is None:
         return whole
     piece = _cut(whole, layout, rank)
@@ -36,9 +36,9 @@ def piece_for(whole: Array, layout: DistAttr | None, rank: int) -> Array:
 def counterparts(
     whole: Array, layout: DistAttr | None, pieces: Mapping[int, Array]
 ) -> Iterator[tuple[tuple[int, ...], Array, Array | None]]:
-    """For each group of ranks that owe a reduction together: they, what they should hold, and what they do.
+    """Yield each group of ranks that shares a pending reduction, with its expected and its actual piece.
 
-    Every replica is compared by itself. What they hold is None if their pieces cannot be reduced.
+    Every replica is yielded by itself. The actual piece is None if the ranks' pieces cannot be reduced.
     """
     groups: dict[int, tuple[tuple[int, ...], Array]] = {rank: ((rank,), piece) for rank, piece in pieces.items()}
     for axis, placement in enumerate(layout.axes if layout else ()):

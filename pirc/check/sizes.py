@@ -38,7 +38,10 @@ def one_sample(axis: int, size: int) -> int:
 
 
 class InputSizes:
-    """`stated` is the user's size for every open axis. Else sizes start at that of the given arrays, or at `least`."""
+    """Chooses the sizes of the open axes.
+
+    `stated` is the user's size for all of them. Without it, sizes start at that of the given arrays, or at `least`.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class InputSizes:
 
     @cached_property
     def types(self) -> Types:
-        """Those of the first program."""
+        """The inferred types of the first program."""
         return Types(self._interpreter.program, self._interpreter.context.table)
 
     def _accepted(self, wanted: Sizes) -> Sizes:
@@ -80,7 +83,7 @@ class InputSizes:
         return {place: found.get(place, size) for place, size in wanted.items()}
 
     def attempts(self) -> Iterator[None]:
-        """Make the usual sizes larger at each step, and after the last as they were. A batch stays as it is."""
+        """Make the usual sizes larger at each step, and restore them after the last. The batch does not grow."""
         yield
         first = self._usual
         growing = [place for place in first if place[1]] or list(first)
@@ -96,11 +99,13 @@ class InputSizes:
         self._usual = first
 
     def chosen(self, variation: Variation | None) -> Sizes:
+        """Return the usual sizes, or the nearest to a variation of them that the program accepts."""
         if variation is None or not self.can_vary:
             return self._usual
         return self._accepted({(name, axis): variation(axis, size) for (name, axis), size in self._usual.items()})
 
     def shape(self, name: str, declared: ShapedType, sizes: Sizes) -> Shape:
+        """Return an input's shape, with these sizes for its open axes."""
         return tuple(
             sizes.get((name, axis), self.start) if size < 0 else size for axis, size in enumerate(declared.shape)
         )

@@ -19,7 +19,7 @@ _MOST_LISTED = 16
 
 
 def thresholds(programs: Sequence[Program]) -> tuple[list[float], list[float]]:
-    """Those of all the programs, and those that not all of them have."""
+    """Return the thresholds of all the programs, and then those that some of the programs lack."""
     found = [{number for op in program.walk() for number in _thresholds(op, program)} for program in programs]
     every = set[float]().union(*found)
     return sorted(every), sorted(every - every.intersection(*found))

@@ -17,7 +17,7 @@ DEFAULT_RTOL = {
     DType.FLOAT64: 1e-6,
     DType.COMPLEX128: 1e-6,
 }
-# A tensor that is zero on paper holds only rounding noise, so its own size is no guide below this.
+# A tensor that is zero in exact arithmetic holds only rounding noise, so its own size is no guide below this.
 _LEAST_MAGNITUDE = 0.1
 _SAMPLE_SIZE = 4096
 
@@ -42,7 +42,7 @@ class Tolerance(NamedTuple):
     atol: float | None = None
 
     def gap(self, expected: Array, got: Array, dtype: DType, on_own_scale: bool = False, slack: float = 1) -> Gap:
-        """`on_own_scale` holds even a tiny tensor to its size. `slack` multiplies the tolerance."""
+        """Compare two tensors. `slack` multiplies the tolerance. With `on_own_scale`, atol has no lower bound."""
         if not expected.size:
             return Gap(0)
         shape, expected, got = expected.shape, expected.ravel(), got.ravel()
@@ -77,5 +77,5 @@ class Tolerance(NamedTuple):
 
 
 def _median(sample: Array) -> float:
-    """The lower of two middles, so that a tensor half filled with a huge mask value is judged by its other half."""
+    """Return the lower median, so that a tensor half filled with a huge mask value is judged by its other half."""
     return float(np.sort(sample)[(sample.size - 1) // 2]) if sample.size else 0

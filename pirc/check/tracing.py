@@ -49,7 +49,7 @@ class _Made:
 
 
 def projections(array: Array) -> tuple[Array, float]:
-    """Two random sums of its elements, and its norm."""
+    """Return two random projections of an array, and its norm."""
     numbers = array.real + array.imag if array.dtype.kind == "c" else array
     flat = np.nan_to_num(numbers.astype(np.float64).ravel(), nan=_NOT_A_NUMBER, posinf=1e30, neginf=-1e30)
     whole = flat.size - flat.size % len(_PROBES)
@@ -122,6 +122,7 @@ class DivergenceFinder:
         return [source for source in sources if not self._is_right(source, rtol)]
 
     def explain(self, expected: Array, got: Array, rtol: float) -> Diagnostic | None:
+        """Name the op that made this result wrong."""
         read = self._got.read(got)
         if read.source is None:
             writer = self._expected.read(expected).source

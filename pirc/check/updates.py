@@ -1,6 +1,6 @@
-"""Judging a training step by what it changes.
+"""Compares training steps by the updates that they make.
 
-A wrong update is small beside its weight, and not beside the right one.
+An error that is large relative to the update is still small relative to the weight, and would be missed there.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -73,7 +73,7 @@ def update_noise(
 ) -> dict[int, float]:
     """The error in each of these outputs that rounding explains, found by running again on nudged inputs.
 
-    Adam makes a whole step of a gradient that is zero on paper, so no fixed tolerance would do.
+    Adam takes a full step even where the gradient is only rounding error, so no fixed tolerance would do.
     """
     noise = dict.fromkeys(indices, 0.0)
     for number in range(NUDGED_RUNS):

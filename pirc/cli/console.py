@@ -34,7 +34,7 @@ _COLOURS = {
 
 
 def printable(text: str) -> str:
-    """The text with its control characters spelt out; tabs and newlines stay."""
+    """Escape control characters, except tabs and newlines."""
     return text if text.isprintable() else re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -62,7 +62,7 @@ def is_quiet() -> bool:
 
 @contextmanager
 def writing(stream: TextIO) -> Iterator[None]:
-    """When a reader has left, the command goes on in silence: it still owes its files and its exit status."""
+    """Guard a write. If the pipe has closed, go on silently: the command must still write its files and exit."""
     with blaming("<stdout>", "write"):
         try:
             yield
@@ -85,17 +85,17 @@ def write(text: str, stream: TextIO) -> None:
 
 
 def result(text: str = "") -> None:
-    """A line or more of a report, on stdout."""
+    """Print one or more lines of a report on stdout."""
     write(printable(text) + "\n", sys.stdout)
 
 
 def exact_result(text: str) -> None:
-    """A program or another document on stdout: byte for byte, except that a terminal gets no control characters."""
+    """Print a document on stdout byte for byte, except that a terminal gets no control characters."""
     write(printable(text) if sys.stdout.isatty() else text, sys.stdout)
 
 
 def program_result(chunks: Iterable[str]) -> None:
-    """A program's text on stdout: as `exact_result` writes it, or in colour."""
+    """Print a program's text on stdout, as `exact_result` does or in colour."""
     for chunk in chunks:
         if has_colour(sys.stdout):
             from pirc.text.highlight import coloured
@@ -134,13 +134,13 @@ def terminal_width(stream: TextIO) -> int:
 
 
 def note(text: str) -> None:
-    """A line on stderr, unless `-q`."""
+    """Print a line on stderr, unless `-q` was given."""
     if not is_quiet():
         write(printable(text) + "\n", sys.stderr)
 
 
 def labelled(location: Location | None, label: str, message: str, stream: TextIO) -> str:
-    """`file:line:col: label: message`, safe to write."""
+    """Format `file:line:col: label: message`, so that it is safe to write."""
     if len(message) > _MAX_MESSAGE:
         message = f"{message[: _MAX_MESSAGE // 2]} … {message[-_MAX_MESSAGE // 2 :]}"
     if flags.get("annotate"):
@@ -160,7 +160,7 @@ def _annotation(location: Location | None, label: str, *lines: str) -> str:
 
 
 def render(diagnostic: Diagnostic, stream: TextIO) -> str:
-    """Its place and message; for an error, a window of the line with a caret; its remedy."""
+    """Format a diagnostic: its place and message, for an error the line with a caret, and then its remedy."""
     if flags.get("annotate"):
         return _annotation(diagnostic.location, diagnostic.severity, diagnostic.message, diagnostic.remedy or "")
     text = labelled(diagnostic.location, diagnostic.severity, diagnostic.message, stream)
@@ -181,7 +181,7 @@ def warn(warnings: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None
 
 
 def fail(diagnostics: Sequence[Diagnostic]) -> None:
-    """The first few errors, short enough to read."""
+    """Print the first few errors on stderr."""
     text, shown = "", 0
     # Notes, such as the programs to choose from, are short and of little use unless all are there.
     most, room = (len(diagnostics), 2500) if diagnostics and diagnostics[-1].severity == "note" else (_MAX_SHOWN, 1500)

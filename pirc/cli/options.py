@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -14,9 +13,7 @@ from click.core import ParameterSource
 from pirc.byte_sizes import Bytes
 from pirc.cli import console
 from pirc.cli.paths import FILE, REPORT, Choices, check_outputs
-from pirc.errors import Location, PirError
-from pirc.files import blaming
-from pirc.jobs.reading import LoadOptions
+from pirc.jobs.reading import LoadOptions, no_need_buffer_in
 from pirc.ops.table import VERSIONS
 from pirc.targets import TARGETS
 
@@ -34,7 +31,10 @@ def _set_colour(_context: click.Context, _parameter: click.Parameter, when: str)
 
 
 def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
-    """Declares a command, with the options that all have. It takes `paddle_version`, and may return an exit status."""
+    """Declare a command, with the options that all commands have.
+
+    The function must take `paddle_version`, and may return an exit status.
+    """
 
     def declare(function: Callable[..., Any]) -> click.Command:
         epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
@@ -88,25 +88,8 @@ def _split_names(context: click.Context, parameter: click.Parameter, given: tupl
     names: set[str] = set()
     for text in given:
         listing = FILE.convert(text[1:], parameter, context) if text.startswith("@") else None
-        names.update(map(str.strip, text.split(",")) if listing is None else _names_in_file(listing))
+        names.update(map(str.strip, text.split(",")) if listing is None else no_need_buffer_in(listing))
     return frozenset(names - {""})
-
-
-def _names_in_file(path: str) -> list[str]:
-    with blaming(path, "read"), open(path, "rb") as file:
-        data = file.read(64 << 20)
-    try:
-        names = json.loads(data)["no_need_buffers"]
-    except json.JSONDecodeError as fault:
-        raise PirError(
-            Location(path, fault.lineno, fault.colno), f"this is not valid JSON: {fault.msg.lower()}"
-        ) from None
-    except (ValueError, TypeError, KeyError, RecursionError):
-        names = None
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        remedy = "give the split.json that `pirc split` wrote"
-        raise PirError(Location(path), 'expected JSON with a list of names under "no_need_buffers"', remedy=remedy)
-    return names
 
 
 def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> Choices:
@@ -116,7 +99,7 @@ def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, giv
 
 
 def byte_size(text: str) -> int:
-    """The type of every option that takes a size."""
+    """Parse a size such as `2GiB`. This is the type of every option that takes one."""
     try:
         return int(Bytes(text))
     except ValueError as fault:
@@ -230,7 +213,7 @@ no_need_buffer_option = click.option(
 
 
 def bundled(name: str, bundle: Callable[..., object], *options: _Decorator) -> _Decorator:
-    """Adds options, and hands the command those that are fields of a named tuple as one parameter."""
+    """Add options to a command, and pass those that are fields of the named tuple `bundle` as one parameter."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)

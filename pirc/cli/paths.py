@@ -14,7 +14,7 @@ from pirc.jobs.reading import Origin, sharing_a_choice
 
 
 class _Noted(click.Path):
-    """A path that is noted among those that the command reads, or writes."""
+    """A path type that records each path among those that the command reads, or those that it writes."""
 
     def __init__(self, role: str) -> None:
         super().__init__(allow_dash=True, readable=False)  # a file is checked on use, so that failures are worded alike
@@ -28,8 +28,8 @@ class _Noted(click.Path):
 
 
 FILE = _Noted("pirc.reads")
-REPORT = _Noted("pirc.reports")  # an output that is no program
-OUT = click.Path(allow_dash=True, readable=False)  # an output of which the command tells `check_outputs` itself
+REPORT = _Noted("pirc.reports")  # an output that is not a program
+OUT = click.Path(allow_dash=True, readable=False)  # the command passes this one to `check_outputs` itself
 
 # The program of a log to take for each side of a comparison.
 Choices = tuple[str | None, str | None]
@@ -42,7 +42,7 @@ def check_outputs(*outputs: Planned) -> None:
 
 
 def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin, Origin]:
-    """The programs of a command that compares. Two programs of one log need it named only once."""
+    """Return the two programs that a command compares. Two programs of one log need it named only once."""
     if second is None and choices[0] == choices[1]:
         raise click.UsageError("give two files, or one log and --program twice")
     second = first if second is None else second
@@ -59,7 +59,7 @@ def require_one_stdin(*paths: str | None) -> None:
 
 
 def write_document(path: str | None, text: str | Iterable[str]) -> None:
-    """To the file that `-o` names, or else to stdout."""
+    """Write text to the file that `-o` names, or else to stdout."""
     chunks = [text] if isinstance(text, str) else text
     if path is None or path == "-":
         for chunk in chunks:

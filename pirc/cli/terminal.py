@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Terminal(Listener):
+    """Shows a job's warnings and progress on stderr."""
+
     def __init__(self, prints_after_passes: bool = False) -> None:
         self.prints_after_passes = prints_after_passes
 

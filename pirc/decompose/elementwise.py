@@ -98,7 +98,7 @@ def _round(new: Replacement, x: Value) -> Value:
 
 @decomposes("copysign")
 def _copysign(new: Replacement, x: Value, y: Value) -> Value:
-    """The reciprocal tells the sign of a zero."""
+    """The reciprocal shows the sign of a zero."""
     dtype = new.tensor(x).dtype
     zero, sign = new.full(0, dtype), y
     if dtype.is_float:
@@ -122,7 +122,7 @@ def _sign(new: Replacement, x: Value) -> Value:
 
 @decomposes("bitwise_left_shift bitwise_right_shift")
 def _shift(new: Replacement, x: Value, y: Value) -> Value:
-    """By a known count, it is a product with a power of 2 or a quotient by one."""
+    """A shift by a known count is a multiplication or a division by a power of 2."""
     dtype, counts = new.tensor(x).dtype, new.rewriter.types.elements(y) or ()
     if not counts or not all(isinstance(count, int) and 0 <= count < 8 * dtype.byte_count - 1 for count in counts):
         raise Refusal("it shifts by a count that is not known, or by all the bits")

@@ -69,7 +69,7 @@ def _logit(x: Term, *, eps: float) -> Term:
 
 @formula("atan2")
 def _atan2(y: Term, x: Term) -> Term:
-    """The reciprocal tells the sign of a zero."""
+    """The reciprocal shows the sign of a zero."""
     y, x = (each if each.dtype.is_float else each.cast(DType.FLOAT64) for each in (y, x))
     is_below, is_left = (each + each.apply("reciprocal") < 0 for each in (y, x))
     angle = y.equals(0).choose(y, (y / x).apply("atan"))

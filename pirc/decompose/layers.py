@@ -94,7 +94,7 @@ def _log_determinant(new: Replacement, x: Value) -> tuple[Value, ...]:
 
 @decomposes("cumprod")
 def _cumulative_product(new: Replacement, x: Value) -> Value:
-    """As one that is neither reversed nor exclusive."""
+    """Rewrite a reversed or exclusive product as a plain one."""
     attrs, tensor = new.op.attrs, new.tensor(x)
     if not (tensor.rank and (attrs.get("reverse") or attrs.get("exclusive"))):
         raise Refusal("it is as simple as can be")

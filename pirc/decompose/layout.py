@@ -46,7 +46,7 @@ def _unbind(new: Replacement, x: Value) -> Value:
 
 
 def require_unwritten(new: Replacement, x: Value) -> None:
-    """A view is spelt as a copy, which a later write would tell apart."""
+    """Refuse if anything writes the buffer. A view decomposes into a copy, which would not see that write."""
     if writers := new.rewriter.ordering.aliases.writers(x):
         raise Refusal(f"{writers[0].citation} writes the buffer that it shares")
 

@@ -23,7 +23,7 @@ class Maker(Protocol):
 
 
 def round_half_away(new: Maker, x: Value) -> Value:
-    """Adding a half first would round the sum, and take 0.49999997 to 1."""
+    """Round halves away from zero. Adding a half first would be wrong: it takes 0.49999997 to 1."""
     dtype, size = new.tensor(x).dtype, new.make("abs", x)
     below = new.make("floor", size)
     goes_up = new.make("greater_equal", new.make("subtract", size, below), new.full(0.5, dtype))
@@ -32,7 +32,7 @@ def round_half_away(new: Maker, x: Value) -> Value:
 
 
 def round_half_even(new: Maker, x: Value) -> Value:
-    """A half goes up only from an odd number."""
+    """Round halves to the even number."""
     dtype, below = new.tensor(x).dtype, new.make("floor", x)
     rest, half = new.make("subtract", x, below), new.full(0.5, dtype)
     halved = new.make("scale", below, 0.5)

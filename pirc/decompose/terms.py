@@ -22,12 +22,12 @@ class Term:
 
     @property
     def dtype(self) -> DType:
-        """As inferred."""
+        """The inferred dtype."""
         return self.new.tensor(self.value).dtype
 
     @property
     def dims(self) -> tuple[Dim, ...]:
-        """As inferred."""
+        """The inferred shape."""
         return self.new.tensor(self.value).dims
 
     def apply(self, name: str, *operands: Any, **attrs: Any) -> Term:
@@ -85,7 +85,7 @@ class Term:
         return self.apply("logical_not")
 
     def equals(self, other: Operand) -> Term:
-        """Element by element."""
+        """Compare element by element."""
         return self.apply("equal", self.like(other))
 
     def at_least(self, other: Operand) -> Term:
@@ -101,11 +101,11 @@ class Term:
         return self.apply("log")
 
     def cast(self, dtype: DType) -> Term:
-        """In another element type."""
+        """Convert to another dtype."""
         return self if dtype is self.dtype else self.apply("cast", dtype=dtype)
 
     def sum(self, axes: Sequence[int] = (), keepdim: bool = False) -> Term:
-        """By default over all axes."""
+        """Sum over some axes, by default all."""
         return self.apply("sum", list(axes), dtype=self.dtype, keepdim=keepdim)
 
     def along(self, axis: int, rank: int) -> Term:

@@ -1,4 +1,4 @@
-"""One spelling for attributes and types that mean the same, whether printed or saved, and by whichever version."""
+"""Canonical text for attributes and types, whether they were printed or saved, and by whichever version."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def canonical_type(type: Type) -> str:
 
 
 class AttributeSpelling:
-    """Spells the attributes of two programs at the precision that both have."""
+    """Writes the attributes of two programs as canonical text, at the precision that both have."""
 
     def __init__(
         self, before: Program, after: Program, ignored: Iterable[str], unnumbered: Collection[Kind] = ()
@@ -39,7 +39,7 @@ class AttributeSpelling:
         self._rebuilt: dict[object, str] = {}
 
     def entries(self, attrs: Attributes) -> dict[str, str]:
-        """The entries that count."""
+        """Return the canonical text of each attribute that is not ignored."""
         spelt = {_RENAMED_KEYS.get(key, key): self._spell(entry) for key, entry in attrs.entries.items()}
         for key in self._ignored:
             spelt.pop(key, None)
@@ -87,7 +87,7 @@ def _without_origin_id(text: str) -> str:
 
 
 def _rounded(value: object) -> object:
-    """To the six digits that Paddle prints."""
+    """Round floats to the six digits that Paddle prints."""
     if isinstance(value, float):
         return float(f"{value:g}")
     if isinstance(value, complex):

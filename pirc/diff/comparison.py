@@ -23,7 +23,10 @@ from pirc.ops.structure import INPUTS, OUTPUTS, port_name
 
 @dataclass(frozen=True)
 class Comparison:
-    """All lists are in printed order. A keyword argument or free value appears as an op that is in no block."""
+    """What differs between two programs.
+
+    All lists are in printed order. A keyword argument or a free value appears as an op that is in no block.
+    """
 
     before: Program
     after: Program

@@ -108,9 +108,11 @@ class Tracker:
         self._pasts: dict[int, list[tuple[Sighting, ...] | None]] = {}
 
     def sightings(self) -> list[Sighting]:
+        """Return every sighting so far, in the order of the log."""
         return sorted(self._found)
 
     def visit(self, step: LoggedPass) -> None:
+        """Look for the op in the next dump."""
         dump, effect, title = step.dump, step.effect, step.dump.short_title
         pasts, origins, changed = {}, {}, set()
         if effect and effect.parent in self._pasts:

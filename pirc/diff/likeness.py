@@ -45,7 +45,7 @@ class Weigher:
                     pairing.spread()
 
     def is_plausible(self, old: int, new: int) -> bool:
-        """For two of one family that stand in the same place."""
+        """Whether to pair two ops of one family that stand in the same place."""
         first, second = self.graph.ops[old], self.graph.ops[new]
         if first.name not in INPUTS and [r.type for r in first.results] == [r.type for r in second.results]:
             return True

@@ -20,7 +20,7 @@ _MOVE_COST = 0.02  # in entries of the diff: a move is seldom one, but a thousan
 
 
 def match(graph: Graph) -> list[int]:
-    """For each node its counterpart, or -1."""
+    """Return each node's counterpart, or -1 where it has none."""
     mates = _complete(Pairing(graph), _pair_identical, _pair_symmetric, _pair_restyled, _pair_edited)
     if _may_have_slipped(graph, mates) and (aligned := _aligned_as_text(graph)):
         other = _complete(aligned, _pair_edited)
@@ -69,7 +69,7 @@ def _aligned_as_text(graph: Graph) -> Pairing | None:
 
 
 def _pair_identical(pairing: Pairing) -> None:
-    """Ops that are the only ones of their label, or the only ones to compute what they do."""
+    """Pair the ops that are the only ones with their label, or the only ones to compute what they do."""
     labels = pairing.graph.labels
     pairing.pair_unique(*pairing.unpaired(), labels)
     pairing.hash_upstream(pairing.colours, labels)
@@ -79,7 +79,7 @@ def _pair_identical(pairing: Pairing) -> None:
 
 
 def _pair_in_step(pairing: Pairing) -> None:
-    """Most ops keep their order, so try for each the op as far past the last pair: far cheaper than spreading."""
+    """Try each op with the one at the same distance from the last pair. This is far cheaper than spreading."""
     mates, labels, sources = pairing.mates, pairing.graph.labels, pairing.graph.sources
     olds, news = pairing.unpaired()
     # Two that compute the same can be told apart only by their users.
@@ -126,7 +126,7 @@ def _pair_symmetric(pairing: Pairing) -> None:
 
 
 def _pair_restyled(pairing: Pairing) -> None:
-    """Ops whose attributes or types changed, as all do in lowering, and which kept their name or their place."""
+    """Pair ops whose attributes or types changed, as in lowering, and which kept their name or their place."""
     graph = pairing.graph
     olds, news = (
         [node for node in nodes if graph.ops[node].name in INPUTS or graph.ops[node].name in OUTPUTS]
@@ -145,7 +145,7 @@ def _pair_restyled(pairing: Pairing) -> None:
 
 
 def _pair_edited(pairing: Pairing) -> None:
-    """The rest, by likeness: first next to the pairs in the graph, then between the same pairs in the text."""
+    """Pair the rest by likeness: first next to pairs in the graph, then between the same pairs in the text."""
     weigher = Weigher(pairing)
     weigher.settle()
     for labels in (pairing.graph.labels, pairing.graph.families):
@@ -157,7 +157,7 @@ def _pair_edited(pairing: Pairing) -> None:
 
 
 def _pair_leftovers(graph: Graph, mates: list[int]) -> None:
-    """Ops that are the same in every way, and that lost their users or were set free by the repair."""
+    """Pair identical ops that lost their users, or that the repair left unpaired."""
     olds, news = ([node for node in nodes if mates[node] < 0] for nodes in (graph.before, graph.after))
     shared = {graph.labels[old] for old in olds}.intersection([graph.labels[new] for new in news])
     olds, news = ([node for node in nodes if graph.labels[node] in shared] for nodes in (olds, news))

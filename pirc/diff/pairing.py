@@ -12,7 +12,7 @@ WIDTH = 12
 
 
 class Pairing:
-    """`mates[node]` is its counterpart in the other program."""
+    """A partial matching. `mates[node]` is the node's counterpart in the other program."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -108,7 +108,7 @@ class Pairing:
         return self.colours[old] == self.colours[new] or (len(users[old]) == 1 and not self.conflicts(old, new))
 
     def _pair_users(self, olds: list[int], news: list[int]) -> bool:
-        """Returns whether that left one side with none."""
+        """Pair the users that are alike. Returns whether one side has none left."""
         labels, sources, colour = self.graph.labels, self.graph.sources, self.colours.__getitem__
         if {*map(labels.__getitem__, olds)}.isdisjoint(map(labels.__getitem__, news)):
             return False
@@ -132,7 +132,7 @@ def sole_holders(nodes: Iterable[int], keys: Sequence[Hashable] | dict[int, int]
 
 
 def in_order(olds: Iterable[int], news: Iterable[int], keys: Sequence[int] | dict[int, int]) -> list[tuple[int, int]]:
-    """Among the nodes of each key, the first with the first, the second with the second, and so on."""
+    """Pair the nodes of each key in order: the first with the first, the second with the second, and so on."""
     waiting: dict[int, list[int]] = {}
     for new in reversed(list(news)):
         waiting.setdefault(keys[new], []).append(new)

@@ -1,4 +1,4 @@
-"""Tells which differences come only from the release of Paddle that saved each model."""
+"""Finds the differences that come only from the release of Paddle that saved each model."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def without_release_differences(changes: list[Change], before: Program, after: P
 
 
 def stored_width(entry: Attribute) -> str | None:
-    """Such as `f32`, for a number or a list of numbers in a saved model."""
+    """Return the width, such as `f32`, at which a saved model stores a number or a list of numbers."""
     found = re.search(r'"0\.a_([ifc]\d+)"', entry.stored) if isinstance(entry.stored, str) else None
     return found[1] if found else None
 

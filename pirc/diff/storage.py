@@ -18,7 +18,7 @@ class StorageDifference(NamedTuple):
 
 
 def storage_differences(comparison: Comparison) -> list[StorageDifference]:
-    """Empty unless both programs are saved models."""
+    """List how two saved models differ in storage. The list is empty unless both programs are saved models."""
     old, new = format_version(comparison.before), format_version(comparison.after)
     if old is None or new is None:
         return []

@@ -20,7 +20,7 @@ def count_by_name(ops: Iterable[Operation]) -> dict[str, int]:
 
 
 def commonest_ops(counts: Sequence[Mapping[str, int]], op_count: int) -> str:
-    """`+fc×2 -add×2 ~relu`, from the counts of the added, the removed and the changed ops of a program."""
+    """Summarise the counts of added, removed and changed ops, as in `+fc×2 -add×2 ~relu`."""
     words = []
     for sign, by_name in zip("+-~", counts, strict=True):
         if sign == "~" and len(by_name) > _NAMES_SHOWN and 2 * sum(by_name.values()) > op_count:
@@ -34,7 +34,7 @@ def commonest_ops(counts: Sequence[Mapping[str, int]], op_count: int) -> str:
 
 
 def explain(change: Change) -> str:
-    """`axis: -1 → 1; type: tensor<2xf32> → tensor<4xf32>`."""
+    """Describe a change, as in `axis: -1 → 1; type: tensor<2xf32> → tensor<4xf32>`."""
     differences = change.differences
     if base_name(change.before.name) != base_name(change.after.name):
         differences = differences[:1]  # of course another op has other operands and attributes
@@ -69,7 +69,7 @@ def _with_definer(name: str, value: Value | None) -> str:
 
 
 def _brief(text: str | None, other: str | None) -> str:
-    """Of a long value, the part where it starts to differ from the other."""
+    """Shorten a long value to the part where it starts to differ from the other."""
     if text is None:
         return "(none)"
     if len(text) <= _LONGEST_VALUE:

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 from pirc.errors import Diagnostic, PirError, spans
 from pirc.ir import Operation, Program, ShapedType
+from pirc.ir.types import may_be_same_shape
 from pirc.ops.collectives import RECEIVE, SEND, Collective, collective_of
 
 Ring: TypeAlias = tuple[int, ...]
@@ -19,7 +19,7 @@ Rings: TypeAlias = Mapping[int, Mapping[int, Ring]]  # for each rank, the ranks 
 
 
 class Call(NamedTuple):
-    """A rank has come to a collective."""
+    """One rank's arrival at a collective."""
 
     rank: int
     op: Operation
@@ -56,7 +56,7 @@ class Ranks(NamedTuple):
     rings: Rings | None  # None if every ring holds all ranks
 
     def call(self, rank: int, op: Operation, collective: Collective) -> Call:
-        """Raises Stall if no ring could serve it."""
+        """Describe a rank's call of a collective. Raises Stall if its ring does not fit it."""
         kind, ring_id, place, _ = collective
         ring = tuple(self.programs) if self.rings is None else self.rings.get(rank, {}).get(ring_id, ())
         if rank not in ring:
@@ -73,13 +73,13 @@ class Ranks(NamedTuple):
         raise Stall(self.programs[rank].locate(op), f"rank {rank} {fault}")
 
     def calls(self, rank: int) -> Participant:
-        """In printed order: a branch or a loop's body counts once."""
+        """Yield a rank's calls in printed order. A branch or a loop's body counts once."""
         for op in self.programs[rank].walk():
             if collective := collective_of(op):
                 yield self.call(rank, op, collective)
 
     def meet(self, participants: Mapping[int, Participant] | None = None) -> None:
-        """Let each rank go on until it must wait, and wake those who have all come. Raises Stall."""
+        """Run each rank until it must wait, and resume a group once all of it has arrived. Raises Stall."""
         participants = participants or {rank: self.calls(rank) for rank in self.programs}
         ready: deque[tuple[int, Sequence[Call] | None]] = deque((rank, None) for rank in participants)
         waiting: dict[tuple[bool, Ring], dict[int, Call]] = defaultdict(dict)
@@ -136,11 +136,7 @@ def _agree(first: Call, second: Call) -> bool:
         return False
     if first.collective.kind == "barrier" or first.tensor is None or second.tensor is None:
         return True
-    is_alike = first.shape == second.shape or (
-        len(first.shape) == len(second.shape)
-        and all(a == b or -1 in (a, b) for a, b in zip(first.shape, second.shape, strict=True))
-    )
-    return is_alike and first.tensor.dtype is second.tensor.dtype
+    return may_be_same_shape(first.shape, second.shape) and first.tensor.dtype is second.tensor.dtype
 
 
 def sent_share(kind: str, count: int) -> float:
@@ -150,14 +146,9 @@ def sent_share(kind: str, count: int) -> float:
 
 
 def sent_bytes(calls: Iterator[Call]) -> dict[str, int]:
-    """By collective. A size of -1 counts as 1."""
+    """Add up the bytes sent, by kind of collective. A size of -1 counts as 1."""
     sent: Counter[str] = Counter()
     for call in calls:
         if (tensor := call.tensor) and (share := sent_share(call.collective.kind, len(call.parties))):
-            sent[call.collective.kind] += round(share * least_byte_count(tensor))
+            sent[call.collective.kind] += round(share * tensor.least_byte_count)
     return dict(sorted(sent.items()))
-
-
-def least_byte_count(tensor: ShapedType) -> int:
-    """The tensor's size in bytes, with each open size taken as 1."""
-    return min(abs(prod(tensor.shape)), 2**63) * tensor.dtype.byte_count

@@ -10,7 +10,7 @@ from pirc.ops.distributed import SHARD_TENSOR, dist_tensors, ranks_of
 
 
 def find_meshes(program: Program) -> list[Mesh]:
-    """Those that its tensors lie on, in order of appearance; none if it is not distributed."""
+    """List the meshes of the program's tensors in order of appearance. A program that is not distributed has none."""
     types = dict.fromkeys(value.type for value in program.values())
     return list(dict.fromkeys(tensor.layout.mesh for tensor in dist_tensors(types)))
 
@@ -21,7 +21,10 @@ def find_ranks(program: Program) -> tuple[int, ...]:
 
 
 def parameter_bytes_by_rank(parameters: Iterable[Value], meshes: Iterable[Mesh]) -> dict[int, int]:
-    """A parameter with no layout is whole on every rank. One of unknown size is left out. Layouts must verify."""
+    """Add up the bytes of parameters that each rank holds. The layouts must verify.
+
+    A parameter with no layout is whole on every rank, and one of unknown size is left out.
+    """
     by_mesh: Counter[Mesh | None] = Counter()
     for type in map(_annotated_type, parameters):
         if isinstance(type, DistTensorType):

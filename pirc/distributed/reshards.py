@@ -29,12 +29,12 @@ class Reshard(NamedTuple):
 
     @property
     def is_implied(self) -> bool:
-        """Whether it comes of an op wanting or giving another layout than a type states, with no `dist_op.reshard`."""
+        """Whether the reshard follows from an op's layouts, with no `dist_op.reshard` to show it."""
         return self.op.name != RESHARD
 
     @property
     def collectives(self) -> list[str]:
-        """One for each mesh axis that needs one, and `send_recv` between meshes; none for a local slice."""
+        """The collectives that it takes: one for each mesh axis that needs one, and `send_recv` between meshes."""
         return route(self.source, self.target).collectives
 
     @property
@@ -51,7 +51,7 @@ class Reshard(NamedTuple):
 
 
 def find_reshards(ops: Sequence[Operation]) -> Iterator[Reshard]:
-    """In the order of the ops. Their layouts must verify."""
+    """Yield the reshards in the order of the ops, whose layouts must verify."""
     lowered = _of_lowered_reshards(ops)
     for op in (op for op in ops if op not in lowered):
         for value, type, target in stated_layouts(op.operands, operand_layouts(op)):
@@ -65,12 +65,12 @@ def find_reshards(ops: Sequence[Operation]) -> Iterator[Reshard]:
 
 
 def actual_layout(type: ShapedType, wanted: DistAttr) -> DistAttr:
-    """A dense tensor is whole wherever it is used."""
+    """Return the layout that a type has. A dense tensor is replicated on whichever mesh uses it."""
     return type.layout if isinstance(type, DistTensorType) else wanted.replicated(type.rank)
 
 
 def operand_layouts(op: Operation) -> Sequence[SlotDistAttr]:
-    """Those that the op wants."""
+    """Return the layout that the op needs for each operand."""
     if op.name == RESHARD:
         return _declared(op.results)
     loop = op.parent if op.name == YIELD else op
@@ -83,7 +83,7 @@ def operand_layouts(op: Operation) -> Sequence[SlotDistAttr]:
 
 
 def result_layouts(op: Operation) -> Sequence[SlotDistAttr]:
-    """Those in which its results come out, whatever their types say."""
+    """Return the layouts in which the op produces its results, whatever their types say."""
     if op.name == WHILE and op.blocks:
         return _declared(op.blocks[0].args)
     layouts = None if op.regions or op.name == RESHARD else op_layouts(op)

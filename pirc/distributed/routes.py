@@ -73,7 +73,7 @@ def is_same_layout(first: DistAttr, second: DistAttr) -> bool:
 
 
 def _axes(layout: DistAttr) -> Axes:
-    """An axis of one process is alike under every placement."""
+    """Return the placements. On an axis with one process all are equivalent, so that is `Replicate`."""
     return tuple(axis if size > 1 else REPLICATE for size, axis in zip(layout.mesh.shape, layout.axes, strict=True))
 
 
@@ -84,7 +84,7 @@ def _in_transit(before: Placement, after: Placement) -> Placement:
 
 
 def _cutters(axes: Axes, dim: int | None) -> list[int]:
-    """Each cuts the pieces of those before it."""
+    """List the mesh axes that shard this dimension. Each cuts the pieces of those before it."""
     return [] if dim is None else [axis for axis, placement in enumerate(axes) if placement.dim == dim]
 
 
@@ -101,7 +101,7 @@ def _share(mesh: Mesh, axes: Axes) -> float:
 
 
 def _steps(mesh: Mesh, start: Axes, goal: Axes) -> tuple[float, tuple[Hop, ...]]:
-    """A shortest path. The order matters: a slice before a collective makes that smaller."""
+    """Find the cheapest steps on one mesh. Their order matters: slicing first makes a collective smaller."""
     dims = {end.dim for pair in zip(start, goal, strict=True) if pair[0] != pair[1] for end in pair} - {None}
     movable = [axis for axis, placement in enumerate(start) if placement != goal[axis] or placement.dim in dims]
     pending: list[tuple[float, int, tuple[Hop, ...], Axes]] = [(0, 0, (), start)]

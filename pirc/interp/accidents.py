@@ -1,4 +1,7 @@
-"""Results that the implementation defines: Paddle's loops, its libraries or the processor. No pass may fold these."""
+"""Finds implementation-defined results, which no pass may fold.
+
+These depend on the order of Paddle's loops, on its libraries, or on the processor.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -31,7 +34,7 @@ _RULES: dict[str, list[tuple[_Rule, str]]] = {}
 
 
 def accident(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> str | None:
-    """Why Paddle may give other results than these, as words to follow the op's name; None if it will not."""
+    """Say why these results are implementation-defined, in words to follow the op's name. None if they are not."""
     name = base_name(op.name)
     if name not in _PLAIN and not all(map(is_finite, (operands, results))):
         return "meets a NaN or an infinity, which Paddle's kernels treat in different ways"

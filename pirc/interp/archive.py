@@ -52,7 +52,7 @@ def read_arrays(file: IO[bytes], path: str, limits: Limits) -> dict[str, Any]:
 
 
 def flattened(contents: Mapping[str, Any]) -> dict[str, Array]:
-    """An entry for each tensor. Stacks have none."""
+    """Return an entry for each tensor, with a `vec` split into its items. Stacks are left out."""
     flat: dict[str, Array] = {}
     for name, content in contents.items():
         if isinstance(content, list):

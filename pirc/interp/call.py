@@ -60,6 +60,7 @@ class Machine:
     mistyped: dict[Operation, str] = field(default_factory=dict)
 
     def require_room(self, shape: Ints, element_bytes: int) -> None:
+        """Raise OpFailure if a tensor of this shape would be past the size limit."""
         # NumPy refuses even an empty array whose other sizes are too many to address.
         if 0 in shape and math.prod(filter(None, shape)) * element_bytes >> 62:
             raise OpFailure("makes an empty tensor whose other sizes are larger than any memory")
@@ -68,6 +69,7 @@ class Machine:
             raise OpFailure(message, "raise the limit with --max-tensor-bytes")
 
     def check_type(self, op: Operation, result: Value, content: Any) -> None:
+        """Record a result that contradicts its declared type, or raise OpFailure if Paddle cannot be the cause."""
         if not _conforms(content, result.type):
             message = f"makes {describe(content)}, but {result.name} is declared {result.type}"
             # Paddle copies the shape of an elementwise op's operand, so the first wrong one is never its doing.
@@ -133,7 +135,7 @@ def _widened(content: Any) -> Any:
 
 
 class Call:
-    """Raises OpFailure, saying what is lacking, if the op has no kernel or does not fit it."""
+    """An op bound to its kernel. Raises OpFailure if the op has no kernel, or does not fit it."""
 
     def __init__(self, op: Operation, table: OpTable) -> None:
         facts = table.fitting(op.name, len(op.operands), len(op.results))
@@ -252,7 +254,7 @@ def _contradicting_dtype(op: Operation) -> DType | None:
 
 
 def _settled(content: Any, declared: Type, machine: Machine, taken: set[int] | None) -> Any:
-    """What a kernel returned, in its declared type. With `taken`, in none of those buffers, which its own joins."""
+    """Convert a kernel's result to its declared type. Copy it if its buffer is in `taken`, and add the buffer there."""
     if isinstance(declared, VectorType):
         items = [None] * len(declared.items) if content is None else content
         if len(items) != len(declared.items):

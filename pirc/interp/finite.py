@@ -17,9 +17,9 @@ def _has_nan(contents: Sequence[Any]) -> bool:
     return any(np.isnan(array).any() for array in arrays_in(list(contents)))
 
 
-def _spells_one(attribute: object) -> bool:
+def _is_not_finite(attribute: object) -> bool:
     if isinstance(attribute, tuple):
-        return any(map(_spells_one, attribute))
+        return any(map(_is_not_finite, attribute))
     return isinstance(attribute, float) and not math.isfinite(attribute)
 
 
@@ -43,7 +43,12 @@ class NonFiniteFinder(Observer):
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
         self.inner.after(op, results)
-        if not self.found and _computes(op) and not is_finite(results) and not any(map(_spells_one, op.attrs.values())):
+        if (
+            not self.found
+            and _computes(op)
+            and not is_finite(results)
+            and not any(map(_is_not_finite, op.attrs.values()))
+        ):
             was_finite, had_nan = self._state_before or self._state()
             has_nan = _has_nan(results)
             if was_finite or (has_nan and not had_nan):
@@ -52,6 +57,7 @@ class NonFiniteFinder(Observer):
         self._operands = ()
 
     def diagnostic(self, program: Program, severity: Literal["warning", "note"]) -> Diagnostic | None:
+        """Name the first op that made a NaN or an infinity, if one did."""
         if self.found is None:
             return None
         op, what = self.found

@@ -83,7 +83,7 @@ def accept_inputs(context: AnalysisContext, ports: list[Input], given: Mapping[s
 
 
 def listing(opening: str, names: list[str], place: Location, remedy: str | None = None) -> list[Diagnostic]:
-    """An error that names them all, continued in notes where one line would be too long to be shown."""
+    """Make an error that lists all these names. It continues in notes if one line would be too long."""
     lines: list[list[str]] = [[]]
     for name in names:
         if sum(map(len, lines[-1])) + 2 * len(lines[-1]) + len(name) > _LISTING_WIDTH and lines[-1]:

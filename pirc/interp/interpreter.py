@@ -40,7 +40,7 @@ class Run:
     starts: dict[str, Any] = field(default_factory=dict)  # the same as they were given
     overwritten: set[str] = field(default_factory=set)  # the inputs that it changed
     printed: list[tuple[Operation, Array]] = field(default_factory=list)
-    undefined: list[Diagnostic] = field(default_factory=list)  # ops whose result is anybody's guess in Paddle
+    undefined: list[Diagnostic] = field(default_factory=list)  # ops whose result in Paddle is implementation-defined
     mistyped: list[Diagnostic] = field(default_factory=list)
     blocks: set[Block] = field(default_factory=set)  # the branches and loop bodies that ran
 
@@ -66,7 +66,7 @@ class Interpreter:
         self.context = subject if isinstance(subject, AnalysisContext) else AnalysisContext(subject)
         self.program = self.context.program
         self.ports = input_ports(self.program)
-        self.outputs = [*_told_apart(named_outputs(self.program)), *self.context.unnamed_outputs.values()]
+        self.outputs = [*_with_unique_names(named_outputs(self.program)), *self.context.unnamed_outputs.values()]
         self.output_names = {output.op: output.name for output in self.outputs}
         self.calls: dict[Operation, Call] = {}
         self._bind_kernels()
@@ -157,12 +157,12 @@ class Interpreter:
         return [Diagnostic(severity, self.program.locate(op), f"{op.name} {why}{tail}") for op, why in faults.items()]
 
     def may_be_written(self, value: Value) -> bool:
-        """False only if every user just reads the value, so that it needs no copy."""
+        """Whether some user may write or alias the value. If none does, an input needs no copy."""
         calls = ((self.calls.get(user), slot) for user, slot in value.uses)
         return any(call is None or slot in call.shared_slots for call, slot in calls)
 
 
-def _told_apart(outputs: list[Output]) -> list[Output]:
+def _with_unique_names(outputs: list[Output]) -> list[Output]:
     """A second output named `y` is `y#2`. A parameter that is set twice is still one."""
     counts, named = Counter[str](), []
     for output in outputs:

@@ -7,10 +7,10 @@ from pirc.ir import Operation
 
 
 class Observer:
-    """Is shown each op as it runs, for progress and for tracing."""
+    """Sees each op as it runs, for progress and for tracing."""
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
-        pass
+        """Called with an op's operands before it runs."""
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
-        pass
+        """Called with an op's results after it has run."""

@@ -30,9 +30,11 @@ class RandomStreams:
 
     @property
     def has_drawn(self) -> bool:
+        """Whether the run has drawn any random numbers."""
         return bool(self._samples)
 
     def stream(self, kind: str, shape: Ints, fixed_seed: int = 0, subject: Array | None = None) -> int:
+        """Return the seed for one draw. `subject` is the tensor that the numbers will be applied to."""
         if fixed_seed and not self._overrides_seeds:
             return abs(fixed_seed)
         key = f"{self.seed} {kind} {tuple(shape)}"

@@ -19,7 +19,7 @@ class _Abandoned(BaseException):
 
 
 def run_together(ranks: Ranks, starters: Mapping[int, Callable[[Communicator], Run]]) -> dict[int, Run]:
-    """Raises Stall, or what a rank raised."""
+    """Run all ranks to their ends, and return their runs. Raises Stall, or what a rank raised."""
     runs: dict[int, Run] = {}
     participants = {
         rank: _in_thread(ranks, rank, start, partial(runs.__setitem__, rank)) for rank, start in starters.items()

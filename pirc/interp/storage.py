@@ -58,7 +58,7 @@ def has_shape(actual: Ints, declared: Ints) -> bool:
 
 
 def buffer_id(array: Array) -> int:
-    """The same for all the views of one allocation, while it lives."""
+    """Return an id that all the views of one allocation share, while it lives."""
     while (base := getattr(array, "base", None)) is not None:
         array = base
     return id(array)
@@ -91,9 +91,14 @@ def is_unchanged(before: Any, after: Any) -> bool:
 
 
 def describe(content: Any) -> str:
-    """`float32[2,3]`, for messages."""
+    """Describe a value's contents for a message, as in `float32[2,3]`."""
     if isinstance(content, np.ndarray):
         return f"{content.dtype}[{','.join(map(str, content.shape))}]"
     if isinstance(content, list):
         return f"a list of {len(content)}"
     return "a stack" if isinstance(content, Stack) else "nothing"
+
+
+def is_float_array(content: Any) -> bool:
+    """Whether a value holds one tensor of floats."""
+    return isinstance(content, np.ndarray) and content.dtype.kind == "f"

@@ -1,4 +1,4 @@
-"""Attributes: immutable maps from a key to a Python value that remembers how it was spelt."""
+"""Attributes: immutable maps from a key to a Python value that keeps the text it was read from."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from pirc.ir.dtypes import DType
 
 
 class Place(NamedTuple):
+    """A device, such as `Place(gpu:0)`."""
+
     kind: str
     device: int | None = None
 
@@ -18,6 +20,8 @@ class Place(NamedTuple):
 
 
 class KernelKey(NamedTuple):
+    """The backend, layout and dtype of the kernel that a lowered op runs."""
+
     backend: str
     layout: str
     dtype: str
@@ -45,7 +49,7 @@ class Attribute(NamedTuple):
 
 
 def spell_float(number: float) -> str:
-    """As Paddle prints it where that reads back the same, and with all its digits where not."""
+    """Format a float as Paddle does if that reads back exactly, and otherwise with all its digits."""
     if math.isnan(number):
         return "-nan" if math.copysign(1, number) < 0 else "nan"
     short = f"{number:g}"
@@ -53,7 +57,7 @@ def spell_float(number: float) -> str:
 
 
 def spell(value: object) -> str:
-    """A value as Paddle 3 prints it."""
+    """Format a value as Paddle 3 prints it."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
@@ -99,19 +103,23 @@ class Attributes(Mapping[str, Any]):
         return self.entries[key].value
 
     def get(self, key: str, default: Any = None) -> Any:
+        """Return an attribute's value, or `default` if there is none."""
         entry = (self._entries or self.entries).get(key) if self._entries or key in self.text else None
         return default if entry is None else entry.value
 
     def cache_key(self) -> Hashable:
-        """Equal only for maps that are alike but for the layer's name. It holds for as long as the map is kept."""
+        """Return a key that two maps share only if they differ in nothing but the layer's name.
+
+        It is valid for as long as the map is alive.
+        """
         return id(self)
 
     def plain_string(self, key: str) -> str | None:
-        """A string entry, read off the text to spare decoding the map; None if it is decoded, or in doubt."""
+        """Read a string entry from the text, to avoid decoding the map. Returns None if it is decoded, or in doubt."""
         return self._plain(key, '"', '"') if self._entries is None else None
 
     def plain_flags(self, key: str) -> str | None:
-        """Likewise, what stands between the brackets of a list, such as `true,false`."""
+        """Read a list entry from the text as `plain_string` does. Returns its inside, such as `true,false`."""
         return self._plain(key, "[", "]") if self._entries is None else None
 
     def _plain(self, key: str, opening: str, closing: str) -> str | None:
@@ -142,6 +150,7 @@ class Attributes(Mapping[str, Any]):
         return Attributes(dict(items))
 
     def without(self, *keys: str) -> Attributes:
+        """Return a map without these keys."""
         if not any(key in self for key in keys):
             return self
         return Attributes({key: entry for key, entry in self.entries.items() if key not in keys})

@@ -1,4 +1,4 @@
-"""Tells which ops have been edited since some moment, whoever edited them and however."""
+"""Detects which ops have been edited since a program was read, by any means."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pirc.ir.operations import Operation
 
 
 class Baseline:
-    """It holds no op, so it serves for a clone of the program too."""
+    """Hashes of a program's ops. It holds no op, so it serves for a clone of the program too."""
 
     def __init__(self, ops: Sequence[Operation]) -> None:
         self._ops = frozenset(map(_identity, ops))

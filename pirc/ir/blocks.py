@@ -30,7 +30,7 @@ class Block:
 
     @property
     def ops(self) -> list[Operation]:
-        """A snapshot, so the block may be edited while one goes through it."""
+        """A snapshot of the ops, so the block may be edited while you loop over them."""
         ops = []
         op = self.first
         while op is not None:
@@ -49,11 +49,12 @@ class Block:
 
     @property
     def op_count(self) -> int:
-        """At every depth."""
+        """The number of ops at every depth."""
         return len(self._nested_ops())
 
     @property
     def index(self) -> OpIndex:
+        """The index of the ops by name, which is built when it is first used."""
         if self._index is None:
             self._index = OpIndex(self._nested_ops())
         return self._index
@@ -65,7 +66,7 @@ class Block:
         return self._walked
 
     def note_edit(self, keeps_ops: bool = False) -> None:
-        """Its ops or their regions have changed; with `keeps_ops`, only the signature of one has."""
+        """Drop the cached walk and index after an edit. With `keeps_ops`, only an op's signature has changed."""
         block: Block | None = self
         while block is not None:
             block._index = None
@@ -83,7 +84,7 @@ class Block:
             op = op.next
 
     def add_argument(self, argument: BlockArgument) -> BlockArgument:
-        """A `%kwarg_` name makes it a keyword argument."""
+        """Add an argument. A name that starts with `%kwarg_` makes it a keyword argument."""
         group = self.args if argument.keyword is None else self.kwargs
         argument.owner, argument.index = self, len(group)
         group.append(argument)
@@ -101,7 +102,7 @@ class Block:
             self.note_edit()
 
     def insert_before(self, anchor: Operation | None, op: Operation) -> None:
-        """With no anchor, at the end."""
+        """Insert an op before the anchor, or at the end if the anchor is None."""
         if anchor is None:
             self.append(op)
             return

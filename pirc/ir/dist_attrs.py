@@ -12,10 +12,13 @@ def _spell_ints(numbers: tuple[int, ...]) -> str:
 
 
 class Mesh(NamedTuple):
+    """Processes arranged in a grid."""
+
     shape: tuple[int, ...]
     process_ids: tuple[int, ...] | None  # older builds leave them out
 
     def coordinate(self, rank: int, axis: int) -> int:
+        """Return a rank's position along one axis of the mesh."""
         return (self.process_ids or ()).index(rank) // prod(self.shape[axis + 1 :]) % self.shape[axis]
 
     def line(self, rank: int, axis: int) -> tuple[int, ...]:
@@ -41,7 +44,7 @@ class Placement(NamedTuple):
 
     @property
     def reduction(self) -> str | None:
-        """The one that a `Partial` still owes, such as `SUM`."""
+        """The reduction that is still pending for a `Partial`, such as `SUM`."""
         return self.arguments.removeprefix("reduce_type=") if self.kind == "Partial" else None
 
 
@@ -49,9 +52,11 @@ REPLICATE = Placement("Replicate")
 
 
 class DistAttr(NamedTuple):
+    """The layout of one distributed tensor."""
+
     mesh: Mesh
     dims_mapping: tuple[int, ...]  # the mesh axis of each tensor dimension, or -1
-    partial: tuple[tuple[int, str], ...] = ()  # mesh axes that still owe a reduction, such as (1, "SUM")
+    partial: tuple[tuple[int, str], ...] = ()  # mesh axes with a pending reduction, such as (1, "SUM")
     placements: tuple[Placement, ...] | None = None  # older builds do not print them
 
     @property
@@ -65,14 +70,16 @@ class DistAttr(NamedTuple):
 
     @property
     def is_replicated(self) -> bool:
+        """Whether every process holds the whole tensor."""
         return not self.partial and all(axis == -1 for axis in self.dims_mapping)
 
     def replicated(self, rank: int) -> DistAttr:
-        """A whole copy of a tensor of that rank on every process of this mesh, spelt as this layout is."""
+        """Return the layout in which every process of this mesh holds a whole tensor of that rank."""
         placements = None if self.placements is None else (REPLICATE,) * len(self.mesh.shape)
         return DistAttr(self.mesh, (-1,) * rank, (), placements)
 
     def with_axes(self, placements: Iterable[Placement]) -> DistAttr:
+        """Return the layout on the same mesh that has these placements."""
         axes = tuple(placements)
         first_cuts = {placement.dim: axis for axis, placement in reversed(list(enumerate(axes)))}
         mapping = tuple(first_cuts.get(dim, -1) for dim in range(len(self.dims_mapping)))

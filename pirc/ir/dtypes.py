@@ -56,7 +56,7 @@ DTYPES_BY_SHORT_NAME = {dtype.short: dtype for dtype in DType}
 
 
 def named_dtype(name: DType | str) -> DType:
-    """A dtype may be spelt `float32` or `f32`."""
+    """Look a dtype up by either of its names, such as `float32` or `f32`."""
     dtype = DTYPES_BY_NAME.get(name) or DTYPES_BY_SHORT_NAME.get(name)
     if dtype is None:
         raise ValueError(f"there is no dtype named '{name}'")

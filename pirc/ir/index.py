@@ -12,7 +12,7 @@ OpSignature = tuple[str, int, int]  # the name, and the counts of operands and r
 
 
 class OpIndex:
-    """Holds until an op is inserted, removed or renamed, or its operands, results or regions change in number."""
+    """Ops grouped by signature. It is valid until an op is inserted or removed, or its signature changes."""
 
     def __init__(self, ops: list[Operation]) -> None:
         self._ops = ops
@@ -22,8 +22,10 @@ class OpIndex:
 
     @property
     def signatures(self) -> set[OpSignature]:
+        """The distinct signatures of the ops."""
         return {key[:3] for key in self._places}
 
     def select(self, is_wanted: Callable[[Operation], object]) -> list[Operation]:
+        """Return the ops of each group whose first op passes the test, in printed order."""
         groups = [places for places in self._places.values() if is_wanted(self._ops[places[0]])]
         return list(map(self._ops.__getitem__, sorted(chain.from_iterable(groups))))

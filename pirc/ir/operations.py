@@ -119,7 +119,10 @@ class Operation:
         self._note_signature()
 
     def adopt_result(self, index: int, value: Value) -> Value:
-        """Become the definition of another op's result, uses and all. That op gets this one's, which is returned."""
+        """Make this op define `value` as its result `index`. The value keeps its name and its uses.
+
+        The op that defined it gets this op's old result in exchange, which is returned.
+        """
         donor, own = value.op, self.results[index]
         if donor is None:
             raise ValueError(f"{value.name} is not a result")

@@ -33,11 +33,11 @@ class Program:
         self.free_values: list[BlockArgument] = []  # used and never defined
         self.is_fragment = False  # cut off, elided or printed alone: unseen ops may use its values
         self.skipped_lines: Sequence[int] = ()  # of a fragment: those that may hold its ops, but could not be read
-        self.warnings: list[Diagnostic] = []  # what the reader had to say
+        self.warnings: list[Diagnostic] = []  # from the parser
         self.paddle_version: str | None = None  # where the file states it
         self.weights: MutableMapping[str, Any] | None = None  # a saved model's NumPy arrays, by parameter name
         self.saved: SavedModel | None = None  # None if it was read from text
-        self.target: str | None = None  # the Paddle that it has been cured for, such as `3.3+onednn`
+        self.target: str | None = None  # the Paddle whose bugs it has workarounds for, such as `3.3+onednn`
         self.baseline: Baseline | None = None  # its ops as they were read, if somebody may want to know of edits
         self._next_number: int | None = None
 
@@ -55,7 +55,11 @@ class Program:
         return self.select(lambda op: op.name in names)
 
     def select(self, is_wanted: Callable[[Operation], object]) -> list[Operation]:
-        """In printed order. The test sees one op for all that are alike in name, in counts and in having regions."""
+        """Return the ops that pass a test, in printed order.
+
+        The test is called once for each group of ops with the same name and counts. So it may look only at an op's
+        name, its counts of operands and results, and whether it has regions.
+        """
         return self.block.index.select(is_wanted)
 
     def values(self) -> list[Value]:

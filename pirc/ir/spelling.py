@@ -20,7 +20,7 @@ class Form(NamedTuple):
 
 
 class Style(NamedTuple):
-    """How a whole program is printed, and so how to spell what passes add to it."""
+    """How a whole program is printed. Ops that passes add are printed in the same way."""
 
     indent: Literal["nested", "2.6", "none"] = "nested"
     tensor_kind: str = "tensor"

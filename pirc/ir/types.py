@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import prod
 from typing import TypeVar, cast
 
@@ -37,16 +37,22 @@ class ShapedType(Type):
 
     @property
     def rank(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def element_count(self) -> int | None:
-        """None where a size is unknown, or the count is past the 64 bits that Paddle has for it."""
+        """The number of elements, or None if a size is unknown or the count does not fit Paddle's 64 bits."""
         return None if -1 in self.shape or (count := prod(self.shape)) >> 63 else count
 
     @property
+    def least_byte_count(self) -> int:
+        """The size in bytes, with each unknown size taken as 1."""
+        return min(abs(prod(self.shape)), 2**63) * self.dtype.byte_count
+
+    @property
     def byte_count(self) -> int | None:
-        """None where a size or the element type is unknown."""
+        """The size in bytes, or None if a size or the element type is unknown."""
         count = self.element_count
         return None if count is None or self.dtype is DType.UNDEFINED else count * self.dtype.byte_count
 
@@ -64,6 +70,8 @@ class TensorType(ShapedType):
 
 
 class SelectedRowsType(ShapedType):
+    """Some rows of a larger tensor, as the gradient of a sparse embedding is."""
+
     __slots__ = ()
 
 
@@ -75,16 +83,25 @@ class DistTensorType(ShapedType):
 
     @property
     def local_shape(self) -> tuple[int, ...]:
+        """The shape of the piece that one process holds."""
         return self.layout.local_shape(self.shape)
 
 
 class VectorType(Type):
+    """A list of values, printed as `vec[…]`."""
+
     __slots__ = ("items",)
     items: tuple[Type, ...]
 
     @staticmethod
     def of(items: Iterable[Type]) -> VectorType:
+        """Return the vector type that has these items."""
         return vector_type(items)
+
+
+def may_be_same_shape(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether two declared shapes can be equal at run time, where -1 may be any size."""
+    return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in zip(first, second, strict=True))
 
 
 def _intern(cls: type[_T], text: str, **fields: object) -> _T:
@@ -116,7 +133,7 @@ def _shaped(cls: type[_S], kind: str, shape: Iterable[int], dtype: DType | str, 
 
 
 def tensor_type(shape: Iterable[int], dtype: DType | str, kind: str = "tensor") -> TensorType:
-    """A string for `dtype` is the element's spelling in a type, such as `f32`."""
+    """Return the interned type of a dense tensor. A string for `dtype` is the short name, such as `f32`."""
     return _shaped(TensorType, kind, shape, dtype)
 
 

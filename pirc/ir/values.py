@@ -87,9 +87,10 @@ class BlockArgument(Value):
 
     @property
     def block(self) -> Block | None:
+        """The block that takes the argument, or None for a free value."""
         return self.owner
 
     @property
     def keyword(self) -> str | None:
-        """`x` for `%kwarg_x`."""
+        """The name of a keyword argument, such as `x` for `%kwarg_x`, or else None."""
         return self._name[len(KWARG_PREFIX) :] if self._name.startswith(KWARG_PREFIX) else None

@@ -1,1 +1,1 @@
-"""What the commands do, from paths to results. Each is one call, which prints nothing and tells a `Listener`."""
+"""What the commands do, from paths to results. A job prints nothing, and reports to a `Listener`."""

@@ -72,7 +72,10 @@ def audit_run(run: InplaceRun, loading: LoadOptions, listener: Listener) -> Audi
 def audit_programs(
     before: Program, after: Program, loading: LoadOptions, names: frozenset[str] | None, listener: Listener
 ) -> Audit:
-    """`names` is None where a log lacks the backward program, which alone tells what it reads of the middles."""
+    """Audit the inplace rewrites between two programs, and look for stale views in the first.
+
+    `names` is the no-need-buffer set. It is None if a log lacks the backward program, so that the set is unknown.
+    """
     version = loading.paddle_version
     listener.warn(require_valid(after, AuditTable(table_for(after, version))))
     is_unknown = names is None and not loading.no_need_buffer

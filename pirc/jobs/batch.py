@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pirc.errors import Diagnostic, Location, OverBudget, PirError
-from pirc.files import blaming
+from pirc.files import make_folder
 from pirc.jobs.folders import mirrored, programs_among
 from pirc.jobs.optimizing import OptOptions, optimize
 from pirc.jobs.outputs import destination, planned, write_program
@@ -24,7 +24,7 @@ from pirc.saved import model_named_by
 
 
 class Done(NamedTuple):
-    """Of one file. Its output is written only if there are no errors."""
+    """The result for one file. Its output is written only if there are no errors."""
 
     path: str
     errors: Sequence[Diagnostic] = ()
@@ -51,7 +51,7 @@ def optimize_files(
     jobs: int | None,
     listener: Listener,
 ) -> Generator[Done, None, None]:
-    """In the order given. A file that fails does not stop the others."""
+    """Run the pipeline on each file, and yield the results in order. A file that fails does not stop the others."""
     parse_pipeline(options.pipeline)  # a misspelt pass is one error, not one for each file
     paths = [model_named_by(path) or path for path in programs_among(given)]
     origins = [Origin(path, choice, out) for path, out in zip(paths, mirrored(paths, given, folder), strict=True)]
@@ -94,7 +94,6 @@ def _optimize_one(origin: Origin, loading: LoadOptions, options: OptOptions, lis
         errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]
         return Done(origin.path, errors, is_finding=True)
     listener.warn(done.checker.warnings.values() if done.checker else ())
-    with blaming(str(out), "create"):
-        os.makedirs(os.path.dirname(str(out)), exist_ok=True)
+    make_folder(os.path.dirname(str(out)))
     listener.warn(write_program(done.context.program, done.context.table, out, form, lambda _: None))
     return Done(origin.path, statistics=done.statistics)

@@ -22,7 +22,7 @@ _COMPANION = re.compile(
 
 
 def copy_companions(model: str, out: str) -> list[Diagnostic]:
-    """From the folder of one model to that of another. A file that is there already stays."""
+    """Copy the companion files from one model's folder to another's. A file that is there already is kept."""
     source, target = (os.path.dirname(path) or "." for path in (model, out))
     if not os.path.isfile(model) or not os.path.isfile(out) or os.path.samefile(source, target):
         return []
@@ -39,7 +39,7 @@ def copy_companions(model: str, out: str) -> list[Diagnostic]:
 
 
 def _companions(model: str, folder: str) -> list[str]:
-    """In a folder of several models, each has only those that bear its name."""
+    """List a model's companion files. In a folder of several models, those are the files that have its name."""
     with blaming(folder, "read"):
         names = [name for name in sorted(os.listdir(folder)) if os.path.isfile(os.path.join(folder, name))]
     models = {_stem(name) for name in names if is_model_file(os.path.join(folder, name))}

@@ -48,7 +48,7 @@ def _read(side: Origin, other: Origin, paddle_version: str | None, listener: Lis
 
 
 def plain_diff(paths: tuple[str, str], titles: tuple[str, str], context: int) -> str:
-    """A line diff, for two files of which one is no program."""
+    """Return a diff of the lines of two files, for when one of them is not a program."""
     from difflib import unified_diff
 
     try:
@@ -61,7 +61,7 @@ def plain_diff(paths: tuple[str, str], titles: tuple[str, str], context: int) ->
 def compare_trees(
     sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, listener: Listener
 ) -> Iterator[tuple[str, tuple[str, str], Found]]:
-    """For each program that is not byte for byte in both: its name, its two paths, and what was found."""
+    """Yield the name, the two paths and the comparison of each program that is not identical in both trees."""
     olds, news = (files_under(side.path) for side in sides)
     for name in sorted(olds | news):
         names = _paired(name, olds, news)
@@ -88,7 +88,7 @@ def compare_trees(
 
 
 def _paired(name: str, olds: set[str], news: set[str]) -> tuple[str, str]:
-    """Its name in each tree. A model that was converted has one suffix in the first, and the other in the second."""
+    """Return a file's name in each tree. A converted model has one suffix in the first and another in the second."""
     stem, suffix = os.path.splitext(name)
     for before, after in permutations([stem + each for each in MODEL_SUFFIXES]) if suffix in MODEL_SUFFIXES else ():
         if before in olds and after in news and before not in news and after not in olds:

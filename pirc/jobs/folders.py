@@ -42,14 +42,17 @@ def _holds(folder: str, path: str) -> bool:
 
 
 def programs_among(paths: Iterable[str]) -> Iterator[str]:
-    """Each file, and for each folder its `.pir` files and saved models. One that has none stays, for its error."""
+    """Yield each file, and for each folder its `.pir` files and saved models.
+
+    A folder that has none is yielded itself, so that reading it gives the error.
+    """
     for path in paths:
         inside = [os.path.join(path, name) for name in sorted(files_under(path))] if os.path.isdir(path) else []
         yield from [each for each in inside if _PRINTED.search(each) or _is_meant_as_model(each)] or [path]
 
 
 def _is_meant_as_model(path: str) -> bool:
-    """One that is empty, cut off or a Git LFS pointer counts too, so that its error is not passed over."""
+    """Whether the file should be a model. An empty or cut-off one counts too, so that its error is reported."""
     stem, suffix = os.path.splitext(path)
     if suffix.lower() != ".json":
         return suffix.lower() == ".pdmodel" or is_model_file(path)
@@ -68,7 +71,7 @@ def is_tree(path: str) -> bool:
 
 
 def mirrored(paths: list[str], given: Iterable[str], folder: str) -> list[str]:
-    """For each file, its place in a copy of their tree. The tree's root is no deeper than any folder in `given`."""
+    """Return each file's path in a copy of their tree. The tree's root is no deeper than any folder in `given`."""
     whole = [os.path.abspath(path) for path in paths]
     root = os.path.commonpath([*map(os.path.dirname, whole), *map(os.path.abspath, filter(os.path.isdir, given))])
     places = [os.path.join(folder, re.sub(r"\.(gz|xz)$", "", os.path.relpath(path, root))) for path in whole]

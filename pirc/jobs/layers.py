@@ -15,7 +15,7 @@ _MOST_ROWS = 50  # of a table, or boxes of a graph, where the user gives no dept
 
 
 def measure_layers(context: AnalysisContext, depth: int | None) -> tuple[dict[Path, Size], bool]:
-    """The layers down to that depth, and whether their FLOPs rest on assumed sizes of the inputs."""
+    """Measure the layers down to that depth. Also return whether the FLOPs depend on assumed input sizes."""
     program, gauge = context.program, Gauge(context)
     layers = _required_layers(program)
     require_analysable(program)

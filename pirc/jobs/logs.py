@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pirc.audit.logs import backward_of
-from pirc.check.equivalence import CheckOptions, compare
+from pirc.check.equivalence import compare
 from pirc.check.onednn import expand_onednn_ops
 from pirc.check.results import Comparison
 from pirc.check.tolerance import Tolerance
@@ -40,9 +40,9 @@ def check_log(
     tolerance: Tolerance,
     trials: int | None,
 ) -> Iterator[CheckedPass]:
-    """Each pass that changed an op, up to the first that changes a result."""
+    """Run the program before and after each pass that changed an op. Stop at the first that changes a result."""
     dumps = list(find_programs(path))
-    checks = CheckOptions(load_inputs(options), tolerance, options.limits, options.seed, trials, options.dynamic_size)
+    checks = replace(options.for_checking(load_inputs(options)), tolerance=tolerance, trials=trials)
     known_inputs: set[str] = set()
     folded: dict[str, Any] = {}
 
@@ -84,7 +84,10 @@ def _new_weights(before: Program, after: Program) -> set[str]:
 
 
 def _folded_constants(effect: Effect) -> Iterator[tuple[str, Any]]:
-    """The predictor turns shapes and axes into weights. Seeded ones would not run, so take the old constants."""
+    """Yield the contents of the weights that a pass made from constants.
+
+    The predictor turns shapes and axes into weights, and generated numbers would not run in their place.
+    """
     for op, origin in effect.origins.items():
         for new, old in zip(op.operands, origin.operands, strict=False):
             if not (new and new.op and new.op.name in (CONSTANT, *PARAMETERS) and old and old.op):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.engines import ENGINES
+from pirc.errors import Diagnostic
 from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
 from pirc.memory.buffers import Demand
 from pirc.memory.early import EarlyPeak, early_peak
@@ -24,7 +25,7 @@ class MemoryOptions(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """In bytes. They are taken at once, since passes may go on to change the program."""
+    """Memory figures in bytes. They are computed at once, because passes may change the program afterwards."""
 
     no_reuse: int
     arenas: dict[str, int]  # by strategy
@@ -44,13 +45,16 @@ class Figures(NamedTuple):
 class Measured(NamedTuple):
     plan: Plan
     figures: Figures
-    before: Figures | None  # the pipeline, if there is one
+    before: Figures | None  # the figures before the pipeline, if there is one
 
 
 def measure_file(
     origin: Origin, loading: LoadOptions, options: MemoryOptions, strategies: Sequence[Strategy], listener: Listener
 ) -> Measured:
-    """The figures are for all of `strategies`, and the plan for the one among them that the options name."""
+    """Read a program, run the pipeline if there is one, and measure its memory.
+
+    The figures cover all of `strategies`. The plan is for the strategy that the options name.
+    """
     context = loading.context_for(origin.read_valid(loading.paddle_version, listener), listener, sizes_only=True)
     mention_implied_outputs(context, listener)
     before = None
@@ -61,7 +65,10 @@ def measure_file(
         before = _measure(context, loading, options, strategies)[1]
         for entry in PassManager(context).run(parse_pipeline(options.pipeline)):
             listener.warn(entry.warnings)
-    return Measured(*_measure(context, loading, options, strategies), before)
+    plan, figures = _measure(context, loading, options, strategies)
+    if options.batch != 1 and not plan.demand.sizes.assumed:
+        listener.warn([Diagnostic("warning", context.program.location, "--batch does nothing: no input has a -1")])
+    return Measured(plan, figures, before)
 
 
 def _measure(

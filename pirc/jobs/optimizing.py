@@ -98,7 +98,11 @@ def optimize(
     engine: Engine | None = None,
     form: str = "text",
 ) -> Optimized:
-    """An engine judges the check and the target. A program that is to be saved takes its weights from the inputs."""
+    """Read a program, run the pipeline, and check and measure it as the options ask. Nothing is written.
+
+    With an `engine`, Paddle runs the check and tests the target. A program that is to be saved as a model takes its
+    weights from the inputs.
+    """
     steps = parse_pipeline(options.pipeline)
     if options.target:
         steps = with_last_passes(steps, f"retarget{{to={options.target}}}", are_implied=False)
@@ -147,7 +151,7 @@ def optimize(
     listener.warn(warning for entry in statistics for warning in entry.warnings)
     cured = None
     if options.target and engine:
-        cured = _cure_in_paddle(context, options.target, engine, _check_options(inputs, options.run), listener)
+        cured = _cure_in_paddle(context, options.target, engine, options.run.for_checking(inputs), listener)
     if sizes:
         # No inplace variant has weights or FLOPs that count.
         sizes.append(gauge.measure() if any(each.name != "inplace" for each in statistics) else sizes[0])
@@ -188,7 +192,7 @@ def _exported(done: Optimized, inputs: dict[str, Any], options: OptOptions, list
     from pirc.jobs.exporting import check_export
 
     renamed = {options.renames.get(name, name): array for name, array in inputs.items()}
-    comparison = check_export(done.context, model, _check_options(renamed, options.run))
+    comparison = check_export(done.context, model, options.run.for_checking(renamed))
     listener.warn(comparison.warnings)
     change = None if comparison.is_equal else ChangedResult("the export", comparison)
     return done._replace(exported=model, in_onnxruntime=comparison, changed_result=change)
@@ -218,13 +222,16 @@ def _given_inputs(options: OptOptions, context: AnalysisContext, listener: Liste
 
 
 def _with_weights(context: AnalysisContext, arrays: dict[str, Any], is_optional: bool) -> AnalysisContext:
-    """Where the arrays are there for the check, they need not hold the weights, and never replace a model's own."""
+    """Store the arrays as the program's weights.
+
+    With `is_optional` they were given for the check, so they need not hold the weights, and never replace a model's
+    own.
+    """
     from pirc.engines.packing import missing_weights, packed
 
     if is_optional and (context.program.weights is not None or missing_weights(context, arrays)):
         return context
-    version = context.table.version if context.table.is_exact else None
-    return AnalysisContext(packed(context, arrays), version)
+    return AnalysisContext(packed(context, arrays), context.table.stated_version)
 
 
 def _checker(
@@ -233,13 +240,7 @@ def _checker(
     from pirc.check.passes import PassChecker
 
     mention_implied_outputs(context, listener)
-    return PassChecker(context, _check_options(inputs, run), listener.watch, engine)
-
-
-def _check_options(inputs: dict[str, Any], run: RunOptions) -> CheckOptions:
-    from pirc.check.equivalence import CheckOptions
-
-    return CheckOptions(inputs, limits=run.limits, seed=run.seed, dynamic_size=run.dynamic_size)
+    return PassChecker(context, run.for_checking(inputs), listener.watch, engine)
 
 
 def _cure_in_paddle(

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.engines import DEFAULT_TIMEOUT_SECONDS, ENGINES
 from pirc.interp.limits import Limits
 
 if TYPE_CHECKING:
+    from pirc.check.equivalence import CheckOptions
     from pirc.engines.client import Engine
 
 
@@ -22,18 +23,25 @@ class RunOptions(NamedTuple):
 
     @property
     def limits(self) -> Limits:
+        """The limits of one run."""
         return Limits(self.max_iterations, self.max_tensor_bytes)
+
+    def for_checking(self, inputs: Mapping[str, Any]) -> CheckOptions:
+        """Return the settings for comparing programs on these arrays."""
+        from pirc.check.equivalence import CheckOptions
+
+        return CheckOptions(inputs, limits=self.limits, seed=self.seed, dynamic_size=self.dynamic_size)
 
 
 class PaddleOptions(NamedTuple):
-    python: str | None = None  # the path of one that has Paddle
+    python: str | None = None  # the path of a Python that has Paddle
     engine: str | None = None
     timeout: float = DEFAULT_TIMEOUT_SECONDS
     threads: int = 1
 
     @contextmanager
     def started(self) -> Iterator[Engine | None]:
-        """Start it before reading the program, so that Paddle is imported meanwhile."""
+        """Start Paddle, if the user named one. Do so before reading the program, so that the two overlap."""
         if self.python is None:
             yield None
             return

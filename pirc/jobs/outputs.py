@@ -26,7 +26,7 @@ _KNOWN_SUFFIXES = "it writes " + ", ".join(each.suffix for each in FORMATS.value
 
 
 def destination(out: str | None, form: str | None, source: str) -> tuple[str | None, str]:
-    """The path to write a program to, or None for stdout; and the name of its format. `form` overrules the suffix."""
+    """Decide the path and the format of an output. The path is None for stdout, and `form` overrules the suffix."""
     if out is None or out == "-":
         if FORMATS.get(form or "", TEXT) not in (TEXT, JSON):
             raise PirError(None, f"a {form} file is not text, and cannot be printed", remedy="name a file with -o")
@@ -52,13 +52,13 @@ def destination(out: str | None, form: str | None, source: str) -> tuple[str | N
 
 
 def _format_of(model: str) -> str:
-    """By its content, or by its name if it is yet to be written."""
+    """Return a model's format, from its content, or from its name if it is yet to be written."""
     found = find_model(model) if os.path.exists(model) else None
     return (found[0] if found else format_by_suffix(model)).name
 
 
 def planned(path: str | None, form: str, origin: Origin, *, may_replace: bool, gets_weights: bool = False) -> Planned:
-    """The output for a program of that origin. One program of a log is no reason to lose the others."""
+    """Describe the output for a program of that origin. One program of a log may never replace the whole log."""
     is_own = may_replace and origin.choice is None
     return Planned(path, form, origin.path if is_own else None, gets_weights or bool(model_named_by(origin.path)))
 
@@ -81,19 +81,19 @@ def write_program(
 
 
 def with_companions(program: Program, out: str) -> list[Diagnostic]:
-    """Give a model that has been written the files that lay beside its source."""
+    """Copy the files that lie beside the source model, such as its settings, to the written model."""
     from pirc.jobs.companions import copy_companions
 
     return [] if program.saved is None else copy_companions(program.source.path, out)
 
 
 def finished(program: Program, table: OpTable, form: str) -> AnalysisContext:
-    """A copy of the program after the format's last passes."""
+    """Run the format's last passes on a copy of the program, and return its context."""
     from pirc.passes.manager import PassManager
     from pirc.passes.pipeline import with_last_passes
 
     steps = with_last_passes([], last_passes(program, FORMATS[form]))
-    context = AnalysisContext(program.clone() if steps else program, table.version if table.is_exact else None)
+    context = AnalysisContext(program.clone() if steps else program, table.stated_version)
     PassManager(context).run(steps)
     return context
 
@@ -101,7 +101,7 @@ def finished(program: Program, table: OpTable, form: str) -> AnalysisContext:
 def save(program: Program, path: str | os.PathLike[str]) -> None:
     """Write a program as `pirc opt -o` would: as a saved model with its weights, or as text, by the path's suffix.
 
-    An edited model gets the cures that `pirc opt` would give it. The program that you hold stays as it is.
+    An edited model gets the workarounds for Paddle's bugs that `pirc opt` would give it. `program` is not changed.
     """
     out, form = destination(os.fspath(path), None, program.source.path)
     if out is None:
@@ -114,7 +114,7 @@ def save(program: Program, path: str | os.PathLike[str]) -> None:
 
 
 def release_weights(program: Program, out: str) -> None:
-    """Let go of the file of weights, if saving a model as `out` would replace it."""
+    """Unmap the file of weights, if saving a model as `out` would replace it."""
     from pirc.saved.weights import Weights
 
     read, written = (os.path.realpath(weights_path(path)) for path in (program.source.path, model_named_by(out) or out))

@@ -51,7 +51,7 @@ def require_harmless(outputs: Iterable[Planned], reads: Iterable[str] = ()) -> N
 
 
 def _files_of(path: str) -> Iterator[str]:
-    """The real paths of the files that are read for an input."""
+    """Yield the real paths of the files that are read for an input."""
     if path == "-":
         return
     model = model_named_by(path)
@@ -70,7 +70,10 @@ def _listing(folder: str) -> list[str]:
 
 
 def _replaced_files(path: str, output: Planned) -> list[str]:
-    """Their real paths, the model's own file first. Raises an error if they belong to another model."""
+    """Return the real paths that an output replaces, the model's own file first.
+
+    Raises PirError if one of them belongs to another model.
+    """
     if output.form not in FORMATS or FORMATS[output.form].suffix not in _WEIGHTED_SUFFIXES:
         if model_named_by(path):
             message = "this names a saved model, which writing anything else here would destroy or hide"
@@ -87,7 +90,7 @@ def _replaced_files(path: str, output: Planned) -> list[str]:
 
 
 def _unfollowed(path: str) -> str:
-    """Saving a model replaces a link to half of another, and not what it leads to."""
+    """Resolve the folder but not the file: saving a model replaces a link, and not the link's target."""
     return os.path.join(os.path.realpath(os.path.dirname(path) or "."), os.path.basename(path))
 
 

@@ -37,7 +37,7 @@ class PipelinePage:
         self._latest_runs: dict[PassStatistics, Version] = {}
 
     def add_pass(self, statistics: PassStatistics, report: Report, has_changed: bool) -> None:
-        """A preset repeats its passes. As with `--remarks`, only the last round tells what a pass left alone."""
+        """Add one run of a pass. A preset repeats its passes, and only the last round keeps its missed remarks."""
         if earlier := self._latest_runs.get(statistics):
             earlier.notes = [note for note in earlier.notes if note.kind != "missed"]
             earlier.is_listed = bool(earlier.notes) or earlier.has_changes

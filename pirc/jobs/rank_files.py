@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
 from pirc.distributed.communication import Ranks, Rings
 from pirc.errors import Location, PirError
 from pirc.files import blaming
-from pirc.jobs.reading import Listener, Origin
-from pirc.text.decoding import read_text
+from pirc.jobs.reading import Listener, Origin, read_json
 
 RINGS_FILE = "rings.json"
 _RANK_FILE = re.compile(r"rank(0|[1-9][0-9]{0,8})\.pir")
 
 
 def rank_files(folder: str) -> dict[int, str]:
-    """Empty for anything but a folder of ranks."""
+    """Return the path of each rank's program. The result is empty unless `folder` is a folder of ranks."""
     with blaming(folder, "read"):
         names = filter(None, map(_RANK_FILE.fullmatch, os.listdir(folder) if os.path.isdir(folder) else ()))
     return dict(sorted((int(name[1]), os.path.join(folder, name[0])) for name in names))
@@ -33,13 +31,9 @@ def read_ranks(folder: str, paddle_version: str | None, listener: Listener) -> R
 def _read_rings(path: str) -> Rings:
     form = 'it reads like {"0": {"12": [0, 1]}, "1": {"12": [0, 1]}}: for each rank, the ranks of each ring id'
     try:
-        listed = json.loads(read_text(path)).items()
+        listed = read_json(path, form).items()
         rings = {int(rank): {int(key): tuple(ring) for key, ring in own.items()} for rank, own in listed}
-    except json.JSONDecodeError as error:
-        raise PirError(
-            Location(path, error.lineno, error.colno), f"this is not JSON: {error.msg}", remedy=form
-        ) from None
-    except (AttributeError, RecursionError, TypeError, ValueError):
+    except (AttributeError, TypeError, ValueError):
         raise PirError(Location(path), "these are not rings", remedy=form) from None
     for rank, own in rings.items():
         for ring_id, ring in own.items():

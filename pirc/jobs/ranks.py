@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pirc.analysis.context import AnalysisContext
 from pirc.distributed.communication import Ranks, Ring, sent_bytes
 from pirc.errors import Diagnostic, Location, PirError
-from pirc.files import blaming, write_files
+from pirc.files import make_folder, write_files
 from pirc.ir import Program
 from pirc.jobs.rank_files import RINGS_FILE, rank_files, read_ranks
 from pirc.jobs.reading import Listener, LoadOptions, Origin
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 class Load(NamedTuple):
-    """Of one rank."""
+    """What one rank computes, holds and sends."""
 
     ops: int
     peak_bytes: int
@@ -59,7 +59,7 @@ def fold_annotations(context: AnalysisContext) -> None:
 
 
 def lower_ranks(context: AnalysisContext) -> Iterator[Lowered]:
-    """What `mix2dist,partition{rank=N},dist2dense` gives for each rank. It edits the program."""
+    """Yield what `mix2dist,partition{rank=N},dist2dense` gives for each rank. This edits the program."""
     fold_annotations(context)
     world = prepare(_rewriter(context))
     pending = list(world)
@@ -94,7 +94,10 @@ def check_ranks(
     tolerance: Tolerance,
     trials: int | None,
 ) -> Comparison:
-    """Without a distributed program, only that their collectives meet."""
+    """Run the ranks together, and compare them with the distributed program.
+
+    Without that program, only check that the collectives of the ranks match.
+    """
     from pirc.check.ranks import check_communication, compare_ranks, has_conditional_collectives
     from pirc.jobs.running import check_options, read_runnable
 
@@ -118,7 +121,6 @@ def write_ranks(origin: Origin, folder: str, paddle_version: str | None, listene
         raise PirError(Location(folder), message, remedy="remove it, or choose another folder")
     rings = ",\n".join(f'  "{rank}": {json.dumps(lowered[rank][1].rings)}' for rank in sorted(lowered))
     contents = {f"rank{rank}.pir": text for rank, (text, _) in lowered.items()} | {RINGS_FILE: f"{{\n{rings}\n}}\n"}
-    with blaming(folder, "create"):
-        os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     write_files({os.path.join(folder, name): text for name, text in contents.items()})
     return {rank: lowered[rank][1].load for rank in sorted(lowered)}

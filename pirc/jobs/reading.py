@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_analysable, require_valid
@@ -27,24 +28,25 @@ if TYPE_CHECKING:
 
 
 class Listener:
-    """Hears of a job while it goes on. This one ignores it all."""
+    """Receives a job's warnings and progress. This base class ignores them."""
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
-        pass
+        """Report diagnostics that do not stop the job."""
 
     def watch(self, *subjects: AnalysisContext) -> AbstractContextManager[Observer | None]:
-        """An observer for the runs of these programs."""
+        """Return an observer for the runs of these programs."""
         return nullcontext()
 
     def watch_reduction(self) -> AbstractContextManager[Progress | None]:
+        """Return a callback for the progress of a reduction."""
         return nullcontext()
 
     def after_pass(self, name: str, program: Program) -> None:
-        pass
+        """Called with the program after each pass."""
 
 
 def announce(program: Program, paddle_version: str | None, listener: Listener) -> Program:
-    """Pass on what the reader had to say."""
+    """Pass the parser's warnings to the listener, and return the program."""
     listener.warn([*program.warnings, *release_conflict(program, paddle_version)])
     return program
 
@@ -77,7 +79,7 @@ class Origin(NamedTuple):
         return announce(program, paddle_version, listener)
 
     def read_valid(self, paddle_version: str | None, listener: Listener) -> Program:
-        """For jobs whose answer would mean nothing on a program that does not verify."""
+        """Read the program, and raise PirError unless it verifies."""
         program = self.read(paddle_version, listener)
         listener.warn(require_valid(program, table_for(program, paddle_version)))
         return program
@@ -97,7 +99,10 @@ def sharing_a_choice(first: str, second: str, choice: str) -> tuple[Origin, Orig
 
 
 def _program_count(path: str) -> int | None:
-    """1, or 2 for any more. None for a pipe, which looking would use up, and for what cannot be read as one file."""
+    """Count the programs in a file, up to 2.
+
+    Returns None for a file that cannot be read, and for a pipe, which counting would use up.
+    """
     if path == "-" or is_stream(path):
         return None
     try:
@@ -116,7 +121,10 @@ class LoadOptions(NamedTuple):
     only_outputs: bool = False  # the values that `outputs` names are the only outputs
 
     def context_for(self, program: Program, listener: Listener, sizes_only: bool = False) -> AnalysisContext:
-        """With the inputs' shapes set. `sizes_only` is for jobs that measure a program, and never run or write it."""
+        """Make the analysis context, and give the inputs the shapes that the user asked for.
+
+        `sizes_only` is for jobs that measure a program, and never run or write it.
+        """
         context = AnalysisContext(program, self.paddle_version, self.no_need_buffer, self.outputs, self.only_outputs)
         listener.warn(context.unknown_names())
         if self.shapes:
@@ -128,7 +136,7 @@ class LoadOptions(NamedTuple):
 
 
 def mention_implied_outputs(context: AnalysisContext, listener: Listener) -> None:
-    """Say so where an answer depends on outputs that the program does not name."""
+    """Tell the user which unused results count as outputs, if the program names none."""
     implied = [output for output in context.unnamed_outputs.values() if output.name != output.value.name]
     if implied:
         listing = listed([f"{output.name} is {output.value}" for output in implied])
@@ -139,7 +147,7 @@ def mention_implied_outputs(context: AnalysisContext, listener: Listener) -> Non
 def logged_no_need_buffer(
     sides: tuple[Origin, Origin], program: Program, paddle_version: str | None, listener: Listener
 ) -> frozenset[str]:
-    """For two dumps of one log, the set that the log's backward program implies."""
+    """Infer the no-need-buffer set from the log's backward program, if both sides are dumps of one log."""
     from pirc.audit.logs import backward_of
 
     path = sides[0].path
@@ -170,3 +178,26 @@ def backward_names(forward: Program, path: str, paddle_version: str | None, list
         raise PirError(Location(display_name(path)), message, remedy="`pirc log` lists its programs")
     listener.warn([Diagnostic("note", forward.location, str(found))])
     return found.no_need_buffer
+
+
+def read_json(path: str, remedy: str) -> Any:
+    """Read a JSON file that the user named. `remedy` says what it should hold."""
+    name = display_name(path)
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        place = Location(name, error.lineno, error.colno)
+        raise PirError(place, f"this is not valid JSON: {error.msg.lower()}", remedy=remedy) from None
+    except (ValueError, RecursionError):
+        raise PirError(Location(name), "a number here is too long, or lists are nested too deep") from None
+
+
+def no_need_buffer_in(path: str) -> list[str]:
+    """Read the no-need-buffer set from a split.json."""
+    remedy = "give the split.json that `pirc split` wrote"
+    report = read_json(path, remedy)
+    names = report.get("no_need_buffers") if isinstance(report, dict) else None
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        message = 'expected JSON with a list of names under "no_need_buffers"'
+        raise PirError(Location(display_name(path)), message, remedy=remedy)
+    return names

@@ -36,7 +36,7 @@ Search = Callable[[Case, Judge], Reduction]
 class Reduced(NamedTuple):
     reduction: Reduction
     paths: list[str]  # that were written
-    failure: str = ""  # in words, where pirc was the judge
+    failure: str = ""  # how it fails; empty if the user's command was the judge
 
 
 def reduce_file(
@@ -51,7 +51,10 @@ def reduce_file(
     out: str,
     keeps_values: bool = False,
 ) -> Reduced:
-    """By Paddle if there is one, else by the test, else by the pipeline. Raises PirError if nothing fails."""
+    """Reduce a failing program and write the result. Raises PirError if nothing fails.
+
+    The judge is Paddle if the user named one, or else the test command, or else the pipeline.
+    """
 
     def search(case: Case, judge: Judge) -> Reduction:
         with listener.watch_reduction() as progress:
@@ -86,7 +89,7 @@ def reduction_outputs(origin: Origin, out: str, *, is_report: bool) -> list[Plan
 
 
 def _destination(out: str, origin: Origin) -> tuple[str | None, str]:
-    """A folder gets a model.json, whatever the input's format is."""
+    """Decide the output's path and format. A folder gets a model.json, whatever the input's format is."""
     path, form = destination(out, None, origin.path)
     return destination(out, JSON.name, origin.path) if path != out and form != TEXT.name else (path, form)
 
@@ -96,7 +99,7 @@ def _inputs_beside(out: str) -> str:
 
 
 def _require_place(out: str, form: str | None) -> None:
-    """Before the search, whose work would otherwise be lost. With no format, the output is a folder."""
+    """Check the output's path before the search, whose work would be lost. With no format, it must be a folder."""
     if form is None and os.path.exists(out) and not os.path.isdir(out):
         raise PirError(Location(out), "with --paddle the output is a folder, and this is a file")
     if form is not None and os.path.isdir(out):

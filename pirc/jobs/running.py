@@ -64,7 +64,10 @@ def run_file(
     in_plan: bool,
     needs_all: bool = False,
 ) -> FinishedRun:
-    """If the program cannot be run whole, and unless `needs_all`, run only what leads to the values that were named."""
+    """Read a program and run it in the interpreter.
+
+    If it cannot be run whole, run only the ops that lead to the values that the user named, unless `needs_all`.
+    """
     whole = read_runnable(origin, loading, listener, is_interpreted=not in_plan)
     mention_implied_outputs(whole, listener)
     inputs = read_inputs(options, listener, whole)
@@ -81,7 +84,7 @@ def run_file(
 
 
 def _leading_to_extra_outputs(whole: AnalysisContext) -> AnalysisContext:
-    """Erase every other op."""
+    """Erase every op that the values which the user named do not depend on."""
     program = whole.program
     wanted = {value: output for value, output in whole.unnamed_outputs.items() if output.name == value.name}
     kept = set(ops_computing(program, whole.table, list(wanted), None))
@@ -180,7 +183,10 @@ def check_files(
     renames: Mapping[str, str] | None = None,
     is_timed: bool = False,
 ) -> tuple[Comparison, list[Race]]:
-    """`renames` gives, for names of the first program, those of the second. Only equal programs are timed."""
+    """Run two programs on the same inputs and compare them. With `is_timed`, time them too if they are equal.
+
+    `renames` maps names of the first program to those of the second.
+    """
     with paddle.started() as engine:
         first, second = (read_runnable(side, loading, listener, is_interpreted=not engine) for side in sides)
         if renames:
@@ -210,7 +216,7 @@ def check_paddle(
     tolerance: Tolerance,
     trials: int | None,
 ) -> Diagnosis:
-    """Hold Paddle against the interpreter on one program."""
+    """Compare Paddle with the interpreter on one program, and find the op at which they differ."""
     from pirc.reduce.in_paddle import diagnose
 
     with paddle.started() as engine:
@@ -224,8 +230,7 @@ def check_paddle(
 
 def check_options(options: RunOptions, listener: Listener, *subjects: AnalysisContext) -> CheckOptions:
     """The settings for comparing these programs, with the user's inputs read."""
-    inputs = read_inputs(options, listener, *subjects)
-    return CheckOptions(inputs, limits=options.limits, seed=options.seed, dynamic_size=options.dynamic_size)
+    return options.for_checking(read_inputs(options, listener, *subjects))
 
 
 def read_runnable(
@@ -249,7 +254,7 @@ def runnable(program: Program, loading: LoadOptions, listener: Listener) -> Anal
 
 
 def read_inputs(options: RunOptions, listener: Listener, *subjects: AnalysisContext) -> dict[str, Any]:
-    """The given arrays, with a warning for those that no program takes."""
+    """Read the arrays that `--inputs` names, and warn of those that no program takes."""
     arrays = load_inputs(options)
     listener.warn(unknown_inputs(options, arrays, input_names(*subjects)))
     return arrays

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pirc.audit.logs import whole_programs
 from pirc.errors import Location, PirError, Source, listed
-from pirc.files import blaming, is_stream, write_files
+from pirc.files import is_stream, make_folder, write_files
 from pirc.jobs.reading import Listener, Origin
 from pirc.loading import find_programs
 from pirc.ops.table import table_for
@@ -49,14 +49,13 @@ def split_file(origin: Origin, spec: str | None, folder: str, paddle_version: st
     }
     texts = print_program(programs.forward), print_program(programs.backward), json.dumps(report, indent=2) + "\n"
     contents = dict(zip(SPLIT_FILES, texts, strict=True))
-    with blaming(folder, "create"):
-        os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     write_files({os.path.join(folder, name): text for name, text in contents.items()})
     return Split(programs, memory, report)
 
 
 def _with_whole_chosen(origin: Origin) -> Origin:
-    """Of a log in which `to_static` split one program, that one. With several, the error lists only those."""
+    """Choose the program that `to_static` split in a log. If it split several, raise an error that lists them."""
     if origin.choice is not None or is_stream(origin.path):
         return origin
     found = {dump.number: dump.first_line for dump in whole_programs(find_programs(origin.path))}

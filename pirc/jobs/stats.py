@@ -68,7 +68,7 @@ def _interface(program: Program, table: OpTable, listener: Listener) -> Signatur
 def _distribution(
     program: Program, parameters: list[Value], paddle_version: str | None, listener: Listener
 ) -> dict[str, Any]:
-    """Empty unless the program is distributed."""
+    """Report the meshes, ranks and reshards. The report is empty unless the program is distributed."""
     meshes = find_meshes(program)
     if not meshes:
         return {}

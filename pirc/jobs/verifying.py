@@ -18,7 +18,7 @@ from pirc.text.dumps import Dump, choose
 def verify_files(
     paths: Iterable[str], choice: str | None, loading: LoadOptions, target: str | None, listener: Listener
 ) -> Iterator[tuple[str, list[Diagnostic] | PirError]]:
-    """For each program, its name, and its violations or why it cannot be read."""
+    """Yield each program's name, with its violations or the reason why it cannot be read."""
     is_first = True
     for path in programs_among(paths):
         try:

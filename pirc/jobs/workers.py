@@ -15,7 +15,7 @@ _GRACE_SECONDS = 5  # for a worker to remove its drafts
 
 
 class Died(NamedTuple):
-    """In place of the result of an item whose process ended."""
+    """Stands in for the result of an item whose process ended early."""
 
     status: int  # the number of a signal, negated, or an exit status
 
@@ -26,7 +26,7 @@ class Died(NamedTuple):
 def each_in_a_worker(
     work: Callable[[_Item], _Result], items: Sequence[_Item], count: int
 ) -> Generator[_Result | Died, None, None]:
-    """In the order of the items, with `count` processes. No worker outlives the iterator, however that ends."""
+    """Yield `work(item)` for each item in order, using `count` processes. No worker outlives the iterator."""
     processes: dict[Any, multiprocessing.Process] = {}  # by the connection to each
     held: dict[Any, int] = {}  # the index of the item that each busy worker has
     results: dict[int, Any] = {}
@@ -42,7 +42,7 @@ def each_in_a_worker(
             processes[connection] = process
             theirs.close()
         held[connection] = index
-        with suppress(OSError):  # if it has just been killed, waiting for it will tell
+        with suppress(OSError):  # if it has just been killed, waiting for it will show that
             connection.send(items[index])
 
     try:
@@ -78,7 +78,7 @@ def _serve(work: Callable[[Any], Any], connection: Connection, parents_ends: lis
     # Only with these closed does a worker see that its parent is gone.
     for end in parents_ends:
         end.close()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears of Ctrl-C too, and ends its workers
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends its workers
     for name in ("SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and (
             name == "SIGTERM" or signal.getsignal(number) != signal.SIG_IGN

@@ -31,7 +31,7 @@ def _defaults() -> dict[str, dict[str, Any]]:
 
 
 def default_value(facts: OpFacts, key: str) -> Any:
-    """As Paddle's C++ API has it; None if there is none. A gradient has the defaults of its op."""
+    """Return an attribute's default in Paddle's C++ API, or None. A gradient has the defaults of its op."""
     name = base_name(facts.name).removesuffix("_grad")
     value = _defaults().get(name, {}).get(NEWER_NAMES.get(key, key))
     kind = facts.attributes.get(key)

@@ -1,4 +1,4 @@
-"""Makes new ops, spelt as their program's version of Paddle would print them."""
+"""Makes new ops, printed as their program's version of Paddle would print them."""
 
 from __future__ import annotations
 
@@ -55,10 +55,11 @@ class Builder:
         self.type_of = type_of
 
     def tensor(self, shape: Sequence[int], dtype: DType | str) -> TensorType:
+        """Return a tensor type in the program's style."""
         return tensor_type(shape, named_dtype(dtype), self.program.style.tensor_kind)
 
     def attribute(self, op_name: str, key: str, value: object) -> Attribute:
-        """A value spelt for that attribute of that op. An Attribute, taken from another op, stays as it is."""
+        """Make that attribute of that op, in the program's style. An Attribute from another op stays as it is."""
         if isinstance(value, Attribute) or not self.program.style.tagged:
             return attribute(value)
         facts = self.table.lookup(op_name)
@@ -86,8 +87,8 @@ class Builder:
         if result_types and "stop_gradient" not in entries:
             stops = all(result_flag(operand, "stop_gradient") is not False for operand in values if operand)
             entries["stop_gradient"] = (stops,) * len(result_types)
-        spelt = {key: self.attribute(name, key, entries[key]) for key in sorted(entries)}
-        op = Operation(name, values, Attributes(spelt))
+        typed = {key: self.attribute(name, key, entries[key]) for key in sorted(entries)}
+        op = Operation(name, values, Attributes(typed))
         for type in result_types:
             op.add_result(self.program.fresh_name() if self.names_results else "", type)
         return op

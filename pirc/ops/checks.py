@@ -33,9 +33,11 @@ class Condition(NamedTuple):
 
     @property
     def symbols(self) -> frozenset[str]:
+        """The open sizes that the condition depends on."""
         return dims.symbols_of(self.first) | dims.symbols_of(self.second)
 
     def holds(self, values: Mapping[str, int]) -> bool:
+        """Whether the condition holds with these numbers for its symbols."""
         try:
             a, b = dims.evaluate(self.first, values), dims.evaluate(self.second, values)
         except ZeroDivisionError:
@@ -52,8 +54,8 @@ def require(holds: object, complaint: str) -> None:
         raise Mismatch(complaint)
 
 
-def _state(condition: Condition, complaint: str) -> None:
-    """`complaint` has a `{}` for each of the two sizes."""
+def _require_or_record(condition: Condition, complaint: str) -> None:
+    """Check a condition on numbers, or record one on symbols. `complaint` has a `{}` for each of the two sizes."""
     if not condition.symbols and UNKNOWN not in condition[1:]:
         require(condition.holds({}), complaint.format(*condition[1:]))
     elif UNKNOWN not in condition[1:]:
@@ -63,14 +65,14 @@ def _state(condition: Condition, complaint: str) -> None:
 def equal(first: Dim, second: Dim, complaint: str) -> Dim:
     """Require two sizes to be equal, and return the better known. `complaint` has a `{}` for each."""
     if first != second:
-        _state(Condition("equal", first, second), complaint)
+        _require_or_record(Condition("equal", first, second), complaint)
     return second if first is UNKNOWN or isinstance(second, int) else first
 
 
 def at_least(size: Dim, bound: Dim, complaint: str) -> None:
     """Require a size to reach a bound. For an open size, record that as a condition."""
     if dims.least(size - bound) < 0:
-        _state(Condition("at least", size, bound), complaint)
+        _require_or_record(Condition("at least", size, bound), complaint)
 
 
 def divided(size: Dim, divisor: Dim, complaint: str) -> Dim:
@@ -88,7 +90,9 @@ def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
         size = column[0]
         for other in column[1:]:
             if size != other and 1 not in (size, other):
-                _state(Condition("broadcast", size, other), f"sizes {{}} and {{}} on axis {-index} do not broadcast")
+                _require_or_record(
+                    Condition("broadcast", size, other), f"sizes {{}} and {{}} on axis {-index} do not broadcast"
+                )
             size = dims.either(size, other)
         result.append(size)
     return tuple(result[::-1])
@@ -122,7 +126,7 @@ def is_index(x: Tensor, name: str) -> None:
 
 
 def axis_in(axis: Ints, rank: int) -> int:
-    """Counted from the front. A tensor of rank 0 takes axis 0 or -1."""
+    """Check an axis against a rank, and count it from the front. A tensor of rank 0 takes axis 0 or -1."""
     (number,), count = known_ints(axis), max(rank, 1)
     require(-count <= number < count, f"axis {number} is out of range for rank {rank}")
     return number % count
@@ -134,7 +138,7 @@ def axes_in(axes: Ints, rank: int) -> list[int]:
 
 
 def ints(given: Ints) -> list[Dim]:
-    """Each may be symbolic or unknown, but not their number."""
+    """Return the integers of an operand or attribute, which may be symbolic. Raises Undecided if their count is."""
     if isinstance(given, (list, tuple)):
         return [number for item in given for number in ints(item)]
     if not isinstance(given, Tensor):
@@ -155,7 +159,7 @@ def known_ints(given: Ints) -> list[int]:
 
 
 def sizes(given: Ints) -> list[Dim]:
-    """The shape of a new tensor."""
+    """Return the integers as the shape of a new tensor, in which none may be negative."""
     shape = ints(given)
     require(not any(isinstance(size, int) and size < 0 for size in shape), f"the shape {shape} has a negative size")
     return shape

@@ -26,7 +26,7 @@ class Collective(NamedTuple):
 
 
 def collective_of(op: Operation) -> Collective | None:
-    """None for an op that waits for no other rank. Any unknown op with a ring is taken to wait for all of it."""
+    """Describe an op's communication, or return None. An unknown op with a ring is taken to wait for all of it."""
     ring_id = op.attrs.get("ring_id") if "ring_id" in op.attrs.text else None
     name = base_name(op.short_name)
     if not isinstance(ring_id, int) or ring_id < 0 or name in _SILENT or name.endswith("_grad"):

@@ -95,7 +95,7 @@ _exprs: dict[str, Expr] = {}
 
 
 def symbol(name: str, least: int = 0) -> Expr:
-    """A name must always come with the same least value."""
+    """Return the symbol with this name. A name must always be given the same least value."""
     size = _atom("symbol", (), least, name)
     assert isinstance(size, Expr)
     return size
@@ -107,7 +107,7 @@ def symbols_of(size: Dim) -> frozenset[str]:
 
 
 def least(size: Dim) -> float:
-    """A lower bound."""
+    """Return a lower bound on a size."""
     return size.least if isinstance(size, Expr) else size
 
 
@@ -161,14 +161,14 @@ def either(first: Dim, second: Dim) -> Dim:
 
 
 def evaluate(size: Dim, values: Mapping[str, int]) -> int:
-    """With a number for each of its symbols. Raises ZeroDivisionError."""
+    """Compute a size, given a number for each of its symbols. Raises ZeroDivisionError."""
     if isinstance(size, int):
         return size
     return sum(factor * prod([_evaluate(atom, values) for atom in atoms]) for atoms, factor in size.terms.items())
 
 
 def spell(size: Dim, label: Callable[[str], str] = str) -> str:
-    """As Python would read it. `label` gives the text for a symbol."""
+    """Format a size as a Python expression. `label` gives the text for a symbol."""
     if isinstance(size, int) or size is UNKNOWN:
         return str(size) if isinstance(size, int) else "?"
     text = ""

@@ -22,12 +22,12 @@ def op_layouts(op: Operation) -> OpDistAttr | None:
 
 
 def layout_of(value: Value | None) -> DistAttr | None:
-    """None for all but a distributed tensor."""
+    """Return the layout of a distributed tensor, or None for any other value."""
     return value.type.layout if value is not None and isinstance(value.type, DistTensorType) else None
 
 
 def dist_tensors(types: Iterable[Type]) -> Iterator[DistTensorType]:
-    """Those among the types, and inside their vectors."""
+    """Yield the distributed tensor types among these types, and inside their vectors."""
     for type in types:
         if isinstance(type, DistTensorType):
             yield type
@@ -36,7 +36,7 @@ def dist_tensors(types: Iterable[Type]) -> Iterator[DistTensorType]:
 
 
 def ranks_of(ops: Sequence[Operation]) -> set[int]:
-    """Those that run one of the ops, or hold one of their operands or results."""
+    """Return the ranks that run one of the ops, or hold one of their operands or results."""
     types = {value.type for op in ops for value in (*op.inputs, *op.results)}
     meshes = {tensor.layout.mesh for tensor in dist_tensors(types)}
     meshes |= {layouts.mesh for layouts in map(op_layouts, {op.attrs.text: op for op in ops}.values()) if layouts}

@@ -16,7 +16,7 @@ _EXACT_IN_FLOAT32 = 2**24
 
 
 def converted(number: Any, dtype: DType) -> Element:
-    """As a tensor of that dtype would hold it. Booleans are 0 and 1."""
+    """Return a number as a tensor of that dtype would hold it. Booleans are 0 and 1."""
     if isinstance(number, Expr):
         if dtype is DType.BOOL:
             return 1 if least(number) > 0 else UNKNOWN
@@ -63,7 +63,7 @@ def _apply(function: Callable[..., Any], row: tuple[Element, ...]) -> Any:
 
 
 def floor_divide(x: Any, y: Any) -> Any:
-    """Versions of Paddle differ on negative operands, where there is a remainder."""
+    """Divide integers. The result is unknown for an inexact negative quotient, on which Paddle's versions differ."""
     if float in (type(x), type(y)):
         return UNKNOWN
     return x // y if min(least(x), least(y)) >= 0 or x % y == 0 else UNKNOWN

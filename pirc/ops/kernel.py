@@ -29,7 +29,7 @@ def is_kernel(op: Operation) -> bool:
 
 
 def backend_of(op: Operation) -> str | None:
-    """`CPU`, `GPU`, …; None before lowering."""
+    """Return the backend of a lowered op, such as `CPU` or `GPU`, or None before lowering."""
     key = op.attrs.get("kernel_key")
     return key.backend if isinstance(key, KernelKey) else None
 

@@ -19,11 +19,11 @@ def layer_of(op: Operation) -> str:
 
 
 def assign_layers(program: Program, inherited: Mapping[Operation, str] = {}) -> dict[Operation, str]:
-    """The layer of each op that has one. It is empty if the program names no layers.
+    """Return the layer of each op that has one. The result is empty if the program names no layers.
 
     Paddle names no layer for parameters, so these belong to the first layer that uses them, as do the ops that work on
-    constants alone. A gradient op belongs to the layer of its forward op, under `/(gradients)/`.
-    `inherited` gives layers for ops that lost theirs, as the ops that Paddle fuses do.
+    constants alone. A gradient op belongs to the layer of its forward op, under `/(gradients)/`. `inherited` gives
+    layers for ops that lost theirs, as the ops that Paddle fuses do.
     """
     ops = program.walk()
     layers = {op: layer for op in ops if (layer := layer_of(op) or inherited.get(op))}
@@ -53,5 +53,5 @@ def _forward_layer(gradient: Operation, name: str, layers: dict[Operation, str])
 
 
 def layer_path(layer: str) -> tuple[str, ...]:
-    """`/Block_2/Linear/` as `("Block_2", "Linear")`."""
+    """Split a layer such as `/Block_2/Linear/` into `("Block_2", "Linear")`."""
     return tuple(filter(None, layer.split("/")))

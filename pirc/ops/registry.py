@@ -38,6 +38,8 @@ class Trait:
 
 
 class Definition(NamedTuple):
+    """What pirc knows of an op beyond the op table."""
+
     infer: Rule | None = None
     traits: Trait = Trait()
     # Where Paddle's registry is silent. Each maps a result to the operand whose buffer it is.
@@ -88,14 +90,14 @@ def op(names: str, **facts: Any) -> Callable[[_Rule], _Rule]:
 
 
 def redefine(name: str, entry: Definition) -> None:
-    """A user's definition, which wins over pirc's own."""
+    """Install a user's definition, which replaces pirc's own."""
     all_definitions()[name] = entry
     definition.cache_clear()
 
 
 @cache
 def definition(name: str) -> Definition:
-    """An op that has none has no traits and no rule."""
+    """Return an op's definition. An op that pirc does not define has no traits and no rule."""
     base = base_name(name)
     for _ in _load_families():
         if found := _definitions.get(name) or _definitions.get(base):

@@ -65,7 +65,7 @@ def rule_defaults(name: str) -> Mapping[str, Any]:
 def apply_rule(
     facts: OpFacts, operands: Sequence[Inferred], attrs: Mapping[str, Any], declared: tuple[Inferred, ...]
 ) -> RuleResult:
-    """An operand of None is absent."""
+    """Run an op's type rule. An operand of None is absent."""
     rule = definition(facts.name).infer
     if rule is None:
         return RuleResult()

@@ -48,6 +48,7 @@ class OpFacts:
         self.has_side_effect = is_marked or "ring_id" in self.attributes or name in traits.SIDE_EFFECT
 
     def fits(self, operand_count: int, result_count: int) -> bool:
+        """Whether an op with these counts of operands and results can be this one."""
         if self.is_variadic:
             return all(result < result_count and slot < operand_count for result, slot in self.shares.items())
         return (operand_count, result_count) == (len(self.operands), len(self.results))
@@ -60,7 +61,7 @@ def _table_text(version: str) -> str:
 
 
 def declare(name: str, operands: list[str], results: list[str], attributes: list[str]) -> None:
-    """A user's op, for the versions that do not have one of that name."""
+    """Add a user's op to the versions that have none of that name."""
     _declared[name] = {"operands": operands, "results": results, "attributes": dict.fromkeys(attributes, "")}
     registered.cache_clear()
 
@@ -102,17 +103,23 @@ class OpTable:
 
     @property
     def version(self) -> str:
-        """Guessing it takes a pass over the program, which a run that only verifies and prints can do without."""
+        """The version of Paddle. It is inferred only on demand, since that takes a pass over the program."""
         if not isinstance(self._version, str):
             self._version = self._version(self.signatures)
         return self._version
 
+    @property
+    def stated_version(self) -> str | None:
+        """The version that the user asked for, or None if pirc inferred it."""
+        return self.version if self.is_exact else None
+
     def admits(self, name: str, operand_count: int, result_count: int) -> bool:
+        """Whether some version that this table accepts has the op with these counts."""
         versions = [self.version] if self.is_exact else VERSIONS
         return _first_fitting(versions, name, operand_count, result_count) is not None
 
     def facts(self, op: Operation) -> OpFacts | None:
-        """None for an opaque op: one that may read, write and alias all its operands, and must stay where it is."""
+        """Return an op's facts, or None for an opaque op, which may read, write and alias all its operands."""
         key = op.name, len(op.operands), len(op.results)
         try:
             return self._known[key]
@@ -121,11 +128,12 @@ class OpTable:
             return facts
 
     def fitting(self, name: str, operand_count: int, result_count: int) -> OpFacts | None:
+        """Return the facts of the first version in which the op has these counts, even for an opaque op."""
         versions = [self.version] if self.is_exact else [self.version, *VERSIONS]
         return _first_fitting(versions, name, operand_count, result_count)
 
     def lookup(self, name: str) -> OpFacts | None:
-        """An op of this very version: what a pass may create."""
+        """Return an op's facts in exactly this version. A pass may create only such ops."""
         return registered(name, self.version)
 
     def inplace_variant(self, op: Operation) -> OpFacts | None:

@@ -41,15 +41,17 @@ class Tensor:
 
     @property
     def rank(self) -> int:
+        """The number of axes."""
         return len(self.dims)
 
     @property
     def count(self) -> Dim:
+        """The number of elements, which may be symbolic."""
         return product(self.dims)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """As a type spells it, with -1 for what is not a number."""
+        """The shape as a type prints it, with -1 for each size that is not a number."""
         return tuple([size if isinstance(size, int) else -1 for size in self.dims])
 
     def like(self, dims: Iterable[Dim] | None = None, dtype: DType | None = None) -> Tensor:
@@ -61,7 +63,7 @@ class Tensor:
         return Tensor(dims, self.dtype, self.values)
 
     def resized(self, axis: int, *sizes: Dim) -> Tensor:
-        """With these sizes, of which there may be none, in place of one axis."""
+        """Return a tensor with these sizes, of which there may be none, in place of one axis."""
         return self.like((*self.dims[:axis], *sizes, *self.dims[axis + 1 :]))
 
 
@@ -84,7 +86,7 @@ Inferred: TypeAlias = Tensor | Vector | TensorArray | None
 
 
 def declared(type: Type) -> Inferred:
-    """What a type says. A distributed tensor has its global shape."""
+    """Convert a declared type to an inferred one. A distributed tensor has its global shape."""
     if isinstance(type, ShapedType):
         return Tensor([UNKNOWN if size < 0 else size for size in type.shape], type.dtype)
     if isinstance(type, VectorType):
@@ -96,7 +98,7 @@ def declared(type: Type) -> Inferred:
 
 
 def joined(first: Inferred, second: Inferred) -> Inferred:
-    """What holds of a value that may be either."""
+    """Return the most exact type that covers both."""
     if first is second:
         return first
     if isinstance(first, Tensor) and isinstance(second, Tensor) and first.rank == second.rank:

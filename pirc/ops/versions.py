@@ -27,7 +27,7 @@ PATCHED_IN = {f"pd_op.{name}": version for version, names in _PATCHES.items() fo
 
 
 def format_version(program: Program) -> int | None:
-    """None for a program that was read from text."""
+    """Return a saved model's format version, or None for a program that was read from text."""
     return None if program.saved is None else program.saved.version
 
 
@@ -37,7 +37,7 @@ def table_version(version: int) -> str:
 
 
 def set_release(program: Program, release: str) -> None:
-    """Its attributes must be as that release has them."""
+    """Mark the program as being for this release. Its attributes must have been converted already."""
     program.paddle_version = release
     if program.saved is not None:
         program.saved = program.saved._replace(version=FORMATS[release])

@@ -78,7 +78,7 @@ def _gap(olds: list[int], news: range, paired: dict[int, Row], left: Lines, righ
 
 
 def _structure(text: str) -> str | None:
-    """None for the line of an op."""
+    """Return the text by which a brace or an argument line is paired, or None for the line of an op."""
     text = text.strip()
     return None if text.startswith("(") else "}" if text.startswith("} {") else _ARGUMENT_NUMBER.sub("", text)
 

@@ -173,7 +173,7 @@ def _version_data(version: Version) -> dict[str, Any]:
 
 
 def _json(data: object) -> str:
-    """With no `<` in it, no text of a program can end the element that holds it."""
+    """Write JSON with no `<` in it, so that no text of a program can end the element that holds it."""
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 

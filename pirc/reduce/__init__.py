@@ -5,6 +5,6 @@ cutting.py     taking ops out, with their results as new inputs; bypassing them
 regions.py     inlining branches and loops, and dropping what they carry
 search.py      which candidates to try, and in which order
 judges.py      whether a candidate still fails: by a command, or by a pipeline
-in_paddle.py   the same by Paddle, and naming the op and the pass that are to blame
+in_paddle.py   whether it fails in Paddle, and which op and pass are to blame
 reproducer.py  the folder for a bug report
 """

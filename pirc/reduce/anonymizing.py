@@ -23,7 +23,7 @@ _MOST_SETTINGS = 8  # a constant with more elements is data
 
 
 def with_generated_values(case: Case, judge: Judge, options: CheckOptions) -> Case | None:
-    """The case on generated numbers on which it still fails, and which the judge saw last; None if there are none."""
+    """Return the case with generated numbers on which it still fails, or None if pirc finds none."""
     with suppress(PirError):
         return next(filter(judge.still_fails, _candidates(case, options)), None)
     return None
@@ -49,7 +49,7 @@ def _candidates(case: Case, options: CheckOptions) -> Iterator[Case]:
 
 
 def _is_setting(value: Value, array: Any, case: Case) -> bool:
-    """A few integers that every user takes as its axes or sizes are part of the program."""
+    """Whether the input is a few integers that every user takes as axes or sizes. Those are kept."""
 
     def is_attribute(each: Value) -> bool:
         return bool(each.uses) and all(

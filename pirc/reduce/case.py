@@ -20,7 +20,7 @@ from pirc.ops.builder import Builder
 from pirc.ops.constants import FULL, FULL_INT_ARRAY
 from pirc.ops.ports import fetch_op, number_fetches
 
-# These are there only for their users, and go when those do.
+# These ops exist only for their users, and are erased with them.
 SUPPLIERS = frozenset({*structure.INPUTS, FULL, FULL_INT_ARRAY, structure.COMBINE, structure.STACK_CREATE})
 # These take a vector apart, and go when its maker does.
 UNPACKERS = frozenset({structure.SPLIT, structure.ITEM_AT})
@@ -30,7 +30,7 @@ _UNKNOWN_SIZE = 1 << 20
 
 @dataclass(eq=False)
 class Case:
-    """Values keep their names from one case to the next. An input that is not among `inputs` is to be generated."""
+    """A program and its inputs. Values keep their names from one case to the next. Missing inputs are generated."""
 
     program: Program
     inputs: dict[str, Any] = field(default_factory=dict)
@@ -51,7 +51,10 @@ class Case:
 
     @cached_property
     def size(self) -> tuple[int, ...]:
-        """Each step of a reduction lowers this, so the reduction ends. Ask only once the case is complete."""
+        """The measure that each step of a reduction must lower, so that it ends.
+
+        It is cached, so finish edits first.
+        """
         ops, ports = self.program.walk(), program_inputs(self.program)
         carried = sum(len(op.results) for op in ops if op.regions)
         outputs = sum(op.name in structure.OUTPUTS for op in ops)
@@ -59,16 +62,15 @@ class Case:
         return len(self.working_ops), carried, outputs, len(ports), sum(map(sum, shapes))
 
     def copy(self, ops: Sequence[Operation] = ()) -> tuple[Case, list[Operation]]:
-        """A case to edit, and its copies of those ops."""
+        """Return a copy of the case to edit, and the copies of these ops in it."""
         case = Case(self.program.clone(), dict(self.inputs), self.paddle_version, self.no_need_buffer)
         copies = dict(zip(self.program.walk(), case.program.walk(), strict=True))
         return case, [copies[op] for op in ops]
 
 
 def first_case(subject: AnalysisContext, inputs: Mapping[str, Any]) -> Case:
-    """Values that the user named as outputs get ops that say so, which the candidates then inherit."""
-    version = subject.table.version if subject.table.is_exact else None
-    case = Case(subject.program, dict(inputs), version, subject.no_need_buffer)
+    """Make the case that a reduction starts from. Values that the user named as outputs get output ops."""
+    case = Case(subject.program, dict(inputs), subject.table.stated_version, subject.no_need_buffer)
     for name, value, _ in subject.unnamed_outputs.values() if subject.extra_outputs else ():
         if case.program.saved is None:
             case.program.block.append(case.build.op(structure.SHADOW_OUTPUT, [value], [], {"output_name": name}))
@@ -79,11 +81,13 @@ def first_case(subject: AnalysisContext, inputs: Mapping[str, Any]) -> Case:
 
 
 class Judge(Protocol):
+    """Decides whether a candidate still shows the fault."""
+
     def still_fails(self, case: Case) -> bool:
-        """Whether it fails, and in the way that the first case did."""
+        """Whether the case fails in the same way as the first case did."""
 
     def contents(self, case: Case, names: Collection[str]) -> dict[str, Any]:
-        """What the values of these names hold when the case runs, as far as that can be told."""
+        """Return what the values of these names hold when the case runs, as far as that is known."""
 
 
 class _Recorder(Observer):
@@ -102,7 +106,10 @@ class _Recorder(Observer):
 
 
 def interpreted_contents(case: Case, names: Collection[str], limits: Limits) -> dict[str, Any] | None:
-    """Of a value in a loop, that of the first iteration. None if the interpreter cannot run the case."""
+    """Run the case and return the contents of these values, or None if the interpreter cannot run it.
+
+    For a value in a loop, the contents are those of the first iteration.
+    """
     recorder = _Recorder(names)
     try:
         Interpreter(case.context).run(case.inputs, limits=limits, observer=recorder, tolerates_types=True)

@@ -1,4 +1,4 @@
-"""Cures the faults that no rule knows: Paddle runs the model, and general cures are tried on the ops that go wrong."""
+"""Works around bugs in Paddle that no rule knows, by trying general cures on the ops that go wrong in a real run."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class _Attempt(NamedTuple):
     words: str
     cure: Callable[[Cure], object]
     ops: Sequence[Operation]  # of the smallest failing case
-    spreads: bool = True  # to the ops that are like these
+    spreads: bool = True  # it is also applied to similar ops
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -89,7 +89,7 @@ def cure_in_paddle(
 
 
 def _failing_case(judge: PaddleJudge, subject: AnalysisContext) -> Case | None:
-    """A detector may find nothing in noise. That it runs is then all that can be told."""
+    """Return the failing case, if any. A detector may find nothing in noise, and then it passes if it runs."""
     try:
         return judge.failing_case(subject)
     except Inconclusive as error:
@@ -102,7 +102,7 @@ def _throws(judge: PaddleJudge) -> bool:
 
 
 def _attempts(small: Case, may_decompose: bool) -> Iterator[_Attempt]:
-    """Those that cost the model least come first. Only a decomposition relies on pirc's idea of what an op computes."""
+    """Yield the cures to try, the cheapest first. Only a decomposition relies on pirc's definition of an op."""
     ops = small.working_ops[::-1]
     ends = small.program.find(YIELD, FETCH)
     for words, cure, candidates in [
@@ -110,7 +110,7 @@ def _attempts(small: Case, may_decompose: bool) -> Iterator[_Attempt]:
         ("given a copy of its operand", _copy_operands, ops + ends),
         ("given a buffer of its own", Cure.give_own_buffer, ops),
         ("run in a wider dtype, outside oneDNN", Cure.leave_onednn, ops),
-        ("spelt in other ops", decompose, ops if may_decompose else []),
+        ("decomposed into other ops", decompose, ops if may_decompose else []),
     ]:
         for op in candidates:
             yield _Attempt(words, cure, [op])
@@ -140,7 +140,7 @@ def _copy_operands(new: Cure) -> None:
 
 
 def _apply(attempt: _Attempt, small: Case, subject: AnalysisContext, target: Target) -> int:
-    """How many of the ops it could cure. The rules then keep the new ops within the envelopes."""
+    """Apply a cure, and then the target's rules to the new ops. Returns how many ops it cured."""
     rewriter = Rewriter(subject, Report(subject.program), PaddleGuards)
     predictor, count = Predictor(subject, target), 0
     for op in _alike(subject.program, attempt.ops, small if attempt.spreads else None):

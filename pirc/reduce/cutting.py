@@ -38,7 +38,7 @@ class Edit:
         op.erase()
 
     def loosen(self, values: Iterable[Value]) -> None:
-        """They have lost a use."""
+        """Note that these values have lost a use."""
         self._loosened += values
 
     def make_input(self, value: Value) -> Operation:
@@ -62,7 +62,10 @@ class Edit:
         return name
 
     def finish(self) -> Case:
-        """An op that lost all its users still runs, since what they read becomes an output."""
+        """Return the edited case.
+
+        The result of an op that lost all its users becomes an output, so that it still runs.
+        """
         ends: dict[Value, None] = {}
         while self._loosened:
             op = (value := self._loosened.pop()).op
@@ -97,7 +100,7 @@ def _is_plain_tensor(value: Value) -> bool:
 
 
 def cut(original: Case, ops: Sequence[Operation], judge: Judge) -> Case:
-    """Without these ops, or as many as can go: no input can stand for a vector, an array or a stack."""
+    """Replace these ops with inputs. An op stays if a result is a vector, an array or a stack that is still used."""
     edit = Edit(original, ops)
     doomed = set(edit.ops)
     for op in edit.program.walk():
@@ -129,7 +132,7 @@ def cut(original: Case, ops: Sequence[Operation], judge: Judge) -> Case:
 
 
 def bypass(original: Case, ops: Sequence[Operation]) -> Case:
-    """The users of each op read one of its operands instead, where one has the type of its result."""
+    """Erase each op that has an operand of its result's type, and give its users that operand."""
     edit = Edit(original, ops)
     for op in edit.ops:
         used = [result for result in op.results if result.uses]
@@ -144,7 +147,7 @@ def bypass(original: Case, ops: Sequence[Operation]) -> Case:
 
 
 def spare_outputs(case: Case) -> list[Operation]:
-    """Those without which every op would still be used."""
+    """List the outputs that can be removed without leaving any op unused."""
 
     def is_spare(output: Operation, maker: Operation | None) -> bool:
         users = [user for result in (maker.results if maker else ()) for user in result.users]

@@ -1,4 +1,4 @@
-"""Holds Paddle against the interpreter, and finds the op and the pass at which it goes wrong.
+"""Compares Paddle with the interpreter, and finds the op and the pass at which it goes wrong.
 
 Fetching every value would hide a fusion's fault. So the model is cut down instead, until every op left is needed.
 """
@@ -40,7 +40,7 @@ _BROAD_PASSES = ("inplace_pass", "constant_folding_pass", "onednn_placement_pass
 
 
 class PaddleJudge:
-    """A candidate fails if the engine goes wrong on it as it did on the original, and the candidate itself is sound."""
+    """A candidate fails if the engine goes wrong on it as it did on the original, and the candidate is valid."""
 
     def __init__(self, engine: Engine, options: CheckOptions) -> None:
         self.engine = engine
@@ -55,7 +55,7 @@ class PaddleJudge:
         self._seconds = engine.paddle.timeout_seconds
 
     def failing_case(self, subject: AnalysisContext) -> Case | None:
-        """The program as a saved model, with the first inputs on which Paddle goes wrong; None if it never does."""
+        """Return the program as a saved model with the first inputs on which Paddle goes wrong, or None."""
         refusals = []
         for inputs in trial_inputs([subject], self.options):
             model = packed(subject, inputs)
@@ -92,7 +92,7 @@ class PaddleJudge:
         self._seconds = min(self._seconds, _LEAST_SECONDS + _SLOWDOWN_ALLOWED * min(usual, default=1))
 
     def expectation(self, case: Case) -> Expectation:
-        """By the interpreter, or for a predictor, where that lacks a kernel, by Paddle's executor."""
+        """Compute the right outputs in the interpreter. If it lacks a kernel, Paddle's executor judges a predictor."""
         try:
             return interpreted(case.program, case.inputs, self.options)
         except PirError as error:
@@ -145,7 +145,7 @@ class PaddleJudge:
         return {value.name: array for value, array in zip(values, fetched, strict=False)}
 
     def _curing_pass(self, case: Case) -> str | None:
-        """A pass of the predictor without which it is right on the case."""
+        """Find a pass of the predictor without which Paddle is right on the case."""
 
         def is_right_without(names: list[str]) -> bool:
             return bool(names) and not self._failure_in(self.engine, case, self.expected, without_passes=names)
@@ -160,10 +160,11 @@ class PaddleJudge:
         return next((name for name in candidates if is_right_without([name])), None)
 
     def is_right_on(self, case: Case) -> bool:
-        """Of an edited copy of the smallest case."""
+        """Whether Paddle is right on an edited copy of the smallest case."""
         return not self._failure_in(self.engine, case, self.expected)
 
     def diagnosis(self, program: Program, whole: Case, small: Case) -> Diagnosis:
+        """Describe the failure, and look for the pass of Paddle that causes it."""
         ops, name = small.working_ops or small.program.walk(), self._curing_pass(small)
         cures_whole = bool(name and self._is_cured_without(name, whole))
         return Diagnosis(program, self.engine.title, self.comparison, self.failure, ops, name, cures_whole)
@@ -174,7 +175,7 @@ class PaddleJudge:
 
 
 def _signature(failure: Failure | None) -> str:
-    """Wrong numbers are told only once Paddle has answered, so no failure is as good as that one."""
+    """Classify a failure. Wrong numbers count as no failure here, because they are checked later."""
     if failure is None or failure.kind == "diverges":
         return "answers"
     # A damaged heap ends in either, by chance.
@@ -183,7 +184,7 @@ def _signature(failure: Failure | None) -> str:
 
 @dataclass
 class Diagnosis:
-    """What became of a model in Paddle. With no failure, Paddle gave the interpreter's numbers."""
+    """How Paddle did on a model. If there is no failure, it gave the interpreter's numbers."""
 
     program: Program
     engine: str  # in words
@@ -206,7 +207,7 @@ def diagnose(
 
 
 def cut_down(case: Case, judge: PaddleJudge, progress: Progress | None) -> Case:
-    """The ops that fail only together, each with the very numbers that it had in the whole."""
+    """Reduce the case to the ops that fail only together. Each gets the same numbers as in the whole program."""
     reduction = reduce_case(case, judge, progress, only_cuts=True)
     if reduction.is_interrupted:
         raise KeyboardInterrupt

@@ -27,7 +27,7 @@ _MOST_SHOWN_BYTES = 300
 
 
 def without_particulars(message: str) -> str:
-    """What stays the same when a failure moves to other lines, values and sizes."""
+    """Strip names and numbers from a message, so that it stays the same while the program shrinks."""
     return re.sub(r"'[^']*'|\[[\d, -]*\]|<[^<>]*>|0x\w+|-?\d+", "", message)
 
 
@@ -44,7 +44,7 @@ class CommandJudge:
         status, said = self._run(case)
         if status != 0:
             how = f"it exits {status}" if status else f"it gives no answer in {self.timeout_seconds:g} s"
-            message = f"the test does not hold of this program: {how}" + (f", saying: {said}" if said else "")
+            message = f"the test does not succeed on the whole program: {how}" + (f", saying: {said}" if said else "")
             raise PirError(case.program.location, message, remedy="it must exit 0 as long as the fault is there")
 
     def still_fails(self, case: Case) -> bool:
@@ -114,7 +114,7 @@ class PipelineJudge:
         return False
 
     def _failure(self, case: Case, inputs: Mapping[str, Any]) -> tuple[str, str] | None:
-        """What tells it from other failures, and its words."""
+        """Return the failure's signature and its message, or None if the pipeline is right on the case."""
         before = case.context
         after = before.snapshot()
         try:

@@ -11,7 +11,10 @@ _PER_RESULT_KEYS = ("stop_gradient", "persistable")
 
 
 def inline(original: Case, op: Operation, index: int) -> Case | None:
-    """One branch of an `if`, or one iteration of a `while`."""
+    """Replace an `if` with one of its branches, or a `while` with one iteration.
+
+    Returns None if that cannot be done.
+    """
     edit = Edit(original, [op])
     (op,) = edit.ops
     body, is_loop = op.blocks[index], op.name == WHILE
@@ -35,7 +38,7 @@ def inline(original: Case, op: Operation, index: int) -> Case | None:
 
 
 def drop_carried(original: Case, op: Operation, index: int) -> Case | None:
-    """Without that result of an op with regions, unless another op needs it."""
+    """Remove one result of an op with regions. Returns None if another op needs it."""
     edit = Edit(original, [op])
     (op,) = edit.ops
     result, slot = op.results[index], index + (op.name == WHILE)

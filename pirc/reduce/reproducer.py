@@ -11,7 +11,7 @@ from pirc.check.in_paddle import Expectation, fetched_dtypes, tolerance_between_
 from pirc.check.tolerance import Tolerance
 from pirc.engines.client import Failure
 from pirc.engines.packing import feed_of, output_names
-from pirc.files import blaming, write_files
+from pirc.files import make_folder, write_files
 from pirc.interp.archive import write_arrays
 from pirc.ir import DType
 from pirc.reduce.case import Case
@@ -70,7 +70,7 @@ _CLOSING = 'print("Paddle", paddle.__version__, "does not show the fault")\n'
 
 
 def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
-    """Of the last case that the judge saw fail. Returns the path of the script."""
+    """Write the folder for the last case that the judge saw fail, and return the path of its script."""
     model, engine, failure, expected = case.program, judge.engine, judge.failure, judge.expected
     assert failure
     # What Paddle said may quote the program, so it is a literal.
@@ -89,8 +89,7 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
         "inputs.npz": partial(write_arrays, arrays=feed_of(model, case.inputs)),
         "expected.npz": partial(write_arrays, arrays=dict(zip(output_names(model), expected.outputs, strict=True))),
     }
-    with blaming(folder, "write"):
-        os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     save_model(model, case.context.table, os.path.join(folder, MODEL_FILE))
     write_files({os.path.join(folder, name): content for name, content in files.items()})
     return os.path.join(folder, _SCRIPT)

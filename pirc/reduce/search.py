@@ -28,7 +28,7 @@ Progress = Callable[[Reduction], None]
 
 
 def reduce_case(case: Case, judge: Judge, progress: Progress | None = None, only_cuts: bool = False) -> Reduction:
-    """The case must fail. After Ctrl-C, the result is the smallest so far.
+    """Shrink a failing case until no edit helps. After Ctrl-C, the result is the smallest case so far.
 
     With `only_cuts`, each op that is left reads the very numbers that it did in the original.
     """
@@ -71,7 +71,7 @@ class _Search:
     def _in_chunks(
         self, choose: Callable[[Case], list[Operation]], edit: Callable[[Case, Sequence[Operation]], Case]
     ) -> None:
-        """Later ops go first, so of several faults the earliest is the one that is left."""
+        """Try an edit on ever smaller chunks of ops. Later ops go first, so the earliest of several faults is left."""
         ops = choose(self.best)
         length = len(ops)
         while ops:

@@ -15,7 +15,7 @@ FLOATS = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)
 
 
 def holds(claim: str, test: Callable[[Match], object], *subjects: Node) -> Constraint:
-    """Any condition, with the words that name it in a remark."""
+    """Require any condition. `claim` names it in a remark."""
     return Constraint(f'"{claim}"', test, subjects)
 
 
@@ -30,14 +30,14 @@ def has_min_rank(node: Node, rank: int) -> Constraint:
 
 
 def has_dtype(node: Node, *dtypes: DType | str) -> Constraint:
-    """A dtype may be spelt `float32` or `f32`."""
+    """Require the node's tensor to have one of these dtypes. Both `float32` and `f32` are accepted."""
     allowed = [named_dtype(dtype) for dtype in dtypes]
     name = f"has_dtype({node}, {', '.join(allowed)})"
     return Constraint(name, lambda match: match.type(node).dtype in allowed, [node])
 
 
 def same_dtype(*nodes: Node) -> Constraint:
-    """Absent operands do not count."""
+    """Require the nodes to have one dtype. Absent operands do not count."""
 
     def test(match: Match) -> bool:
         return len({match.type(node).element for node in nodes if match.get(node)}) <= 1
@@ -46,7 +46,7 @@ def same_dtype(*nodes: Node) -> Constraint:
 
 
 def same_shape(first: Node, second: Node) -> Constraint:
-    """In every run: two sizes of -1 count as equal only where that can be proved."""
+    """Require two shapes to be equal in every run. Two sizes of -1 count as equal only where that can be proved."""
 
     def test(match: Match) -> bool:
         is_static = -1 not in match.shape(first)
@@ -59,7 +59,7 @@ def same_shape(first: Node, second: Node) -> Constraint:
 
 
 def spans_last_axis(vector: Node, tensor: Node) -> Constraint:
-    """`vector` is `[N]`, and `tensor` is `[..., N]` for a known N."""
+    """Require `vector` to be `[N]` and `tensor` to be `[..., N]`, for a known N."""
 
     def test(match: Match) -> bool:
         return match.shape(vector) == match.shape(tensor)[-1:] and match.shape(vector) not in ((), (-1,))
@@ -68,7 +68,7 @@ def spans_last_axis(vector: Node, tensor: Node) -> Constraint:
 
 
 def flattens(flat: Node, whole: Node) -> Constraint:
-    """`whole` is `[..., K]` and `flat` is `[M, K]`, for a known K."""
+    """Require `whole` to be `[..., K]` and `flat` to be `[M, K]`, for a known K."""
 
     def test(match: Match) -> bool:
         a, b = match.shape(flat), match.shape(whole)

@@ -147,7 +147,7 @@ def _replacements(rule: Rule, match: Match, built: Built) -> dict[Value, Value]:
 
 
 def _has_feeder(op: Operation, names: Container[str]) -> bool:
-    """Without one there is no match, and no near miss either."""
+    """Whether an op of one of these names produces an operand. If not, there is no match and no near miss."""
     return any(operand is not None and operand.op is not None and operand.op.name in names for operand in op.operands)
 
 

@@ -10,7 +10,7 @@ from pirc.ir import Operation, Value
 
 
 class Guards:
-    """Each obstacle is a reason, or None. These find none; `targets/guards.py` has those of Paddle."""
+    """Each method returns the reason against an edit, or None. This base class allows all; see `targets/guards.py`."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self.context = context

@@ -59,6 +59,8 @@ def _order(anchor: Operation | None) -> float:
 
 
 class Legality:
+    """Checks one match and its replacements against the five conditions above."""
+
     def __init__(self, rule: Rule, match: Match, replacements: dict[Value, Value]) -> None:
         self.rule = rule
         self.match = match
@@ -196,7 +198,7 @@ class Legality:
                 self._check_is_expendable(target)
 
     def _check_is_expendable(self, target: Value) -> None:
-        """The old ops left this buffer alone, so nobody may miss its contents."""
+        """Refuse a new write to a buffer whose old contents are still needed."""
         ordering, context = self.rewriter.ordering, self.rewriter.context
         last = self.matched[-1]
         if reader := ordering.accesses(target).first_after(last):

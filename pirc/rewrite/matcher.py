@@ -1,4 +1,4 @@
-"""Finds the ways in which a rule's source graph lies on the program. It looks at names and wiring alone."""
+"""Finds the ways in which a rule's pattern matches the program. It looks only at op names and operands."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Bindings = dict[Op | Var, Any]
 
 
 class Matcher:
-    """One rule at one root. After `solutions` is exhausted, `furthest` and `stopped_by` tell of the best attempt."""
+    """Matches one rule at one root. Afterwards, `furthest` and `stopped_by` describe the best failed attempt."""
 
     def __init__(self, rule: Rule, root: Operation) -> None:
         self.rule = rule
@@ -25,6 +25,7 @@ class Matcher:
         self.stopped_by: Wording = ""
 
     def solutions(self) -> Iterator[Bindings]:
+        """Yield the bindings of each match."""
         for bindings in self._op(self.rule.root, self.root, {}):
             yield from self._anchors(self.rule.anchors[1:], bindings)
 

@@ -1,4 +1,4 @@
-"""The dependence order of a program that is being edited. The rewriter tells it of each edit."""
+"""The dependence order of a program that is being edited. The rewriter updates it after each edit."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from pirc.rewrite.ordering import EditedOrdering
 
 
 class Parameters:
-    """Models in one process share a scope, so each new parameter is named after its contents."""
+    """Reads and adds weights. Models in one process share a scope, so a new one is named after its contents."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self._context = context

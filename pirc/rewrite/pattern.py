@@ -71,7 +71,7 @@ class Op:
         return self.names[0].removeprefix("pd_op.")
 
     def graph(self) -> Iterator[Op]:
-        """It and the ops that feed it."""
+        """Yield this op and the ops that feed it."""
         yield self
         for operand in self.operands:
             if isinstance(operand, (Op, Result)):
@@ -80,6 +80,8 @@ class Op:
 
 @dataclass(frozen=True)
 class Result:
+    """One result of an op in a pattern, written `op[index]`."""
+
     op: Op
     index: int
 

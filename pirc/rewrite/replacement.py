@@ -21,7 +21,7 @@ _INHERITED = ("chunk_id", "op_role", "struct_name")
 
 
 class Replacement:
-    """New ops for `op`. The program changes only in `replace`, `insert` or `feed`, so its maker may refuse before."""
+    """Builds new ops for `op`. The program changes only in `replace`, `insert` or `feed`, so a refusal is free."""
 
     def __init__(self, op: Operation, rewriter: Rewriter) -> None:
         self.op = op
@@ -30,7 +30,7 @@ class Replacement:
         self.new_ops: dict[Operation, Operation] = {}  # each with the old op that it should stand near
 
     def tensor(self, value: Value) -> Tensor:
-        """The inferred type. Anything but a dense tensor is refused."""
+        """Return a value's inferred type. Raises Refusal unless it is a dense tensor."""
         if (tensor := self.rewriter.types.tensor(value)) is None:
             raise Refusal(f"{value} is no dense tensor")
         return tensor
@@ -58,7 +58,7 @@ class Replacement:
             raise Refusal(str(error)) from None
 
     def again(self, *operands: Operand, **changes: Any) -> Value:
-        """The old op, with these as its first operands and with these attributes changed."""
+        """Make a copy of the old op, with these as its first operands and with these attributes changed."""
         rest = self.op.operands[len(operands) :]
         return self.make(self.op.name, *operands, *rest, **{**self.op.attrs.entries, **changes})
 
@@ -93,12 +93,12 @@ class Replacement:
         self.new_ops = {}
 
     def replace(self, *values: Value) -> None:
-        """Put the new ops in for the old one. These of their results take the names, types and users of its own."""
+        """Replace the old op with the new ones. These values take over the names, types and users of its results."""
         self.insert(dict(zip(self.op.results, values, strict=False)))
         self.rewriter.erase(self.op)
 
     def replace_itself(self, *operands: Operand, **changes: Any) -> None:
-        """Put in the old op as `again` makes it, with the result types that it has."""
+        """Replace the old op with the copy that `again` would make, keeping its result types."""
         rest, types = self.op.operands[len(operands) :], [result.type for result in self.op.results]
         self.replace(*self.build(self.op.name, [*operands, *rest], types, {**self.op.attrs.entries, **changes}).results)
 

@@ -1,4 +1,4 @@
-"""What a pass has to say, as data."""
+"""A pass's counts, remarks and warnings, as data."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ Wording = str | Callable[[], str]
 
 
 class Remark(NamedTuple):
+    """A rewrite that was applied or missed, and why."""
+
     kind: Literal["applied", "missed"]
     location: Location
     pattern: str
@@ -24,6 +26,8 @@ class Remark(NamedTuple):
 
 
 class Report:
+    """Collects what one run of a pass did."""
+
     def __init__(self, program: Program, wants_remarks: bool = False) -> None:
         self.program = program
         self.wants_remarks = wants_remarks
@@ -41,16 +45,18 @@ class Report:
             self._applied.append(self._remark("applied", op, pattern, message))
 
     def missed(self, op: Operation, pattern: str, message: Wording) -> None:
-        """Say why an op was left alone. The last word on an op stands, and none if the op is later erased."""
+        """Say why an op was left alone. Only the last remark on an op is kept, and none if the op is later erased."""
         if self.wants_remarks:
             self._missed[op, pattern] = self._remark("missed", op, pattern, message)
 
     def warn(self, op: Operation | None, message: str, remedy: str | None = None) -> None:
+        """Add a warning at an op, or for the whole program."""
         place = self.program.locate(op) if op else self.program.location
         self.warnings.append(Diagnostic("warning", place, message, remedy))
 
     @property
     def remarks(self) -> list[Remark]:
+        """The remarks, in the order of their lines."""
         missed = [remark for (op, _), remark in self._missed.items() if op.block is not None]
         return sorted(self._applied + missed, key=lambda remark: remark.location.line)
 

@@ -60,7 +60,7 @@ class Rewriter:
         return bool(value.uses) or self.context.is_kept(value)
 
     def may_share(self, value: Value) -> bool:
-        """False for most values: those that nothing aliases, holds or writes."""
+        """Whether anything aliases, holds or writes the value."""
         return self.ordering.may_share(value)
 
     def insert_before(self, anchor: Operation, op: Operation) -> None:
@@ -74,8 +74,10 @@ class Rewriter:
     def insert_replacements(
         self, block: Block, anchors: Mapping[Operation, Operation | None], taken: Mapping[Value, Value]
     ) -> None:
-        """Put each new op before its anchor. Each key of `taken` becomes the result that it maps to, keeping its name,
-        its users and what is known of it; the op that made it is left with an unused result.
+        """Insert each new op before its anchor.
+
+        Each key of `taken` becomes the new result that it maps to, and keeps its name, its users and its inferred type.
+        The op that made it is left with an unused result.
         """
         for op, anchor in anchors.items():
             if op.name == PARAMETER:  # Paddle looks for weights among the top-level ops alone
@@ -125,7 +127,7 @@ class Rewriter:
         self.types.note_declared(value)
 
     def move_before(self, anchor: Operation, ops: Iterable[Operation]) -> None:
-        """Move an op before the anchor."""
+        """Move these ops before the anchor, in order."""
         for op in ops:
             assert op.block is not None and anchor.block is not None
             op.block.remove(op)
@@ -133,7 +135,7 @@ class Rewriter:
         self._drop_analyses()
 
     def use_table(self, table: OpTable) -> None:
-        """Once every op is as another release has it."""
+        """Switch to another release's op table, once every op has been converted to it."""
         self.table = self.context.table = self.build.table = table
         self._drop_analyses()
 
@@ -154,7 +156,7 @@ class Rewriter:
         return True
 
     def _drop_analyses(self, keeps_types: bool = False) -> None:
-        """Count an edit that they cannot follow."""
+        """Count an edit that the analyses cannot follow, and drop them."""
         self.modification_count += 1
         self.context.invalidate(keeps_types=keeps_types)
 
@@ -185,7 +187,7 @@ class Rewriter:
             pending = self.dead_among(orphans) if with_operands and orphans else []
 
     def dead_among(self, ops: Iterable[Operation]) -> list[Operation]:
-        """Those of the ops that can be erased."""
+        """Return those of the ops that can be erased."""
         unused = [op for op in ops if op.block is not None and not (op.results and op.results[0].uses)]
         return [op for op in unused if not any(map(self.is_needed, op.results)) and is_removable(op, self.table)]
 
@@ -202,7 +204,7 @@ class Rewriter:
         return reason or self.guards.merge_obstacle(old, new, overlooked)
 
     def sharing_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
-        """Why it would show whether or not the result `old` shares the buffer of the earlier value `new`."""
+        """Why it matters whether the result `old` shares the buffer of the earlier value `new`, or None."""
         for value in (old, new) if old.op is not None else ():
             if old.op is not None and (writer := self.ordering.writes(value).first_following(old.op, overlooked)):
                 other = new if value is old else old

@@ -25,7 +25,7 @@ class Refusal(Exception):
 
 
 class Constraint(NamedTuple):
-    """Its name is its explanation. A remark also shows the types of its `subjects`."""
+    """A named condition on a match. A remark gives its name, and the types of its `subjects`."""
 
     name: str
     test: Callable[[Match], object]
@@ -81,7 +81,7 @@ def rule(name: str, *op_names: str) -> Callable[[Callable[[Match, Operation], Bu
 
 
 def _check_can_match(name: str, pattern: Op) -> None:
-    """A misspelt pattern would match nothing, and say nothing. Other dialects than `pd_op` are the author's affair."""
+    """Raise ValueError for a misspelt pattern, which would silently match nothing. Only `pd_op` is checked."""
     if not name.startswith("pd_op."):
         return
     known = (facts for version in VERSIONS if (facts := registered(name, version)))

@@ -17,18 +17,18 @@ from pirc.ops.table import OpTable
 
 
 def ops_computing(program: Program, table: OpTable, values: list[Value], depth: int | None) -> list[Operation]:
-    """In order, the ops within `depth` steps before the values.
+    """Return the ops within `depth` steps before the values, in order.
 
     An op with regions is taken whole, unless it holds one of the values: then the ops in it are taken one by one.
     """
-    closure = _Closure(AnalysisContext(program, table.version if table.is_exact else None), values)
+    closure = _Closure(AnalysisContext(program, table.stated_version), values)
     closure.go_back([(value, inf if depth is None else depth) for value in values])
     return closure.in_order()
 
 
 def ops_using(program: Program, table: OpTable, values: list[Value], depth: int | None) -> list[Operation]:
-    """In order, the top-level ops within `depth` steps after the values, and what they cannot be shown without."""
-    closure = _Closure(AnalysisContext(program, table.version if table.is_exact else None), [])
+    """Return the top-level ops within `depth` steps after the values, and the ops that they need, in order."""
+    closure = _Closure(AnalysisContext(program, table.stated_version), [])
     closure.go_forward(values, inf if depth is None else depth)
     return closure.in_order()
 
@@ -43,7 +43,7 @@ def outside_operands(op: Operation) -> list[Value]:
 
 
 class _Places:
-    """Ops by their place in the program. Each is handed out once, which keeps long chains of writes linear."""
+    """A set of op positions. Each is taken out only once, which keeps long chains of writes linear."""
 
     def __init__(self, places: Iterable[int]) -> None:
         self.places = sorted(set(places))
@@ -130,7 +130,7 @@ class _Closure:
         return affected
 
     def _can_be_cut(self, value: Value) -> bool:
-        """An input can stand for a tensor. One that needs no operands is clearer as itself."""
+        """Whether an input can replace the value. A constant, which needs no operands, is clearer as itself."""
         op = value.op
         assert op is not None
         facts = self.table.facts(op)

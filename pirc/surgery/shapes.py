@@ -57,7 +57,7 @@ def _shape(value: Value) -> Shape:
 
 
 def _planned(program: Program, table: OpTable, given: Mapping[Value, Shape], sizes_only: bool) -> Tracker | None:
-    """None if only open sizes change, which the program follows by itself."""
+    """Plan the edits for the new shapes. Returns None if only open sizes change, which needs no edits."""
     changed = changed_axes(program, given)
     if not changed:
         return None
@@ -90,7 +90,7 @@ def _refusal(program: Program, op: Operation, reason: str) -> PirError:
 
 
 def _require_other_sizes(tracker: Tracker) -> None:
-    """Each freed axis must take some other size than it had, the other changing axes moving with it or not."""
+    """Raise an error if the program accepts a freed axis only at its old size."""
     types, changing, request = tracker.carriers.types, tracker.carriers.changing, tracker.request
     base = {key: tracker.carriers.old(dims.symbol(key)) for key in types.input_symbols}
     for key, old in changing.items():

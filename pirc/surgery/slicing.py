@@ -31,7 +31,7 @@ from pirc.surgery.ports import port_name_for
 def slice_program(
     program: Program, table: OpTable, values: list[Value], depth: int | None = None, forward: bool = False
 ) -> tuple[Program, dict[Value, Value]]:
-    """The slice, without outputs, and its copy of each value. Each that is used and not computed becomes an input."""
+    """Return the slice, without outputs, and its copy of each value. Values that it only uses become inputs."""
     ops = (ops_using if forward else ops_computing)(program, table, values, depth)
     defined = {result for op in ops for result in op.results}
     shown = [value for value in values if not forward or value.block in (program.block, None)]

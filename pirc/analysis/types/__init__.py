@@ -1,7 +1,7 @@
 """Type inference: the one analysis that knows what shape each value has.
 
 inference.py   runs the ops' rules over a program, through regions, stacks and tensor arrays
-declared.py    weighs what a rule says against what the program declares
+declared.py    combines an inferred type with the declared one
 mutation.py    which values change after they are made
 retyping.py    the types to declare
 input_sizes.py what the program needs of its inputs' sizes, and sizes that it takes

@@ -1,4 +1,4 @@
-"""Weighs what a rule says against a declared type, which is evidence and not proof."""
+"""Combines an inferred type with the declared one, which may be wrong."""
 
 from __future__ import annotations
 
@@ -10,13 +10,18 @@ from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector
 
 
 class Agreement(IntEnum):
+    """How well a declared type agrees with the inferred one."""
+
     CONFIRMED = 0
     UNCONFIRMED = 1  # it has a number where the size varies, or may
     CONTRADICTED = 2
 
 
 def settle(inferred: Inferred, declared: Inferred, is_trusted: bool = True) -> tuple[Inferred, Agreement]:
-    """What the rule leaves open is taken from the declared type, if the op's operands were as they are declared."""
+    """Fill in what the rule leaves open from the declared type, and say how well the two agree.
+
+    `is_trusted` says that the op's operands had their declared types. Without it, no size is filled in.
+    """
     if isinstance(declared, Vector):
         if not isinstance(inferred, Vector) or len(inferred) != len(declared):
             settled = [settle(None, item, is_trusted) for item in declared]
@@ -53,10 +58,17 @@ def _settle_tensor(inferred: Tensor, declared: Tensor, is_trusted: bool) -> tupl
 
 
 def as_type(inferred: Inferred, like: Type) -> Type:
-    """The most exact type that can be printed, spelt as `like` is. Only dense tensors and their vectors change."""
+    """Return the most exact printable type, in the style of `like`. Only dense tensors and their vectors change."""
     if isinstance(like, VectorType) and isinstance(inferred, Vector) and len(inferred) == len(like.items):
         return vector_type(map(as_type, inferred, like.items))
     if not isinstance(like, TensorType) or not isinstance(inferred, Tensor):
         return like
     is_same = inferred.shape == like.shape and inferred.dtype is like.dtype
     return like if is_same else like.like(inferred.shape, None if inferred.dtype is DType.UNDEFINED else inferred.dtype)
+
+
+def without_values(inferred: Inferred) -> Inferred:
+    """Return the same type, without what is known of its elements."""
+    if isinstance(inferred, Vector):
+        return Vector(map(without_values, inferred))
+    return inferred.like() if isinstance(inferred, Tensor) else inferred

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from operator import attrgetter
 from typing import Literal, NamedTuple, Protocol
 
-from pirc.analysis.types.declared import Agreement, as_type, settle
+from pirc.analysis.types.declared import Agreement, as_type, settle, without_values
 from pirc.analysis.types.mutation import Mutation
 from pirc.ir import Attributes, Block, DType, Operation, Program, Type, Value
 from pirc.ops import dims
@@ -47,7 +47,7 @@ class _Step(NamedTuple):
 
 
 class Planner(Protocol):
-    """Has inference work on the program as it would be after some edits."""
+    """Lets inference run on the program as it would be after some edits."""
 
     def input_axis(self, axis: tuple[str, int]) -> tuple[str, int]:
         """The axis, by input name and number, whose symbol this one has."""
@@ -57,9 +57,10 @@ class Planner(Protocol):
 
 
 class Types:
-    """`shapes` overrides those of some values, inputs as a rule; a -1 there is a symbol.
+    """The inferred type of every value in a program.
 
-    A rewrite keeps the shape of every value, so this stays true through edits. New values are inferred when asked for.
+    `shapes` overrides the shapes of some values, usually inputs, and a -1 there is a symbol. A rewrite keeps the shape
+    of every value, so the types stay valid through edits. New values are inferred on demand.
     """
 
     def __init__(
@@ -97,6 +98,7 @@ class Types:
         self._infer_block(program.block, "always")
 
     def of(self, value: Value | None) -> Inferred:
+        """Return a value's inferred type, or None if nothing is known of it."""
         if value is None:
             return None
         if (known := self._known.get(value)) is not None:
@@ -114,10 +116,12 @@ class Types:
         return self._known.get(value)
 
     def tensor(self, value: Value | None) -> Tensor | None:
+        """Return a value's inferred type, or None unless it is a dense tensor."""
         inferred = self.of(value)
         return inferred if isinstance(inferred, Tensor) else None
 
     def shape(self, value: Value | None) -> tuple[Dim, ...] | None:
+        """Return a tensor's symbolic shape, or None if its shape or rank may change at run time."""
         tensor = self.tensor(value)
         return None if tensor is None or value in self._mutation.resized or value in self._unranked else tensor.dims
 
@@ -143,11 +147,11 @@ class Types:
         return any(x and x.dims[axis] != 1 and dims.least(x.dims[axis]) <= 1 and x.dims[axis] != 0 for axis in listed)
 
     def note_declared(self, value: Value) -> None:
-        """It is now declared as `exact_type` has it."""
+        """Record that the value is now declared with its `exact_type`."""
         self.doubted.pop(value, None)
 
     def elements(self, value: Value | None) -> tuple[Element, ...] | None:
-        """Those of a small tensor, such as a shape."""
+        """Return the elements of a small tensor, such as a shape, if they are known."""
         tensor = self.tensor(value)
         return None if tensor is None or tensor.values is None or self.shape(value) is None else tensor.values
 
@@ -170,13 +174,15 @@ class Types:
         return self.exact_type(value) if self.of(value) and value in self.doubted else value.type
 
     def label(self, symbol: str) -> str:
-        """`x[2]` for an input's size, and `?` for one that depends on data."""
+        """Name a symbol: `x[2]` for an input's size, and `?` for one that depends on data."""
         return "{}[{}]".format(*self.input_symbols[symbol]) if symbol in self.input_symbols else "?"
 
     def follows_from_inputs(self, size: Dim) -> bool:
+        """Whether a size depends on nothing but the sizes of the inputs."""
         return size is not UNKNOWN and dims.symbols_of(size) <= self.input_symbols.keys()
 
     def spell(self, size: Dim) -> str:
+        """Format a size in terms of the inputs, such as `x[2]//4`, or as `?`."""
         return dims.spell(size, self.label) if self.follows_from_inputs(size) else "?"
 
     def _infer_block(self, block: Block, reach: Reach) -> None:
@@ -262,7 +268,7 @@ class Types:
             elif value in self._mutation.resized:
                 inferred = self._declared_type(value)
         if value in self._mutation.overwritten:
-            inferred = _without_values(inferred)
+            inferred = without_values(inferred)
         if isinstance(inferred, TensorArray):
             self._update_array(value, inferred)
         self._known[value] = self._named(inferred, value)
@@ -271,7 +277,7 @@ class Types:
             self.doubted[value] = agreement
 
     def _named(self, inferred: Inferred, value: Value, item: tuple[int, ...] = ()) -> Inferred:
-        """With a symbol for each unknown size."""
+        """Give each unknown size a symbol."""
         if isinstance(inferred, Vector):
             return Vector(self._named(each, value, (*item, index)) for index, each in enumerate(inferred))
         if not isinstance(inferred, Tensor) or UNKNOWN not in inferred.dims:
@@ -320,7 +326,7 @@ class Types:
         return self._symbols[name, axis]
 
     def _weights(self, name: str, value: Value, tensor: Tensor) -> Iterable[int] | None:
-        """A small integer parameter may be a shape."""
+        """Return the elements of a small integer parameter, which may be a shape."""
         weights, count = self.program.weights, tensor.count
         is_small = tensor.dtype.is_integer and isinstance(count, int) and 0 < count <= MAX_VALUES
         if not is_small or not weights or name not in weights or value in self._mutation.overwritten:
@@ -341,7 +347,7 @@ class Types:
         return self._arrays.get(self._mutation.aliases.buffer(value), inferred)
 
     def _update_array(self, value: Value, array: TensorArray) -> None:
-        """A write shows through every alias. One in a region may happen any number of times."""
+        """Record a write to a tensor array. It shows through every alias, and in a region it may be repeated."""
         op, buffer = value.op, self._mutation.aliases.buffer(value)
         before = self._arrays.get(buffer)
         if before is None or (op is not None and op.name == "pd_op.array_write_" and op.block is self.program.block):
@@ -390,12 +396,12 @@ class Types:
         )
 
     def _infer_loop(self, op: Operation, firsts: Sequence[Inferred], reach: Reach) -> None:
-        """Sizes that the body changes become unknown, until what goes in holds of what comes out."""
+        """Infer a loop's types by widening: sizes that the body changes become unknown, until nothing changes."""
         (body,), end = op.blocks, terminator(op.blocks[0])
         starts = op.operands[1:]
         yields = end.operands[1:] if end and len(end.operands) == len(op.operands) else [None] * len(starts)
         carried = [
-            None if self._is_placeholder(start) else _without_values(first)
+            None if self._is_placeholder(start) else without_values(first)
             for start, first in zip(starts, firsts, strict=True)
         ]
         # What an earlier visit found varying still does, which keeps nested loops from taking exponential time.
@@ -408,7 +414,7 @@ class Types:
                 self._record(argument, inferred, is_trusted=False)
             self._infer_block(body, reach)
             widened = [
-                joined(before, _without_values(self.of(value))) for before, value in zip(carried, yields, strict=True)
+                joined(before, without_values(self.of(value))) for before, value in zip(carried, yields, strict=True)
             ]
             if widened == carried and all(self._arrays[buffer] == state for buffer, state in arrays.items()):
                 break
@@ -437,12 +443,6 @@ def _needs_care(inferred: Inferred) -> bool:
     if isinstance(inferred, Vector):
         return any(map(_needs_care, inferred))
     return UNKNOWN in inferred.dims if isinstance(inferred, Tensor) else inferred is not None
-
-
-def _without_values(inferred: Inferred) -> Inferred:
-    if isinstance(inferred, Vector):
-        return Vector(map(_without_values, inferred))
-    return inferred.like() if isinstance(inferred, Tensor) else inferred
 
 
 def _shaped(tensor: Tensor, shape: Sequence[int]) -> Tensor:

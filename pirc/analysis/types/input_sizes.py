@@ -53,7 +53,7 @@ def spell_shape(shape: Sequence[int]) -> str:
 
 
 def input_conditions(types: Types) -> list[Condition]:
-    """Those that depend on the inputs' sizes alone."""
+    """List the conditions that depend on nothing but the sizes of the inputs."""
     return [condition for condition in types.conditions if condition.symbols <= types.input_symbols.keys()]
 
 
@@ -96,7 +96,7 @@ def accepted_shapes(
 
 
 def describe_conditions(types: Types) -> list[str]:
-    """In words: `x[2] must be a multiple of 32`. They are those that inference can derive, and may not be all."""
+    """Describe what the inputs' sizes must meet, as in `x[2] must be a multiple of 32`. The list may be incomplete."""
     alone: dict[str, list[Condition]] = {}
     together: dict[frozenset[str], Condition] = {}
     for condition in input_conditions(types):
@@ -114,7 +114,7 @@ def describe_conditions(types: Types) -> list[str]:
 
 
 def _can_fail(condition: Condition) -> bool:
-    """Some are true of all sizes, in a way that their form does not show."""
+    """Whether some sampled sizes break the condition. Some conditions always hold, though their form hides it."""
     samples = (
         {key: 1 + (step * (3 + 4 * index) + index) % 97 for index, key in enumerate(sorted(condition.symbols))}
         for step in range(200)

@@ -15,6 +15,8 @@ from pirc.ops.traits import RESIZES
 
 
 class Mutation:
+    """The values whose elements or shape some later op changes."""
+
     def __init__(self, program: Program, table: OpTable) -> None:
         self.program, self.table = program, table
         self.overwritten: set[Value] = set()  # their elements are not what they were made with

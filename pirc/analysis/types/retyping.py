@@ -10,7 +10,7 @@ from pirc.ops.structure import COMBINE, POP, RUN_ONCE, SPLIT, WHILE, push_of, te
 
 
 def retypings(types: Types) -> dict[Value, Type]:
-    """For each value whose declared type is not the most exact one."""
+    """Return a better type for each value whose declared type is not the most exact one."""
     program = types.program
     # A static type that its rule confirms is exact, and most are.
     doubted = types.doubted

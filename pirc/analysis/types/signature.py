@@ -24,7 +24,7 @@ class Signature(NamedTuple):
 
 
 def signature(types: Types) -> Signature:
-    """In the model's order. Parameters are left out."""
+    """Describe the inputs and outputs in the model's order. Parameters are left out."""
 
     def port(name: str, value: Value) -> Port:
         tensor = types.tensor(value)

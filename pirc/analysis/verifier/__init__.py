@@ -25,7 +25,7 @@ from pirc.ops.table import OpTable
 
 
 def verify(program: Program, table: OpTable, compares_types: bool = True) -> list[Diagnostic]:
-    """Violations are errors. Ops that pirc does not know are warnings."""
+    """Check a program's structure. Violations are errors, and ops that pirc does not know are warnings."""
     table.signatures = table.signatures or program.block.index.signatures
     found = [*check_values(program), *check_signatures(program, table), *check_structure(program, compares_types)]
     return sorted([*found, *check_layouts(program)], key=_line)
@@ -34,7 +34,7 @@ def verify(program: Program, table: OpTable, compares_types: bool = True) -> lis
 def verify_fully(
     program: Program, table: OpTable, shapes: Mapping[str, tuple[int, ...]] | None = None
 ) -> list[Diagnostic]:
-    """With types and attributes too, once the structure is sound. `shapes` are those of some inputs, by name."""
+    """Check the structure, and if it is sound, the types and attributes too. `shapes` fixes some inputs' shapes."""
     from pirc.analysis.types import Types
     from pirc.analysis.types.input_sizes import named_shapes
     from pirc.analysis.verifier.attributes import check_attributes
@@ -56,7 +56,7 @@ def verify_fully(
 def _causes(
     program: Program, clashes: list[Diagnostic], ill_typed: list[Diagnostic]
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
-    """A wrong type also clashes with the vector or region that takes it. Of two such errors, the first stands."""
+    """Drop follow-on errors. A wrong type also clashes with the vector or region that takes it."""
 
     def readers(diagnostics: list[Diagnostic]) -> set[int]:
         lines = _error_lines(diagnostics)
@@ -83,7 +83,10 @@ def require_valid(program: Program, table: OpTable, remedy: str | None = None) -
 
 
 def require_analysable(program: Program) -> None:
-    """The least that passes and analyses rely on. Types may clash, and names may be repeated or undefined."""
+    """Raise PirError unless the program has the least structure that passes and analyses rely on.
+
+    Types may clash, and names may be repeated or undefined.
+    """
     found = [*check_dominance(program), *check_structure(program, compares_types=False), *check_layouts(program)]
     _raise_errors(found, "even unverified, a program with this fault can only be printed")
 

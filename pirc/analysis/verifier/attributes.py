@@ -38,7 +38,7 @@ _Finding = tuple[str | None, str, str | None]  # the attribute, the message, a r
 
 
 def check_attributes(program: Program, table: OpTable) -> Iterator[Diagnostic]:
-    """Paddle's passes add attributes of their own, so an unknown name is a fault only where it looks misspelt."""
+    """Report wrong attributes. Paddle's passes add their own, so an unknown name is wrong only if it looks misspelt."""
     if version := format_version(program):  # text shows no width, and a development build's format 0 fixes none
         yield from _other_widths(program, version)
     valid: set[tuple[str, str]] = set()

@@ -21,6 +21,7 @@ from pirc.ir import (
     Value,
     VectorType,
 )
+from pirc.ir.types import may_be_same_shape
 from pirc.ops import structure as names
 
 # Each rule yields the op at fault and what is wrong with it.
@@ -91,9 +92,8 @@ def _are_compatible(a: Type, b: Type) -> bool:
     if isinstance(a, ShapedType) and isinstance(b, ShapedType):
         if isinstance(a, DistTensorType) != isinstance(b, DistTensorType):
             return a.element == b.element  # one shape is global and the other may be local
-        sizes_agree = a.rank == b.rank and all(x == y or min(x, y) < 0 for x, y in zip(a.shape, b.shape, strict=True))
-        return a.element == b.element and sizes_agree
-    # Tensor arrays and sparse tensors are spelt by device, and Paddle types an empty array as a tensor.
+        return a.element == b.element and may_be_same_shape(a.shape, b.shape)
+    # Tensor arrays and sparse tensors are printed by device, and Paddle types an empty array as a tensor.
     return not any(isinstance(t, VectorType) or t in (STACK_TYPE, INLET_TYPE, OUTLET_TYPE) for t in (a, b))
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pirc.analysis.types import Types
-from pirc.analysis.types.declared import Agreement, settle
+from pirc.analysis.types.declared import Agreement, settle, without_values
 from pirc.errors import Diagnostic
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
 from pirc.ops.distributed import DIALECT, dist_tensors
+from pirc.ops.layers import layer_of
 from pirc.ops.registry import definition
 from pirc.ops.rules import UNTYPED, RuleResult, apply_rule
 from pirc.ops.structure import FETCH, FULL, WHILE, YIELD
@@ -17,7 +18,10 @@ from pirc.ops.tensors import Inferred, Tensor, Vector, declared
 
 
 def check_types(types: Types, results: bool = True) -> Iterator[Diagnostic]:
-    """One fault is reported once: what only follows from it is left out. Without `results`, declared types pass."""
+    """Report type errors, and leave out those that only follow from an earlier one.
+
+    Without `results`, the declared types of results are not checked.
+    """
     suspects = {value.op: None for value in types.doubted if value.op is not None} | dict.fromkeys(types.faults)
     explained: set[Value] = set()
     unreached: set[Operation] = set()  # Paddle stops before these
@@ -59,9 +63,8 @@ def _wrong_result(op: Operation, types: Types) -> Diagnostic | None:
         return None
     scratch = definition(op.name).scratch
     for result in (result for result in op.results if result in types.doubted and result.index not in scratch):
-        gives = (
-            f"{result} is declared {result.type}, but {op.name} gives {_spell(_shape_only(types.of(result)), types)}"
-        )
+        inferred = _describe(without_values(types.of(result)), types)
+        gives = f"{result} is declared {result.type}, but {op.name} gives {inferred}"
         is_contradicted = types.doubted[result] is Agreement.CONTRADICTED
         if is_contradicted and _would_paddle_know(result, op, types) and not _is_translated(types):
             return Diagnostic(
@@ -76,14 +79,8 @@ def _wrong_result(op: Operation, types: Types) -> Diagnostic | None:
 
 
 def _is_translated(types: Types) -> bool:
-    """Only a model that Paddle made from a .pdmodel is saved with feeds. It keeps the old declared types."""
+    """Whether Paddle made this model from a .pdmodel. Only those have feeds, and they keep the old types."""
     return types.program.saved is not None and bool(types.program.find("pd_op.feed"))
-
-
-def _shape_only(inferred: Inferred) -> Inferred:
-    if isinstance(inferred, Vector):
-        return Vector(map(_shape_only, inferred))
-    return inferred.like() if isinstance(inferred, Tensor) else inferred
 
 
 def _is_placeholder(op: Operation) -> bool:
@@ -91,7 +88,7 @@ def _is_placeholder(op: Operation) -> bool:
 
 
 def _as_declared(op: Operation, types: Types) -> RuleResult:
-    """What the rule says of all that Paddle saw when it built the op: declared types, and constant operands."""
+    """Apply the op's rule to what Paddle saw when it built the op: declared types, and constant operands."""
     facts = types.table.fitting(op.name, len(op.operands), len(op.results))
     operands = [None if value is None else constant_type(value) or UNTYPED for value in op.operands]
     stated = tuple(declared(result.type) for result in op.results)
@@ -114,18 +111,18 @@ def _would_paddle_know(result: Value, op: Operation, types: Types) -> bool:
 
 
 def _operands_note(op: Operation, types: Types) -> str:
-    parts = [f"{value} is {_spell(types.of(value), types)}" for value in op.inputs[:4]]
+    parts = [f"{value} is {_describe(types.of(value), types)}" for value in op.inputs[:4]]
     return f" ({', '.join(parts)})" if parts else ""
 
 
 def _layer_note(op: Operation) -> str | None:
-    layer = op.attrs.get("struct_name")
+    layer = layer_of(op)
     return f"it is in the layer {layer}" if layer else None
 
 
-def _spell(inferred: Inferred, types: Types) -> str:
+def _describe(inferred: Inferred, types: Types) -> str:
     if isinstance(inferred, Vector):
-        return f"[{', '.join(_spell(item, types) for item in inferred[:4])}{', …' * bool(inferred[4:])}]"
+        return f"[{', '.join(_describe(item, types) for item in inferred[:4])}{', …' * bool(inferred[4:])}]"
     if not isinstance(inferred, Tensor):
         return "of unknown type" if inferred is None else "a tensor array"
     if inferred.values and inferred.dtype.is_integer and inferred.rank < 2 and len(inferred.values) < 10:

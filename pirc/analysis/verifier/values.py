@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pirc.analysis.interface import program_inputs
 from pirc.errors import Diagnostic
 from pirc.ir import NULL_TYPE, Operation, Program, ShapedType, Type, Value
+from pirc.ir.types import may_be_same_shape
 from pirc.ops.structure import FETCH, port_name
 
 
@@ -44,7 +45,7 @@ def check_values(program: Program) -> Iterator[Diagnostic]:
 
 
 def check_port_names(program: Program) -> Iterator[Diagnostic]:
-    """Paddle keeps a program's inputs and outputs by name, so two with one name are one variable."""
+    """Report inputs or outputs that share a name and should not. Paddle would make them one variable."""
     inputs: dict[str, Value] = {}
     for name, value, _ in program_inputs(program):
         first = inputs.setdefault(name, value)
@@ -64,12 +65,11 @@ def check_port_names(program: Program) -> Iterator[Diagnostic]:
 def _may_be_one(first: Type, second: Type) -> bool:
     if not (isinstance(first, ShapedType) and isinstance(second, ShapedType)):
         return True
-    sizes = zip(first.shape, second.shape, strict=False)
-    return (first.dtype, first.rank) == (second.dtype, second.rank) and all(a == b or -1 in (a, b) for a, b in sizes)
+    return first.dtype is second.dtype and may_be_same_shape(first.shape, second.shape)
 
 
 def check_dominance(program: Program) -> Iterator[Diagnostic]:
-    """Only that a value which is defined at all is defined before its uses."""
+    """Report uses that come before their definition. Values that are never defined are not reported."""
     return _check_uses(program, [use for use in _Census(program).far_uses if use[1].block is not None])
 
 

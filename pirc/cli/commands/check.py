@@ -29,7 +29,7 @@ from pirc.text.decoding import display_name
 if TYPE_CHECKING:
     from pirc.profiling.race import Race
 
-_OF_A_RUN = (
+_FLAGS_THAT_NEED_A_RUN = (
     *RUN_FLAGS,
     "--inputs",
     "--rtol",
@@ -126,7 +126,11 @@ def check(
     is_onnx = second is not None and format_by_suffix(second) is ONNX
     only_with(not is_onnx, "two programs, and ONNX Runtime runs an ONNX file", "--paddle", "--no-need-buffer")
     only_with(paddle.python or is_onnx, "--paddle PYTHON, or an ONNX file", "--timeout")
-    only_with(second or not is_of_ranks, "a run, and ranks run only against their distributed program", *_OF_A_RUN)
+    only_with(
+        second or not is_of_ranks,
+        "a run, and ranks run only against their distributed program",
+        *_FLAGS_THAT_NEED_A_RUN,
+    )
     if renames and second is None and choices[0] == choices[1]:
         raise click.UsageError("--rename is for two programs")
     if second is None and choices == (None, None) and not (paddle.python or is_of_ranks):

@@ -116,7 +116,7 @@ def _title(program: Program, choice: str | None) -> str:
 
 
 class _ForGit(Terminal):
-    """Git hands over a copy of the one file, so a model's weights are never beside it."""
+    """Drops the warning about missing weights. Git passes a copy of one file, so they are never beside it."""
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
         super().warn(
@@ -125,7 +125,7 @@ class _ForGit(Terminal):
 
 
 def _diff_for_git(arguments: tuple[str, ...], choices: Choices, comparer: Comparer, report: DiffReport) -> int:
-    """Git gives up on the remaining files at any status but 0, so neither a difference nor a bad file has one."""
+    """Compare one file for git. Always returns 0, because git skips the remaining files after any other status."""
     if len(arguments) == 1:
         console.result(console.one_line(f"* Unmerged path {arguments[0]}"))
         return 0

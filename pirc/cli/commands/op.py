@@ -1,4 +1,4 @@
-"""`pirc op`: what each version of Paddle says of an op, and what pirc can do with it."""
+"""`pirc op`: an op's definition in each version of Paddle, and what pirc can do with it."""
 
 from __future__ import annotations
 

@@ -30,7 +30,9 @@ from pirc.jobs.reading import LoadOptions, Origin
 @click.option(
     "-o", "out", metavar="OUT", type=click.Path(), required=True, help="Write it here; with --paddle, a folder."
 )
-@click.option("--test", metavar="CMD", help="A shell command that is given a path, and exits 0 while the fault lasts.")
+@click.option(
+    "--test", metavar="CMD", help="A shell command that is given a path, and exits 0 if the fault is still there."
+)
 @click.option("--keep-values", is_flag=True, help="Write your own weights and inputs, rather than generated ones.")
 @passes_option
 @load_option

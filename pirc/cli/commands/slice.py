@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import click
 
-from pirc.analysis.context import AnalysisContext
-from pirc.analysis.interface import find_values, is_model
 from pirc.cli import console
 from pirc.cli.options import colour_option, command, program_option
 from pirc.cli.paths import FILE, OUT, check_outputs
 from pirc.cli.terminal import Terminal
-from pirc.errors import Diagnostic, counted
-from pirc.jobs.outputs import destination, finished, planned, write_program
+from pirc.errors import counted
+from pirc.jobs.outputs import destination, planned, write_program
 from pirc.jobs.reading import Origin
-from pirc.loading import with_baseline
-from pirc.ops.table import table_for
-from pirc.surgery.extraction import extract_part
+from pirc.jobs.slicing import SliceOptions, slice_file
 
 
 @command(
@@ -55,15 +51,6 @@ def slice(
         raise click.UsageError("--from goes with neither --forward nor --depth")
     path, form = destination(out, None, file)
     check_outputs(planned(path, form, origin := Origin(file, choice), may_replace=False))
-    program = origin.read_valid(paddle_version, Terminal())
-    with_baseline(program)
-    table = table_for(program, paddle_version)
-    as_model = form != "text" or (bool(starts) and is_model(program))
-    part = extract_part(program, table, starts, ends, depth, forward, as_model)
-    for value in find_values(program, ends):
-        if not forward and value.block and (owner := value.block.parent):
-            message = f"{value.name} is inside {owner.name}, so the slice shows one run of that region"
-            console.warn([Diagnostic("note", program.locate(value), message)])
-    done = finished(part, table, form) if form != "text" else AnalysisContext(part, paddle_version)
-    console.warn(write_program(done.program, done.table, path, form, console.program_result))
-    console.note(f"the slice has {counted(len(part.walk()), 'op')}; the program has {len(program.walk()):,}")
+    done = slice_file(origin, SliceOptions(ends, starts, depth, forward), form, paddle_version, Terminal())
+    console.warn(write_program(done.context.program, done.context.table, path, form, console.program_result))
+    console.note(f"the slice has {counted(done.op_count, 'op')}; the program has {done.whole_op_count:,}")

@@ -45,7 +45,7 @@ def split(
     """Split a program into forward and backward, or into its ranks.
 
     Writes forward.pir, backward.pir and split.json, which holds the no-need-buffer set. Without --spec, the parts are
-    told from Paddle's names for the exports: output_N, grad_input_N and grad_output_N.
+    inferred from Paddle's names for the exports: output_N, grad_input_N and grad_output_N.
     """
     if by_rank and spec:
         raise click.UsageError("--spec is for the forward and backward split, not for --ranks")

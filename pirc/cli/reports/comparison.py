@@ -28,7 +28,7 @@ def show_comparison(comparison: Comparison) -> None:
         console.result(f"different: {counted(len(differences), 'difference')}{trial}{judge}{hidden}")
         return
     if not comparison.trials:
-        console.result("no deadlock: every collective meets its like on the other ranks; nothing was run")
+        console.result("no deadlock: every collective has a match on the other ranks; nothing was run")
         return
     counts = Counter(kind for kind, _ in comparison.compared)
     nouns = {"output": "output", "input": "changed input", "print": "printed value"}
@@ -38,7 +38,7 @@ def show_comparison(comparison: Comparison) -> None:
         if comparison.largest_error
         else "every number is the same"
     )
-    error += ", but for near ties that rounding tips" * comparison.has_near_ties
+    error += ", except where rounding decides a near tie" * comparison.has_near_ties
     console.result(f"equal: {compared} in {counted(comparison.trials, 'trial')}{judge}; {error}")
 
 

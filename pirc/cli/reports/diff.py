@@ -33,7 +33,7 @@ def show_against_golden(comparison: Comparison) -> int:
 
 @dataclass
 class DiffReport:
-    """Takes the comparisons of one command, and keeps none of their graphs."""
+    """Prints or collects the comparisons of one command, and keeps none of their graphs."""
 
     form: Literal["unified", "stat", "json"]
     context: int = CONTEXT
@@ -51,7 +51,10 @@ class DiffReport:
                 console.result(console.one_line(f"{file or comparison.after.source.path}: {message}"))
 
     def add(self, comparison: Comparison, titles: tuple[str, str], file: str = "", path: str = "") -> None:
-        """`file` is its name within two trees. Annotations name `path`, by default that of the second program."""
+        """Report one comparison. `file` is its name within two trees.
+
+        Annotations name `path`, which by default is that of the second program.
+        """
         if not comparison.differs:
             return
         counts = [len(comparison.added), len(comparison.removed), len(comparison.changed)]
@@ -71,6 +74,7 @@ class DiffReport:
                 console.result(console.one_line(renumbering.summary(comparison.renumbered)))
 
     def add_lone_file(self, tree: str, file: str, kind: Literal["files_added", "files_removed"]) -> None:
+        """Report a program that only one of the two trees has."""
         self.totals.update(files=1)
         self.entries[kind].append(file)
         if console.flags.get("annotate"):

@@ -12,7 +12,7 @@ from pirc.jobs.logs import CheckedPass
 
 
 def show_checked_passes(name: str, passes: Iterable[CheckedPass], as_json: bool) -> int:
-    """Returns the exit status. A pass that could not be run is neither right nor wrong."""
+    """Print the verdict on each pass, and return the exit status. A pass that could not be run has no verdict."""
     entries, equal_count, culprit = [], 0, None
     for before, after, title, outcome in passes:
         entry = {"before": before, "after": after, "title": title}

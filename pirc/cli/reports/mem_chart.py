@@ -16,7 +16,7 @@ _MAX_COLUMNS_A_STEP = 4
 
 
 def show_chart(demand: Demand) -> None:
-    """A column shows the most of the ops that it stands for, so no spike is lost. The peak must be above zero."""
+    """Print the chart. Each column shows the highest of its ops, so no spike is lost. The peak must not be zero."""
     steps, top = Steps(demand), format_bytes(demand.peak_bytes)
     count, margin = len(steps.ops), len(top)
     room = min(console.terminal_width(sys.stdout), 120) if sys.stdout.isatty() else 80

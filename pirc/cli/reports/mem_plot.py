@@ -52,7 +52,7 @@ def draw_plan(plan: Plan, strategy: str) -> str:
 
 
 def _safe(text: str) -> str:
-    """XML has no way to hold control characters, or these two."""
+    """Escape text for XML, which cannot hold control characters, U+FFFE or U+FFFF."""
     return escape(console.printable(text).replace("\ufffe", "?").replace("\uffff", "?"), quote=False)
 
 

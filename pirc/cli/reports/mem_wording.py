@@ -15,14 +15,14 @@ def place(op: Operation) -> str:
 
 
 def keeper(buffer: Buffer) -> str:
-    """What keeps it alive."""
+    """Name what keeps a buffer alive."""
     if buffer.is_output:
         return "the caller"
     return "nothing: never read" if buffer.reader is None else place(buffer.reader)
 
 
 class Steps:
-    """Time without the ops that only name an input, which are half of many programs."""
+    """The time axis of a chart. It leaves out the ops that only name an input, which are half of many programs."""
 
     def __init__(self, demand: Demand) -> None:
         ops = demand.timeline.ops
@@ -31,5 +31,5 @@ class Steps:
         self.live_bytes = [demand.live_bytes[time] for time in self.times]
 
     def at(self, time: int) -> int:
-        """The last step at or before it."""
+        """Return the last step at or before this time."""
         return bisect_right(self.times, time) - 1

@@ -34,7 +34,7 @@ def _remark(entry: Entry) -> str:
 
 
 def show_profile(profile: Profile, top: int) -> None:
-    """The whole time, and then the `top` slowest ops, kinds of op and layers."""
+    """Print the total time, and then the `top` slowest ops, kinds of op and layers."""
     from pirc.memory.layers import rolled_up
     from pirc.ops.layers import NO_LAYER
 
@@ -81,7 +81,7 @@ def show_profile(profile: Profile, top: int) -> None:
 
 
 def profile_json(profile: Profile) -> dict[str, object]:
-    """Every op that ran, the slowest first."""
+    """The profile as `--json` prints it: every op that ran, the slowest first."""
     entries = [
         {
             "op": entry.op,
@@ -110,7 +110,7 @@ def _verdict(race: Race) -> str:
 
 
 def show_races(races: list[Race]) -> None:
-    """A row for each engine."""
+    """Print the timings of two programs, with a row for each engine."""
     rows = [
         [
             race.engine,
@@ -127,5 +127,5 @@ def show_races(races: list[Race]) -> None:
 
 
 def races_json(races: list[Race]) -> dict[str, object]:
-    """The same for `--json`."""
+    """The timings as `--json` prints them."""
     return {"timings": [race._asdict() | {"above_noise": race.is_above_noise} for race in races]}

@@ -23,7 +23,7 @@ def report_ranks(loads: Mapping[int, Any], as_json: bool) -> None:
 
 
 def show_ranks(entries: Sequence[Mapping[str, Any]]) -> None:
-    """Ranks that are alike share a row."""
+    """Print a table of ranks. Ranks that have the same figures share a row."""
     sizes = [key for key in _SIZES if all(key in entry for entry in entries)]
     kinds = sorted({kind for entry in entries for kind in entry.get("sent_bytes", ())})
     rows: dict[tuple[int, ...], list[int]] = {}

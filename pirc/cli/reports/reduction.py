@@ -1,4 +1,4 @@
-"""What a reduction left, and what Paddle made of a model, as text and as JSON."""
+"""The results of `reduce` and of `check --paddle`, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pirc.cli.reports.comparison import comparison_json, show_comparison
 from pirc.errors import Diagnostic, counted, listed
 from pirc.ir import Operation
 from pirc.jobs.reducing import Reduced
+from pirc.ops.layers import layer_of, layer_path
 from pirc.reduce.in_paddle import Diagnosis
 
 _MOST_SHOWN = 8
@@ -40,8 +41,7 @@ def reduction_json(done: Reduced) -> dict[str, object]:
 
 
 def _layer(op: Operation) -> str | None:
-    name = op.attrs.get("struct_name")
-    return name if isinstance(name, str) and name.strip("/") else None
+    return layer if layer_path(layer := layer_of(op)) else None
 
 
 def _title(op: Operation) -> str:

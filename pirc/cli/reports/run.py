@@ -45,7 +45,7 @@ def show_effects(done: FinishedRun) -> None:
 
 
 def _statistics(array: Any) -> dict[str, Any]:
-    """Of the finite elements; for complex numbers, of their magnitudes."""
+    """Summarise the finite elements. Complex numbers count by their magnitude."""
     numbers = np.abs(array) if array.dtype.kind == "c" else array
     finite = numbers[np.isfinite(numbers)]
     statistics: dict[str, Any] = {"min": None, "mean": None, "max": None, "not_finite": array.size - finite.size}

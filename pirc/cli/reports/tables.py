@@ -15,9 +15,10 @@ _NARROWEST_FOLD = 5
 def show_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO | None = None, crops: bool = False
 ) -> None:
-    """A header that starts with `>` right-aligns its column. Integers get thousands separators. No rows, no table.
+    """Print a table, unless it has no rows.
 
-    On a terminal that is too narrow, words fold, or with `crops` are cut short.
+    A header that starts with `>` right-aligns its column, and integers get thousands separators. On a terminal that is
+    too narrow, words fold, or with `crops` are cut short.
     """
     stream = stream or sys.stdout
     cells = [[f"{cell:,}" if type(cell) is int else console.one_line(str(cell)) for cell in row] for row in rows]

@@ -24,7 +24,7 @@ _OPERAND = re.compile(r"%[^\s,)]+|<<NULL VALUE>>")
 
 
 def unified_diff(comparison: Comparison, titles: tuple[str, str], context: int, has_colour: bool) -> str:
-    """Text that is safe to write. Unchanged lines are shown as the second program has them."""
+    """Format a comparison as text that is safe to write. Unchanged lines are those of the second program."""
     writer = _Writer(comparison, has_colour)
     rows = diff_rows(comparison)
     for sign, title in zip(("---", "+++"), titles, strict=True):

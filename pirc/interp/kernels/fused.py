@@ -87,7 +87,7 @@ def fused_rms_norm(
 ) -> tuple[Array, Array | None, Array]:
     rounded, total = context.rounded, _sum_before_norm(x, bias, residual, quant_scale, context)
     axes, row = tuple(range(begin_norm_axis % x.ndim, x.ndim)), x.shape[begin_norm_axis:]
-    # Like the GPU kernel, and like models that spell the norm out, it works in float32 up to the weight.
+    # Like the GPU kernel, and like models that write the norm out, it works in float32 up to the weight.
     wide = total.astype(np.promote_types(total.dtype, np.float32))
     inverse = 1 / np.sqrt((wide * wide).mean(axes, keepdims=True) + epsilon)
     out = rounded(wide * inverse) * norm_weight.reshape(row)

@@ -37,7 +37,7 @@ class Context(Protocol):
     """What a few kernels need to know of the op and the run."""
 
     def declared_shape(self, index: int) -> Ints | None:
-        """That of a result, for the ops to which Paddle's versions give different ones."""
+        """Return a result's declared shape, for the ops whose shape differs between Paddle's versions."""
 
     def rounded(self, array: Array) -> Array:
         """The array at the precision of the first operand, as an intermediate of a fused op would have been."""

@@ -32,7 +32,7 @@ def _corners(places: Sequence[Array]) -> Iterator[tuple[Shape, list[Array], Arra
 
 
 def _between_pixels(x: Array, places: Sequence[Array]) -> Array:
-    """The same at fractional places, by linear interpolation."""
+    """Read the image at fractional places, by linear interpolation."""
     return sum(_at_pixels(x, pixels) * np.expand_dims(math.prod(shares), -1) for _, pixels, shares in _corners(places))
 
 

@@ -45,7 +45,7 @@ def slice_grad(x: Array, out_grad: Array, starts: Array, ends: Array, *, axes: I
 
 @kernel("pd_op.strided_slice")
 def strided_slice(x: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints, context: Context) -> Array:
-    # Since 3.3, a backward slice that ends at -1 is empty as in Python. Only the declared shape tells.
+    # Since 3.3, a backward slice that ends at -1 is empty as in Python. Only the declared shape shows which.
     declared = context.declared_shape(0) or ()
     is_as_in_python = len(declared) == x.ndim and any(declared[axis] == 0 for axis in axes)
     stops = tuple(

@@ -108,7 +108,7 @@ def clip(x: Tensor, *bounds: Tensor) -> Tensor:
 
 
 def _bound(given: Tensor) -> Any:
-    """Paddle spells an open end as a number past any size."""
+    """Paddle writes an open end as a number past any size."""
     number = scalar(given)
     return max(min(number, 2**31 - 1), -(2**31)) if isinstance(number, (int, float)) else number
 

@@ -26,7 +26,7 @@ def _node_count(x: Tensor, out_size: Ints) -> Dim:
 
 @op("segment_pool", scratch=(1,))
 def segment_pool(x: Tensor, segment_ids: Tensor) -> tuple[Tensor, Tensor]:
-    """The last id tells how many rows there are."""
+    """The last id gives the number of rows."""
     has_min_rank(x, "x", 1)
     equal(x.dims[0], segment_ids.count, "x has {} rows, and there are {} ids")
     return x.resized(0, UNKNOWN), x.like((UNKNOWN, 1))

@@ -26,7 +26,7 @@ _NOTHING = Tensor([0], DType.UINT8)  # only a GPU fills its scratch space
 
 
 def statistic(x: Tensor, dims: tuple[Dim, ...]) -> Tensor:
-    """Those of 16-bit floats are kept in float32."""
+    """The type of a mean or a variance. For 16-bit floats it is float32."""
     return Tensor(dims, DType.FLOAT32 if x.dtype.byte_count in (1, 2) else x.dtype)
 
 

@@ -79,7 +79,7 @@ def squeeze(x: Tensor, axis: Ints, *, declared: tuple[Inferred, ...]) -> tuple[T
     listed = set(axes_in(axis, x.rank) or range(x.rank)) & set(range(x.rank))
     dropped = {index for index in listed if x.dims[index] == 1}
     if open_ := {index for index in listed if isinstance(x.dims[index], Expr) and least(x.dims[index]) <= 1}:
-        # Whether such an axis goes is told only at run time. The rest of the program counts on the declared rank.
+        # Whether such an axis is dropped is known only at run time. Later ops rely on the declared rank.
         rank = getattr(declared[0], "rank", None)
         if rank == x.rank - len(dropped | open_):
             dropped |= open_

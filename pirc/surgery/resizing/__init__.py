@@ -5,7 +5,7 @@ orders.py      where a size goes when a reshape merges axes
 carriers.py    which axes carry a changing size, and how a running program can read it
 reshaping.py   the shape that a reshape must have
 constants.py   which constants may hold the old size, and which repeat along an axis
-doubts.py      what speaks against changing a size
+doubts.py      the reasons why a size cannot be changed safely
 tracking.py    follows each size through the program, and plans the edits or refuses
 planning.py    repeats that with other readings of the reshapes
 edits.py       makes the edits

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import Operation
 from pirc.ops.checks import Mismatch, Undecided, axes_in, axis_in, channel_axis
 from pirc.ops.registry import base_name, op_names
@@ -35,7 +36,7 @@ SHAPE_READERS = op_names("shape shape64 numel full_like empty_like full_batch_si
 
 
 def axes_of(op: Operation, operands: Sequence[Any]) -> Axes | None:
-    """None if pirc does not know what the op does with its axes."""
+    """Label the axes of an op's operands. Returns None if pirc does not know what the op does with them."""
     rule = _RULES.get(base_name(op.name)) or (_elementwise if op.name in ELEMENTWISE else None)
     try:
         return rule(op, operands) if rule else None
@@ -68,7 +69,7 @@ def _own(x: Tensor, axes: Iterable[int] = ()) -> Labels:
 
 
 def _setting(op: Operation, operands: Sequence[Any], slot: int, *keys: str) -> Any:
-    """What is an operand in some versions of Paddle, and an attribute in others."""
+    """Return a setting that is an operand in some versions of Paddle, and an attribute in others."""
     return operands[slot] if slot < len(operands) else next(op.attrs[key] for key in (*keys, "") if key in op.attrs)
 
 
@@ -162,8 +163,7 @@ def _rows(op: Operation, operands: Sequence[Any]) -> Axes:
 
 @_rule("batch_norm sync_batch_norm")
 def _batch_norm(op: Operation, operands: Sequence[Any]) -> Axes:
-    x, attrs = operands[0], op.attrs
-    is_fixed = attrs.get("use_global_stats") or (attrs.get("is_test") and not attrs.get("trainable_statistics"))
+    x, attrs, is_fixed = operands[0], op.attrs, uses_running_statistics(op)
     return Axes([_along(x, [channel_axis(attrs.get("data_format", "NCHW"), x.rank)] if is_fixed else range(x.rank))])
 
 

@@ -27,7 +27,7 @@ class Request(NamedTuple):
 
 
 class Carriers:
-    """In `types`, each changing size is a symbol, whether it will be free or have another number."""
+    """Tracks the changing sizes. In `types` each is a symbol, whether it will be free or get another number."""
 
     def __init__(self, types: Types, request: Request) -> None:
         self.types = types
@@ -39,7 +39,7 @@ class Carriers:
         self._readable: dict[Block | None, dict[Dim, tuple[Value, int]]] = {}
 
     def note_inputs(self) -> None:
-        """Take in the symbols that inference has made so far."""
+        """Record the symbols that inference has made so far."""
         places, (changed, samples, fixed) = self.types.input_symbols, self._request
         if len(places) != len(self._old):
             self.changing = {key: changed[place] for key, place in places.items() if place in changed}
@@ -61,26 +61,26 @@ class Carriers:
         return dims.evaluate(size, {key: self._old.get(key, _SAMPLE) for key in dims.symbols_of(size)})
 
     def order(self, value: Value | None, size: Dim) -> Order:
-        """That of the value's axis of this size."""
+        """Return the factors of the value's axis of this size, from the outermost in."""
         if not self.roots(size):
             return (self.old(size),)
         return (self.orders.get(value, {}) if value else {}).get(size, (size,))
 
     def symbol(self, size: Dim) -> str | None:
-        """The key of a size that is just an input's."""
+        """Return the key of a size that is exactly one axis of an input, or else None."""
         keys = dims.symbols_of(size)
         is_bare = len(keys) == 1 and keys <= self.types.input_symbols.keys() and size is dims.symbol(min(keys))
         return min(keys) if is_bare else None
 
     def note_readable(self, value: Value, block: Block | None) -> None:
-        """From here on in the block, the value's sizes can be read."""
+        """Record that the value's sizes can be read from here on in the block."""
         readable = self._readable.setdefault(block, {})
         for axis, size in enumerate(getattr(self.types.tensor(value), "dims", ())):
             if isinstance(size, Expr) and size not in readable and not any(map(_resizes_operand, value.users)):
                 readable[size] = value, axis
 
     def forget_block(self, block: Block | None) -> None:
-        """A loop's body is followed several times, each from its start."""
+        """Forget what can be read in a block. A loop's body is walked several times, each from its start."""
         self._readable.pop(block, None)
 
     def number(self, size: Dim) -> Dim:
@@ -88,8 +88,8 @@ class Carriers:
         is_fixed = size is not UNKNOWN and dims.symbols_of(size) <= self._fixed.keys()
         return dims.evaluate(size, self._fixed) if is_fixed else size
 
-    def spelt(self, size: Dim, user: Operation) -> Size | None:
-        """As a product of sizes that can be read before the op; None if it is none."""
+    def as_product(self, size: Dim, user: Operation) -> Size | None:
+        """Express a size as a product of sizes that can be read before the op. Returns None if that cannot be done."""
         readable: dict[Dim, tuple[Value, int]] = {}
         holder: Operation | None = user
         while holder is not None:

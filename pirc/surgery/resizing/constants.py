@@ -47,7 +47,7 @@ def _measure(names: str) -> Callable[[_Measure], _Measure]:
 
 
 def _is_baked(position: Dim, size: int) -> bool:
-    """All but an open end and the positions beside either end may be, say, half the size."""
+    """Whether a position may have been computed from the size. Only open ends and those near an end are safe."""
     if isinstance(position, Expr) or abs(position) >= NO_END:
         return False
     return abs(position) > 2 or size <= 4 * abs(position) or size == 1

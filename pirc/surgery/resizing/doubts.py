@@ -1,4 +1,4 @@
-"""What speaks against changing a size.
+"""The reasons why a size cannot be changed safely.
 
 A size is a *batch* if it is the first axis of an input, and no op works along it, except to take an extreme. Each
 sample then gets what the export gives it, and that settles every constant. Of any other size, pirc changes only what
@@ -29,7 +29,7 @@ _NOT_MAKING_SIZES = HANDING_ON | op_names(
 
 
 class Stuck(Exception):
-    """An op keeps a size fixed. If that `is_for_good`, no other reading of a reshape would help."""
+    """An op keeps a size fixed. With `is_for_good`, no other reading of a reshape would help."""
 
     def __init__(self, op: Operation, reason: str, is_for_good: bool = False) -> None:
         super().__init__(reason)
@@ -45,7 +45,7 @@ class _Doubt(NamedTuple):
 
 
 class Doubts:
-    """Those of one walk. With `sizes_only` the program's numbers do not matter, and so nothing is doubted."""
+    """Collects the doubts of one walk. With `sizes_only` the program's numbers do not matter, so there are none."""
 
     def __init__(self, carriers: Carriers, sizes_only: bool) -> None:
         self.carriers, self._sizes_only = carriers, sizes_only
@@ -63,12 +63,12 @@ class Doubts:
                 raise Stuck(op, reason.replace("{}", self.carriers.types.label(min(others))), is_for_good=True)
 
     def note_size(self, size: int, roots: frozenset[str]) -> None:
-        """A size of the export followed these symbols."""
+        """Record that a size in the export depends on these symbols."""
         if size > 1 and roots:
             self.sizes[size] = self.sizes.get(size, frozenset()) | roots
 
     def mix(self, op: Operation, roots: Iterable[str]) -> None:
-        """The op works along these sizes, so they are no batch."""
+        """Record that the op works along these sizes, so that none of them is a batch."""
         for root in roots:
             self.mixed.setdefault(root, op)
             if self.carriers.changing[root] == 1 and not self._sizes_only:
@@ -76,12 +76,12 @@ class Doubts:
                 raise Stuck(op, f"it works along {label}, and at a size of 1 nothing shows what it should do with more")
 
     def add(self, op: Operation, roots: frozenset[str], reason: str) -> None:
-        """The reason has a `{}` for the name of the size."""
+        """Record a doubt. The reason has a `{}` for the name of the size."""
         if not self._sizes_only:
             self._doubts.append(_Doubt(op, roots, reason))
 
     def _refuse_count(self, op: Operation, number: float) -> None:
-        """Even of a batch, as in `loss / len(batch)`. A batch of 1 leaves no such trace, and needs none."""
+        """Refuse a constant that may be the batch size, as in `loss / len(batch)`. A batch of 1 needs no such check."""
         for count, key in self.counts.items():
             is_count = any(isclose(each, count, rel_tol=1e-5) for each in (number, 1 / number))
             if is_count and not constants.has_usual_factor(op):

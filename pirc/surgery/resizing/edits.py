@@ -45,7 +45,7 @@ Edit = NewShape | Repeat | Reorder
 
 
 def apply_edits(program: Program, table: OpTable, edits: Mapping[Operation, Sequence[Edit]]) -> None:
-    """The new ops are declared with open sizes, for type inference to fill in."""
+    """Make the edits. The new ops are declared with open sizes, which type inference fills in."""
     replaced = [operand for op in edits for operand in op.inputs]
     for op, listed in edits.items():
         editor = _Editor(Builder(program, table), op)

@@ -58,7 +58,7 @@ def merged_axes(start: int, after: Sequence[int]) -> list[int]:
 
 
 def order_of(axis: int, after: Sequence[int], placed: Iterable[tuple[Expr, Place]], old: OldSize) -> Order:
-    """That of one axis of a reshape's result."""
+    """Return the order of one axis of a reshape's result."""
     reached, end = starts_of(after)[axis : axis + 2]
     order: list[Dim] = []
     for factor, place in sorted(placed, key=lambda each: each[1].start):

@@ -12,21 +12,24 @@ from pirc.ir import Operation, Value
 from pirc.surgery.resizing.carriers import Request
 from pirc.surgery.resizing.constants import sources_of
 from pirc.surgery.resizing.doubts import Stuck
-from pirc.surgery.resizing.tracking import Choices, Learnt, Tracker
+from pirc.surgery.resizing.tracking import Choices, Restart, Tracker
 
 _MOST_SUSPECTS = 4  # of the reshapes before an op that is stuck, the nearest are read again
 _MOST_READINGS = 200  # that are changed in all
 
 
 def plan(exported: Types, shapes: Mapping[Value, Shape], request: Request, sizes_only: bool) -> Tracker:
-    """A walk that reached the end. `shapes` has -1 for each changing size. Raises Stuck."""
+    """Walk the program until a walk reaches the end, and return its tracker, or raise Stuck.
+
+    `shapes` has -1 for each changing size.
+    """
 
     def walk(choices: Choices) -> tuple[Tracker, Stuck | None]:
         while True:
             tracker = Tracker(exported, request, choices, sizes_only)
             try:
                 tracker.follow(shapes)
-            except Learnt:
+            except Restart:
                 continue
             except Stuck as stuck:
                 return tracker, stuck

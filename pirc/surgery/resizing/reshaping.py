@@ -28,7 +28,7 @@ class CutUp(Exception):
 
 
 class Reshaping(NamedTuple):
-    """`[1, 6, 8] → [6, 8]` may put a size of 1 in several places, so it has several of these."""
+    """One reading of a reshape. `[1, 6, 8] → [6, 8]` has several, since the size of 1 may go to several places."""
 
     dims: list[Dim]
     orders: dict[int, Order]  # by axis
@@ -40,7 +40,7 @@ class Reshaping(NamedTuple):
 
 
 def reshapings(carriers: Carriers, value: Value, x: Tensor, target: Sequence[Dim]) -> list[Reshaping]:
-    """The likeliest first. Raises CutUp."""
+    """List the readings of a reshape, the likeliest first. Raises CutUp."""
     old = carriers.old
     sizes = [x.dims[axis] if size == 0 and axis < x.rank else size for axis, size in enumerate(target)]
     before, after = list(map(old, x.dims)), list(map(old, sizes))
@@ -79,7 +79,7 @@ def reshapings(carriers: Carriers, value: Value, x: Tensor, target: Sequence[Dim
     is_sure = len(places) == 1 or bool(stated)
     is_own = is_sure and after[places[0].axis] == 1
     found = [reshaping([(factor, place), *placed]) for place in places]
-    # Where the size is 1, `simplify` spells a transpose that moves it as a reshape.
+    # Where the size is 1, `simplify` turns a transpose that moves it into a reshape.
     is_plain = len(ones) == 1 and not placed and all(isinstance(size, int) or size is factor for size in x.dims)
     for axis, first in enumerate(starts_of(after)[:-1]) if is_plain and not stated and not is_own else ():
         low, high = sorted((start, first))

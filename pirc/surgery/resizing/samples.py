@@ -49,9 +49,9 @@ def mixed_output(
     inputs: Mapping[str, int],
     outputs: Mapping[str, BatchAxis],
 ) -> str | None:
-    """An output in which a sample does not get what it should; None if there is none, or the export cannot be run.
+    """Name an output in which a sample gets wrong numbers. Returns None if none does, or the export cannot be run.
 
-    `inputs` has the axis of the batch in each input that has one. Raises RunError if only the resized program fails.
+    `inputs` gives the batch axis of each input that has one. Raises RunError if only the resized program fails.
     """
     elements = sum(prod(sized(tensor, 8)) for value in exported.values() for tensor in tensor_types(value.type))
     if elements > _MOST_ELEMENTS:

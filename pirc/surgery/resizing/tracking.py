@@ -31,7 +31,7 @@ from pirc.surgery.resizing.reshaping import CutUp, Reshaping, reshapings
 _EXTREMES = op_names("max min amax amin all any")
 
 
-class Learnt(Exception):
+class Restart(Exception):
     """`Choices` has gained a fact, with which the program must be followed again."""
 
 
@@ -54,7 +54,7 @@ class _Operand(NamedTuple):
 
 
 class Tracker:
-    """One walk over a program, which it leaves as it is. Raises Stuck or Learnt.
+    """One walk over a program, which it leaves as it is. Raises Stuck or Restart.
 
     With `sizes_only` it asks only that the sizes come out right, whatever the numbers.
     """
@@ -69,9 +69,8 @@ class Tracker:
         self.batches: set[str] = set()
         self._guessed: dict[Value, Operation] = {}  # the reshape on whose reading the place of a value's batch hangs
         self._fed: set[Value] = set()  # computed from the elements of the inputs
-        self._in_loops: list[
-            Stuck
-        ] = []  # unless the loop's state turns out to follow the size, which starts a new walk
+        # These are raised at the end, unless a loop's state turns out to follow the size and a new walk starts.
+        self._in_loops: list[Stuck] = []
         self._met: dict[Operation, list[Inferred]] = {}
 
     def follow(self, shapes: Mapping[Value, Shape]) -> Types:
@@ -165,7 +164,7 @@ class Tracker:
             self.doubts.mix(op, self._roots(each for each in tensor.values or () if isinstance(each, Expr)))
 
     def _inherit(self, op: Operation, carrying: list[_Operand]) -> None:
-        """The results have the orders of the operands' axes, and depend on a guess if they all do."""
+        """Give the results the orders of the operands' axes. They depend on a guess if all the operands do."""
         orders: dict[Dim, Order] = {}
         for each in carrying:
             for size in filter(self.carriers.roots, each.tensor.dims):
@@ -213,7 +212,7 @@ class Tracker:
             self._guessed.pop(op.result, None)
 
     def _reshape_sizes(self, op: Operation, x: Tensor, reading: Reshaping) -> list[Size]:
-        """Constants where 0 and one -1 can say it."""
+        """Return the reshape's new target. Use constants where 0 and one -1 can express it."""
         kept = () if reading.blocks else x.dims
         sizes = [self.carriers.number(size) for size in reading.dims]
         sizes = [
@@ -222,13 +221,13 @@ class Tracker:
         ]
         open_ = [axis for axis, size in enumerate(sizes) if isinstance(size, Expr)]
         if open_:
-            sizes[next((axis for axis in open_ if not self.carriers.spelt(sizes[axis], op)), open_[-1])] = -1
-        return [self._spelt(size, op) for size in sizes]
+            sizes[next((axis for axis in open_ if not self.carriers.as_product(sizes[axis], op)), open_[-1])] = -1
+        return [self._as_product(size, op) for size in sizes]
 
-    def _spelt(self, size: Dim, op: Operation) -> Size:
-        if (spelt := self.carriers.spelt(size, op)) is None:
+    def _as_product(self, size: Dim, op: Operation) -> Size:
+        if (product := self.carriers.as_product(size, op)) is None:
             raise Stuck(op, "it would need a size that no tensor before it has")
-        return spelt
+        return product
 
     def _flatten(self, op: Operation, operands: list[Any]) -> list[Inferred]:
         x = operands[0]
@@ -265,12 +264,12 @@ class Tracker:
         if wanted == target:
             return operands
         kept = dict(enumerate(x.dims, len(target) - x.rank))
-        sizes = [Size(-1) if size == kept.get(axis) else self._spelt(size, op) for axis, size in enumerate(wanted)]
+        sizes = [Size(-1) if size == kept.get(axis) else self._as_product(size, op) for axis, size in enumerate(wanted)]
         self.edits[op] = [NewShape(1, sizes)]
         return [x, Tensor([len(wanted)], DType.INT64, wanted)]
 
     def _unify(self, size: Dim, other: Dim) -> bool:
-        """Two inputs' sizes that an op pairs are one from now on. False if they are not both just an input's."""
+        """Merge two input sizes that an op pairs, and raise Restart. Returns False if they cannot be merged."""
         keys = [self.carriers.symbol(each) for each in (size, other)]
         if keys[0] is None or keys[1] is None:
             return False
@@ -279,7 +278,7 @@ class Tracker:
         if changed.get(joined, changed[kept]) != changed[kept]:
             return False
         self.choices.same[joined] = kept
-        raise Learnt
+        raise Restart
 
     def _pair(self, op: Operation, operands: list[Any], listed: list[_Operand], axes: Axes | None) -> list[Inferred]:
         carriers = self.carriers
@@ -383,7 +382,7 @@ class Tracker:
             raise Stuck(op, f"{refusal}, since the constant {value} varies along that axis")
         self.doubts.repeated.update(constants.sources_of(value))
         edit = Repeat(
-            operand.slot, operand.item, axis, carriers.old(size) // carriers.old(count), self._spelt(count, op)
+            operand.slot, operand.item, axis, carriers.old(size) // carriers.old(count), self._as_product(count, op)
         )
         self.edits.setdefault(op, []).append(edit)
         items = tensors_in([operands[operand.slot]])
@@ -409,7 +408,7 @@ class Tracker:
                     key = carriers.symbol(size)
                     if key is not None and first == carriers.changing.get(key):
                         self.choices.loop_starts.setdefault(loop, {})[slot, axis] = carriers.types.input_symbols[key]
-                        raise Learnt
+                        raise Restart
         return operands
 
     def _conclude(self) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from math import prod
 from typing import NamedTuple
 
 from pirc.analysis.aliases import Buffer
@@ -16,7 +15,10 @@ from pirc.surgery.split.programs import SplitPrograms
 
 
 class Footprint(NamedTuple):
-    """A buffer counts once, however many names it has. A size of -1 counts as 1."""
+    """The bytes that the backward program takes from the forward one.
+
+    A buffer counts once, however many names it has. A size of -1 counts as 1.
+    """
 
     kept_bytes: int  # of all that the backward program takes from the forward one
     given_bytes: int  # of those, inputs and parameters, which stay whatever the backward program needs
@@ -35,11 +37,11 @@ def footprint(programs: SplitPrograms, paddle_version: str | None = None) -> Foo
     tensors: dict[tuple[Buffer, int], ShapedType] = {}
     for value in taken:
         for key, tensor in _tensors(liveness.aliases.buffer(value), value.type):
-            tensors[key] = max(tensors.get(key, tensor), tensor, key=_least_bytes)
+            tensors[key] = max(tensors.get(key, tensor), tensor, key=lambda each: each.least_byte_count)
     totals: Counter[str] = Counter()
     for (buffer, _), tensor in tensors.items():
         lifetime = liveness.lifetime(buffer)
-        totals["given" if lifetime.foreign else "needed" if lifetime.exported else "freed"] += _least_bytes(tensor)
+        totals["given" if lifetime.foreign else "needed" if lifetime.exported else "freed"] += tensor.least_byte_count
     has_dynamic_sizes = any(tensor.element_count is None for tensor in tensors.values())
     stacks = sum(value.type is OUTLET_TYPE for value in taken)
     return Footprint(totals.total(), totals["given"], totals["freed"], has_dynamic_sizes, stacks)
@@ -53,7 +55,3 @@ def _tensors(buffer: Buffer, type: Type, index: int = 0) -> Iterator[tuple[tuple
         for slot, item in enumerate(type.items):
             is_held = slot < len(buffer.elements)
             yield from _tensors(buffer.elements[slot].current(), item) if is_held else _tensors(buffer, item, slot)
-
-
-def _least_bytes(tensor: ShapedType) -> int:
-    return prod(1 if size < 0 else size for size in tensor.shape) * tensor.dtype.byte_count

@@ -1,4 +1,4 @@
-"""Tells the parts of a whole program from the names that Paddle gives its exports.
+"""Infers the parts of a whole program from the names that Paddle gives its exports.
 
 forward ops, exports `output_*`, seeds, exports `grad_input_*`, backward ops, exports `grad_output_*`
 
@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 
 from pirc.errors import PirError
 from pirc.ir import Operation, Program, ShapedType, Value
+from pirc.ir.types import may_be_same_shape
 from pirc.ops.structure import FED_INPUTS, PARAMETERS, SHADOW_OUTPUT, port_name, result_flag
 from pirc.surgery.split.parts import Gradient, Parts, numbered_gradients, own_name
 
@@ -56,7 +57,7 @@ def _unknown_parts(program: Program, what: str) -> PirError:
 
 
 def _seed_exports(exports: dict[int, str]) -> range:
-    """A seed that is also a gradient is exported again under the same name, so a repeated name ends the run."""
+    """Find the exports of the seeds. A seed that is also a gradient is exported twice, so a repeat ends the run."""
     names = {index: name for index, name in exports.items() if re.fullmatch(r"grad_input_\d+", name)}
     start, seen = min(names, default=0), set[str]()
     while (name := names.get(start + len(seen))) is not None and name not in seen:
@@ -89,7 +90,7 @@ def _reached(ops: Sequence[Operation], outputs: Iterable[Value]) -> set[Value]:
 def _gradients(
     exports: list[Operation], inputs: list[Value], params: list[Value], reached: set[Value]
 ) -> list[Gradient]:
-    """Paddle exports those that exist, inputs first, and does not say whose they are."""
+    """Infer which input or parameter each gradient belongs to. Paddle exports them in order, inputs first."""
     values = [op.inputs[0] for op in exports]
     trainable = list(filter(_carries_gradient, inputs + params))
     for candidates in ([source for source in trainable if source in reached], trainable):
@@ -118,4 +119,4 @@ def _may_be_alike(first: Value, second: Value) -> bool:
     a, b = first.type, second.type
     if not (isinstance(a, ShapedType) and isinstance(b, ShapedType)):
         return a is b
-    return a.rank == b.rank and all(x == y or min(x, y) < 0 for x, y in zip(a.shape, b.shape, strict=True))
+    return may_be_same_shape(a.shape, b.shape)

@@ -12,7 +12,7 @@ from pirc.ops.structure import INPUTS, port_name
 class Gradient(NamedTuple):
     name: str  # what the backward program exports it as, unless it has a name by then
     value: Value
-    of: Value | None  # the input or parameter; None where that cannot be told
+    of: Value | None  # the input or parameter; None if that is not known
 
 
 class Parts(NamedTuple):
@@ -25,7 +25,7 @@ class Parts(NamedTuple):
 
 
 def numbered_gradients(prefix: str, sources: Sequence[Value], values: Iterable[Value | None]) -> list[Gradient]:
-    """A missing gradient takes its number with it."""
+    """Name each gradient by the position of its source. A missing gradient leaves a gap in the numbers."""
     pairs = enumerate(zip(sources, values, strict=False))
     return [Gradient(f"{prefix}_{index}", value, source) for index, (source, value) in pairs if value is not None]
 

@@ -21,7 +21,7 @@ _KEYWORD = re.compile(r'[^\s,()"{}]+')
 
 
 class SplitPrograms(NamedTuple):
-    """Names are those in the two programs."""
+    """The two programs, and the names by which they pass values to each other."""
 
     forward: Program
     backward: Program
@@ -34,7 +34,7 @@ class SplitPrograms(NamedTuple):
 
 
 def split_program(program: Program, parts: Parts, table: OpTable) -> SplitPrograms:
-    """The program must verify, and is left as it is."""
+    """Build the forward and backward programs. The whole program must verify, and is not changed."""
     if program.is_fragment:
         raise PirError(program.location, "this is a fragment, and only a whole program can be split")
     ops = program.block.ops
@@ -116,7 +116,7 @@ def _require_defined(program: Program, needs: dict[Value, Operation | None], giv
 
 
 class _Names:
-    """The first name that a value gets stands."""
+    """Names the values that cross between the programs. A value keeps the first name that it gets."""
 
     def __init__(self, program: Program) -> None:
         self.program = program

@@ -14,7 +14,7 @@ _KEYS = ("forward_range", "backward_range", "inputs", "params", "outputs", "inpu
 
 
 def parts_from_spec(program: Program, source: Source) -> Parts:
-    """Keys other than the eight are ignored."""
+    """Read the parts from a spec. Unknown keys are ignored."""
     spec = _Spec(program, source)
     forward, backward = spec.op_range("forward_range"), spec.op_range("backward_range")
     if backward.start < forward.stop:

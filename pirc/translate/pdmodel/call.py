@@ -23,14 +23,14 @@ _LISTS = (AttrType.INTS, AttrType.LONGS)
 
 
 def dtype_of(code: int) -> DType:
-    """-1 stands for that of the operand."""
+    """Decode a dtype. The code -1, which stands for the operand's dtype, gives UNDEFINED."""
     if code != -1 and code not in DTYPES_BY_CODE:
         raise Untranslatable(f"the dtype {code} is not known")
     return DTYPES_BY_CODE.get(code, DType.UNDEFINED)
 
 
 class Call:
-    """Code that reads an op in its own way may change `changes` and `given` before it asks for `by_table`."""
+    """An old op that is being translated. Special cases may set `changes` and `given` before calling `by_table`."""
 
     def __init__(self, reader: Reader, old: OldOp, keeps_single_axes: bool = False) -> None:
         self.reader, self.emit, self.old = reader, reader.emit, old
@@ -41,7 +41,7 @@ class Call:
         self.assigned: dict[OldVar, Binding] = {}
 
     def attribute(self, key: str, default: Any = None) -> Any:
-        """The op's own, or else Paddle 2.6's default."""
+        """Return an attribute of the op, or else Paddle 2.6's default."""
         for attrs in (self.changes, self.old.attrs, self.facts.defaults if self.facts else {}):
             if key in attrs:
                 return attrs[key]
@@ -70,13 +70,13 @@ class Call:
         return self.reader.find(name)
 
     def assign(self, slot: str, value: Value) -> None:
-        """The slot's variable holds this value from now on."""
+        """Make the variable in an output slot hold this value from now on."""
         self.assigned[self.output(slot)] = value
 
-    def operand(self, spelling: str) -> Value | None:
-        """An operand as the table would spell it, such as `Shape/shape`."""
+    def operand(self, notation: str) -> Value | None:
+        """Return the operand that a notation of the table names, such as `Shape/shape`."""
         assert self.facts is not None
-        return self._operand(source(spelling, self.facts))
+        return self._operand(source(notation, self.facts))
 
     def _operand(self, where: Source) -> Value | None:
         assert self.facts is not None
@@ -143,7 +143,7 @@ class Call:
         raise Untranslatable(reasons[0] if reasons else "pirc has no translation for it")
 
     def _require_fit(self, row: Row) -> None:
-        """Nothing that bears on the result may be lost."""
+        """Raise Untranslatable if this row would lose an input or an attribute that affects the result."""
         slots = {slot for where in row.operands for slot in where.slots}
         for slot in self.old.inputs:
             if slot not in slots:

@@ -83,7 +83,7 @@ def named_in_attributes(op: OldOp) -> list[Named]:
 
 
 def decode(data: bytes, place: Location) -> list[OldBlock]:
-    """Raises Damaged."""
+    """Decode the blocks of a file. Raises Damaged."""
     decoder = _Decoder(messages(place))
     from google.protobuf.message import DecodeError
 
@@ -95,7 +95,7 @@ def decode(data: bytes, place: Location) -> list[OldBlock]:
 
 
 def _text(value: object) -> str:
-    """The library gives bytes for a string that is not UTF-8."""
+    """Require a string. Protobuf returns bytes for one that is not UTF-8."""
     if not isinstance(value, str):
         raise Damaged("a name in it is not UTF-8")
     return value

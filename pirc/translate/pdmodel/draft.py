@@ -28,7 +28,7 @@ _UNREGISTERED_TYPES = {bool: AttrType.BOOLEAN, int: AttrType.INT, tuple: AttrTyp
 
 
 def dtype_code(dtype: DType) -> int:
-    """-1 stands for that of the operand."""
+    """Encode a dtype. UNDEFINED gives -1, which stands for the operand's dtype."""
     if dtype is not DType.UNDEFINED and not 0 <= DTYPE_CODES.get(dtype, -1) <= DTYPE_CODES[DType.COMPLEX128]:
         raise Untranslatable(f"Paddle 2 has no {dtype}")
     return DTYPE_CODES.get(dtype, -1)
@@ -41,7 +41,7 @@ def _require_held(dtype: DType, dims: Sequence[int]) -> None:
 
 
 def filling(number: float, dtype: DType) -> dict[str, Any]:
-    """Paddle reads the string, which has every digit, and OpenVINO reads the float."""
+    """Return the attributes that hold a fill value. Paddle reads the exact string, and OpenVINO reads the float."""
     if isinstance(number, complex):
         raise Untranslatable("the old op cannot fill with a complex number")
     exact = int(number) if dtype.is_integer and abs(number) < float("inf") else float(number)
@@ -49,7 +49,7 @@ def filling(number: float, dtype: DType) -> dict[str, Any]:
 
 
 def _converted(value: Any, type: AttrType, key: str) -> Any:
-    """As the attribute's type holds it."""
+    """Convert a value to an attribute's type, or raise Untranslatable if it does not fit."""
     kind = type.name.removesuffix("S")
     if type.name.endswith("S") and kind != "SCALAR":
         return tuple([_converted(item, AttrType[kind], key) for item in value])
@@ -65,7 +65,7 @@ def _converted(value: Any, type: AttrType, key: str) -> Any:
 
 
 class Draft:
-    """`taken` has the names that are kept for inputs, outputs and weights."""
+    """The model that is being written. `taken` has the names that are reserved for inputs, outputs and weights."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self.blocks = [OldBlock(0, -1)]
@@ -79,7 +79,7 @@ class Draft:
         return self.blocks[0].vars.setdefault(var.name, var)
 
     def variable(self, stem: str, dtype: DType, dims: Sequence[int], kind: VarKind = VarKind.TENSOR) -> OldVar:
-        """A new one, in the current block."""
+        """Declare a new variable in the current block."""
         _require_held(dtype, dims)
         name = next(name for number in self._numbers if (name := f"{stem}_{number}.tmp") not in self._taken)
         var = self.block.vars[name] = OldVar(name, kind, dtype, tuple(dims), block=self.block.index)
@@ -129,7 +129,7 @@ class Draft:
         return target
 
     def cast(self, x: OldVar, dtype: DType, into: OldVar | None = None) -> OldVar:
-        """The variable itself if it has that dtype."""
+        """Convert a variable to a dtype. If it has that dtype already, no cast is written."""
         if x.dtype is dtype:
             return self.assign(x, into or x)
         into = into or self.variable("cast", dtype, x.dims)
@@ -137,7 +137,7 @@ class Draft:
         return into
 
     def reshaped(self, x: OldVar, dims: Sequence[int]) -> OldVar:
-        """The variable itself if it has that shape."""
+        """Reshape a variable, unless it has that shape already."""
         return x if x.dims == tuple(dims) else self.apply("reshape2", {"X": x}, x.dtype, dims, shape=dims)
 
     def item(self, x: OldVar, index: int) -> OldVar:
@@ -146,7 +146,7 @@ class Draft:
         return self.apply("slice", {"Input": x}, x.dtype, [1], **bounds)
 
     def sizes(self, x: OldVar, axes: Sequence[int], dtype: DType) -> OldVar:
-        """Those of some axes, as a tensor."""
+        """Return a tensor that holds the sizes of some axes."""
         if min([x.dims[axis] for axis in axes], default=0) >= 0:
             return self.literal([x.dims[axis] for axis in axes], dtype, [len(axes)])
         shape = self.apply("shape", {"Input": x}, DType.INT32, [len(x.dims)])
@@ -167,7 +167,7 @@ class Draft:
         return self._listed(numbers, dtype, dims, into) if numbers else self.filled(0, dtype, dims, into)
 
     def _listed(self, numbers: Sequence[Any], dtype: DType, dims: Sequence[int], into: OldVar | None) -> OldVar:
-        """Paddle 2 reads the list for the dtype, and Paddle 3 reads `values`."""
+        """Write an `assign_value`. Paddle 2 reads the list for the dtype, and Paddle 3 reads `values`."""
         held = dtype if dtype in _LISTS else DType.INT32 if dtype.is_integer else DType.FLOAT32
         if "complex" in dtype:
             raise Untranslatable("the old op cannot hold complex numbers")

@@ -50,10 +50,10 @@ def float32(number: float) -> float:
         return number * float("inf")
 
 
-def spelt(value: Any) -> Attribute:
-    """A float32 is printed with the fewest digits that tell it from every other."""
+def _shortest_attribute(value: Any) -> Attribute:
+    """Make an attribute. A float32 is printed with the fewest digits that identify it."""
     if type(value) is tuple and value and type(value[0]) is float:
-        return Attribute(value, f"[{','.join(spelt(item).text for item in value)}]")
+        return Attribute(value, f"[{','.join(_shortest_attribute(item).text for item in value)}]")
     if type(value) is float and float32(value) == value:
         texts = (f"{value:.{digits}g}" for digits in range(6, 10))
         return Attribute(value, next(text for text in texts if float32(float(text)) == value))
@@ -62,7 +62,7 @@ def spelt(value: Any) -> Attribute:
 
 @cache
 def type_of(inferred: Inferred) -> Type:
-    """The type to declare."""
+    """Return the type to declare for an inferred one."""
     if isinstance(inferred, Vector):
         return vector_type(map(type_of, inferred))
     if isinstance(inferred, TensorArray):
@@ -73,7 +73,7 @@ def type_of(inferred: Inferred) -> Type:
 
 
 def unsized(inferred: Inferred) -> Inferred:
-    """Only the rank and the dtype."""
+    """Keep only the rank and the dtype of a type."""
     if isinstance(inferred, Vector):
         return Vector(map(unsized, inferred))
     return inferred.like([UNKNOWN] * inferred.rank) if isinstance(inferred, Tensor) else inferred
@@ -92,7 +92,7 @@ def _completed(inferred: Inferred, declared: Inferred) -> Inferred:
 
 
 class Emitter:
-    """Has `make`, `full` and `tensor` as a `Replacement` does, so that decompositions serve both."""
+    """Appends typed ops. It has `make`, `full` and `tensor` as a `Replacement` does, so decompositions serve both."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
@@ -118,14 +118,14 @@ class Emitter:
         return known
 
     def attributes(self, name: str, entries: Mapping[str, Any], result_count: int | None = None) -> Attributes:
-        """With the defaults of those that are not given."""
+        """Build an op's attribute map, with defaults for the entries that are not given."""
         key = name, result_count, repr(entries)
         if key not in self._maps:
             facts = registered(name, RELEASE)
             full = {**(missing_defaults(facts, entries) if facts else {}), **entries}
             if count := len(facts.results) if facts and result_count is None else result_count:
                 full["stop_gradient"] = (True,) * count
-            self._maps[key] = Attributes({each: spelt(full[each]) for each in sorted(full)})
+            self._maps[key] = Attributes({each: _shortest_attribute(full[each]) for each in sorted(full)})
         return self._maps[key]
 
     def add(
@@ -195,7 +195,7 @@ class Emitter:
         return self.add(SPLIT, [vector], self.attributes(SPLIT, {}, len(known)), known).results
 
     def cast(self, value: Value, dtype: DType) -> Value:
-        """The value itself if it has that dtype."""
+        """Convert a value to a dtype, unless it has that dtype already."""
         return value if self.tensor(value).dtype is dtype else self.make("cast", value, dtype=dtype)
 
     def erase_after(self, last: Operation | None) -> None:

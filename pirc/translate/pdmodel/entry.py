@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Member = OldVar | int | float  # of a list of sizes
 Operand = Value | OldVar | Sequence[Member] | None
-NO_SUCH_OP = "Paddle 2 has no such op, and pirc cannot spell this one in others"
+NO_SUCH_OP = "Paddle 2 has no such op, and pirc cannot decompose it"
 _NARROW = (DType.BOOL, DType.UINT8, DType.INT8, DType.INT16)
 
 
@@ -51,7 +51,7 @@ class Entry:
         return held
 
     def attribute(self, key: str) -> Any:
-        """Under either of its names."""
+        """Return an attribute, under either of its names."""
         return self.attrs.get(NEWER_NAMES.get(key, key))
 
     def members(self, name: str) -> Sequence[Member] | None:
@@ -62,12 +62,12 @@ class Entry:
         return [operand] if isinstance(operand, (int, float)) else None if isinstance(operand, OldVar) else operand
 
     def numbers(self, name: str) -> list[Any] | None:
-        """The same, if all are constant."""
+        """Return the members of an operand if all are constant, and otherwise None."""
         members = self.members(name)
         return None if members is None or any(isinstance(each, OldVar) for each in members) else list(members)
 
     def each_member(self, name: str) -> Sequence[Member]:
-        """The same, with a tensor cut into its elements."""
+        """Return the members of an operand. A tensor is cut into its elements."""
         if (members := self.members(name)) is not None:
             return members
         whole = self.var(name)
@@ -161,7 +161,7 @@ class Entry:
             raise Untranslatable(f"the old op's {key} must be a constant")
 
     def _as_variables(self, members: Sequence[Member]) -> list[OldVar]:
-        """Alike in rank and dtype, since OpenVINO joins them."""
+        """Make a variable of each member. All get one rank and dtype, since OpenVINO concatenates them."""
         draft = self.draft
         is_wide = any(each.dtype is DType.INT64 for each in members if isinstance(each, OldVar))
         dtype = DType.INT64 if is_wide else DType.INT32

@@ -14,7 +14,7 @@ from pirc.translate.pdmodel.table import uses_stored_statistics
 
 
 def net_paddings(op: Operation) -> tuple[int, ...] | None:
-    """Those of a transposed convolution with its `output_padding` taken off; None if it has none, or too much."""
+    """Return a transposed convolution's paddings less its `output_padding`, or None if that is zero or too large."""
     paddings, extra = op.attrs.get("paddings", ()), op.attrs.get("output_padding", ())
     if not any(extra) or op.attrs.get("padding_algorithm") != "EXPLICIT":
         return None
@@ -83,7 +83,7 @@ _DOUBTS: dict[str, Callable[[Operation, Types], str | None]] = {
 
 
 def openvino_doubts(program: Program, types: Types) -> Iterator[tuple[Operation, str]]:
-    """The first op for each doubt, which completes a sentence that starts with "it"."""
+    """Yield each way in which OpenVINO differs, with its first op. The text completes a sentence that starts "it"."""
     seen = set()
     for op in program.select(lambda op: base_name(op.name) in _DOUBTS):
         if (doubt := _DOUBTS[base_name(op.name)](op, types)) and doubt not in seen:

@@ -72,7 +72,7 @@ def _position_of_extreme(call: Call) -> None:
 
 
 def _filling(call: Call, dtype: DType) -> float:
-    """The string has the digits that the float lacks."""
+    """Return the fill value. The string attribute has the digits that the float one lacks."""
     text = call.attribute("str_value")
     number: float = float(text) if text else call.attribute("value")
     if dtype.is_integer and abs(number) < float("inf"):
@@ -271,7 +271,7 @@ def _first_interpolation(call: Call) -> None:
 
 @_reads("squeeze2")
 def _squeeze(call: Call) -> None:
-    """Whether an axis of unknown size goes is told by the declared rank, which is 1 in old files where none is left."""
+    """The declared rank shows whether an axis of unknown size is dropped. Old files declare rank 1 for rank 0."""
     x, axes = call.emit.tensor(call.input("X")), call.attribute("axes")
     is_single = x.rank == len(axes) and set(x.shape) <= {1, -1} and call.output("Out").dims == (1,)
     if is_single and -1 in x.shape and all(isinstance(axis, int) for axis in axes):
@@ -338,7 +338,7 @@ def _python_ends(call: Call, dropped: Sequence[int]) -> Value | None:
 
 @_reads("strided_slice")
 def _strided_slice(call: Call) -> None:
-    """That of PIR drops no axes."""
+    """PIR's op cannot drop axes, so a squeeze follows it."""
     emit = call.emit
     dropped, call.changes["decrease_axis"] = call.attribute("decrease_axis", ()), ()
     result = call.by_table({2: _python_ends(call, dropped)}).result
@@ -361,7 +361,7 @@ def _counted(call: Call) -> None:
 
 @_reads("multiclass_nms multiclass_nms2 multiclass_nms3")
 def _suppression(call: Call) -> None:
-    """Where the oldest finds nothing, it gives a single -1."""
+    """The oldest of these ops returns a single -1 if it finds nothing."""
     emit = call.emit
     if emit.tensor(call.input("Scores")).rank == 2 and "RoisNum" not in call.old.inputs:
         raise Untranslatable(_BY_LOD)

@@ -44,15 +44,15 @@ from pirc.translate.pdmodel.schema import VarKind
 from pirc.translate.pdmodel.scopes import CONDITIONALS, Binding, Deferred, Scope, Variables, declared, forced
 from pirc.translate.pdmodel.table import RELEASE
 
-# Made for an operand that turned out to be constant, or for a condition or a variable that control flow has no need of.
 _CONTROL = ("while", *CONDITIONALS)
+# Made for an operand that turned out to be constant, or for a condition or a variable that control flow has no need of.
 _SCAFFOLDING = frozenset(
     {FULL, FULL_INT_ARRAY, COMBINE, "pd_op.assign", "pd_op.assign_value", "pd_op.cast", "pd_op.logical_not"}
 )
 
 
 def load_pdmodel(path: str) -> Program:
-    """A model, with the weights that lie beside it. Without them it can still be inspected."""
+    """Read a model with the weights that lie beside it. Without them it can still be inspected."""
     with blaming(path, "read"), open(path, "rb") as file:
         head = file.read(256)
         if not is_pdmodel(head):
@@ -70,7 +70,7 @@ def _what_it_is(head: bytes) -> str:
 
 
 def parse_pdmodel(data: bytes, path: str, has_files: bool = False) -> Program:
-    """The program, and if it `has_files` the weights beside `path`."""
+    """Translate the bytes of a model. With `has_files`, also read the weights beside `path`."""
     try:
         blocks = decode(data, Location(path))
         if not blocks:
@@ -131,7 +131,7 @@ class Reader:
         self._has_lod = any(var.has_lod for block in variables.blocks for var in block.vars.values())
 
     def read(self) -> Program:
-        """Raises Damaged."""
+        """Translate the whole model. Raises Damaged."""
         top, program = self.scope, self.program
         feeds = [op for op in top.old.ops if op.type in ("feed", "data")]
         for feed in sorted(feeds, key=_column):
@@ -159,7 +159,7 @@ class Reader:
         return program
 
     def _keep_state(self) -> None:
-        """What a run assigns to a weight, the next run reads."""
+        """Write back each weight that the model assigns to, so that the next run reads the new value."""
         for (scope, var), initial in list(self._initial.items()):
             if var.is_persistable and var in scope.bindings and initial.made:
                 try:
@@ -265,7 +265,7 @@ class Reader:
         return value
 
     def _initial_value(self, scope: Scope, var: OldVar) -> Value | None:
-        """Weights and arrays need no op to make them, nor do the inputs of a program that has no feeds."""
+        """Return the value of a variable that no op has written: a weight, an empty array or an input."""
         if var.kind == VarKind.ARRAY and isinstance(like := declared(var), TensorArray):
             with self.emit.inside(self._openings[scope.block]):
                 return self.new_array(like)
@@ -283,7 +283,7 @@ class Reader:
         return op.result
 
     def new_array(self, like: TensorArray) -> Value:
-        """An empty one. No size of its items is relied on, since any op may write another."""
+        """Make an empty tensor array. No size of its items is relied on, since any op may write another."""
         attrs = self.emit.attributes("pd_op.create_array", {"dtype": like.dtype})
         return self.emit.add("pd_op.create_array", (), attrs, [like]).result
 

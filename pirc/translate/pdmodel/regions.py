@@ -40,7 +40,7 @@ class Regions:
         self._carried: dict[tuple[OldBlock, OldVar], Inferred] = {}  # what holds in every iteration, so far
 
     def conditional(self, old: OldOp) -> None:
-        """A block on `not c` that follows one on `c` is its `else`."""
+        """Read a `conditional_block`. One on `not c` that follows one on `c` becomes its `else`."""
         reader, condition, body = self.reader, self._condition(old, "Cond"), self._body(old)
         if not old.attrs.get("is_scalar_condition"):
             raise Untranslatable("its condition is whether tensors are empty")
@@ -66,7 +66,7 @@ class Regions:
             reader.scope.bindings[var] = _Choice(self, op, var, sides)
 
     def select(self, old: OldOp) -> None:
-        """It becomes a result of the `if` that made its operands, where there is one."""
+        """Read a `select_input`. It becomes a result of the `if` that made its operands, if there is one."""
         reader, mask = self.reader, self.reader.value(old.inputs["Mask"][0])
         if len(old.inputs["X"]) != 2:
             raise Untranslatable("it chooses among more than two values")
@@ -149,13 +149,13 @@ class Regions:
         block.append(end)
 
     def finish(self, op: Operation) -> None:
-        """Every block ends in a yield, even of nothing."""
+        """End each of the op's blocks with a yield, even one of nothing."""
         for block in op.blocks:
             if block.last is None or block.last.name != YIELD:
                 self._yield(block)
 
     def loop(self, old: OldOp) -> None:
-        """The body is read again until the types that it starts from hold of what it yields."""
+        """Read a `while`. The body is read again until the types that it starts from cover those that it yields."""
         body, start = self._body(old), self._condition(old, "Condition")
         for _ in range(_MOST_ROUNDS):
             last = self.emit.block.last
@@ -251,7 +251,7 @@ class Regions:
         return _joined([Tensor(each.dims if each.rank == rank else [1] * rank, dtype) for each in tensors])
 
     def _conformed(self, value: Value | None, like: Inferred) -> Value:
-        """With that rank and dtype. In place of None, any value will do."""
+        """Convert a value to the rank and dtype of `like`. For None, make a placeholder."""
         if isinstance(like, TensorArray):
             return value or self.reader.new_array(like)
         assert isinstance(like, Tensor)
@@ -261,7 +261,7 @@ class Regions:
         return value if self.emit.tensor(value).rank == like.rank else self.emit.make("reshape", value, [1] * like.rank)
 
     def _is_placeholder(self, value: Value, others: Sequence[Value | None] = ()) -> bool:
-        """Exporters mark most. One that stands for an array is a number all the same."""
+        """Whether the value only stands for an unassigned variable. Exporters mark most with a special number."""
         source = _source_of(value)
         if source in self._unset:
             return True

@@ -25,7 +25,7 @@ class Deferred:
         self.made: Value | None = None
 
     def force(self) -> Value | None:
-        """None if the variable is not set."""
+        """Make the value if that has not been done, and return it. It is None if the variable is not set."""
         if self._make is not None:
             self.made, self._make = self._make(), None
         return self.made
@@ -66,7 +66,7 @@ class Variables:
             self._count(blocks[0], 0)
 
     def find(self, name: str, block: OldBlock) -> OldVar:
-        """The nearest declaration counts."""
+        """Return the nearest declaration of a name. Raises Damaged if there is none."""
         holder: OldBlock | None = block
         while holder is not None:
             if var := holder.vars.get(name):
@@ -83,7 +83,7 @@ class Variables:
         return self.blocks[int(op.attrs["sub_block"])]
 
     def is_read_outside(self, var: OldVar, block: OldBlock) -> bool:
-        """By an op that is not in the block, or by the next run."""
+        """Whether an op outside the block, or the next run, reads the variable."""
         return var.is_persistable or self.reads[self.blocks[0]][var] > self.reads[block][var]
 
     def is_dead(self, var: OldVar) -> bool:

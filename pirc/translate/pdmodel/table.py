@@ -69,7 +69,7 @@ def _registry() -> dict[str, Any]:
 
 @cache
 def old_facts(name: str) -> OldFacts | None:
-    """None for an op that pirc does not translate."""
+    """Look an old op up. Returns None for one that pirc does not translate."""
     if (entry := _registry().get(name)) is None:
         return None
     inputs, outputs = (
@@ -111,7 +111,7 @@ def rows_of_old(name: str) -> list[Row]:
 
 
 def source(text: str, old: OldFacts) -> Source:
-    """An operand as the table spells it, such as `Shape/shape`."""
+    """Parse the table's notation for an operand, such as `Shape/shape`."""
     names = text.replace("!", "").split("/") if text != "-" else []
     attribute = names.pop() if names and names[-1] not in old.inputs else None
     return Source(tuple(names), attribute, "!" in text)

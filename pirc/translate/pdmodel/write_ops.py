@@ -24,7 +24,7 @@ _REGROUPINGS = op_names("assign cast concat expand flatten reshape slice squeeze
 
 
 def _writes(names: str) -> Callable[[_Writer], _Writer]:
-    """It serves the inplace variants too."""
+    """Register a writer for these ops and their inplace variants."""
 
     def register(function: _Writer) -> _Writer:
         WRITERS.update(dict.fromkeys(op_names(names), function))
@@ -372,7 +372,7 @@ def _quantize(entry: Entry) -> None:
 
 @_writes("create_array")
 def _create_array(entry: Entry) -> None:
-    """To declare it is enough."""
+    """An array needs only to be declared."""
     entry.result()
 
 

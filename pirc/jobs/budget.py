@@ -1,0 +1,53 @@
+"""Whether a memory plan stays within `mem --max-bytes`, and how far that answer can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pirc.analysis.interface import program_inputs
+from pirc.byte_sizes import format_bytes
+from pirc.errors import Diagnostic, Location, PirError, counted, listed
+from pirc.jobs.memory import Figures
+from pirc.memory.buffers import Demand
+from pirc.memory.plan import Plan
+
+
+def over_budget(plan: Plan, max_bytes: int) -> Diagnostic:
+    """Return the error for an arena that is too large, located at the op where memory peaks."""
+    demand = plan.demand
+    place = Location(demand.context.program.source.path, demand.timeline.ops[demand.peak_time].line)
+    message = (
+        f"the arena is {format_bytes(plan.arena_bytes)} ({plan.arena_bytes:,} bytes), "
+        f"which is {format_bytes(plan.arena_bytes - max_bytes)} over --max-bytes"
+    )
+    return Diagnostic("error", place, message)
+
+
+def require_known_sizes(demand: Demand, has_batch: bool) -> None:
+    """Raise PirError if pirc chose any size itself. CI keeps only the exit status, so a warning would not do."""
+    program = demand.context.program
+    shapes = {port.name: getattr(port.value.type, "shape", ()) for port in program_inputs(program)}
+    assumed = [name for name, shape in shapes.items() if shape.count(-1) > has_batch and name in demand.sizes.assumed]
+    if names := [f"'{name}'" for name in assumed]:
+        message = f"cannot tell: the budget is met with the least size for each -1 in {listed(names)}"
+        raise PirError(program.location, message, remedy="give the real sizes with --batch or --shape")
+    if guessed := [value.name for value, _ in demand.sizes.guessed]:
+        message = f"cannot tell: the budget is met with a guess at the size of {listed(guessed)}"
+        remedy = f"give the largest that it gets, as in --shape {guessed[0]}=100"
+        raise PirError(program.location, message, remedy=remedy)
+
+
+def budget_warnings(demand: Demand, figures: Figures, max_bytes: int) -> Iterator[Diagnostic]:
+    """Yield the reasons why Paddle may exceed a budget that the plan meets."""
+    program = demand.context.program
+    if demand.unplanned:
+        message = f"the budget does not count {counted(len(demand.unplanned), 'value')} that no plan can hold"
+        yield Diagnostic("warning", program.location, message)
+    if figures.early.exceeds(figures.peak) and figures.early.peak_bytes > max_bytes:
+        needed = format_bytes(figures.early.peak_bytes)
+        message = f"the budget is met only in the printed order: Paddle's default Executor needs about {needed}"
+        yield Diagnostic("warning", program.location, message)
+    if (workspace := figures.workspace).op and workspace.peak_bytes > max_bytes:
+        needed = format_bytes(workspace.peak_bytes)
+        message = f"the budget is met only by the tensors: with this op's workspace, Paddle needs {needed}"
+        yield Diagnostic("warning", program.locate(workspace.op), message)
