@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from pirc.byte_sizes import Bytes
 from pirc.cli import console
-from pirc.cli.paths import FILE, REPORT, Choices, check_outputs
+from pirc.cli.paths import FILE, REPORT, Choices, check_outputs, require_one_stdin
 from pirc.jobs.reading import LoadOptions, no_need_buffer_in
 from pirc.ops.table import VERSIONS
 from pirc.targets import TARGETS
@@ -43,6 +43,7 @@ def command(*examples: str) -> Callable[[Callable[..., Any]], click.Command]:
 
         @wraps(function)
         def checked(**given: object) -> object:
+            require_one_stdin(*click.get_current_context().meta.get(FILE.role, ()))
             check_outputs()
             return function(**given)
 
@@ -96,6 +97,12 @@ def _one_for_each_side(_context: click.Context, _parameter: click.Parameter, giv
     if len(given) > 2:
         raise click.UsageError("give --program once for both sides, or once for each")
     return (given[0], given[-1]) if given else (None, None)
+
+
+def _not_stdout(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
+    if path == "-":
+        raise click.BadParameter("name a file, since the command prints its usual output on stdout")
+    return path
 
 
 def byte_size(text: str) -> int:
@@ -184,7 +191,9 @@ colour_option = click.option(
     callback=_set_colour,
     help="When to use colour. By default, only on a terminal.",
 )
-html_option = click.option("--html", metavar="PAGE", type=REPORT, help="Also write a web page that shows the changes.")
+html_option = click.option(
+    "--html", metavar="PAGE", type=REPORT, callback=_not_stdout, help="Also write a web page that shows the changes."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 outputs_option = click.option(
     "--output", "outputs", metavar="%N", multiple=True, help="Count this value as an output too. May be repeated."

@@ -215,3 +215,13 @@ def test_a_name_that_ends_in_a_slash_does_not_become_a_file(cli, tmp_path):
 def test_a_file_name_cannot_start_a_line_of_its_own(cli, tmp_path):
     (tmp_path / "a\n::error::b.pir").write_text("{\n}\n")
     assert cli("verify", tmp_path).err.count("\n") == 1
+
+
+def test_any_two_options_cannot_both_read_stdin(cli):
+    reply = cli("opt", "-", "--no-need-buffer", "@-", stdin=b'{"no_need_buffers": []}', status=2)
+    assert "standard input can be read only once" in reply.err
+
+
+def test_a_page_is_not_mixed_into_stdout(cli):
+    reply = cli("log", "-", "--json", "--html", "-", stdin=b"{\n}\n", status=2)
+    assert "name a file" in reply.err and not reply.out

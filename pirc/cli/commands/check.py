@@ -17,7 +17,7 @@ from pirc.cli.options import (
     programs_option,
     rename_option,
 )
-from pirc.cli.paths import FILE, Choices, require_one_stdin, two_sides
+from pirc.cli.paths import FILE, Choices, two_sides
 from pirc.cli.run_options import RUN_FLAGS, paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.formats import ONNX, format_by_suffix
@@ -117,7 +117,6 @@ def check(
     from pirc.jobs.running import check_files, check_paddle
 
     tolerance = Tolerance(rtol, atol)
-    require_one_stdin(first, second, options.inputs)
     is_of_ranks = bool(rank_files(second or first))
     if is_of_ranks and (paddle.python or renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")

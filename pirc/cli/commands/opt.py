@@ -24,7 +24,7 @@ from pirc.cli.options import (
     rename_option,
     target_option,
 )
-from pirc.cli.paths import FILE, OUT, REPORT, check_outputs, require_one_stdin, write_document
+from pirc.cli.paths import FILE, OUT, REPORT, check_outputs, write_document
 from pirc.cli.reports.pipeline import show_checks, show_remarks, show_statistics, statistics_json
 from pirc.cli.reports.tables import show_table
 from pirc.cli.run_options import RUN_FLAGS, paddle_options, run_options_as
@@ -169,7 +169,6 @@ def opt(
     only_with(options.check or options.target, "--check or --target", "--paddle")
     if paddle.python and options.target and form not in ("text", "compact", "json"):
         raise click.UsageError(f"Paddle judges a model.json for --target, and the output is {form}")
-    require_one_stdin(file, options.expect, options.backward, options.run.inputs)
     options = options._replace(measures=bool(stats_json) or not console.is_quiet(), makes_page=bool(html))
     with paddle.started() as engine:
         done = optimize(

@@ -14,7 +14,7 @@ from pirc.cli.options import (
     passes_option,
     program_option,
 )
-from pirc.cli.paths import FILE, check_outputs, require_one_stdin
+from pirc.cli.paths import FILE, check_outputs
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.jobs.options import PaddleOptions, RunOptions
@@ -65,7 +65,6 @@ def reduce(
         raise click.UsageError("say what fails with one of --test, --passes and --paddle")
     if out == "-":
         raise click.UsageError("-o must name a file, or with --paddle a folder")
-    require_one_stdin(file, options.inputs)
     only_with(not pipeline, "--test or --paddle", "--timeout")
     origin = Origin(file, choice)
     check_outputs(*reduction_outputs(origin, out, is_report=paddle.python is not None))

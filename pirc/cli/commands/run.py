@@ -9,7 +9,7 @@ import click
 
 from pirc.cli import console
 from pirc.cli.options import command, json_option, load_option, loading_options, only_with, program_option
-from pirc.cli.paths import FILE, REPORT, require_one_stdin
+from pirc.cli.paths import FILE, REPORT
 from pirc.cli.run_options import paddle_options, run_options
 from pirc.cli.terminal import Terminal
 from pirc.errors import Diagnostic
@@ -68,7 +68,6 @@ def run(
         raise click.UsageError(
             "an .npz file is binary, and cannot share stdout with --json or --profile, or go to a terminal"
         )
-    require_one_stdin(file, options.inputs)
     if paddle.python and (plan or save_inputs or require_finite):
         raise click.UsageError(
             "--plan, --save-inputs and --require-finite are for pirc's own interpreter, not for --paddle"

@@ -9,7 +9,7 @@ import click
 from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
-from pirc.cli.paths import FILE, check_outputs, require_one_stdin
+from pirc.cli.paths import FILE, check_outputs
 from pirc.cli.reports.ranks import report_ranks
 from pirc.cli.terminal import Terminal
 from pirc.errors import counted
@@ -49,7 +49,6 @@ def split(
     """
     if by_rank and spec:
         raise click.UsageError("--spec is for the forward and backward split, not for --ranks")
-    require_one_stdin(file, spec)
     names = [*map(os.path.basename, rank_files(folder).values()), RINGS_FILE] if by_rank else SPLIT_FILES
     check_outputs(*(Planned(os.path.join(folder, name)) for name in names))
     if by_rank:

@@ -8,7 +8,7 @@ import click
 
 from pirc.cli import console
 from pirc.cli.options import Shapes, command, json_option, load_option, program_option, shapes_option, target_option
-from pirc.cli.paths import FILE, require_one_stdin
+from pirc.cli.paths import FILE
 from pirc.cli.terminal import Terminal
 from pirc.errors import PirError, counted
 from pirc.jobs.reading import LoadOptions
@@ -41,7 +41,6 @@ def verify(
     models, and a log stands for all its programs. Every program is checked. The exit status is 1 if any of them has a
     violation, and 2 if any cannot be read.
     """
-    require_one_stdin(*files)
     status = 0
     violations: list[dict[str, object]] = []
     unreadable: list[dict[str, object]] = []
