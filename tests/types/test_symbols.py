@@ -10,7 +10,7 @@ from pirc.interp.interpreter import evaluate
 from pirc.ops import dims
 from pirc.ops.structure import INPUTS, OUTPUTS
 from pirc.ops.table import table_for
-from tests.support import CORPUS, ROOT
+from tests.support import CORPUS, ROOT, full, ints, program_of
 
 GOLDEN = ROOT / "tests/golden/fuse-add-norm"
 PROGRAMS = [CORPUS / "passes/add_norm_fuse_pass/vit/before.pir", *sorted(GOLDEN.glob("[se]*.pir"))]
@@ -41,3 +41,10 @@ def test_a_symbol_stands_for_one_size(path):
     assert all(
         contents[value].shape[axis] == dims.evaluate(size, sizes) for value, axis, size in claims if not value.index
     )
+
+
+@pytest.mark.parametrize(("low", "high"), [(2**33, 2**34), (-(2**34), -(2**33))])
+def test_a_clip_to_bounds_beyond_32_bits_has_no_inferred_elements(low, high):
+    operands = [ints("x", 5), full("low", low, "1xi64"), full("high", high, "1xi64")]
+    program = program_of("\n".join([*operands, "(%y) = clip (%x, %low, %high)"]))
+    assert not Types(program, table_for(program)).is_known(list(program.walk())[-1].result)

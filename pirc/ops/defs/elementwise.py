@@ -108,13 +108,15 @@ def clip(x: Tensor, *bounds: Tensor) -> Tensor:
 
 
 def _bound(given: Tensor) -> Any:
-    """Paddle writes an open end as a number past any size."""
+    """Return a bound of `clip`, limited to 32 bits. Paddle writes a missing bound as a number beyond any size."""
     number = scalar(given)
     return max(min(number, 2**31 - 1), -(2**31)) if isinstance(number, (int, float)) else number
 
 
 def _clipped(size: Any, low: Any, high: Any) -> Any:
     if isinstance(size, int) and abs(size) >= 2**31:
+        return dims.UNKNOWN
+    if low == 2**31 - 1 or high == -(2**31):  # the result would be the bound, whose true value `_bound` has lost
         return dims.UNKNOWN
     return dims.maximum(size if high == 2**31 - 1 else dims.minimum(size, high), low)
 
