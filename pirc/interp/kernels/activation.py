@@ -18,8 +18,7 @@ def sigmoid(x: Array) -> Array:
 
 
 def relu(x: Array) -> Array:
-    """Like Paddle's, it gives 0 for NaN."""
-    # Paddle's relu turns NaN into 0.
+    """`max(x, 0)`, which is 0 for NaN, as in Paddle."""
     return np.fmax(x, 0)
 
 

@@ -220,31 +220,31 @@ def yolo_loss(
     fields = np.moveaxis(x.reshape(batch, len(anchor_mask), 5 + class_num, height, width), 2, -1)
     priors = np.reshape(anchors, (-1, 2)) / (downsample_ratio * height)
     centres = (_cells(height, width) + sigmoid(fields[..., :2]) * scale_x_y - (scale_x_y - 1) / 2) / height
-    guesses = _around(centres, np.exp(fields[..., 2:4]) * priors[list(anchor_mask), None, None])
+    predicted = _around(centres, np.exp(fields[..., 2:4]) * priors[list(anchor_mask), None, None])
     is_given: Array = (gt_box[..., 2:] >= 1e-6).all(-1)
     truths = _around(gt_box[..., :2], gt_box[..., 2:])
-    overlaps = overlap(guesses[..., None, :], truths[:, None, None, None], 0)
+    overlaps = overlap(predicted[..., None, :], truths[:, None, None, None], 0)
     is_near = (overlaps > ignore_thresh) & is_given[:, None, None, None]
     # Each cell holds the score of its true box, 0 for the background, or -1 to be ignored.
     objectness, matches = np.where(is_near.any(-1), -1.0, 0), np.full(is_given.shape, -1)
-    losses, slack = np.zeros(batch), min(1 / class_num, 1 / 40) * use_label_smooth
+    losses, smoothing = np.zeros(batch), min(1 / class_num, 1 / 40) * use_label_smooth
     for image, index in np.argwhere(is_given):
         centre, size = np.split(gt_box[image, index], 2)
         best = int(overlap(_around(0, priors), _around(0, size), 0).argmax())
         if best in anchor_mask:
             matches[image, index], cell = anchor_mask.index(best), (centre * (width, height)).astype(int)
             at = image, matches[image, index], cell[1], cell[0]
-            placing = _logistic_loss(fields[at][:2], centre * height - cell) + np.abs(
+            box_loss = _logistic_loss(fields[at][:2], centre * height - cell) + np.abs(
                 fields[at][2:4] - np.log(size / priors[best])
             )
-            naming = _logistic_loss(
-                fields[at][5:], np.where(np.arange(class_num) == gt_label[image, index], 1 - slack, slack)
+            class_loss = _logistic_loss(
+                fields[at][5:], np.where(np.arange(class_num) == gt_label[image, index], 1 - smoothing, smoothing)
             )
             objectness[at] = 1 if gt_score is None else gt_score[image, index]
-            losses[image] += objectness[at] * ((2 - size.prod()) * placing.sum() + naming.sum())
+            losses[image] += objectness[at] * ((2 - size.prod()) * box_loss.sum() + class_loss.sum())
     is_object = objectness > 1e-5
-    spotting = _logistic_loss(fields[..., 4], is_object) * np.where(is_object, objectness, objectness > -0.5)
-    return losses + spotting.sum((1, 2, 3)), objectness, matches
+    object_loss = _logistic_loss(fields[..., 4], is_object) * np.where(is_object, objectness, objectness > -0.5)
+    return losses + object_loss.sum((1, 2, 3)), objectness, matches
 
 
 @kernel("pd_op.yolo_loss_grad")
@@ -266,7 +266,7 @@ def yolo_loss_grad(
     batch, _, height, width = x.shape
     fields = np.moveaxis(x.reshape(batch, len(anchor_mask), 5 + class_num, height, width), 2, -1)
     priors = np.reshape(anchors, (-1, 2))[list(anchor_mask)] / (downsample_ratio * height)
-    grad, slack = np.zeros_like(fields), min(1 / class_num, 1 / 40) * use_label_smooth
+    grad, smoothing = np.zeros_like(fields), min(1 / class_num, 1 / 40) * use_label_smooth
     for image, index in np.argwhere(matches >= 0):
         (centre, size), anchor = np.split(gt_box[image, index], 2), int(matches[image, index])
         cell, score = (centre * (width, height)).astype(int), 1 if gt_score is None else gt_score[image, index]
@@ -274,7 +274,7 @@ def yolo_loss_grad(
         # Of two boxes in one cell, Paddle keeps the gradient of the later.
         grad[at][:2] = weight * (sigmoid(fields[at][:2]) - (centre * height - cell))
         grad[at][2:4] = weight * np.where(fields[at][2:4] > np.log(size / priors[anchor]), 1, -1)
-        classes = np.where(np.arange(class_num) == gt_label[image, index], 1 - slack, slack)
+        classes = np.where(np.arange(class_num) == gt_label[image, index], 1 - smoothing, smoothing)
         grad[at][5:] = score * (sigmoid(fields[at][5:]) - classes)
     is_object = objectness > 1e-5
     grad[..., 4] = (sigmoid(fields[..., 4]) - is_object) * np.where(is_object, objectness, objectness > -0.5)

@@ -82,8 +82,12 @@ def most_frequent(x: Array, *, axis: int, keepdim: bool) -> tuple[Array, ...]:
     return tuple(np.moveaxis(each, -1, axis) if keepdim else each[..., 0] for each in found)
 
 
+def _median_axes(x: Array, axis: Ints) -> list[int]:
+    return sorted(each % x.ndim for each in axis) if axis and x.ndim else list(range(x.ndim))
+
+
 def _median(x: Array, axis: Ints, keepdim: bool, mode: str, skips_nan: bool) -> tuple[Array, Array]:
-    axes = sorted(each % x.ndim for each in axis) if axis and x.ndim else range(x.ndim)
+    axes = _median_axes(x, axis)
     shape = [1 if each in axes else size for each, size in enumerate(x.shape) if keepdim or each not in axes]
     rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape(*shape, math.prod(x.shape[each] for each in axes))
     values, order = argsort(rows, axis=-1, descending=False)
@@ -105,7 +109,7 @@ kernel("pd_op.nanmedian")(lambda x, *, axis, keepdim, mode: _median(x, axis, kee
 
 @kernel("pd_op.median_grad", "pd_op.nanmedian_grad")
 def median_grad(x: Array, out: Array, medians: Array, out_grad: Array, *, axis: Ints) -> Array:
-    axes = sorted(each % x.ndim for each in axis) if axis and x.ndim else range(x.ndim)
+    axes = _median_axes(x, axis)
     moved = np.moveaxis(x, axes, range(-len(axes), 0))
     # The mean of the middle pair has two positions for each result, and the lower of them has one.
     positions = medians.reshape(out.size, -1, 1)

@@ -23,7 +23,7 @@ class Windows(NamedTuple):
     divisors: Array
 
     def taps(self) -> Array:
-        """A row of positions for each place in the window. A short window repeats its last, which no maximum minds."""
+        """Return a row of positions for each place in the window. A short window repeats its last position."""
         places = np.arange((self.stops - self.starts).max(initial=1))[:, None]
         return np.minimum(self.starts + places, self.stops - 1)
 

@@ -22,35 +22,36 @@ Cell: TypeAlias = Callable[[Array, Array, Array], tuple[Array, Pullback]]
 
 def _lstm(from_input: Array, from_hidden: Array, state: Array) -> tuple[Array, Pullback]:
     gates = np.split(from_input + from_hidden, 4, -1)
-    admit, keep, candidate, emit = sigmoid(gates[0]), sigmoid(gates[1]), np.tanh(gates[2]), sigmoid(gates[3])
-    cell = keep * state[1] + admit * candidate
+    input_gate, forget_gate, output_gate = (sigmoid(gates[index]) for index in (0, 1, 3))
+    candidate = np.tanh(gates[2])
+    cell = forget_gate * state[1] + input_gate * candidate
     squashed = np.tanh(cell)
 
     def pullback(grad: Array) -> tuple[Array, ...]:
-        cell_grad = grad[1] + grad[0] * emit * (1 - squashed**2)
+        cell_grad = grad[1] + grad[0] * output_gate * (1 - squashed**2)
         gate_grads = [
-            cell_grad * candidate * admit * (1 - admit),
-            cell_grad * state[1] * keep * (1 - keep),
-            cell_grad * admit * (1 - candidate**2),
-            grad[0] * squashed * emit * (1 - emit),
+            cell_grad * candidate * input_gate * (1 - input_gate),
+            cell_grad * state[1] * forget_gate * (1 - forget_gate),
+            cell_grad * input_gate * (1 - candidate**2),
+            grad[0] * squashed * output_gate * (1 - output_gate),
         ]
         joined = np.concatenate(gate_grads, -1)
-        return joined, joined, np.stack([np.zeros_like(cell), cell_grad * keep])
+        return joined, joined, np.stack([np.zeros_like(cell), cell_grad * forget_gate])
 
-    return np.stack([emit * squashed, cell]), pullback
+    return np.stack([output_gate * squashed, cell]), pullback
 
 
 def _gru(from_input: Array, from_hidden: Array, state: Array) -> tuple[Array, Pullback]:
-    given, held = np.split(from_input, 3, -1), np.split(from_hidden, 3, -1)
-    reset, keep = sigmoid(given[0] + held[0]), sigmoid(given[1] + held[1])
-    candidate = np.tanh(given[2] + reset * held[2])
+    of_input, of_hidden = np.split(from_input, 3, -1), np.split(from_hidden, 3, -1)
+    reset, update = sigmoid(of_input[0] + of_hidden[0]), sigmoid(of_input[1] + of_hidden[1])
+    candidate = np.tanh(of_input[2] + reset * of_hidden[2])
 
     def pullback(grad: Array) -> tuple[Array, ...]:
-        inner = grad[0] * (1 - keep) * (1 - candidate**2)
-        gates = inner * held[2] * reset * (1 - reset), grad[0] * (state[0] - candidate) * keep * (1 - keep)
-        return np.concatenate([*gates, inner], -1), np.concatenate([*gates, inner * reset], -1), grad * keep
+        inner = grad[0] * (1 - update) * (1 - candidate**2)
+        gates = inner * of_hidden[2] * reset * (1 - reset), grad[0] * (state[0] - candidate) * update * (1 - update)
+        return np.concatenate([*gates, inner], -1), np.concatenate([*gates, inner * reset], -1), grad * update
 
-    return keep * state + (1 - keep) * candidate, pullback
+    return update * state + (1 - update) * candidate, pullback
 
 
 def _plain(from_input: Array, from_hidden: Array, state: Array, *, is_relu: bool) -> tuple[Array, Pullback]:

@@ -49,8 +49,8 @@ _register("logsumexp", _logsumexp)
 @kernel("pd_op.sum")
 def total(x: Array, axis: Array, *, keepdim: bool, dtype: object = "Undefined") -> Array:
     # Each element is converted before it is added, which matters from floats to integers.
-    held = "int64" if dtype == "int32" else str(dtype)
-    terms = x.astype(held) if held in ("bool", "int64", "float32", "float64") else x
+    computed_in = "int64" if dtype == "int32" else str(dtype)
+    terms = x.astype(computed_in) if computed_in in ("bool", "int64", "float32", "float64") else x
     return terms.sum(_axes(x, axis), keepdims=keepdim)
 
 

@@ -90,7 +90,7 @@ def _transducer_reach(waits: Array, emits: Array) -> Array:
     return reach
 
 
-def _transducer_loss(scores: Array, labels: Array, blank: int, haste: float) -> tuple[Array, Array]:
+def _transducer_loss(scores: Array, labels: Array, blank: int, fastemit_lambda: float) -> tuple[Array, Array]:
     """The loss of one sequence, and its gradient, in which FastEmit gives the labels more weight."""
     places = np.arange(len(labels))
     waits, emits = scores[:-1, :, blank], scores[:, places, labels]
@@ -98,7 +98,7 @@ def _transducer_loss(scores: Array, labels: Array, blank: int, haste: float) -> 
     rest = _transducer_reach(waits[::-1, ::-1], emits[::-1, ::-1])[::-1, ::-1] - reach[-1, -1]
     grad = np.zeros_like(scores)
     grad[:-1, :, blank], grad[-1, -1, blank] = -np.exp(reach[:-1] + waits + rest[1:]), -1
-    grad[:, places, labels] = -(1 + haste) * np.exp(reach[:, :-1] + emits + rest[:, 1:])
+    grad[:, places, labels] = -(1 + fastemit_lambda) * np.exp(reach[:, :-1] + emits + rest[:, 1:])
     return -reach[-1, -1] - scores[-1, -1, blank], grad
 
 

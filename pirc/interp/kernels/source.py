@@ -56,8 +56,8 @@ def assign_value(output: Array = None, *, shape: Ints, values: Array) -> Array:
 
 @kernel("pd_op.arange")
 def arange(start: Array, end: Array, step: Array, *, dtype: object = "float64", context: Context) -> Array:
-    held = str(dtype) if dtype in ("float32", "float64", "int32", "int64") else "float32"
-    first, last, stride = (np.asarray(scalar(each)).astype(held) for each in (start, end, step))
+    computed_in = str(dtype) if dtype in ("float32", "float64", "int32", "int64") else "float32"
+    first, last, stride = (np.asarray(scalar(each)).astype(computed_in) for each in (start, end, step))
     count = max(math.ceil((last - first) / stride), 0)
     context.require_room([count])
     # Paddle adds the step again and again, so the rounding errors add up.

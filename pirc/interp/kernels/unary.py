@@ -15,7 +15,7 @@ def erf(x: Array) -> Array:
     """The error function, which NumPy lacks."""
     if x.dtype != np.float32:
         return np.vectorize(math.erf, otypes=[np.float64])(x)
-    # NumPy has no erf. Formula 7.1.26 of Abramowitz and Stegun is as exact as float32 can show.
+    # Formula 7.1.26 of Abramowitz and Stegun is as exact as float32 can show.
     t = 1 / (1 + 0.3275911 * np.abs(x))
     series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))))
     return np.sign(x) * (1 - series * np.exp(-x * x))
