@@ -25,6 +25,12 @@ class Output(NamedTuple):
     op: Operation | None  # the op that exports it; None for an implied output, or one that the user named
 
 
+def column(output: Output) -> int:
+    """A key that sorts outputs as Paddle gives them."""
+    stated = output.op.attrs.get("col") if output.op else None
+    return stated if isinstance(stated, int) else 1 << 30
+
+
 def program_inputs(program: Program) -> list[Input]:
     """In printed order. A name may come twice, and then stands for one tensor."""
     inputs = [Input(kwarg.keyword or kwarg.name, kwarg, "keyword") for kwarg in program.block.kwargs]

@@ -8,6 +8,6 @@ The other modules hold, by family, the ops that other formats lack.
 """
 
 from pirc.decompose import elementwise, formulas, fused, layers, layout, losses, newer, norms  # noqa: F401
-from pirc.decompose.registry import DECOMPOSITIONS, decompose
+from pirc.decompose.registry import DECOMPOSITIONS, decompose, decompose_all
 
-__all__ = ["DECOMPOSITIONS", "decompose"]
+__all__ = ["DECOMPOSITIONS", "decompose", "decompose_all"]

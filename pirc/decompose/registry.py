@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from pirc.ir import Value
+from pirc.ir import Operation, Value
 from pirc.ops.registry import base_name, op_names
 from pirc.ops.structure import INPUTS
 from pirc.rewrite.replacement import Replacement
+from pirc.rewrite.rewriter import Rewriter
 from pirc.rewrite.rule import Refusal
 
 Decomposition = Callable[..., Value | tuple[Value, ...]]
@@ -34,6 +35,19 @@ def decompose(new: Replacement, may_assign: bool = False) -> None:
         for unused in new.new_ops:  # or they would still count as users of their operands
             unused.set_operands(())
         raise
+
+
+def decompose_all(rewriter: Rewriter, is_unwanted: Callable[[Operation], bool]) -> None:
+    """For a format that may assign. A decomposition may use an op that has one itself."""
+    refused: set[Operation] = set()
+    while ops := [op for op in rewriter.program.select(is_unwanted) if op not in refused]:
+        for op in ops:
+            try:
+                decompose(Replacement(op, rewriter), may_assign=True)
+                rewriter.report.applied(op, "decompose", f"{op.name} is spelt in other ops")
+            except Refusal as refusal:
+                rewriter.report.missed(op, "decompose", str(refusal))
+                refused.add(op)
 
 
 def _results(new: Replacement, may_assign: bool) -> list[Value]:

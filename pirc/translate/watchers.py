@@ -28,7 +28,8 @@ def watchers(op: Operation, target: Value, aliases: Aliases) -> list[Value]:
     return [value for value in read_later if not own.isdisjoint(_origins(value, aliases.table))]
 
 
-def _is_inside(block: Block | None, op: Operation) -> bool:
+def is_inside(block: Block | None, op: Operation) -> bool:
+    """Whether the block lies in one of the op's regions, at any depth."""
     return block is not None and block.parent is not None and block.parent.ancestor_in(op.block) is op
 
 
@@ -53,8 +54,8 @@ def _is_read_after(value: Value, op: Operation, table: OpTable) -> bool:
     if is_weight or any(op.is_before(user) for user in readers):
         return True
     loop = enclosing_loop(op)
-    while loop is not None and not _is_inside(value.block, loop):
-        if any(_is_inside(user.block, loop) for user in readers):
+    while loop is not None and not is_inside(value.block, loop):
+        if any(is_inside(user.block, loop) for user in readers):
             return True
         loop = enclosing_loop(loop)
     return False
@@ -66,7 +67,7 @@ def _origins(value: Value, table: OpTable) -> set[object]:
     pending: list[_Instance] = [(value, None)]
     while pending:
         value, loop = pending.pop()
-        instance = value, loop if loop and _is_inside(value.block, loop) else None
+        instance = value, loop if loop and is_inside(value.block, loop) else None
         if instance not in seen:
             seen.add(instance)
             pending += _sources(*instance, table)

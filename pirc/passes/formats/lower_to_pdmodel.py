@@ -7,7 +7,7 @@ conv2d(x, w) + b, with b 1xCx1x1   →   conv2d(x, w) + reshape(b)  Paddle 2 fus
 
 from __future__ import annotations
 
-from pirc.decompose import DECOMPOSITIONS, decompose
+from pirc.decompose import DECOMPOSITIONS, decompose_all
 from pirc.decompose.layout import with_channels_first
 from pirc.decompose.rounding import round_half_even, snapped_grid
 from pirc.ir import Operation, Program, TensorType
@@ -16,7 +16,6 @@ from pirc.passes.registry import register_pass
 from pirc.passes.simplify.dce import dce
 from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rewriter import Rewriter
-from pirc.rewrite.rule import Refusal
 from pirc.translate.pdmodel.openvino import openvino_doubts
 from pirc.translate.pdmodel.write_ops import is_writable
 
@@ -37,16 +36,7 @@ _CHANNELS_FIRST = _CONVOLUTIONS | op_names(
 def lower_to_pdmodel(program: Program, rewriter: Rewriter) -> None:
     """Decompose the ops that the old format or OpenVINO lacks. Saving a .pdmodel runs this."""
     dce(program, rewriter)
-    # A decomposition may use an op that has one itself.
-    refused: set[Operation] = set()
-    while ops := [op for op in program.select(_is_unwanted) if op not in refused]:
-        for op in ops:
-            try:
-                decompose(Replacement(op, rewriter), may_assign=True)
-                rewriter.report.applied(op, "decompose", f"{op.name} is spelt in other ops")
-            except Refusal as refusal:
-                rewriter.report.missed(op, "decompose", str(refusal))
-                refused.add(op)
+    decompose_all(rewriter, _is_unwanted)
     for op in program.find(*_CHANNELS_FIRST):
         if op.attrs.get("data_format", "").endswith("C"):
             rewriter.report.applied(op, "channels-first", f"{op.name} stands between two transposes")

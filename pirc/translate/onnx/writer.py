@@ -9,7 +9,7 @@ import numpy as np
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.effects import is_random
-from pirc.analysis.interface import Output, named_outputs
+from pirc.analysis.interface import column, named_outputs
 from pirc.analysis.types import Types
 from pirc.decompose import DECOMPOSITIONS
 from pirc.errors import Diagnostic, PirError
@@ -65,16 +65,6 @@ def translate(context: AnalysisContext, opset: int | None = None) -> Translation
     return Translation(writer.graph, [output.name for output in writer.outputs], writer.types, writer.warnings)
 
 
-def ordered_outputs(context: AnalysisContext) -> list[Output]:
-    """In the order in which Paddle gives them."""
-
-    def column(output: Output) -> int:
-        stated = output.op.attrs.get("col") if output.op else None
-        return stated if isinstance(stated, int) else 1 << 30
-
-    return sorted([*named_outputs(context.program), *context.unnamed_outputs.values()], key=column)
-
-
 class Writer:
     """Goes on past an op that it cannot map, so that all of them are named at once."""
 
@@ -82,7 +72,7 @@ class Writer:
         self.context, self.program, self.table = context, context.program, context.table
         self.types = types = context.sound_types
         self.graph = Graph(opset, types.input_symbols)
-        self.outputs = ordered_outputs(context)
+        self.outputs = sorted([*named_outputs(self.program), *context.unnamed_outputs.values()], key=column)
         self.writes = Writes(self.program, self.table, self.outputs)
         self.held: dict[Value, Any] = {}  # a Wire, a Complex, or a list of them
         self.refusals = Refusals(context)
@@ -284,7 +274,7 @@ class Writer:
 
     def _follow_open_rank(self, op: Operation, operands: list[Any], results: list[Value]) -> None:
         wires = [self.held[result] for result in results if isinstance(self.held[result], Wire)]
-        is_open = any(isinstance(each, Wire) and each in self.graph.unranked for each in operands)
+        is_open = not self.graph.unranked.isdisjoint(_wires_in(operands))
         is_last_axis = op.attrs.get("axis", -1) == -1 and not op.attrs.get("transpose_x")
         if is_open and not (op.name in traits.ELEMENTWISE or (op.name in _TAKING_ANY_RANK and is_last_axis)):
             raise Unmappable("the rank of its operand depends on which sizes a squeeze finds to be 1")

@@ -8,12 +8,12 @@ from functools import cached_property
 from pirc.analysis.aliases import Aliases
 from pirc.analysis.effects import written_operands
 from pirc.analysis.interface import Output
-from pirc.ir import Block, Operation, Program, Value
+from pirc.ir import Operation, Program, Value
 from pirc.ops import traits
 from pirc.ops.structure import COMBINE, FETCH, IF, INPUTS, PARAMETERS, WHILE, is_persistable, terminator
 from pirc.ops.table import OpTable
 from pirc.translate.onnx.standard import Unmappable
-from pirc.translate.watchers import ASSIGNMENTS, watchers
+from pirc.translate.watchers import ASSIGNMENTS, is_inside, watchers
 
 _SCRATCH = ("pd_op.rnn", "pd_op.rnn_")  # they write only the state of cuDNN's dropout
 
@@ -48,7 +48,7 @@ class Writes:
         found: dict[Value, None] = {}
         for inner in op.walk():
             try:
-                found.update((value, None) for value, _ in self.of(inner) if not _is_inside(value.block, op))
+                found.update((value, None) for value, _ in self.of(inner) if not is_inside(value.block, op))
             except Unmappable:
                 continue  # that op is refused when its turn comes
         return list(found)
@@ -100,7 +100,3 @@ class Writes:
             return None
         is_plain = op.name in ASSIGNMENTS or not (op.name in traits.REARRANGES or op.name in traits.RESIZES)
         return op.operands[facts.shares[value.index]] if is_plain else None
-
-
-def _is_inside(block: Block | None, op: Operation) -> bool:
-    return block is not None and block.parent is not None and block.parent.ancestor_in(op.block) is op

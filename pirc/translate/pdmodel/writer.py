@@ -8,7 +8,7 @@ from dataclasses import replace
 from pirc.analysis.aliases import Aliases
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.effects import written_operands
-from pirc.analysis.interface import Output, program_inputs, program_outputs
+from pirc.analysis.interface import column, program_inputs, program_outputs
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.files import is_stream, write_file
 from pirc.ir import Block, DType, Operation, Program, TensorType, Value
@@ -58,7 +58,7 @@ class Writer:
         self._aliases = Aliases(self.program, self.table)
         self._stored = stored_values(self.program)
         self._inputs = program_inputs(self.program)
-        self._outputs = sorted(program_outputs(self.program, self.table), key=_column)
+        self._outputs = sorted(program_outputs(self.program, self.table), key=column)
         self.draft = Draft(name for name, _, _ in (*self._inputs, *self._outputs))
         self._output_names = self._choose_output_names()
         self._refusals: dict[tuple[str, str], list[Operation]] = {}
@@ -98,8 +98,8 @@ class Writer:
                 self._export(output.name, output.value)
         if self._refusals:
             raise PirError.of([self._refusal(*key, ops) for key, ops in self._refusals.items()])
-        for column, output in enumerate(self._outputs):
-            draft.emit("fetch", {"X": draft.block.vars[output.name]}, {"Out": fetch}, {"col": column})
+        for place, output in enumerate(self._outputs):
+            draft.emit("fetch", {"X": draft.block.vars[output.name]}, {"Out": fetch}, {"col": place})
         return draft.finish()
 
     def _refusal(self, name: str, reason: str, ops: list[Operation]) -> Diagnostic:
@@ -293,8 +293,3 @@ class Writer:
                 draft.assign(copies.get(source, source), target)
         attrs = {"sub_block": body.index, "is_test": True}
         draft.emit("while", {"Condition": condition}, {"StepScopes": self._scopes()}, attrs)
-
-
-def _column(output: Output) -> int:
-    column = output.op.attrs.get("col") if output.op else None
-    return column if isinstance(column, int) else 1 << 30
