@@ -257,3 +257,17 @@ def test_differential_fuzzer_judges_the_export(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["differential", str(tmp_path), "--seeds", "116", "358", "--emit", "onnx"])
     assert main() == 0
     assert "6 comparisons in ONNX Runtime" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("height", [4, -1])
+def test_prior_boxes_of_fixed_sizes_are_a_constant_for_simplify_and_for_the_export(tmp_path, height):
+    attrs = "{aspect_ratios:[2],clip:true,flip:true,min_sizes:[4],variances:[0.1,0.1,0.2,0.2]}"
+    lines = [data("x", f"-1x3x{height}x4xf32"), data("i", "-1x3x8x8xf32"), "(%f) = relu (%x)"]
+    lines += [f"(%b, %v) = prior_box (%f, %i) {attrs}", data("z", "1xf32"), "(%y) = add (%b, %z)", *map(fetch, "yf")]
+    program, simplified = of(*lines), of(*lines)
+    pirc.run_passes(simplified, "simplify")
+    assert bool(simplified.find("pd_op.prior_box")) == (height < 0)
+    feed = {"x": np.ones((2, 3, 4, 4), "f"), "i": np.ones((2, 3, 8, 8), "f"), "z": np.ones(1, "f")}
+    for each in (simplified, program):
+        assert_exported_alike(program, file := exported(each, tmp_path), **feed)
+        assert (kinds(file) == ["Relu", "Add"]) == (height > 0)

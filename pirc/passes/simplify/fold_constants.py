@@ -49,17 +49,28 @@ def fold_constants(program: Program, rewriter: Rewriter, options: FoldOptions) -
             folder.fold(op)
 
 
+def _image_sizes(op: Operation) -> list[tuple[int, ...]]:
+    """A `prior_box` reads only the height and the width of each operand. These, if they are fixed."""
+    sizes = [getattr(value.type, "shape", ())[2:] for value in op.inputs] if op.name == "pd_op.prior_box" else []
+    return sizes if all(len(pair) == 2 and min(pair) > 0 for pair in sizes) else []
+
+
+def _read(op: Operation) -> list[Value]:
+    """The operands that must be constant for the op to be."""
+    return [] if _image_sizes(op) else op.inputs
+
+
 def _candidates(program: Program) -> list[Operation]:
     """A quick sieve. Most constants are only some op's list of axes, and nothing follows from them alone."""
     found: dict[Operation | None, bool] = {}
     for op in program.select(lambda op: op.name not in FED_INPUTS):
-        for operand in op.operands:
+        for operand in () if op.name == "pd_op.prior_box" and _image_sizes(op) else op.operands:
             if operand is not None and operand.op not in found:
                 break
         else:
             found[op] = op.name not in _SOURCES
             if op.operands:
-                found.update((operand.op, True) for operand in op.inputs)
+                found.update((operand.op, True) for operand in _read(op))
     return [op for op, is_wanted in found.items() if op and is_wanted]
 
 
@@ -72,13 +83,13 @@ def contents_of(value: Value, rewriter: Rewriter) -> Any:
             return None
         if op not in ops:
             ops.add(op)
-            pending += op.inputs
+            pending += _read(op)
     folder = _Folder(rewriter, FoldOptions.max_bytes)
     contents: dict[Value | None, Any] = {None: None}
     for op in sorted(ops, key=Operation.position):
         if not folder.admits(op):
             return None
-        contents.update(zip(op.results, folder.run(op, [contents[operand] for operand in op.operands]), strict=True))
+        contents.update(zip(op.results, folder.run(op, [*map(contents.get, op.operands)]), strict=True))
     return None if isinstance(contents[value], str) else contents[value]
 
 
@@ -103,7 +114,7 @@ class _Folder:
 
     def admits(self, op: Operation) -> bool:
         """Whether the op's results are constant. Ask in printed order."""
-        if not all(operand in self.weight_bytes for operand in op.inputs) or op.regions or is_kernel(op):
+        if not all(operand in self.weight_bytes for operand in _read(op)) or op.regions or is_kernel(op):
             return False
         if any(value.type is NULL_TYPE for value in op.inputs) or (op.name in (COMBINE, SPLIT) and None in op.operands):
             return False
@@ -122,7 +133,7 @@ class _Folder:
             self.rewriter.report.missed(op, "fold-constants", "engines look for quantisation ops in pairs")
             return False
         made = sum(filter(None, sizes))
-        from_weights = made if op.name == PARAMETER else sum(self.weight_bytes[value] for value in set(op.inputs))
+        from_weights = made if op.name == PARAMETER else sum(self.weight_bytes[value] for value in set(_read(op)))
         if made > from_weights + self.max_bytes:
             if op.name not in _SOURCES:
                 self.rewriter.report.missed(op, "fold-constants", f"it makes {made:,} bytes, which is over max-bytes")
@@ -152,17 +163,17 @@ class _Folder:
             if wanted and not any(isinstance(result.type, VectorType) for result in wanted):
                 self.refusals[op] = next(filter(None, map(self._obstacle, wanted)), None)
             if self._is_folded(op) or any(readers[result] for result in op.results):
-                readers.update(op.inputs)
+                readers.update(_read(op))
                 schedule.append(op)
         contents: dict[Value | None, Any] = {None: None}
         for op in reversed(schedule):
-            results = self.run(op, [contents[value] for value in op.operands])
+            results = self.run(op, [*map(contents.get, op.operands)])
             contents.update((result, each) for result, each in zip(op.results, results, strict=True) if readers[result])
             if self._is_folded(op):
                 self.refusals[op] = next(
                     filter(None, (self._keep(each, results[each.index]) for each in self._wanted(op))), None
                 )
-            for value in op.inputs:
+            for value in _read(op):
                 readers[value] -= 1
                 if not readers[value]:
                     del contents[value]
@@ -186,6 +197,10 @@ class _Folder:
         from pirc.interp.accidents import accident
         from pirc.interp.interpreter import evaluate
 
+        if sizes := _image_sizes(op):
+            import numpy as np
+
+            operands = [np.broadcast_to(np.float32(0), (1, 1, *pair)) for pair in sizes]
         reason = next((operand for operand in operands if isinstance(operand, str)), None)
         if reason is None:
             if op.name == PARAMETER:
