@@ -32,7 +32,7 @@ def column(output: Output) -> int:
 
 
 def program_inputs(program: Program) -> list[Input]:
-    """In printed order. A name may come twice, and then stands for one tensor."""
+    """List the inputs and parameters in printed order. A name may come twice, and then stands for one tensor."""
     inputs = [Input(kwarg.keyword or kwarg.name, kwarg, "keyword") for kwarg in program.block.kwargs]
     inputs += [Input(free.keyword or free.name, free, "free") for free in program.free_values]
     for op in program.find(*FED_INPUTS, *PARAMETERS):
@@ -50,7 +50,7 @@ def is_model(program: Program) -> bool:
 
 
 def named_outputs(program: Program) -> list[Output]:
-    """What `fetch`, `shadow_output` and `set_parameter` name."""
+    """List the outputs that `fetch`, `shadow_output` and `set_parameter` ops name."""
     return [Output(port_name(op), op.inputs[0], op) for op in program.find(*OUTPUTS) if op.inputs]
 
 

@@ -44,7 +44,7 @@ def decompose_all(rewriter: Rewriter, is_unwanted: Callable[[Operation], bool]) 
         for op in ops:
             try:
                 decompose(Replacement(op, rewriter), may_assign=True)
-                rewriter.report.applied(op, "decompose", f"{op.name} is spelt in other ops")
+                rewriter.report.applied(op, "decompose", f"{op.name} is replaced by simpler ops")
             except Refusal as refusal:
                 rewriter.report.missed(op, "decompose", str(refusal))
                 refused.add(op)
@@ -60,7 +60,7 @@ def _results(new: Replacement, may_assign: bool) -> list[Value]:
     elif name != op.name:
         made = new.make(name, *op.operands, **op.attrs.entries)
     else:
-        raise Refusal("pirc cannot spell it in other ops")
+        raise Refusal("pirc has no decomposition for it")
     first, *others = made if isinstance(made, tuple) else (made,)
     if used := next((result for result in op.results[1 + len(others) :] if new.rewriter.is_needed(result)), None):
         raise Refusal(f"no simpler op gives its result {used}")
@@ -68,7 +68,7 @@ def _results(new: Replacement, may_assign: bool) -> list[Value]:
 
 
 def _read_elsewhere(new: Replacement, written: Value) -> Value | None:
-    """An inplace op is spelt as one that copies. This is a value that would look for its result in the old buffer."""
+    """Find a value that reads the old buffer of an inplace op, which its decomposition would no longer write to."""
     op = new.op
     for value in new.rewriter.ordering.aliases.buffer(written).values:
         if value.op is not None and not value.op.is_before(op):

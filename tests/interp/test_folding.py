@@ -42,7 +42,7 @@ NARROW = "%1 = cast(%0) {dtype:int32} -> 2xi32\n%9 = cast(%1) {dtype:float32} ->
         (f"{ints('%1', 2, 2)}\n%9 = pool2d(%0, %1) {ADAPTIVE}", np.ones((1, 1, 2, 2), "f"), "pool2d", "adaptive max"),
     ],
 )
-def test_accident_is_not_folded(ops, weight, name, words):
+def test_an_implementation_defined_result_is_not_folded(ops, weight, name, words):
     subject, reports = folded(ops, weight)
     assert subject.find(f"pd_op.{name}")
     assert any(words in remark.message for report in reports for remark in report.remarks)

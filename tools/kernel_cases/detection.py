@@ -18,7 +18,7 @@ def boxes(extent: float, *shape: int) -> Array:
 
 
 def scores(*shape: int) -> Array:
-    """All differ, since Paddle's order of equal ones is an accident."""
+    """All differ, since Paddle's order of equal ones is implementation-defined."""
     ranks = real(*shape).ravel().argsort().reshape(shape)
     return np.asarray((ranks + 1) / (ranks.size + 1), np.float32).round(4)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import pirc
-from pirc.interp.accidents import accident
+from pirc.interp.implementation_defined import why_implementation_defined
 from pirc.interp.interpreter import Interpreter
 from pirc.interp.observer import Observer
 from pirc.interp.storage import describe
@@ -30,7 +30,7 @@ def decoded(entry: dict[str, Any]) -> Array:
     return np.array([read(word) for word in entry["elements"].split()], entry["dtype"]).reshape(entry["shape"])
 
 
-class _FirstAccident(Observer):
+class _FirstImplementationDefined(Observer):
     def __init__(self) -> None:
         self.found: str | None = None
         self._operands: Sequence[Any] = ()
@@ -40,7 +40,7 @@ class _FirstAccident(Observer):
 
     def after(self, op: pirc.Operation, results: Sequence[Any]) -> None:
         is_computed = op.name.startswith("pd_op.") and op.name not in ("pd_op.data", "pd_op.fetch") and not op.regions
-        if is_computed and not self.found and (reason := accident(op, self._operands, results)):
+        if is_computed and not self.found and (reason := why_implementation_defined(op, self._operands, results)):
             self.found = f"{op.name} {reason}"
 
 
@@ -56,8 +56,11 @@ def difference(got: Array, expected: Array, is_random: bool) -> str | None:
 
 
 def replay(case: dict[str, Any]) -> tuple[str | None, str | None]:
-    """How pirc's results differ from Paddle's, and the first accident on the way. Raises PirError if it cannot run."""
-    observer, inputs = _FirstAccident(), {name: decoded(entry) for name, entry in case["inputs"].items()}
+    """Return how pirc's results differ from Paddle's, and why one is implementation-defined, if one is.
+
+    Raises PirError if pirc cannot run the case.
+    """
+    observer, inputs = _FirstImplementationDefined(), {name: decoded(entry) for name, entry in case["inputs"].items()}
     done = Interpreter(pirc.parse(case["program"])).run(inputs, observer=observer)
     pairs = [(name, got, want) for (name, got), want in zip(done.outputs.items(), case["outputs"], strict=True)]
     pairs += [(name, done.inputs[name], want) for name, want in case["updated"].items()]

@@ -1,9 +1,9 @@
 """Compare every kernel with Paddle on edge values and other dtypes.
 
-    python -m tools.kernel_cases.sweep [--accidents] [NAME…]    # in a Python that has paddlepaddle and pirc
+    python -m tools.kernel_cases.sweep [--verbose] [NAME…]    # in a Python that has paddlepaddle and pirc
 
-Each case is run again in each variation. A variation that differs, with no accident to excuse it, is printed and joins
-tests/interp/recorded/edges.jsonl.gz, so the tests fail until it is mended. Exits 1 if there is one.
+Each case is run again in each variation. A variation that differs and is not implementation-defined is printed and
+joins tests/interp/recorded/edges.jsonl.gz, so the tests fail until it is mended. Exits 1 if there is one.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def varied(case: Case, name: str) -> Case:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help="only the variations whose names hold one of these")
-    parser.add_argument("--accidents", action="store_true", help="also print what is excused or refused")
+    parser.add_argument("--verbose", action="store_true", help="also print what is excused or refused")
     arguments = parser.parse_args()
     sources = [case for case in CASES if not case.is_random and case.inputs]
     cases = [varied(case, name) for case in sources for name in VARIATIONS]
@@ -92,12 +92,12 @@ def main() -> int:
         except PirError as error:
             # Nothing is folded then. Paddle checks less, and often reads outside a tensor where pirc refuses.
             counts["refused by pirc"] += 1
-            if arguments.accidents:
+            if arguments.verbose:
                 print(f"{recorded['name']}: refused: {error.message}")
             continue
-        counts["equal" if not difference else "accidents" if excuse else "different"] += 1
-        if difference and (arguments.accidents or not excuse):
-            print(f"{recorded['name']}: {difference}" + (f" (accident: {excuse})" if excuse else ""), flush=True)
+        counts["equal" if not difference else "implementation-defined" if excuse else "different"] += 1
+        if difference and (arguments.verbose or not excuse):
+            print(f"{recorded['name']}: {difference}" + (f" (implementation-defined: {excuse})" if excuse else ""), flush=True)
         if difference and not excuse:
             kept[recorded["name"]] = recorded
     lines = (json.dumps(kept[name], separators=(",", ":")) for name in sorted(kept))

@@ -194,7 +194,7 @@ class _Folder:
 
     def run(self, op: Operation, operands: list[Any]) -> list[Any]:
         """The op's results; or for each of them the reason why they are unknown."""
-        from pirc.interp.accidents import accident
+        from pirc.interp.implementation_defined import why_implementation_defined
         from pirc.interp.interpreter import evaluate
 
         if sizes := _image_sizes(op):
@@ -207,7 +207,7 @@ class _Folder:
                 return [(self.program.weights or {})[port_name(op)]]
             try:
                 results = evaluate(op, operands, self.rewriter.table)
-                doubt = accident(op, operands, results)
+                doubt = why_implementation_defined(op, operands, results)
                 if not (reason := f"{op.citation} {doubt}" if doubt else self._rounding_obstacle(op, operands)):
                     return results
             except PirError as error:
@@ -216,7 +216,7 @@ class _Folder:
 
     def _rounding_obstacle(self, op: Operation, operands: list[Any]) -> str | None:
         """NumPy's last digit of a logarithm or of a long sum need not be Paddle's, which shows at an edge."""
-        from pirc.interp.accidents import is_rounded_alike
+        from pirc.interp.implementation_defined import is_rounded_alike
 
         if is_rounded_alike(op, operands):
             return None

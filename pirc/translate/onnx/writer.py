@@ -13,8 +13,8 @@ from pirc.analysis.interface import column, named_outputs
 from pirc.analysis.types import Types
 from pirc.decompose import DECOMPOSITIONS
 from pirc.errors import Diagnostic, PirError
-from pirc.interp.accidents import accident
 from pirc.interp.call import quietly
+from pirc.interp.implementation_defined import why_implementation_defined
 from pirc.interp.inputs import accept_inputs, input_ports, is_needed
 from pirc.interp.interpreter import evaluate
 from pirc.interp.limits import Limits
@@ -300,7 +300,7 @@ class Writer:
             results = evaluate(op, arrays, self.table, limits)
         except PirError:
             return []
-        return [] if accident(op, arrays, results) else list(map(self._constant, results))
+        return [] if why_implementation_defined(op, arrays, results) else list(map(self._constant, results))
 
     def _widens_weight(self, held: Any) -> bool:
         """One that is stored in fewer bits stays so. A runtime widens it when it loads the file."""

@@ -49,7 +49,7 @@ def save_pdmodel(program: Program, table: OpTable, out: str) -> list[Diagnostic]
 
 
 class Writer:
-    """Goes on past an op that it cannot write, so that all of them are named at once."""
+    """Translates a program. It goes on past an op that it cannot write, so that one error names all of them."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self.program, self.table, self.types = context.program, context.table, context.sound_types
@@ -76,7 +76,7 @@ class Writer:
         return {value: name for name, value, _ in reversed(self._outputs) if not self.is_written(value)}
 
     def write(self) -> list[OldBlock]:
-        """Raises PirError."""
+        """Return the blocks of the old model, or raise PirError."""
         draft = self.draft
         feed, fetch = (draft.named(OldVar(kind.name.lower(), kind, is_persistable=True)) for kind in _HOLDERS)
         for name, value, _ in self._inputs:

@@ -33,7 +33,7 @@ _Rule = Callable[[Operation, Sequence[Any], Sequence[Any]], bool]
 _RULES: dict[str, list[tuple[_Rule, str]]] = {}
 
 
-def accident(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> str | None:
+def why_implementation_defined(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> str | None:
     """Say why these results are implementation-defined, in words to follow the op's name. None if they are not."""
     name = base_name(op.name)
     if name not in _PLAIN and not all(map(is_finite, (operands, results))):
