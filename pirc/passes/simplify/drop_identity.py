@@ -13,6 +13,7 @@ from fractions import Fraction
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.regrouping import require_copied_sizes
 from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_free_rounding
 from pirc.patterns import FLOATS, Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
 from pirc.rewrite.rewriter import Rewriter
@@ -44,7 +45,12 @@ def _copy(name: str, op: Op, *keep: Op) -> Rule:
         lambda m: name != "reshape" or (m.shape(x).count(-1) < 2 and 0 not in m.shape(x)),
         x,
     )
-    return Rule(f"drop-{name}", match=op, keep=keep, where=[is_alike, is_fixed], build=lambda match: match[x])
+
+    def operand(match: Match) -> Value:
+        require_copied_sizes(match, match.root)
+        return match[x]
+
+    return Rule(f"drop-{name}", match=op, keep=keep, where=[is_alike, is_fixed], build=operand)
 
 
 def _scale(match: Match, factor: float, bias: float) -> Value:

@@ -11,7 +11,15 @@ from pirc.ir import Operation, Program, Value
 from pirc.ops.dims import least
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.layers import CONVOLUTIONS
-from pirc.passes.simplify.regrouping import REGROUPINGS, RESHAPE, TRANSPOSE, absorb_private, maker, regrouped
+from pirc.passes.simplify.regrouping import (
+    REGROUPINGS,
+    RESHAPE,
+    TRANSPOSE,
+    absorb_private,
+    maker,
+    regrouped,
+    require_copied_sizes,
+)
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
 
@@ -24,6 +32,8 @@ def _merge(match: Match, op: Operation) -> Value | None:
     if not maker(op.result, *REGROUPINGS):
         return None
     inner, dims = maker(op.operands[0], *REGROUPINGS), match.dims(op.result)
+    for each in filter(None, (op, inner)):
+        require_copied_sizes(match, each)
     if match.dims(op.operand(0)) == dims:
         return op.operand(0)
     if inner is None:
