@@ -70,8 +70,8 @@ def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
     """The first result of each top-level op that has no effect and no used result."""
     outputs = []
     ownership: dict[Value, bool] = {}
-    makers = program.select(lambda op: op.name not in INPUTS and op.results)
-    for op in [op for op in makers if not op.results[0].uses]:
+    producers = program.select(lambda op: op.name not in INPUTS and op.results)
+    for op in [op for op in producers if not op.results[0].uses]:
         facts = table.facts(op)
         if op.block is not program.block or (facts is not None and facts.has_side_effect):
             continue

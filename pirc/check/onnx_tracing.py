@@ -32,12 +32,12 @@ class Tensors:
 
     def __init__(self, file: OnnxFile, feed: Mapping[str, Any], names: Collection[str] | None = None) -> None:
         self.file = file
-        self.makers: dict[str, Any] = {}  # in the order of the nodes
+        self.producers: dict[str, Any] = {}  # in the order of the nodes
         for node in file.proto.graph.node:
-            is_computed = any(name in self.makers or name in feed for name in _operands(node))
+            is_computed = any(name in self.producers or name in feed for name in _operands(node))
             if is_computed and node.op_type not in ("Shape", "Size"):
-                self.makers.update(dict.fromkeys(filter(None, node.output), node))
-        made = file.tensors(feed, self.makers if names is None else names)
+                self.producers.update(dict.fromkeys(filter(None, node.output), node))
+        made = file.tensors(feed, self.producers if names is None else names)
         self.outputs = [made[name] for name in file.output_names]
         self.arrays = {name: array for name, array in made.items() if isinstance(array, np.ndarray)}
         self._by_size: dict[int, list[tuple[str, Any]]] = defaultdict(list)
@@ -82,7 +82,7 @@ def first_divergence(
     program, pairer = interpreter.program, _Pairer(interpreter.program, tensors)
     interpreter.run(inputs, limits=limits, observer=pairer, tolerates_types=True)
     names = {output}
-    for name, node in reversed(tensors.makers.items()):
+    for name, node in reversed(tensors.producers.items()):
         if name in names:
             names.update(each for each in _operands(node) if each not in pairer.paired_names)
     values = {op.operand(0) for op in program.find(FETCH) if port_name(op) == output}
@@ -91,7 +91,7 @@ def first_divergence(
         if op.name not in INPUTS and not values.isdisjoint(op.results):
             values.update(value for inner in op.walk() for value in inner.inputs if value in unpaired)
             suspects += [op] * (op.name not in (COMBINE, SPLIT, ITEM_AT) and "shape" not in op.name.split(".")[1][:5])
-    nodes = [node for name, node in tensors.makers.items() if name in names]
+    nodes = [node for name, node in tensors.producers.items() if name in names]
     if not suspects:
         return None
     cited = ((node, found) for node in nodes if (found := _cited(node, suspects)))

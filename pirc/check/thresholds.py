@@ -41,24 +41,26 @@ def _thresholds(op: Operation, program: Program) -> Iterator[float]:
 
 def _constants(value: Value, program: Program) -> Sequence[Any]:
     # The constant may have been cast, moved to a device, or spread over another tensor's shape.
-    maker = value.op
-    while maker and len(maker.inputs) == (2 if maker.name == "pd_op.full_like" else 1):
-        if "values" in maker.attrs:
+    producer = value.op
+    while producer and len(producer.inputs) == (2 if producer.name == "pd_op.full_like" else 1):
+        if "values" in producer.attrs:
             break
-        maker = maker.inputs[-1].op
-    if maker is not None and maker.name in PARAMETERS:
-        weight = (program.weights or {}).get(port_name(maker))
+        producer = producer.inputs[-1].op
+    if producer is not None and producer.name in PARAMETERS:
+        weight = (program.weights or {}).get(port_name(producer))
         return weight.ravel().tolist() if weight is not None and weight.size <= _MOST_LISTED else ()
-    held = maker.attrs.get("value", maker.attrs.get("values")) if maker else None
+    held = producer.attrs.get("value", producer.attrs.get("values")) if producer else None
     return held[:_MOST_LISTED] if type(held) is tuple else [held]
 
 
 def _before_scales(value: Value, number: float) -> float:
     """What an input must hold for the value, a few casts and scales later, to be the number."""
-    maker = value.op
-    while maker is not None and maker.short_name in ("cast", "scale") and maker.inputs:
-        factor, bias = constant_scalar(maker.operands[-1]), maker.attrs.get("bias", 0)
-        if maker.short_name == "scale" and factor and isinstance(bias, (int, float)):
-            number = (number - bias) / factor if maker.attrs.get("bias_after_scale", True) else number / factor - bias
-        maker = maker.inputs[0].op
+    producer = value.op
+    while producer is not None and producer.short_name in ("cast", "scale") and producer.inputs:
+        factor, bias = constant_scalar(producer.operands[-1]), producer.attrs.get("bias", 0)
+        if producer.short_name == "scale" and factor and isinstance(bias, (int, float)):
+            number = (
+                (number - bias) / factor if producer.attrs.get("bias_after_scale", True) else number / factor - bias
+            )
+        producer = producer.inputs[0].op
     return number

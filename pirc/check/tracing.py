@@ -27,12 +27,12 @@ _COPYING = frozenset({structure.FETCH, structure.HAS_ELEMENTS, "pd_op.print"})
 
 class _Read(NamedTuple):
     value: Value | None
-    maker: "_Made | None"
-    overwriter: "_Made | None"  # the last op to write the buffer, if it came after the maker
+    producer: "_Made | None"
+    overwriter: "_Made | None"  # the last op to write the buffer, if it came after the producer
 
     @property
     def source(self) -> "_Made | None":
-        return self.overwriter or self.maker
+        return self.overwriter or self.producer
 
 
 @dataclass(eq=False, slots=True)
@@ -63,14 +63,14 @@ class Trace(Observer):
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
         self.made: list[_Made] = []
-        self._makers: dict[int, _Made | None] = {}
+        self._producers: dict[int, _Made | None] = {}
         self._writers: dict[int, _Made] = {}
         self._reads: list[_Read] = []
         self._stack: Stack | None = None  # that of the push which is running
 
     def read(self, array: Array, value: Value | None = None) -> _Read:
-        maker, writer = self._makers.get(id(array)), self._writers.get(buffer_id(array))
-        return _Read(value, maker, writer if writer and (maker is None or writer.time > maker.time) else None)
+        producer, writer = self._producers.get(id(array)), self._writers.get(buffer_id(array))
+        return _Read(value, producer, writer if writer and (producer is None or writer.time > producer.time) else None)
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
         self._stack = operands[0] if op.name == structure.PUSH else None
@@ -85,14 +85,14 @@ class Trace(Observer):
             copies = [each for each in self._stack.tuples[-1] if not isinstance(each, Stack)]
             for array, read in zip(arrays_in(copies), self._reads, strict=True):
                 self._writers.pop(buffer_id(array), None)
-                self._makers[id(array)] = read.source
+                self._producers[id(array)] = read.source
         if call is None and op.name not in _COPYING:
             return
         for value, content in zip(op.results, results, strict=True):
             for array in arrays_in(content):
                 made = _Made(op, value, len(self.made), self._reads, array.size, *projections(array))
                 self.made.append(made)
-                self._makers[id(array)] = made
+                self._producers[id(array)] = made
                 if call and value.index in call.writes:
                     self._writers[buffer_id(array)] = made
                 elif not call or value.index not in call.views:

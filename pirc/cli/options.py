@@ -114,12 +114,14 @@ def byte_size(text: str) -> int:
 
 
 def _parse_shapes(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> Shapes:
-    shapes = {}
+    shapes: dict[str, tuple[int, ...]] = {}
     for text in given:
         name, _, sizes = text.rpartition("=")
         if not name or not re.fullmatch(r"(-1|[0-9]{1,18})([x,](-1|[0-9]{1,18}))*", sizes):
             raise click.BadParameter(f"expected a name and a shape, such as x=1x3x48x320, not '{text}'")
-        shapes[name] = tuple(map(int, re.split("[x,]", sizes)))
+        shape = tuple(map(int, re.split("[x,]", sizes)))
+        if shapes.setdefault(name, shape) != shape:
+            raise click.BadParameter(f"'{name}' is given two shapes")
     return shapes
 
 
@@ -127,7 +129,10 @@ def _parse_renames(_context: click.Context, _parameter: click.Parameter, given: 
     pairs = [text.partition("=") for text in given]
     if not all(old and new for old, _, new in pairs):
         raise click.BadParameter("expected two names, as in x=image")
-    return {old: new for old, _, new in pairs}
+    renames = {old: new for old, _, new in pairs}
+    if twice := next((old for old, _, new in pairs if renames[old] != new), None):
+        raise click.BadParameter(f"'{twice}' is given two names")
+    return renames
 
 
 def rename_option(meaning: str) -> _Decorator:

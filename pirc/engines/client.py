@@ -83,12 +83,12 @@ class Paddle:
 
     @property
     def version(self) -> str:
-        """Such as `3.3.1`."""
+        """Paddle's version, such as `3.3.1`."""
         return str(self._greeting["version"])
 
     @property
     def engines(self) -> list[str]:
-        """Those that this build has."""
+        """The engines that this build has."""
         return [name for name in ENGINES if name != "onednn" or self._greeting["has_onednn"]]
 
     def title(self, engines: Sequence[str]) -> str:
@@ -190,7 +190,7 @@ class Engine(NamedTuple):
 
 @contextmanager
 def started_paddle(python: str, timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS, threads: int = 1) -> Iterator[Paddle]:
-    """No process and no file outlives the `with`."""
+    """Start a worker in this Python. No process and no file outlives the `with`."""
     if not hasattr(os, "fork"):
         raise PirError(None, "--paddle needs a system that can fork, such as Linux, macOS or WSL")
     # Paddle's log names its passes. Threads do not survive a fork, and would make sums depend on their number.

@@ -78,7 +78,7 @@ class OnnxFile:
         try:
             return self._runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"], enable_fallback=0)
         except Exception as error:  # its errors share no class
-            raise RuntimeFailure(f"cannot load it: {_gist(error)}") from None
+            raise RuntimeFailure(f"cannot load it: {_summary(error)}") from None
 
     def _outputs(self, session: Any, inputs: Mapping[str, Any]) -> list[Any]:
         options = self._runtime.RunOptions()
@@ -88,11 +88,11 @@ class OnnxFile:
         try:
             return list(session.run(None, {name: inputs[name] for name in self.input_names}, options))
         except Exception as error:
-            words = f"has not ended after {self._timeout:g} s" if options.terminate else f"throws: {_gist(error)}"
+            words = f"has not ended after {self._timeout:g} s" if options.terminate else f"throws: {_summary(error)}"
             raise RuntimeFailure(words) from None
         finally:
             timer.cancel()
 
 
-def _gist(error: Exception) -> str:
+def _summary(error: Exception) -> str:
     return " ".join(str(error).split(" : ", 3)[-1].split())

@@ -147,5 +147,5 @@ def _tensor_type(model: Program, port: Input) -> TensorType:
 
 
 def output_names(model: Program) -> list[str]:
-    """Of a packed model, in the order in which Paddle gives them."""
+    """The names of a packed model's outputs, in the order in which Paddle gives them."""
     return [port_name(op) for op in model.find(FETCH)]

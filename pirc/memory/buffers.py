@@ -49,7 +49,7 @@ class Buffer:
         return tensor_name(self.tensors[0]) + (f"#{self.copy + 1}" if self.copy else "")
 
     @property
-    def maker(self) -> Operation:
+    def producer(self) -> Operation:
         op = self.tensors[0][0].op
         assert op is not None, "only results are allocated"
         return op
@@ -196,7 +196,7 @@ class Demand:
 
     @cached_property
     def live_bytes(self) -> list[int]:
-        """At each op."""
+        """The bytes that are alive at each op."""
         return load_over_time(self.spans, len(self.timeline.ops))
 
     @cached_property
@@ -211,11 +211,11 @@ class Demand:
 
     @property
     def total_bytes(self) -> int:
-        """With no reuse."""
+        """The size of all buffers, with no reuse."""
         return sum(buffer.size for buffer in self.buffers)
 
     def alive_at(self, time: int) -> list[Buffer]:
-        """Largest first."""
+        """The buffers that are alive at this time, largest first."""
         return sorted((each for each in self.buffers if each.start <= time <= each.end), key=lambda each: -each.size)
 
     def value_names(self) -> dict[Buffer, list[str]]:

@@ -25,7 +25,7 @@ def check_placement(
 ) -> list[Overlap]:
     """The buffers that are misaligned or outside the arena, and the first two that are in one place at one time."""
     faults = [
-        Overlap(buffer.maker, f"{buffer.name} at offset {offset:,} is misaligned, or outside the arena")
+        Overlap(buffer.producer, f"{buffer.name} at offset {offset:,} is misaligned, or outside the arena")
         for buffer, offset in zip(buffers, offsets, strict=True)
         if offset < 0 or offset % alignment or offset + buffer.size > arena_bytes
     ]
@@ -44,7 +44,7 @@ def check_placement(
         for other in tenants[first:last]:
             if other.end >= buffer.start:
                 message = f"{buffer.name} at offset {low:,} overlaps {other.name}, which is still alive"
-                return [*faults, Overlap(buffer.maker, message)]
+                return [*faults, Overlap(buffer.producer, message)]
         lows[first:last], highs[first:last], tenants[first:last] = (low,), (high,), (buffer,)
     return faults
 
@@ -141,4 +141,4 @@ class _Follower:
             if buffer.start <= self.timeline.time[loop]:
                 time = max(time, self.timeline.end_of(loop))
         if time > buffer.end:
-            self.faults.append(Overlap(reader or buffer.maker, f"{value} is needed after {buffer.name} has ended"))
+            self.faults.append(Overlap(reader or buffer.producer, f"{value} is needed after {buffer.name} has ended"))

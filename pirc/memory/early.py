@@ -32,7 +32,9 @@ class EarlyPeak(NamedTuple):
 def early_peak(demand: Demand) -> EarlyPeak:
     """An estimate, in which an op's time goes by its arithmetic and its size. It is never below the printed order's."""
     starts, ends = _times(demand)
-    lives = [(starts[op := buffer.maker], max(ends[op], _last_read(buffer, demand, ends))) for buffer in demand.buffers]
+    lives = [
+        (starts[op := buffer.producer], max(ends[op], _last_read(buffer, demand, ends))) for buffer in demand.buffers
+    ]
     changes: dict[float, int] = defaultdict(int)
     for buffer, (start, end) in zip(demand.buffers, lives, strict=True):
         changes[start] += buffer.size
@@ -45,7 +47,7 @@ def early_peak(demand: Demand) -> EarlyPeak:
     waiting = next((at for at, op in enumerate(demand.timeline.ops) if starts[op] > time), inf)
     alive = (buffer for buffer, (start, end) in zip(demand.buffers, lives, strict=True) if start <= time < end)
     largest = max((buffer for buffer in alive if buffer.start > waiting), key=lambda each: each.size, default=None)
-    return EarlyPeak(peak, largest.maker if largest else None)
+    return EarlyPeak(peak, largest.producer if largest else None)
 
 
 def _times(demand: Demand) -> tuple[dict[Operation, int], dict[Operation | None, int]]:

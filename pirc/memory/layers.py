@@ -14,7 +14,7 @@ def peak_by_layer(demand: Demand) -> dict[str, int]:
     """The bytes alive at the peak, by the layer whose op made them, largest first. Gradient ops name no layer."""
     sizes = Counter[str]()
     for buffer in demand.alive_at(demand.peak_time) if demand.buffers else ():
-        sizes[layer_of(buffer.maker) or (GRADIENTS if "_grad" in buffer.maker.name else NO_LAYER)] += buffer.size
+        sizes[layer_of(buffer.producer) or (GRADIENTS if "_grad" in buffer.producer.name else NO_LAYER)] += buffer.size
     return dict(sizes.most_common())
 
 

@@ -110,9 +110,9 @@ class _Graph:
         reads, index = demand.context.reads, dependencies.index
         readers: dict[object, dict[int, None]] = {}
         for number, buffer in enumerate(demand.buffers):
-            maker = index[buffer.maker]
-            self.takes[maker] += buffer.size
-            holders = {} if buffer.is_output else {maker: None}
+            producer = index[buffer.producer]
+            self.takes[producer] += buffer.size
+            holders = {} if buffer.is_output else {producer: None}
             for part in demand.aliases(buffer).with_holders() if holders else ():
                 if part not in readers:
                     uses = (use for value in part.values for use in value.uses if use[0].name not in (SPLIT, ITEM_AT))

@@ -52,11 +52,11 @@ class Sizes:
 
     @property
     def guessed(self) -> list[Tensor]:
-        """Among those whose sizes have been asked for."""
+        """The values whose sizes were guessed, among those asked for so far."""
         return list(self._guessed)
 
     def shape(self, value: Value | None, item: int | None = None) -> Shape | None:
-        """That of a dense tensor, or of one process's part of it; None for every other type."""
+        """The shape of a dense tensor, or of one process's part of it; None for every other type."""
         tensor = None if value is None else self._tensor(value, item)
         if value is None or tensor is None:
             return None
@@ -69,7 +69,7 @@ class Sizes:
         return declared.layout.local_shape(shape) if is_spread else shape  # type: ignore[attr-defined]
 
     def byte_count(self, value: Value, item: int | None = None) -> int | None:
-        """None where the type does not tell."""
+        """The size in bytes, or None if the type does not give it."""
         key = value.type, self._types.of(value) if item is None else self._tensor(value, item)
         if item is None and key in self._bytes:
             return self._bytes[key]

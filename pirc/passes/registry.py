@@ -69,7 +69,7 @@ def _add(entry: Pass | Preset) -> None:
 
 
 def find_pass(name: str) -> Pass | Preset:
-    """The pass or preset of this name. Only its own module is imported, if that can be told."""
+    """The pass or preset of this name. Only its own module is imported, if the name shows which that is."""
     module = name.removesuffix("_pass").replace("-", "_")
     if name not in _registered:
         importlib.import_module(_builtin_modules().get(module, _PRESETS))

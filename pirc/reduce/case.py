@@ -22,7 +22,7 @@ from pirc.ops.ports import fetch_op, number_fetches
 
 # These ops exist only for their users, and are erased with them.
 SUPPLIERS = frozenset({*structure.INPUTS, FULL, FULL_INT_ARRAY, structure.COMBINE, structure.STACK_CREATE})
-# These take a vector apart, and go when its maker does.
+# These take a vector apart, and go when its producer does.
 UNPACKERS = frozenset({structure.SPLIT, structure.ITEM_AT})
 _PLUMBING = frozenset({*SUPPLIERS, *UNPACKERS, *structure.OUTPUTS, structure.YIELD})
 _UNKNOWN_SIZE = 1 << 20

@@ -175,9 +175,9 @@ def _alike(program: Program, culprits: Sequence[Operation], small: Case | None) 
     def is_alike(op: Operation) -> bool:
         if (op.name, op.line, *(value.name for value in op.results)) in named:
             return True
-        makers, users = map(_names, _neighbours(op))
+        producers, users = map(_names, _neighbours(op))
         return any(
-            kind == _kind(op) and _names(kept & before) <= makers and _names(kept & after) <= users
+            kind == _kind(op) and _names(kept & before) <= producers and _names(kept & after) <= users
             for kind, before, after in wanted
         )
 
@@ -190,8 +190,8 @@ def _kind(op: Operation) -> tuple[object, ...]:
 
 
 def _neighbours(op: Operation) -> tuple[set[Operation], set[Operation]]:
-    makers = {item.op for value in op.inputs for item in items_of(value) if item.op}
-    return makers, {user for result in op.results for user in result.users}
+    producers = {item.op for value in op.inputs for item in items_of(value) if item.op}
+    return producers, {user for result in op.results for user in result.users}
 
 
 def _names(ops: set[Operation]) -> set[str]:

@@ -149,9 +149,9 @@ def bypass(original: Case, ops: Sequence[Operation]) -> Case:
 def spare_outputs(case: Case) -> list[Operation]:
     """List the outputs that can be removed without leaving any op unused."""
 
-    def is_spare(output: Operation, maker: Operation | None) -> bool:
-        users = [user for result in (maker.results if maker else ()) for user in result.users]
-        return maker is None or maker.name in INPUTS or any(user is not output for user in users)
+    def is_spare(output: Operation, producer: Operation | None) -> bool:
+        users = [user for result in (producer.results if producer else ()) for user in result.users]
+        return producer is None or producer.name in INPUTS or any(user is not output for user in users)
 
     return [op for _, value, op in named_outputs(case.program) if op and is_spare(op, value.op)]
 

@@ -85,9 +85,10 @@ class Matcher:
         elif (result := as_result(node)).index == value.index and value.op and value.op.name in result.op.names:
             yield from self._op(result.op, value.op, bindings)
         else:
-            maker = value.op
+            producer = value.op
             self._stop(
-                bindings, lambda: f"{value} comes from {maker.citation if maker else 'the caller'}, not from {node}"
+                bindings,
+                lambda: f"{value} comes from {producer.citation if producer else 'the caller'}, not from {node}",
             )
 
     def _stop(self, bindings: Bindings, reason: Wording) -> None:

@@ -49,7 +49,7 @@ class Record(NamedTuple):
     types: ResultTypes
 
     def text(self, operands: list[int], results: list[int]) -> str:
-        """With other numbers for its values."""
+        """The op's JSON, with other numbers for its values."""
         used, made = _operand_template(len(operands)) % tuple(operands), self.types.template % tuple(results)
         return f'{self.outline.head},"I":[{used}],"O":[{made}{self.outline.tail}'
 

@@ -101,7 +101,7 @@ class Weights(MutableMapping[str, Any]):
         return Weights(self.entries, self.files)
 
     def type_of(self, name: str) -> TensorType:
-        """As the file has it."""
+        """A tensor's type, as the file has it."""
         record: _Record = self.entries[name]
         return record.type
 
@@ -156,7 +156,7 @@ class Expected(NamedTuple):
 
 
 def expected_weights(program: Program) -> dict[str, Expected]:
-    """By name, and in the file's order."""
+    """What the model declares of each weight, by name and in the file's order."""
     return {
         name: Expected(value.type, partial(program.locate, value)) for name, value in stored_values(program).items()
     }

@@ -87,11 +87,11 @@ def _cut(program: Program, table: OpTable, values: list[Value]) -> list[Value]:
 
 
 def _require_own_buffer(value: Value, ordering: Ordering) -> None:
-    maker = value.op
-    if maker is None or (writer := ordering.writes(value).first_after(maker)) is None:
+    producer = value.op
+    if producer is None or (writer := ordering.writes(value).first_after(producer)) is None:
         return
     for alias in ordering.aliases.buffer(value).values:
-        is_older = alias is not value and (alias.op is None or alias.op.is_before(maker))
-        if is_older and any(maker.is_before(user) for user in alias.users):
+        is_older = alias is not value and (alias.op is None or alias.op.is_before(producer))
+        if is_older and any(producer.is_before(user) for user in alias.users):
             message = f"{value} cannot be an input: it shares a buffer with {alias}, and {writer.citation} writes that"
             raise PirError(ordering.context.program.locate(value), message)

@@ -150,7 +150,7 @@ def _confirm_batches(program: Program, table: OpTable, tracker: Tracker) -> None
             if edits := _planned(copy, table, given, sizes_only=False):
                 _edit(copy, table, edits)
             _declare(copy, table, given)
-        outputs, makers = {}, {}
+        outputs, producers = {}, {}
         for output in program_outputs(program, table):
             for axis, dim in enumerate(carriers.types.shape(output.value) or ()):
                 order = carriers.order(output.value, dim)
@@ -159,11 +159,11 @@ def _confirm_batches(program: Program, table: OpTable, tracker: Tracker) -> None
                     outputs[output.name] = BatchAxis(
                         axis, *(prod(map(carriers.old, part)) for part in (order[:at], order[at + 1 :]))
                     )
-                    makers[output.name] = output.value.op
+                    producers[output.name] = output.value.op
         label = carriers.types.label(key)
         try:
             mixed = mixed_output(exported, resized, count, picks, axes, outputs)
         except RunError as error:
             raise PirError(error.location, f"with another {label}, {error.message}", remedy=_REMEDY) from None
-        if mixed is not None and (op := makers[mixed]) is not None:
+        if mixed is not None and (op := producers[mixed]) is not None:
             raise _refusal(program, op, f"with another {label}, the samples of '{mixed}' do not stay independent")

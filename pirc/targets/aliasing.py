@@ -142,10 +142,10 @@ def _feeds(first: Operation, second: Operation) -> bool:
     """Whether the second must wait for the first, as far as a short search shows."""
     pending = [second]
     for op in pending:
-        makers = [value.op for value in op.inputs if value.op is not None and not value.op.is_before(first)]
-        if first in makers or (op is not second and op.regions and first.ancestor_in(op.block) is op):
+        producers = [value.op for value in op.inputs if value.op is not None and not value.op.is_before(first)]
+        if first in producers or (op is not second and op.regions and first.ancestor_in(op.block) is op):
             return True
-        pending += makers if len(pending) < _MOST_SEARCHED else ()
+        pending += producers if len(pending) < _MOST_SEARCHED else ()
     return False
 
 

@@ -48,7 +48,7 @@ def unknown_fusion(case: str) -> Fault:
 
 # fmt: off
 MISSING_OP = _fault("missing-op", _OLD, "an op that it lacks",
-    'throws "Ctx should have corresponding OpInfo"', "spells it in ops that the release has")
+    'throws "Ctx should have corresponding OpInfo"', "decomposes it into ops that the release has")
 ATTRIBUTE_WIDTH = _fault("attribute-width", _OLD, "an attribute of another release's width",
     'throws "Type of attribute: strides is not right"', "converts the model to that release's format")
 NO_WEIGHTS = _fault("no-weights", _OLD, "a model without weights",
@@ -58,7 +58,7 @@ DEVELOPMENT_FORMAT = _fault("development-format", _PLAIN, "a file of format 0, w
 NO_CPU_KERNEL = _fault("no-cpu-kernel", _PLAIN, "an op that has no kernel for a CPU",
     'throws "kernel output args (0) defs should equal op outputs"', "decomposes it, if it can")
 QUANTIZATION = _fault("quantization", _PLAIN, "an op of a quantised export",
-    'throws "Tensor holds no memory", or leaves the rounding out', "spells it as multiply, round and clip")
+    'throws "Tensor holds no memory", or leaves the rounding out', "decomposes it into multiply, round and clip")
 ADAPTIVE_MAX_POOL = _fault("adaptive-max-pool", _PLAIN, "a pool2d that is both adaptive and max",
     "takes the result's size for the window", "makes it a max_pool2d_with_index")
 CONSTANT_IF = _fault("constant-if", _PLAIN, "an if whose condition follows from constants",

@@ -175,8 +175,8 @@ def _becomes_fc(site: Site) -> bool:
 
 def _is_tensordot(site: Site) -> bool:
     matmul, reshape, _ = site.nodes
-    makers = [value.op if value and len(value.uses) == 1 else None for value in matmul.operands]
-    reshapes = [op for op in (*makers, reshape.core) if op and op.name == "pd_op.reshape"]
+    producers = [value.op if value and len(value.uses) == 1 else None for value in matmul.operands]
+    reshapes = [op for op in (*producers, reshape.core) if op and op.name == "pd_op.reshape"]
     are_fixed = len(reshapes) == 3 and all(site.ints(op.operands[1]) is not None for op in reshapes)
     return are_fixed and len(shape_of(reshapes[0].operands[0])) >= 2 and _is_linear(matmul, site.other)
 

@@ -50,8 +50,8 @@ class PaddleGuards(Guards):
                 return f"{buffer.hidden_by.citation} makes an alias of {value} that Paddle's inplace pass would miss"
         for end in (user for user in old.users if user.name == YIELD and user.parent):
             buffer = aliases.buffer(new)
-            makers = [value.op for value in buffer.values if value.op is None or value.op.block is not None]
-            if not all(maker and maker.ancestor_in(end.block) for maker in makers):
+            producers = [value.op for value in buffer.values if value.op is None or value.op.block is not None]
+            if not all(producer and producer.ancestor_in(end.block) for producer in producers):
                 return f"{end.citation} would yield an alias of {new} that Paddle's inplace pass would miss"
         return None
 

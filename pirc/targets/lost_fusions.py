@@ -1,4 +1,4 @@
-"""The predictor fuses no inplace variant, and gives oneDNN only some. A model must not get slower by being edited."""
+"""The predictor fuses few inplace variants, and gives oneDNN only some. A model must not get slower by being edited."""
 
 from __future__ import annotations
 

@@ -194,7 +194,7 @@ def _reduction(op: Operation, layouts: _LikelyLayouts, predictor: Predictor) -> 
     elif layouts.of(op.operands[0]) is Layout.PLAIN:
         return
     elif op.name == "pd_op.mean" and axes == [2, 3] and x.rank == 4:
-        yield Tuning(op, "slow-reduction", "spells it as a pool, which oneDNN runs faster", _pool)
+        yield Tuning(op, "slow-reduction", "makes it a pool, which oneDNN runs faster", _pool)
     else:
         words = "copies the operand into NCHW, since oneDNN is slow to reduce a convolution's result"
         yield Tuning(op, "slow-reduction", words, lambda new: new.copy_plainly(op.operand(0)))

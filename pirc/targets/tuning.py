@@ -1,4 +1,4 @@
-"""Spells what is right but slow in one Paddle in a way that is not. `verify` says nothing of these.
+"""Replaces ops that are right but slow in one Paddle. `verify` says nothing of these.
 
 slow_kernels.py        what oneDNN has only a scalar kernel for
 wide_convolutions.py   what takes far too much memory without oneDNN

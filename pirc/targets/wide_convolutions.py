@@ -24,7 +24,7 @@ _MOST_RATIO = 9
 
 
 def wide_convolutions(predictor: Predictor) -> Iterator[Tuning]:
-    """Those whose workspace is large, and many times the model's largest tensor."""
+    """The convolutions whose workspace is large, and many times the model's largest tensor."""
     shape_of = partial(_likely_shape, predictor)
     sizes = {op: unfolded_bytes(op, shape_of) for op in predictor.find("pd_op.conv2d", "pd_op.conv3d")}
     if max(sizes.values(), default=0) < _LEAST_BYTES:

@@ -32,7 +32,7 @@ def display_name(path: str) -> str:
 
 
 def read_chunks(path: str) -> Iterator[str]:
-    """The text of a file, in pieces that may end anywhere. Compression and encoding are told from its content."""
+    """The text of a file, in pieces that may end anywhere. Compression and encoding are recognised by its content."""
     name = display_name(path)
     file: Any
     with blaming(name, "read"), nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as file:

@@ -190,7 +190,7 @@ class _Drawing(Picture):
 
 
 def short_type(type: Type) -> str:
-    """`2x16xf32`."""
+    """A type in short, such as `2x16xf32`."""
     if isinstance(type, ShapedType):
         return "x".join([*map(str, type.shape), type.element])
     return f"vec of {len(type.items)}" if isinstance(type, VectorType) else type.text

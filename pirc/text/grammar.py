@@ -1,4 +1,4 @@
-"""Asking the grammar, and wording its refusals."""
+"""Parses text with the grammar, and turns its errors into messages."""
 
 from __future__ import annotations
 

@@ -31,6 +31,7 @@ _WORDS = {spell(value): value for value in (*DTYPES_BY_NAME.values(), Place("cpu
 
 
 def parse_rule(text: str, rule: str) -> Any:
+    """Parse text with one rule of the grammar. Lark is imported only now."""
     from pirc.text import grammar
 
     return grammar.parse_rule(text, rule)
@@ -62,6 +63,7 @@ def read_signature(text: str) -> Signature | None:
 
 
 def read_types(text: str) -> tuple[Type, ...] | None:
+    """Decode a list of types, or return None if the grammar must decide."""
     types = [_type(piece) for piece in _BETWEEN_TYPES.split(text)] if text else []
     return tuple(filter(None, types)) if all(types) else None
 
@@ -98,12 +100,12 @@ def _guessed_value(text: str) -> object:
 class LazyAttributes(Attributes):
     """A map whose text is known to be valid, and is decoded when somebody asks for a value."""
 
-    __slots__ = ("_gist", "_name")
+    __slots__ = ("_cache_key", "_name")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._entries = None
-        self._gist: str | None = None
+        self._cache_key: str | None = None
         self._name: tuple[str, str | None] | None = None
 
     def plain_string(self, key: str) -> str | None:
@@ -113,10 +115,10 @@ class LazyAttributes(Attributes):
         return self._name[1]
 
     def cache_key(self) -> Hashable:
-        if self._gist is None:
+        if self._cache_key is None:
             layer = self._plain("struct_name", '"', '"')
-            self._gist = "".join(self.text.rsplit(f',struct_name:"{layer}"', 1)) if layer else self.text
-        return self._gist
+            self._cache_key = "".join(self.text.rsplit(f',struct_name:"{layer}"', 1)) if layer else self.text
+        return self._cache_key
 
     def _decode(self) -> dict[str, Attribute]:
         entries = _entries(self.text)
@@ -164,7 +166,7 @@ def _updated_head(head: str, *changes: tuple[str, object]) -> str | None:
 
 
 class AttributeChecker:
-    """Tells which maps are valid without decoding each one.
+    """Checks that attribute maps are valid without decoding each one.
 
     Most maps differ from an earlier one only inside their strings or in their digits, and the grammar treats all
     such maps alike. So only the first map of each outline is decoded.

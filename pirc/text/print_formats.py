@@ -1,4 +1,4 @@
-"""Tells from a program's first ops which version of Paddle printed it."""
+"""Infers from a program's first ops which version of Paddle printed it."""
 
 from __future__ import annotations
 

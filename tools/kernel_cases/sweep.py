@@ -97,7 +97,10 @@ def main() -> int:
             continue
         counts["equal" if not difference else "implementation-defined" if excuse else "different"] += 1
         if difference and (arguments.verbose or not excuse):
-            print(f"{recorded['name']}: {difference}" + (f" (implementation-defined: {excuse})" if excuse else ""), flush=True)
+            print(
+                f"{recorded['name']}: {difference}" + (f" (implementation-defined: {excuse})" if excuse else ""),
+                flush=True,
+            )
         if difference and not excuse:
             kept[recorded["name"]] = recorded
     lines = (json.dumps(kept[name], separators=(",", ":")) for name in sorted(kept))

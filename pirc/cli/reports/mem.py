@@ -107,7 +107,7 @@ def _show_peak(demand: Demand, top: int) -> None:
     if not top:
         return
     rows = [
-        [buffer.name, format_bytes(buffer.size), place(buffer.maker), keeper(buffer), layer_of(buffer.maker)]
+        [buffer.name, format_bytes(buffer.size), place(buffer.producer), keeper(buffer), layer_of(buffer.producer)]
         for buffer in alive[:top]
     ]
     if rest := alive[top:]:

@@ -72,7 +72,7 @@ class _Drawing:
         self.plan, self.demand, self.steps = plan, plan.demand, Steps(plan.demand)
         areas: Counter[str] = Counter()
         for buffer in self.demand.buffers:
-            areas[buffer.maker.short_name] += self._area(buffer)
+            areas[buffer.producer.short_name] += self._area(buffer)
         self.colours = {name: colour for (name, _), colour in zip(areas.most_common(), _COLOURS, strict=False)}
         self.has_others = len(areas) > len(_COLOURS)
 
@@ -116,7 +116,7 @@ class _Drawing:
             outline = ' class="box"' if min(width, height) >= 2.5 else ""
             boxes.append(
                 f'<rect x="{x:.2f}" y="{y:.2f}" width="{max(width, 0.25):.2f}" height="{max(height, 0.25):.2f}" '
-                f'fill="{self.colours.get(buffer.maker.short_name, _OTHER)}"{outline}>'
+                f'fill="{self.colours.get(buffer.producer.short_name, _OTHER)}"{outline}>'
                 f"<title>{_safe(_tooltip(buffer, offset))}</title></rect>"
             )
             if height >= 12 and width >= 7 * len(buffer.name) + 4:
@@ -161,8 +161,8 @@ def _tooltip(buffer: Buffer, offset: int) -> str:
     lines = [
         f"{buffer.name}: {item_type(*buffer.tensors[0])}",
         f"{format_bytes(buffer.size)} at offset {offset:,}",
-        f"made by {place(buffer.maker)}",
-        layer_of(buffer.maker),
+        f"made by {place(buffer.producer)}",
+        layer_of(buffer.producer),
         f"kept for {keeper(buffer)}",
     ]
     return "\n".join(line[:200] for line in lines if line)

@@ -84,11 +84,11 @@ class Graph:
         self.needs = dict(sorted(self.needs.items()))
 
     def buffers_of(self, value: Value) -> list[Buffer]:
-        """Those that it may be in; none for an input."""
+        """The buffers that a value may be in; none for an input."""
         return self._buffers.get(self._aliases.buffer(value), [])
 
     def read_operands(self, op: Operation) -> Iterator[Value]:
-        """Those whose contents it needs, with the items in place of a `combine`'s vector."""
+        """The operands whose contents it needs, with the items in place of a `combine`'s vector."""
         for slot, operand in enumerate(op.operands):
             if operand is not None and self.context.reads(op, slot):
                 yield from operand.op.inputs if operand.op and operand.op.name == COMBINE else [operand]
@@ -162,7 +162,7 @@ class Graph:
 
     def _made_in(self, op: Operation, value: Value) -> list[Buffer]:
         """The value's buffer, unless the op only shares it."""
-        return [buffer for buffer in self.buffers_of(value) if buffer.maker is op]
+        return [buffer for buffer in self.buffers_of(value) if buffer.producer is op]
 
     def _activation(self, value: Value, buffers: list[Buffer], size: int, node: Node) -> Activation | None:
         """None where something other than plain top-level ops can reach it."""

@@ -94,9 +94,11 @@ def _is_output_of_its_own(view: Operation, rewriter: Rewriter) -> bool:
     value = view.operand(0)
     if view.result not in rewriter.context.unnamed_outputs:
         return rewriter.guards.export_obstacle(view.result, value) is not None
-    maker = value.op
-    is_just_made = maker is not None and maker is view.previous and maker.name not in INPUTS and not value.index
-    return not (maker and is_just_made and sum(len(result.uses) for result in maker.results) == 1)
+    producer = value.op
+    is_just_made = (
+        producer is not None and producer is view.previous and producer.name not in INPUTS and not value.index
+    )
+    return not (producer and is_just_made and sum(len(result.uses) for result in producer.results) == 1)
 
 
 def _require_lowerable(program: Program, ops: list[Operation]) -> None:

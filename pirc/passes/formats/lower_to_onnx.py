@@ -1,4 +1,4 @@
-"""Spell a program in the ops that the ONNX exporter maps.
+"""Rewrite a program with the ops that the ONNX exporter maps.
 
 swiglu(x, y)   →   silu(x) * y
 """

@@ -1,4 +1,4 @@
-"""Spell a program in the ops that a `.pdmodel` has, and where it costs nothing in those that OpenVINO reads.
+"""Rewrite a program with the ops that a `.pdmodel` has, preferring those that OpenVINO reads.
 
 swiglu(x, y)                       →   silu(x) * y                the old format lacks it
 instance_norm(x)                   →   group_norm(x)              OpenVINO lacks it

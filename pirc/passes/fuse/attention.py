@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pirc.ir import DType, Operation, Value
 from pirc.ops.dims import Dim
 from pirc.passes.fuse.operands import Permuted, scaling
-from pirc.passes.simplify.regrouping import TRANSPOSE, maker
+from pirc.passes.simplify.regrouping import TRANSPOSE, producer
 from pirc.patterns import Match, Refusal
 
 MATMUL = "pd_op.matmul"
@@ -29,12 +29,12 @@ def attention_before(match: Match, product: Operation) -> Attention | None:
     """Absorbs all that lies between `q`, `k`, `v` and the product. None if there is no softmax of a product."""
     if len(product.inputs) != 2 or product.attrs.get("transpose_x"):
         return None
-    softmax = maker(_unwrapped(match, product.operand(0)), "pd_op.softmax")
+    softmax = producer(_unwrapped(match, product.operand(0)), "pd_op.softmax")
     if softmax is None:
         return None
     match.absorb(softmax)
     logits, mask = _unwrapped(match, softmax.operand(0)), None
-    if add := maker(logits, "pd_op.add"):
+    if add := producer(logits, "pd_op.add"):
         match.absorb(add)
         logits, mask = add.inputs if _scores(match, add.operand(0))[0] else add.inputs[::-1]
     scores, factor, steps = _scores(match, logits)
@@ -66,7 +66,7 @@ def _unwrapped(match: Match, value: Value) -> Value:
 
 
 def _is_harmless_cast(match: Match, value: Value) -> bool:
-    return bool(maker(value, "pd_op.cast")) and match.type(value).dtype in (
+    return bool(producer(value, "pd_op.cast")) and match.type(value).dtype in (
         DType.FLOAT32,
         match.type(match.root.result).dtype,
     )
@@ -78,14 +78,14 @@ def _scores(match: Match, value: Value) -> tuple[Operation | None, float, list[O
     while value.op and ((scaled := scaling(match, value)) or _is_harmless_cast(match, value)):
         steps.append(value.op)
         value, factor = (scaled[0], factor * scaled[1]) if scaled else (value.op.operand(0), factor)
-    return maker(value, MATMUL), factor, steps
+    return producer(value, MATMUL), factor, steps
 
 
 def _operand(match: Match, value: Value, is_swapped: bool, takes_scales: bool = True) -> tuple[Permuted, float]:
     operand, factor = Permuted(value, (0, 1, 3, 2) if is_swapped else (0, 1, 2, 3)), 1.0
     is_shared = False
     while (op := operand.value.op) and op.block is match.root.block:
-        if maker(operand.value, TRANSPOSE):
+        if producer(operand.value, TRANSPOSE):
             operand = operand.behind(op)
         elif takes_scales and (scaled := scaling(match, operand.value)):
             operand, factor = operand._replace(value=scaled[0]), factor * scaled[1]

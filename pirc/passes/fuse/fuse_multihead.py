@@ -14,7 +14,7 @@ from pirc.passes.fuse.attention import HEADS_SWAP, MATMUL, Attention, attention_
 from pirc.passes.fuse.devices import DeviceOptions, apply_on_device, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, sole_user
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import REGROUPINGS, RESHAPE, SLICE, TRANSPOSE, maker, regrouped
+from pirc.passes.simplify.regrouping import REGROUPINGS, RESHAPE, SLICE, TRANSPOSE, producer, regrouped
 from pirc.patterns import Match, Refusal, rule
 from pirc.rewrite.rewriter import Rewriter
 
@@ -61,11 +61,11 @@ def _projection(match: Match, operand: Permuted, width: int) -> _Projection:
     if (piece := piece_of(match, value)) and match.type(piece.whole).rank == 5:
         operand = Permuted(piece.whole, (piece.axis, *(axis + (axis >= piece.axis) for axis in operand.perm)))
         _absorb(match, piece.ops)
-        while transpose := maker(operand.value, TRANSPOSE):
+        while transpose := producer(operand.value, TRANSPOSE):
             match.absorb(transpose)
             operand = operand.behind(transpose)
         value, start, layout = operand.value, piece.start * width, _PACKED  # type: ignore[assignment]
-    reshape = maker(value, *REGROUPINGS)
+    reshape = producer(value, *REGROUPINGS)
     if operand.perm != layout or reshape is None or match.dims(reshape.operand(0))[:-1] != (dims[0], dims[2]):
         raise Refusal(f"{value} is not a layer's result, cut into heads")
     match.absorb(reshape)
@@ -82,9 +82,9 @@ def _absorb(match: Match, ops: Sequence[Operation]) -> None:
 
 
 def _layer(match: Match, value: Value) -> tuple[Value, Value, Value]:
-    add = maker(value, "pd_op.add")
+    add = producer(value, "pd_op.add")
     for product, bias in (add.inputs, add.inputs[::-1]) if add else ():
-        matmul = maker(product, MATMUL)
+        matmul = producer(product, MATMUL)
         if add and matmul and not matmul.attrs.get("transpose_x") and not matmul.attrs.get("transpose_y"):
             x, weight = matmul.inputs
             if match.type(weight).rank == 2 and match.shape(bias) == match.shape(weight)[1:] != (-1,):

@@ -15,7 +15,7 @@ from pirc.passes.fuse.attention import HEADS_SWAP
 from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, apply_on_device, require_dtype
 from pirc.passes.fuse.operands import Permuted, piece_of, scaling, settled_number
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import RESHAPE, maker, regrouped
+from pirc.passes.simplify.regrouping import RESHAPE, producer, regrouped
 from pirc.patterns import Match, Refusal, rule
 from pirc.rewrite.rewriter import Rewriter
 
@@ -31,7 +31,7 @@ class _Rotation(NamedTuple):
 
 
 def _rotation(match: Match, add: Operation) -> _Rotation | None:
-    terms = [term for value in add.inputs if (term := maker(value, MULTIPLY))]
+    terms = [term for value in add.inputs if (term := producer(value, MULTIPLY))]
     for plain, turned in (terms, terms[::-1]) if len(terms) == 2 else ():
         for (x, cos), (swapped, sin) in product(*((term.inputs, term.inputs[::-1]) for term in (plain, turned))):
             if ops := _swapping_halves(match, swapped, x):
@@ -41,8 +41,8 @@ def _rotation(match: Match, add: Operation) -> _Rotation | None:
 
 def _swapping_halves(match: Match, value: Value, x: Value) -> list[Operation]:
     """The ops of `concat([-x[…, half:], x[…, :half]])`, if they are what makes the value."""
-    concat = maker(value, "pd_op.concat")
-    combine = maker(concat.operands[0], COMBINE) if concat else None
+    concat = producer(value, "pd_op.concat")
+    combine = producer(concat.operands[0], COMBINE) if concat else None
     if not (concat and combine and len(combine.inputs) == 2 and match.dims(value) == match.dims(x)):
         return []
     (negated, front), last = combine.inputs, match.type(x).rank - 1

@@ -8,7 +8,7 @@ from __future__ import annotations
 from pirc.ir import Operation, Value
 from pirc.passes.fuse.devices import HALF_PRECISION
 from pirc.passes.fuse.operands import Permuted, sole_user
-from pirc.passes.simplify.regrouping import maker, regrouped
+from pirc.passes.simplify.regrouping import producer, regrouped
 from pirc.patterns import Match, Refusal, rule
 
 
@@ -16,7 +16,7 @@ from pirc.patterns import Match, Refusal, rule
 def add_group_norm(match: Match, norm: Operation) -> dict[Value, Value] | None:
     total, dims = norm.operand(0), match.dims(norm.operand(0))
     is_last = str(norm.attrs.get("data_format")).endswith("C")
-    add, silu = maker(total, "pd_op.add"), sole_user(norm.result, "pd_op.silu", "pd_op.swish")
+    add, silu = producer(total, "pd_op.add"), sole_user(norm.result, "pd_op.silu", "pd_op.swish")
     if not (add or silu):
         return None
     dtypes = {match.type(value).dtype for value in norm.inputs}

@@ -9,7 +9,7 @@ from pirc.ir import Operation, Value
 from pirc.ops.constants import constant_scalar
 from pirc.ops.dims import Dim
 from pirc.ops.structure import SPLIT
-from pirc.passes.simplify.regrouping import SLICE, TRANSPOSE, maker, settled_ints
+from pirc.passes.simplify.regrouping import SLICE, TRANSPOSE, producer, settled_ints
 from pirc.patterns import Match
 
 
@@ -58,7 +58,7 @@ def settled_number(match: Match, value: Value | None) -> float | None:
 
 def scaling(match: Match, value: Value) -> tuple[Value, float] | None:
     """The operand and the factor, if the value is another of the same type times a constant."""
-    op = maker(value, "pd_op.scale", "pd_op.multiply", "pd_op.divide")
+    op = producer(value, "pd_op.scale", "pd_op.multiply", "pd_op.divide")
     if op is None or len(op.inputs) != 2 or op.attrs.get("bias"):
         return None
     for source, constant in [op.inputs, op.inputs[::-1]] if op.name == "pd_op.multiply" else [op.inputs]:
@@ -70,7 +70,7 @@ def scaling(match: Match, value: Value) -> tuple[Value, float] | None:
 
 def piece_of(match: Match, value: Value) -> Piece | None:
     """Through a `slice` on one axis, a `split` or an `unbind`."""
-    if cut := maker(value, SLICE):
+    if cut := producer(value, SLICE):
         axes, starts = cut.attrs.get("axes", ()), settled_ints(match, cut.operands[1])
         if len(axes) != 1 or not starts:
             return None
@@ -79,7 +79,7 @@ def piece_of(match: Match, value: Value) -> Piece | None:
         start = starts[0] if starts[0] >= 0 else max(starts[0] + size, 0)
         return Piece(cut.operand(0), axis, start, [cut]) if size > 0 else None
     items = value.op if value.op and value.op.name == SPLIT else None
-    cut = maker(items.operands[0], "pd_op.split", "pd_op.split_with_num", "pd_op.unbind") if items else None
+    cut = producer(items.operands[0], "pd_op.split", "pd_op.split_with_num", "pd_op.unbind") if items else None
     if items is None or cut is None:
         return None
     is_unbind = cut.name == "pd_op.unbind"

@@ -29,10 +29,10 @@ def hoist_shape_lists(graph: Graph, rewriter: Rewriter) -> bool:
     """
     context, has_moved = graph.context, False
     for op in context.program.find(COMBINE) if optimizer_ops(context) else []:
-        makers = [value.op for value in op.inputs if value.op]
+        producers = [value.op for value in op.inputs if value.op]
         is_read = any(context.reads(user, slot) for user, slot in op.result.uses)
-        if op.block is context.program.block and makers and not is_read and op.result.uses:
-            last = max(makers, key=graph.time.__getitem__)
+        if op.block is context.program.block and producers and not is_read and op.result.uses:
+            last = max(producers, key=graph.time.__getitem__)
             if graph.time[last] < graph.turn <= graph.time[op] and last.next and last.next is not op:
                 rewriter.move_before(last.next, [op])
                 has_moved = True

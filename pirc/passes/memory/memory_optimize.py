@@ -40,8 +40,8 @@ def memory_optimize(program: Program, rewriter: Rewriter, options: MemoryOptions
         rewriter.set_attrs(op, attrs)
         rewriter.report.applied(op, "memory-optimize", partial(_placement, op, plan.arena_bytes))
     for tensor, reason, _ in demand.unplanned:
-        if maker := tensor[0].op:
-            rewriter.report.missed(maker, "memory-optimize", f"{tensor_name(tensor)} is left out: {reason}")
+        if producer := tensor[0].op:
+            rewriter.report.missed(producer, "memory-optimize", f"{tensor_name(tensor)} is left out: {reason}")
     if sizes.assumed:
         name, shape = next(iter(sizes.assumed.items()))
         message = f"the plan holds for inputs no larger than it assumed: '{name}' is {spell_shape(shape)}"

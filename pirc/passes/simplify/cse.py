@@ -57,7 +57,7 @@ class Merger:
         self._scopes: dict[Block | None, MutableMapping[Hashable, Operation]] = {rewriter.program.block: {}}
 
     def merge(self, ops: Iterable[Operation]) -> None:
-        """They come in printed order."""
+        """Merge the equal ones among these ops, which must be in printed order."""
         for op in ops:
             if op.block is None:  # erased with its last user
                 continue

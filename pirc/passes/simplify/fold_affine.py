@@ -26,7 +26,7 @@ from pirc.passes.simplify.layers import (
     layer_of,
     paddings_of,
 )
-from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, maker
+from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, producer
 from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_exactness_kept, require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
@@ -41,7 +41,7 @@ _LEAST_KEPT = 2**-12  # of a bias, the part that keeps half its digits when adde
 def _movers(value: Value) -> Iterator[Operation]:
     """The ops that only move elements on the way to the value, the last first."""
     for _ in range(_MOST_MOVERS):
-        if (op := maker(value, *MOVERS)) is None:
+        if (op := producer(value, *MOVERS)) is None:
             return
         yield op
         value = op.operand(0)
@@ -145,7 +145,7 @@ def _to_scale(match: Match, op: Operation) -> Value | None:
     affine = affine_of(match, op) if any(getattr(x.type, "element_count", 0) == 1 for x in op.inputs) else None
     if affine is None or affine.axis is not None or match.type(affine.x).dtype is not DType.FLOAT32:
         return None
-    if op.short_name == "add" and maker(affine.x, *LAYERS):
+    if op.short_name == "add" and producer(affine.x, *LAYERS):
         return None
     factor, attrs = match.make_constant(float(affine.factor[0])), {"bias": float(affine.shift[0])}
     return match.make("pd_op.scale", [affine.x, factor], None, attrs).result

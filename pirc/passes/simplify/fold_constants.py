@@ -75,7 +75,7 @@ def _candidates(program: Program) -> list[Operation]:
 
 
 def contents_of(value: Value, rewriter: Rewriter) -> Any:
-    """The array of a value that follows from constants and weights; None if it cannot be told."""
+    """The array of a value that follows from constants and weights; None if it is not known."""
     ops: set[Operation] = set()
     pending = [value]
     while pending:
@@ -113,7 +113,7 @@ class _Folder:
         self.rebound = set(map(port_name, self.program.find(*OUTPUTS))) if self.program.weights is not None else set()
 
     def admits(self, op: Operation) -> bool:
-        """Whether the op's results are constant. Ask in printed order."""
+        """Whether the op's results are constant. Call it on ops in printed order."""
         if not all(operand in self.weight_bytes for operand in _read(op)) or op.regions or is_kernel(op):
             return False
         if any(value.type is NULL_TYPE for value in op.inputs) or (op.name in (COMBINE, SPLIT) and None in op.operands):

@@ -17,7 +17,7 @@ from pirc.passes.simplify.regrouping import (
     SLICE,
     absorb_private,
     axis_before,
-    maker,
+    producer,
     regrouped,
     settled_ints,
 )
@@ -64,8 +64,8 @@ def _repadded(match: Match, conv: Operation, x: Value, widths: Widths) -> Value:
 
 @rule("pad-into-conv", *CONVOLUTIONS)
 def _fold_pad(match: Match, conv: Operation) -> Value | None:
-    regrouping = maker(conv.operands[0], *REGROUPINGS)
-    pad = maker((regrouping or conv).operands[0], "pd_op.pad", "pd_op.pad3d")
+    regrouping = producer(conv.operands[0], *REGROUPINGS)
+    pad = producer((regrouping or conv).operands[0], "pd_op.pad", "pd_op.pad3d")
     if pad is None or (added := _zero_widths(match, pad)) is None:
         return None
     dims, widths = list(match.dims(conv.operand(0))), []
@@ -87,7 +87,7 @@ def _fold_pad(match: Match, conv: Operation) -> Value | None:
 
 @rule("crop-into-conv", SLICE)
 def _fold_crop(match: Match, op: Operation) -> Value | None:
-    conv = maker(op.operands[0], *CONVOLUTIONS)
+    conv = producer(op.operands[0], *CONVOLUTIONS)
     cuts = cuts_of(match, op) if conv else None
     if conv is None or cuts is None or not set(cuts) <= set(_spatial_axes(match, conv)):
         return None

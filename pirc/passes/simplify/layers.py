@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import FULL, constant_scalar
-from pirc.passes.simplify.regrouping import absorb_private, maker
+from pirc.passes.simplify.regrouping import absorb_private, producer
 from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range
 from pirc.patterns import Match, Refusal
 
@@ -34,7 +34,7 @@ class Affine(NamedTuple):
 
 
 def constant_array(match: Match, value: Value | None) -> Any:
-    """A parameter's or a one-element `full`'s, if nothing overwrites it; else None."""
+    """The array of a parameter or a one-element `full`, if nothing overwrites it; else None."""
     if value is None or value.op is None or value.op.name != FULL:
         return match.weight(value)
     import numpy as np
@@ -181,8 +181,8 @@ class Layer:
 
 def layer_of(match: Match, value: Value | None) -> Layer | None:
     """The layer whose result the value is, with its bias or without."""
-    biasing = maker(value, ADD)
-    inner = next((op for each in (biasing.operands if biasing else [value]) if (op := maker(each, *LAYERS))), None)
+    biasing = producer(value, ADD)
+    inner = next((op for each in (biasing.operands if biasing else [value]) if (op := producer(each, *LAYERS))), None)
     stored = inner and match.weight(inner.operands[1])
     if inner is None or stored is None or not _is_plain(match, inner, stored):
         return None
@@ -203,7 +203,7 @@ def _is_plain(match: Match, op: Operation, stored: Any) -> bool:
 
 
 def paddings_of(op: Operation, window: tuple[int, ...]) -> list[tuple[int, int]]:
-    """A convolution's, before and after each axis."""
+    """A convolution's padding before and after each axis."""
     algorithm, given = op.attrs.get("padding_algorithm", "EXPLICIT"), list(op.attrs.get("paddings", ()))
     if algorithm == "SAME":
         if {*op.attrs["strides"], *op.attrs["dilations"]} != {1}:

@@ -16,7 +16,7 @@ from pirc.passes.simplify.regrouping import (
     RESHAPE,
     TRANSPOSE,
     absorb_private,
-    maker,
+    producer,
     regrouped,
     require_copied_sizes,
 )
@@ -29,9 +29,9 @@ _ACTIVATIONS = ("gelu", "hardsigmoid", "hardswish", "relu", "relu6", "sigmoid", 
 
 @rule("merge-reshapes", *REGROUPINGS)
 def _merge(match: Match, op: Operation) -> Value | None:
-    if not maker(op.result, *REGROUPINGS):
+    if not producer(op.result, *REGROUPINGS):
         return None
-    inner, dims = maker(op.operands[0], *REGROUPINGS), match.dims(op.result)
+    inner, dims = producer(op.operands[0], *REGROUPINGS), match.dims(op.result)
     for each in filter(None, (op, inner)):
         require_copied_sizes(match, each)
     if match.dims(op.operand(0)) == dims:
@@ -60,11 +60,11 @@ def _transpose_of_ones(match: Match, op: Operation) -> Value | None:
 
 @rule("activate-before-reshape", *_ACTIVATIONS)
 def _activate_first(match: Match, op: Operation) -> Value | None:
-    regrouping = maker(op.operands[0], *REGROUPINGS)
+    regrouping = producer(op.operands[0], *REGROUPINGS)
     if regrouping is None:
         return None
-    bias = maker(source := regrouping.operand(0), "pd_op.add")
-    if len(source.uses) > 1 or not maker(bias.operands[0] if bias else source, *CONVOLUTIONS):
+    bias = producer(source := regrouping.operand(0), "pd_op.add")
+    if len(source.uses) > 1 or not producer(bias.operands[0] if bias else source, *CONVOLUTIONS):
         return None
     absorb_private(match, regrouping)
     activated = match.remake(op, source)

@@ -18,7 +18,7 @@ from pirc.ops.defs.slicing import NO_END
 from pirc.ops.dims import Dim
 from pirc.ops.structure import COMBINE
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import SLICE, absorb_private, maker, settled_ints
+from pirc.passes.simplify.regrouping import SLICE, absorb_private, producer, settled_ints
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
 
@@ -26,7 +26,7 @@ CONCAT, STACK = "pd_op.concat", "pd_op.stack"
 
 
 class Cut(NamedTuple):
-    """Of one axis. Where the axis has a known size, both bounds lie within it."""
+    """The bounds of a slice on one axis. Where the axis has a known size, both bounds lie within it."""
 
     start: int
     end: int
@@ -34,7 +34,7 @@ class Cut(NamedTuple):
 
 
 def cuts_of(match: Match, op: Operation) -> dict[int, Cut] | None:
-    """By axis; None unless the slice's bounds are constants."""
+    """The slice's bounds on each axis; None unless the slice's bounds are constants."""
     starts, ends = (settled_ints(match, operand) for operand in op.operands[1:])
     if starts is None or ends is None:
         return None
@@ -70,7 +70,7 @@ def _sliced(match: Match, x: Value, cuts: dict[int, Cut]) -> Value:
 
 @rule("slice-of-slice", SLICE)
 def _slice_of_slice(match: Match, op: Operation) -> Value | None:
-    inner = maker(op.operands[0], SLICE)
+    inner = producer(op.operands[0], SLICE)
     if inner is None or (cuts := cuts_of(match, inner)) is None or (outer := cuts_of(match, op)) is None:
         return None
     kept = [axis for axis in range(match.type(inner.operand(0)).rank) if axis not in cuts or not cuts[axis].is_dropped]
@@ -110,8 +110,8 @@ class _Offsets:
 
 @rule("slice-of-concat", SLICE)
 def _slice_of_concat(match: Match, op: Operation) -> Value | None:
-    joining = maker(op.operands[0], CONCAT, STACK)
-    parts = maker(joining.operands[0], COMBINE) if joining else None
+    joining = producer(op.operands[0], CONCAT, STACK)
+    parts = producer(joining.operands[0], COMBINE) if joining else None
     if joining is None or parts is None or (cuts := cuts_of(match, op)) is None:
         return None
     axis = _joined_axis(match, joining)
@@ -138,8 +138,8 @@ def _slice_of_concat(match: Match, op: Operation) -> Value | None:
 
 def _nested_items(match: Match, part: Value, outer: Operation) -> Operation | None:
     """The list that the part was concatenated from, if that was along the outer concat's axis and only for it."""
-    inner = maker(part, CONCAT) if len(part.uses) == 1 and part.block is outer.block else None
-    nested = maker(inner.operands[0], COMBINE) if inner else None
+    inner = producer(part, CONCAT) if len(part.uses) == 1 and part.block is outer.block else None
+    nested = producer(inner.operands[0], COMBINE) if inner else None
     is_alike = inner and nested and _joined_axis(match, outer) == _joined_axis(match, inner) is not None
     return nested if is_alike and nested and nested.block is outer.block else None
 
@@ -154,7 +154,7 @@ def _is_nested(match: Match, op: Operation) -> bool:
 @rule("concat-of-concat", CONCAT)
 def _concat_of_concat(match: Match, op: Operation) -> Value | None:
     """All at once, from the outermost: one at a time, a chain would copy its ever longer list at each link."""
-    parts = maker(op.operands[0], COMBINE)
+    parts = producer(op.operands[0], COMBINE)
     if parts is None or _is_nested(match, op):
         return None
     items, pending = [], [(part, True) for part in reversed(parts.inputs)]

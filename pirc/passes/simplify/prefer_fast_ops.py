@@ -1,4 +1,4 @@
-"""Spell an op as the one that Paddle's default predictor runs faster.
+"""Replace an op with the one that Paddle's default predictor runs faster.
 
 prelu(x, a) with one slope   →   prelu(x, [a, a, …]) by channel      oneDNN has only a reference kernel for the first
 silu(x)                      →   swish(x)                            which oneDNN fuses into the layer before it
@@ -11,7 +11,7 @@ from __future__ import annotations
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.layers import constant_array
-from pirc.passes.simplify.regrouping import absorb_private, maker
+from pirc.passes.simplify.regrouping import absorb_private, producer
 from pirc.passes.simplify.sensitivity import require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
@@ -45,16 +45,16 @@ def _square_by_product(match: Match, op: Operation) -> Value | None:
 
 def _is_never_negative(match: Match, gate: Value) -> bool:
     """Such a gate cannot cancel the 1."""
-    clip = maker(gate, "pd_op.clip")
+    clip = producer(gate, "pd_op.clip")
     bounds = [constant_array(match, bound) for bound in clip.operands[1:]] if clip else [None]
     is_clipped = all(bound is not None and (bound >= 0).all() for bound in bounds)
-    return is_clipped or maker(gate, "pd_op.sigmoid", "pd_op.hardsigmoid") is not None
+    return is_clipped or producer(gate, "pd_op.sigmoid", "pd_op.hardsigmoid") is not None
 
 
 @rule("residual-gate", "add")
 def _residual_gate(match: Match, op: Operation) -> Value | None:
     for x, gated in (op.inputs, op.inputs[::-1]):
-        product = maker(gated, "pd_op.multiply")
+        product = producer(gated, "pd_op.multiply")
         if product is None or x not in product.operands or match.type(op.result).dtype is not DType.FLOAT32:
             continue
         gate = product.operand(product.operands[0] is x)
@@ -68,6 +68,6 @@ def _residual_gate(match: Match, op: Operation) -> Value | None:
 
 @register_pass("prefer-fast-ops")
 def prefer_fast_ops(program: Program, rewriter: Rewriter) -> None:
-    """In a model with weights, spell ops as those that oneDNN runs faster."""
+    """In a model with weights, replace ops with those that oneDNN runs faster."""
     if program.weights:
         apply_rules(rewriter, [_prelu_by_channel, _silu_to_swish, _square_by_product, _residual_gate])

@@ -1,4 +1,4 @@
-"""Ops that only regroup or move their operand's elements, and the way of an axis through them."""
+"""Ops that only regroup or move their operand's elements, and how an axis moves through them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ REGROUPINGS = (RESHAPE, SQUEEZE, UNSQUEEZE, "pd_op.flatten")
 MOVERS = (*REGROUPINGS, TRANSPOSE, SLICE)  # each element of the result is one of the operand's
 
 
-def maker(value: Value | None, *names: str) -> Operation | None:
+def producer(value: Value | None, *names: str) -> Operation | None:
     """The op whose only result the value is, if it has one of these names."""
     op = value.op if value else None
     return op if op and op.name in names and len(op.results) == 1 and op.operands and op.operands[0] else None

@@ -155,12 +155,12 @@ class Sensitivity:
     def _is_learnt(self, op: Operation) -> bool:
         if op.name not in _LAYERS:
             return False
-        maker = op.operand(1).op
-        while maker is not None and maker.name in _MOVERS:
-            maker = maker.operand(0).op
-        if maker is None or maker.name not in PARAMETERS:
+        producer = op.operand(1).op
+        while producer is not None and producer.name in _MOVERS:
+            producer = producer.operand(0).op
+        if producer is None or producer.name not in PARAMETERS:
             return False
-        weight = (self._weights or {}).get(port_name(maker))
+        weight = (self._weights or {}).get(port_name(producer))
         return weight is None or not is_round(weight)
 
 

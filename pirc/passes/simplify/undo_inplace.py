@@ -58,11 +58,11 @@ def _has_pure_variant(op: Operation, rewriter: Rewriter) -> bool:
 
 def _obstacle(op: Operation, target: Value, rewriter: Rewriter) -> str | None:
     """Why the write might be seen other than through the op's result."""
-    maker = target.op
-    facts = rewriter.table.facts(maker) if maker else None
-    if maker is None or maker.name in INPUTS or facts is None or facts.shares or facts.is_variadic:
+    producer = target.op
+    facts = rewriter.table.facts(producer) if producer else None
+    if producer is None or producer.name in INPUTS or facts is None or facts.shares or facts.is_variadic:
         return f"{target} shares its buffer with other values"
-    if maker.block is not op.block:
+    if producer.block is not op.block:
         return f"{target} is made outside this block"
     if rewriter.context.is_kept(target) or is_persistable(target):
         return f"{target} is an output, or is persistable"

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import REGROUPINGS, TRANSPOSE, absorb_private, axis_before, maker, settled_ints
+from pirc.passes.simplify.regrouping import REGROUPINGS, TRANSPOSE, absorb_private, axis_before, producer, settled_ints
 from pirc.passes.simplify.sensitivity import Hazard, Sensitivity, require_exactness_kept, require_free_rounding
 from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range
 from pirc.patterns import Match, Refusal, apply_rules, rule
@@ -21,7 +21,7 @@ _MOST_STEPS = 4
 
 def _factors(match: Match, value: Value) -> tuple[Value, Value] | None:
     """Of a float32 product: the operand that has its whole shape, and a smaller one of the same rank."""
-    product = maker(value, MULTIPLY)
+    product = producer(value, MULTIPLY)
     shape = match.shape(value) if product else (-1,)
     for whole, factor in (product.inputs, product.inputs[::-1]) if product and -1 not in shape else ():
         is_float32 = match.type(whole).dtype is match.type(factor).dtype is DType.FLOAT32
@@ -45,7 +45,7 @@ def _scaled_weight(match: Match, value: Value) -> Value | None:
 def _modulated_filter(match: Match, op: Operation) -> Value | None:
     movers: list[Operation] = []
     source = op.operand(1)
-    while len(movers) < _MOST_STEPS and (mover := maker(source, *REGROUPINGS, TRANSPOSE)):
+    while len(movers) < _MOST_STEPS and (mover := producer(source, *REGROUPINGS, TRANSPOSE)):
         movers.append(mover)
         source = mover.operand(0)
     weight, factors = _scaled_weight(match, source), _factors(match, source)
@@ -79,7 +79,7 @@ def _axis_in_source(match: Match, movers: list[Operation], axis: int | None) -> 
 
 @rule("modulated-norm", "sum")
 def _modulated_norm(match: Match, op: Operation) -> Value | None:
-    square = maker(op.operands[0], MULTIPLY)
+    square = producer(op.operands[0], MULTIPLY)
     if square is None or square.operands[0] is not square.operands[1] or len(op.operands) < 2:
         return None
     scaled = square.operand(0)

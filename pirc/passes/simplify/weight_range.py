@@ -15,7 +15,7 @@ _FLOAT32_RANGE = (1e-19, 1e19)
 
 
 def saved_weight(program: Program, value: Value | None) -> Any:
-    """Its array; None unless it is a parameter of a program that has weights."""
+    """The value's array; None unless it is a parameter of a program that has weights."""
     if value is None or value.op is None or value.op.name not in PARAMETERS or program.weights is None:
         return None
     return program.weights.get(port_name(value.op))

@@ -52,12 +52,12 @@ def apply_edits(program: Program, table: OpTable, edits: Mapping[Operation, Sequ
         for edit in listed:
             editor.apply(edit)
     while replaced:
-        maker = replaced.pop().op
-        if maker is None or maker.block is None or any(result.uses for result in maker.results):
+        producer = replaced.pop().op
+        if producer is None or producer.block is None or any(result.uses for result in producer.results):
             continue
-        if maker.name not in INPUTS and not maker.regions and not maker.name.endswith("_"):
-            replaced += maker.inputs
-            maker.erase()
+        if producer.name not in INPUTS and not producer.regions and not producer.name.endswith("_"):
+            replaced += producer.inputs
+            producer.erase()
 
 
 class _Editor:

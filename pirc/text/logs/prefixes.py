@@ -28,7 +28,7 @@ class Prefix:
 
     @property
     def writer(self) -> str:
-        """The same for all programs of one rank."""
+        """A key that is the same for all programs of one rank."""
         return _pattern(self.sample, self.has_fixed_numbers)
 
     def width(self, line: str) -> int | None:

@@ -63,15 +63,21 @@ class Refusals:
                 pending += operands
         last, seen = [], set()
         for value in pending:
-            maker = value.op
-            if maker is None or maker in cut or maker.name in FED_INPUTS or value in constants or value in seen:
+            producer = value.op
+            if (
+                producer is None
+                or producer in cut
+                or producer.name in FED_INPUTS
+                or value in constants
+                or value in seen
+            ):
                 continue
             seen.add(value)
             # A value that a pass made is not in the file, so the slice ends before it.
-            if isinstance(value.type, TensorType) and self._is_in_file(value, maker):
+            if isinstance(value.type, TensorType) and self._is_in_file(value, producer):
                 last.append(value)
             else:
-                pending += maker.inputs
+                pending += producer.inputs
         return last
 
     def _is_in_file(self, value: Value, op: Operation) -> bool:

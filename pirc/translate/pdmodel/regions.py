@@ -110,13 +110,13 @@ class Regions:
     @staticmethod
     def _precedes(binding: Binding, op: Operation) -> bool:
         """Whether the op's branches can yield it. A constant is moved in front of the op to that end."""
-        maker = binding.op if isinstance(binding, (Value, _Choice)) else None
-        if maker is None or maker.block is not op.block or not op.is_before(maker):
+        producer = binding.op if isinstance(binding, (Value, _Choice)) else None
+        if producer is None or producer.block is not op.block or not op.is_before(producer):
             return True
-        if maker.operands or maker.name not in _LITERALS or op.block is None:
+        if producer.operands or producer.name not in _LITERALS or op.block is None:
             return False
-        op.block.remove(maker)
-        op.block.insert_before(op, maker)
+        op.block.remove(producer)
+        op.block.insert_before(op, producer)
         return True
 
     def add_result(self, op: Operation, var: OldVar, values: Sequence[Value | None]) -> Value | None:
@@ -265,9 +265,9 @@ class Regions:
         source = _source_of(value)
         if source in self._unset:
             return True
-        if (maker := _literal_of(source)) is None:
+        if (producer := _literal_of(source)) is None:
             return False
-        number = maker.attrs.get("value") or (*maker.attrs.get("values", ()), 0)[0]
+        number = producer.attrs.get("value") or (*producer.attrs.get("values", ()), 0)[0]
         is_marked = isinstance(number, float) and abs(number / _UNDEFINED_MARK - 1) < 1e-6
         return is_marked or any(isinstance(self.emit.known[other], TensorArray) for other in others)
 
@@ -288,8 +288,8 @@ def _source_of(value: Value) -> Value:
 
 
 def _literal_of(value: Value) -> Operation | None:
-    maker = _source_of(value).op
-    return maker if maker is not None and maker.name in _LITERALS else None
+    producer = _source_of(value).op
+    return producer if producer is not None and producer.name in _LITERALS else None
 
 
 def _placeholder_shape(like: Tensor) -> list[int]:

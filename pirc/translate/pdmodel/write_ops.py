@@ -141,17 +141,21 @@ def _round(entry: Entry) -> None:
 
 def _vector_and_axis(entry: Entry) -> tuple[OldVar, int] | None:
     """Where the second operand is a vector that was reshaped to lie along one axis of the first."""
-    writer, producer, maker = entry.writer, entry.op.operand(0).op, entry.op.operand(1).op
-    if maker is None or maker.name not in ("pd_op.reshape", "pd_op.unsqueeze") or writer.is_written(maker.result):
+    writer, producer, producer = entry.writer, entry.op.operand(0).op, entry.op.operand(1).op
+    if (
+        producer is None
+        or producer.name not in ("pd_op.reshape", "pd_op.unsqueeze")
+        or writer.is_written(producer.result)
+    ):
         return None
     if producer and producer.name.endswith("2d_transpose") and writer.members(producer.inputs[-1]) != []:
         return None  # the oneDNN predictor crashes as it fuses the bias of one whose output_size is a variable
-    vector, x, y = writer.held[maker.operand(0)], entry.var("x").dims, entry.var("y").dims
+    vector, x, y = writer.held[producer.operand(0)], entry.var("x").dims, entry.var("y").dims
     if (
         not isinstance(vector, OldVar)
         or len(vector.dims) != 1
         or vector.dims[0] < 2
-        or writer.is_written(maker.operand(0))
+        or writer.is_written(producer.operand(0))
     ):
         return None
     axis = len(x) - len(y) + y.index(vector.dims[0]) if vector.dims[0] in y else -1
@@ -300,16 +304,18 @@ def _set_value(entry: Entry) -> None:
 
 
 def _may_be_negative(entry: Entry, index: Value, depth: int = 0) -> bool:
-    maker, elements = index.op, entry.writer.types.elements(index)
+    producer, elements = index.op, entry.writer.types.elements(index)
     if elements is not None:
         return any(least(each) < 0 for each in elements if not isinstance(each, float))
-    if maker is None or depth > 8 or entry.writer.is_written(index):
+    if producer is None or depth > 8 or entry.writer.is_written(index):
         return True
-    if maker.name in _POSITIONS:
-        return index.index == 0 and maker.short_name in ("argsort", "topk", "kthvalue", "mode")
-    followed = maker.inputs if maker.name == COMBINE else maker.inputs[:1] if maker.name in _REGROUPINGS else None
-    if maker.name == "pd_op.arange":
-        followed = maker.inputs
+    if producer.name in _POSITIONS:
+        return index.index == 0 and producer.short_name in ("argsort", "topk", "kthvalue", "mode")
+    followed = (
+        producer.inputs if producer.name == COMBINE else producer.inputs[:1] if producer.name in _REGROUPINGS else None
+    )
+    if producer.name == "pd_op.arange":
+        followed = producer.inputs
     return not followed or any(_may_be_negative(entry, value, depth + 1) for value in followed)
 
 

@@ -214,15 +214,15 @@ class Writer:
 
     def members(self, value: Value) -> Sequence[Member] | None:
         """The numbers of a constant, or the items of a list of sizes; None for any other tensor."""
-        maker, held = value.op, self.held[value]
-        if maker is None or (self.is_written(value) and self._aliases.writers(value) != [maker]):
+        producer, held = value.op, self.held[value]
+        if producer is None or (self.is_written(value) and self._aliases.writers(value) != [producer]):
             return held if isinstance(held, list) else None
-        if maker.name == FULL and (number := constant_scalar(value)) is not None:
+        if producer.name == FULL and (number := constant_scalar(value)) is not None:
             return [number]
-        if maker.name in _LITERALS and (elements := self.types.elements(value)) is not None:
+        if producer.name in _LITERALS and (elements := self.types.elements(value)) is not None:
             numbers = [each for each in elements if isinstance(each, (int, float))]
             return numbers if len(numbers) == len(elements) else None
-        listing = maker.operand(0).op if maker.name == "pd_op.stack" else maker
+        listing = producer.operand(0).op if producer.name == "pd_op.stack" else producer
         if listing and listing.name == COMBINE and not any(map(self.is_written, listing.inputs)):
             items = [self._variable(item) for item in listing.inputs]
             if all(var.dims in ((), (1,)) for var in items):
