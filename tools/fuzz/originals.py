@@ -33,7 +33,8 @@ def _groups() -> list[list[Original]]:
     paths = [path for folder in ("samples", "tests") for path in sorted((ROOT / folder).rglob("*.pir"))]
     # What a pass made of a program is much like that program.
     files = [from_file(path) for path in paths if path.stat().st_size < _MOST_BYTES and path.stem != "after"]
-    files = [each for each in files if "pastes" not in each.name]
+    # A golden test may be only a command line that names another file.
+    files = [each for each in files if "pastes" not in each.name and re.search(r"^ *\{", each.text, re.MULTILINE)]
     recorded = sorted((ROOT / "tests" / "interp" / "recorded").glob("*.jsonl.gz"))
     cases = [json.loads(line) for path in recorded for line in gzip.decompress(path.read_bytes()).splitlines()]
     kernels = [Original(f"the kernel case {case['name']}", case["program"]) for case in cases]
