@@ -71,7 +71,7 @@ def general_pass_breaches(predictor: Predictor) -> Iterator[Breach]:
         if predictor.would_fold(op, predictor.constants):
             yield Breach(op, faults.CONSTANT_IF, _hide_condition)
     fetched = Counter[Value]()
-    for op in predictor.find(FETCH):
+    for op in filter(lambda fetch: fetch.inputs, predictor.find(FETCH)):
         value = predictor.merged_with(op.operand(0))[0]
         if fetched[value]:
             is_renamed = value.op is not None and value.op.name not in INPUTS and not predictor.runs_in_onednn(value.op)

@@ -427,3 +427,9 @@ def test_model_without_weights_gets_one_for_paddle_3_0(cli, tmp_path):
     cli("opt", tmp_path / "model.json", "--target", "3.0", "-o", tmp_path / "a.json")
     cli("opt", tmp_path / "a.json", "-p", "simplify", "-o", tmp_path / "b.json")
     assert (tmp_path / "b.pdiparams").stat().st_size > 0
+
+
+def test_fetch_of_nothing_is_passed_over(cli, tmp_path):
+    path = tmp_path / "p.pir"
+    path.write_text('{\n(%0) = "pd_op.fetch" (<<NULL VALUE>>) {col:0,name:"y"} : (<<NULL TYPE>>) -> tensor<2xf32>\n}\n')
+    assert cli("opt", path, "--no-verify", "-p", "retarget").out.count("pd_op.") == 1

@@ -452,7 +452,7 @@ def _join(g: Graph, x: Value) -> Value:
 @step
 def _blocked(g: Graph, x: Value) -> Value:
     """Leaves its channels in blocks, the last of which is mostly padding."""
-    require(rank_of(x) == 4 and dtype_of(x) is DType.FLOAT32)
+    require(rank_of(x) == 4 and dtype_of(x) is DType.FLOAT32 and shape_of(x)[1] > 0)
     depth = shape_of(x)[1]
     return g.op("conv2d_transpose", x, g.weight([depth, g.pick(1, 3, 4, 18), 1, 1], DType.FLOAT32, depth**-0.5), [])
 
