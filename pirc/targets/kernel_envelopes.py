@@ -28,6 +28,7 @@ NARROWER_RANKS = {"pd_op.prelu": range(6), **dict.fromkeys(names("add_n flatten 
 TAKE_EMPTY = names("abs add elu exp gelu hardswish leaky_relu multiply relu relu6 sigmoid sqrt subtract swish tanh")
 # These only move elements, so they are right on int8 and uint8 too.
 MOVE_BYTES = names("concat shape slice split split_with_num transpose")
+_LEAVE_RESULTS_EMPTY = names("batch_norm layer_norm lrn")  # all but the first, which folding cannot store
 _BY_ROWS = names("conv2d conv2d_transpose conv3d depthwise_conv2d fc matmul")
 _SAFE_THRESHOLD = 12  # from here on, softplus and the identity agree to the last digits of a float32
 _FAR = 1 << 30  # a bound beyond any size
@@ -98,6 +99,8 @@ def _breaches(op: Operation, predictor: Predictor) -> Iterator[Breach]:
     ranks = [tensor.rank for value in (*operands, op.result) if (tensor := predictor.tensor(value))]
     if max(ranks) > MOST_RANK or x.rank not in NARROWER_RANKS.get(name, [x.rank]):
         yield _leave(op, faults.RANK)
+    if name in _LEAVE_RESULTS_EMPTY and op.result in predictor.constants:
+        yield _leave(op, faults.FOLDED_NORM, name == "pd_op.layer_norm")
     yield from _emptiness(op, x, predictor)
     if op.attrs.get("data_format") in cures.CHANNELS_FIRST:
         yield Breach(op, faults.CHANNELS_LAST, cures.put_channels_first, x.rank > 2 and name != "pd_op.prelu")

@@ -121,7 +121,9 @@ def layout_breaches(predictor: Predictor) -> Iterator[Breach]:
 
 def _misreads(node: Node, layouts: Layouts, predictor: Predictor) -> Iterator[Breach]:
     name = base_name(node.core.name)
-    is_special = any(case(node.core, predictor) for case in (_takes_short_cut, _drops_channels, _widens_one_channel))
+    is_special = _takes_short_cut(node.core, layouts, predictor) or any(
+        case(node.core, predictor) for case in (_drops_channels, _widens_one_channel)
+    )
     if name in TAKE_ANY_LAYOUT and "squeeze" not in node.steps and not is_special:
         return
     for op in node.ops:
@@ -139,14 +141,19 @@ def _misreads(node: Node, layouts: Layouts, predictor: Predictor) -> Iterator[Br
             yield Breach(op, unknown("a convolution's result", faults.BLOCKED_LAYOUT.remedy), copy, False)
 
 
-def _takes_short_cut(op: Operation, predictor: Predictor) -> bool:
+def _takes_short_cut(op: Operation, layouts: Layouts, predictor: Predictor) -> bool:
     """Arithmetic that broadcasts the third axis alone goes by the strides of a plain tensor."""
     x, y = (
         map(predictor.tensor, op.operands) if op.name in traits.BROADCASTING and len(op.operands) == 2 else (None, None)
     )
     if x is None or y is None or not 4 <= x.rank == y.rank <= 5:
         return False
-    return [axis for axis in range(x.rank) if x.dims[axis] != y.dims[axis]] == [2]
+    others = [pair for axis, pair in enumerate(zip(x.shape, y.shape, strict=True)) if axis != 2]
+    is_gate = (1,) * (x.rank - 2) in (x.dims[2:], y.dims[2:]) and x.dims[3:] != y.dims[3:]
+    # A squeeze-and-excitation gate takes it only at a width of 1, and then fails only on blocks.
+    is_gate &= Layout.BLOCKED not in map(layouts.of, op.operands)
+    is_broadcast = x.dims[2] != y.dims[2] and 1 in (x.dims[2], y.dims[2])
+    return is_broadcast and all(first == second or -1 in (first, second) for first, second in others) and not is_gate
 
 
 def _drops_channels(op: Operation, predictor: Predictor) -> bool:

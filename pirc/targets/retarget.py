@@ -30,7 +30,8 @@ from pirc.targets.wide_convolutions import wide_convolutions
 Stage: TypeAlias = Callable[[Predictor], Iterable[Breach]]
 # What these find depends on the ops around an op, so a model may have it and be right by luck until any edit.
 _OF_NEIGHBOURS: list[Stage] = [general_pass_breaches, fusion_breaches, layout_breaches, alias_breaches]
-_OF_CHANCE = (faults.CHANNELS_LAST, faults.PAD, faults.SLICE_TO_NUMBER, faults.THIN_MATMUL)  # and so do these
+# So do these faults of kernels.
+_OF_CHANCE = (faults.CHANNELS_LAST, faults.FOLDED_NORM, faults.PAD, faults.SLICE_TO_NUMBER, faults.THIN_MATMUL)
 # In the order of their cures, each of which may bring in a breach of any stage.
 STAGES: list[Stage] = [release_breaches, unsupported_ops, kernel_breaches, *_OF_NEIGHBOURS]
 _MOST_ROUNDS = 40

@@ -301,6 +301,15 @@ FORMS = {
         "(%c) = conv2d (%x, %w) {groups:6}",
         "(%y) = leaky_relu_ (%c) {negative_slope:0.1}",
     ),
+    "a broadcast of the height between open sizes": (
+        "outside-envelope",
+        data("x", "-1x3x3x-1xf32"),
+        data("row", "-1x4x1x-1xf32"),
+        parameter("w", "3x4x1x1xf32"),
+        "(%size) = full_int_array () {value:[]} -> tensor<0xi64>",
+        "(%c) = conv2d_transpose (%x, %w, %size)",
+        "(%y) = multiply (%c, %row)",
+    ),
     "dilation": (
         "blocked-layout",
         *CONVOLVED,
