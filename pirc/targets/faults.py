@@ -95,7 +95,7 @@ LAYER_NORM_AXES = _fault("layer-norm-axes", _ONEDNN, "a layer norm over several 
 NORM_WITHOUT_AFFINE = _fault("norm-without-affine", _ONEDNN, "a layer or batch norm that lacks a scale or a bias",
     "ignores the other, or crashes", "gives it ones or zeros")
 FOLDED_NORM = _fault("folded-norm", _ONEDNN, "a layer or batch norm of a weight",
-    'throws "Tensor holds no memory"', _WIDE)
+    'throws "Tensor holds no memory"', "runs it outside oneDNN, or keeps it from being folded")
 AVERAGE_POOL_CEIL = _fault("average-pool-ceil", _ONEDNN,
     "an average pool that is not exclusive, with ceil_mode or with uneven padding", _WRONG, _WIDE)
 POOL_PAST_THE_EDGE = _fault("pool-past-the-edge", _ONEDNN, "a pool whose last window starts in the padding",

@@ -28,7 +28,7 @@ NARROWER_RANKS = {"pd_op.prelu": range(6), **dict.fromkeys(names("add_n flatten 
 TAKE_EMPTY = names("abs add elu exp gelu hardswish leaky_relu multiply relu relu6 sigmoid sqrt subtract swish tanh")
 # These only move elements, so they are right on int8 and uint8 too.
 MOVE_BYTES = names("concat shape slice split split_with_num transpose")
-_LEAVE_RESULTS_EMPTY = names("batch_norm layer_norm lrn")  # all but the first, which folding cannot store
+_LEAVE_RESULTS_EMPTY = names("layer_norm lrn")  # all but the first, which folding cannot store
 _BY_ROWS = names("conv2d conv2d_transpose conv3d depthwise_conv2d fc matmul")
 _SAFE_THRESHOLD = 12  # from here on, softplus and the identity agree to the last digits of a float32
 _FAR = 1 << 30  # a bound beyond any size
@@ -319,6 +319,8 @@ def _pool(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
             last_start = -(-(size + before + after - length) // stride) * stride - before
             if (overhangs and last_start >= size) or size + before + after < length:
                 yield _leave(op, faults.POOL_PAST_THE_EDGE, overhangs and not is_same and size >= length and is_mean)
+        elif is_mean and not attrs["exclusive"] and least(size) + before + after < length:
+            yield _leave(op, unknown("a window that may be larger than the image"))
         if overhangs and stride + after > length:  # Paddle pads the end by a whole stride
             yield _leave(op, faults.POOL_PAST_THE_EDGE, False)
         if (attrs["ceil_mode"] and (is_same or len(set(attrs["paddings"])) > 1)) or max(before, after) >= length:

@@ -70,6 +70,9 @@ def general_pass_breaches(predictor: Predictor) -> Iterator[Breach]:
     for op in predictor.find(IF):
         if predictor.would_fold(op, predictor.constants):
             yield Breach(op, faults.CONSTANT_IF, _hide_condition)
+    for op in predictor.find("pd_op.batch_norm"):
+        if op.result in predictor.constants:
+            yield Breach(op, faults.FOLDED_NORM, _hide_operand, predictor.target.has_onednn)
     fetched = Counter[Value]()
     for op in filter(lambda fetch: fetch.inputs, predictor.find(FETCH)):
         value = predictor.merged_with(op.operand(0))[0]
@@ -84,6 +87,13 @@ def _hide_condition(new: Cure) -> None:
     """Without the weights the branch is not known, so the condition is tied to an op that is never folded."""
     true = new.make("assign_value", shape=(), dtype=DType.BOOL, values=(True,), **KEPT)
     new.feed(0, new.make("logical_and", new.op.operand(0), true, **KEPT))
+
+
+def _hide_operand(new: Cure) -> None:
+    """Folding a batch norm throws in either predictor, so its operand is multiplied by a 1 that is never folded."""
+    x = new.op.operand(0)
+    one = new.make("assign_value", shape=(), dtype=DType.FLOAT32, values=(1.0,), **KEPT)
+    new.feed(0, new.make("multiply", x, new.make("cast", one, dtype=new.tensor(x).dtype, **KEPT), **KEPT))
 
 
 def _return_a_copy(depth: int, new: Cure) -> None:

@@ -310,6 +310,15 @@ FORMS = {
         "(%c) = conv2d_transpose (%x, %w, %size)",
         "(%y) = multiply (%c, %row)",
     ),
+    "a batch norm of a weight": (
+        "folded-norm",
+        X,
+        *(parameter(name, "4xf32") for name in ("mean", "variance", "scale", "bias")),
+        parameter("w", "2x4xf32"),
+        "(%n, %a, %b, %c, %d, %e) = batch_norm (%w, %mean, %variance, %scale, %bias) "
+        "{epsilon:0.001,is_test:true,momentum:0.9,trainable_statistics:false,use_global_stats:true}",
+        "(%y) = add (%x, %n)",
+    ),
     "dilation": (
         "blocked-layout",
         *CONVOLVED,

@@ -53,6 +53,8 @@ def _merge(match: Match, op: Operation) -> Value | None:
 def _transpose_of_ones(match: Match, op: Operation) -> Value | None:
     if 1 not in match.shape(op.operand(0)):
         return None
+    if inner := producer(op.operands[0], RESHAPE):
+        require_copied_sizes(match, inner)
     before = match.dims(op.operand(0))
     moved = [axis % len(before) for axis in op.attrs["perm"] if before[axis] != 1]
     return regrouped(match, op.operand(0), match.dims(op.result)) if moved == sorted(moved) else None
