@@ -237,6 +237,8 @@ def _squeeze(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     dims, axes = _dims(squeeze.operands[0], predictor), site.ints(squeeze.operands[1]) or ()
     if any(dims[axis] != 1 for axis in axes):
         yield faults.AXES_FUSION, all(isinstance(dims[axis], int) for axis in axes)
+    if len(squeeze.operand(0).uses) > 1:  # the kernel drops the axes from its operand too
+        yield _unknown("an operand that another op reads")
     if len(axes) > 1 or axes[0] < 0:
         yield _unknown("several axes, or a negative one")
 

@@ -319,6 +319,15 @@ FORMS = {
         "{epsilon:0.001,is_test:true,momentum:0.9,trainable_statistics:false,use_global_stats:true}",
         "(%y) = add (%x, %n)",
     ),
+    "a squeeze of what is also returned": (
+        "outside-envelope",
+        data("x", "2x1x4xf32"),
+        "(%a) = tanh (%x)",
+        fetch("a"),
+        ints("axes", 1),
+        "(%b) = squeeze (%a, %axes)",
+        "(%y) = transpose (%b) {perm:[1,0]}",
+    ),
     "dilation": (
         "blocked-layout",
         *CONVOLVED,
