@@ -147,25 +147,36 @@ class Predictor:
         return [op.results[value.index] for op in self._merged[value.op]] if value.op in self._merged else [value]
 
     def may_be_empty(self, value: Value | None) -> bool:
-        """An input's open size is taken to be at least 1, and so is any size that follows from those."""
+        """An input's open size is taken to be at least 1, and so is one that follows from those, but for a crop."""
         types = self.context.types
         inferred = types.of(value)
         tensors = [
             item for item in (inferred if isinstance(inferred, Vector) else [inferred]) if isinstance(item, Tensor)
         ]
         sizes = [size for tensor in tensors for size in tensor.dims]
+        if value in self._after_crop:
+            return any(least(size) < 1 for size in sizes)
         if value not in self._after_selection:
             return 0 in sizes
         return any(least(size) < 1 and (size == 0 or not types.follows_from_inputs(size)) for size in sizes)
 
     @cached_property
     def _after_selection(self) -> set[Value]:
-        found: set[Value] = set()
-        pending = [result for op in self.find(*SELECTING) for result in op.results]
-        while pending:
-            if (value := pending.pop()) not in found:
-                found.add(value)
-                for user in value.users:
-                    owner = user.parent if user.name == YIELD and user.parent else user
-                    pending += [*owner.results, *(argument for block in owner.blocks for argument in block.args)]
-        return found
+        return _downstream_of(self.find(*SELECTING))
+
+    @cached_property
+    def _after_crop(self) -> set[Value]:
+        pads = self.find("pd_op.pad3d")
+        return _downstream_of([op for op in pads if any((size or 0) < 0 for size in self.numbers(op.operands[1]))])
+
+
+def _downstream_of(ops: list[Operation]) -> set[Value]:
+    found: set[Value] = set()
+    pending = [result for op in ops for result in op.results]
+    while pending:
+        if (value := pending.pop()) not in found:
+            found.add(value)
+            for user in value.users:
+                owner = user.parent if user.name == YIELD and user.parent else user
+                pending += [*owner.results, *(argument for block in owner.blocks for argument in block.args)]
+    return found

@@ -440,6 +440,12 @@ def test_quantisation_stays_through_simplify_and_is_spelt_out_in_a_translation(c
     assert faults_of(pirc.load(tmp_path / "b.json")) == []
 
 
+def test_crop_may_empty_an_open_axis(tmp_path):
+    lines = [data("x", "1x3x2x-1x4xf32"), ints("sizes", 0, 0, -1, -1, 0, 0)]
+    lines += ['(%a) = pad3d (%x, %sizes) {mode:"constant",pad_value:0}', "(%y) = softmax (%a) {axis:1}", fetch("y")]
+    assert "empty-tensor" in faults_of(saved("\n".join(lines), tmp_path))
+
+
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):
     """Paddle would merge the two, and then not find the output."""
     lines = [X, "(%a) = softplus (%x)", "(%b) = sin (%a)", "(%twin) = sin (%a)", "(%y) = add (%b, %a)"]

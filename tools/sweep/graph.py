@@ -102,8 +102,7 @@ class Graph:
             result = self._run(self.build.op(f"pd_op.{name}", values, None, attrs))[0]
         except IllTyped:
             raise Unfit from None
-        # A size that follows from the inputs' is taken to be at least 1.
-        if "strides" in attrs or name.endswith(("_interp", "pad3d")):
+        if "strides" in attrs or name.endswith("_interp"):  # no window is larger than its image
             require(all(0 not in array.shape[1:] for array in self.contents[result]))
         return result
 
