@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 
 from pirc.errors import Diagnostic, Location, PirError, Source
-from pirc.files import encode, is_stream
+from pirc.files import is_stream
 from pirc.formats import JSON, TEXT, find_model
 from pirc.ir import Program
 from pirc.ir.baseline import Baseline
@@ -26,7 +26,7 @@ _PLAIN_START = r"(?:\s|//.*\n)*\{(?=[ \t\r]*(?://.*)?\n)"
 
 def parse(text: str, *, path: str = "<string>", program: int | str | None = None) -> Program:
     """Read a program from text. `path` names it in errors; `program` picks one of several by number or title."""
-    dumps = _find_in_text(normalise_line_ends(text.removeprefix("\ufeff")), path)
+    dumps = _find_in_text(normalise_line_ends(iter([text.removeprefix("\ufeff")])), path)
     return with_baseline(choose(dumps, program, path).parse())
 
 
@@ -66,7 +66,10 @@ def _find_in_text(
 ) -> Iterator[Dump]:
     head = next(chunks, "")
     chunks = chain([head], chunks)
-    if is_model_json(encode(head[:1000])):
+    if _is_binary(head[:4096]):
+        remedy = "pirc opens only gzip and xz archives, and only if they hold text; unpack any other first"
+        raise PirError(Location(path), "this is a binary file, not a printed program", remedy=remedy)
+    if is_model_json(head):
         from pirc.saved.reader import parse_model
 
         yield Dump(1, "", 1, 1, partial(parse_model, join_chunks(chunks, path), path))
@@ -94,6 +97,11 @@ def _find_in_text(
         yield dump
     if not found:
         raise fault
+
+
+def _is_binary(head: str) -> bool:
+    """A log may hold zeros too, after a crash, but hardly any other control characters."""
+    return "\0" in head and len(re.findall("[\x01-\x06\x0e-\x19]", head)) > len(head) // 200
 
 
 def _plain_dump(source: Source, start: int) -> Dump | None:

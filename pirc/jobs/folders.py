@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from pirc.errors import Location, PirError
 from pirc.files import blaming
-from pirc.saved import WEIGHTS_SUFFIX, is_model_file, model_named_by
+from pirc.saved import WEIGHTS_SUFFIX, head_text, is_model_file, model_named_by
 
 _PRINTED = re.compile(r"\.pir(\.gz|\.xz)?$")
 _USUAL_NAMES = ("model", "inference")
@@ -58,11 +57,8 @@ def _is_meant_as_model(path: str) -> bool:
         return suffix.lower() == ".pdmodel" or is_model_file(path)
     if is_model_file(path) or os.path.lexists(stem + WEIGHTS_SUFFIX):
         return True
-    if os.path.basename(stem) not in _USUAL_NAMES:
-        return False
-    with suppress(OSError), open(path, "rb") as file:
-        return not file.read(256).lstrip().startswith((b"{", b"["))  # else it is another program's JSON
-    return True
+    # A file of this name that starts as JSON, and is not Paddle's, belongs to another framework.
+    return os.path.basename(stem) in _USUAL_NAMES and not head_text(path).lstrip().startswith(("{", "["))
 
 
 def is_tree(path: str) -> bool:

@@ -9,13 +9,13 @@ import os
 from contextlib import suppress
 
 from pirc.errors import Location, PirError, listed
+from pirc.text.decoding import encoding_of
 
 WEIGHTS_SUFFIX = ".pdiparams"
 MODEL_SUFFIXES = (".json", ".pdmodel")  # where both are there, Paddle 3 takes the first
 _UNSUFFIXED = {"__model__": "__params__", "model": "params"}  # as Paddle 1 named a model and its weights
 
 _HEAD_BYTES = 256
-_BLANKS = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # with byte order marks, and the zero halves of UTF-16
 # The protobuf of Paddle 2 opens with block 0, whose parent is -1.
 _FIRST_PROTOBUF_BLOCK = b"\x08\x00\x10\xff\xff"
 
@@ -24,9 +24,9 @@ class UnfetchedWeights(PirError):
     """A Git LFS pointer stands in the place of a model's weights."""
 
 
-def is_model_json(data: bytes) -> bool:
-    """Whether a file that starts with these bytes is the JSON of a saved model."""
-    return data[:_HEAD_BYTES].translate(None, _BLANKS).startswith((b'{"base_code"', b'{"program":{'))
+def is_model_json(head: str) -> bool:
+    """Whether a file that starts with this text is the JSON of a saved model."""
+    return "".join(head[:_HEAD_BYTES].split()).startswith(('{"base_code"', '{"program":{'))
 
 
 def is_pdmodel(data: bytes) -> bool:
@@ -36,12 +36,12 @@ def is_pdmodel(data: bytes) -> bool:
 
 def is_old_model_file(path: str) -> bool:
     """By its content, or else by its suffix, so that a damaged one is not taken for text."""
-    head = _head(path)
-    return is_pdmodel(head) or (path.lower().endswith(".pdmodel") and os.path.isfile(path) and not is_model_json(head))
+    has_suffix = path.lower().endswith(".pdmodel") and os.path.isfile(path)
+    return is_pdmodel(_head(path)) or (has_suffix and not is_model_json(head_text(path)))
 
 
 def _is_model(path: str) -> bool:
-    return is_model_json(_head(path)) or is_old_model_file(path)
+    return is_model_json(head_text(path)) or is_old_model_file(path)
 
 
 def is_model_file(path: str) -> bool:
@@ -101,6 +101,12 @@ def files_to_replace(model_path: str) -> tuple[str, str]:
     real = os.path.realpath(model_path)
     is_whole = not os.path.lexists(named[1]) or os.path.realpath(named[1]) == weights_path(real)
     return (real, weights_path(real)) if os.path.islink(model_path) and is_whole else named
+
+
+def head_text(path: str) -> str:
+    """Return the first characters of a regular file, or nothing for any other path."""
+    head = _head(path)
+    return head.decode(encoding_of(head), "replace")
 
 
 def _head(path: str) -> bytes:

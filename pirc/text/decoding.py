@@ -1,4 +1,4 @@
-"""From a file's bytes to its text, a piece at a time."""
+"""Turns a file's bytes into text, a chunk at a time. Programs, logs, models and specs are all read through here."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -18,29 +17,23 @@ from pirc.files import blaming
 
 STDIN = "-"
 CHUNK_BYTES = 1 << 16
-
-_PACKERS = {
-    b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "xz", b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bzip2",
-    b"7z\xbc\xaf": "7z",
-}  # fmt: skip
-_CONTROLS = "\x01\x02\x03\x04\x05\x06\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19"
+_GZIP_MAGIC, _XZ_MAGIC = b"\x1f\x8b", b"\xfd7zXZ\0"
 
 
 def display_name(path: str) -> str:
-    """A path as messages show it."""
+    """Return the name by which messages refer to a path, which is `<stdin>` for `-`."""
     return "<stdin>" if path == STDIN else path
 
 
 def read_chunks(path: str) -> Iterator[str]:
-    """The text of a file, in pieces that may end anywhere. Compression and encoding are recognised by its content."""
+    """Yield the text of a file, which may be compressed with gzip or xz. A chunk may end inside a long line."""
     name = display_name(path)
     file: Any
     with blaming(name, "read"), nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as file:
-        packer = next((packer for magic, packer in _PACKERS.items() if file.peek(6).startswith(magic)), None)
-        if packer is None:
-            yield from _decoded(file, name)
+        if file.peek(len(_XZ_MAGIC)).startswith((_GZIP_MAGIC, _XZ_MAGIC)):
+            yield from normalise_line_ends(_decompressed(file, name))
         else:
-            yield from _unpacked(file, packer, 0 if path == STDIN else os.path.getsize(path), name)
+            yield from normalise_line_ends(_decoded(file))
 
 
 def read_text(path: str) -> str:
@@ -57,7 +50,7 @@ def join_chunks(chunks: Iterable[str], name: str) -> str:
 
 
 def take_chunks(chunks: Iterator[str], size: int) -> tuple[list[str], bool]:
-    """Chunks until they exceed `size`, and whether those are all."""
+    """Take chunks until they exceed `size` characters. Also return whether the text ended before that."""
     held = []
     for chunk in chunks:
         held.append(chunk)
@@ -66,50 +59,49 @@ def take_chunks(chunks: Iterator[str], size: int) -> tuple[list[str], bool]:
     return held, size >= 0
 
 
-def _unpacked(packed: Any, packer: str, packed_bytes: int, name: str) -> Iterator[str]:
+def encoding_of(head: bytes) -> str:
+    """Return the Unicode encoding of a file that starts with these bytes."""
+    # A log that was rotated while it was open starts with zeros, which would pass for UTF-32.
+    return json.detect_encoding(head[:4] if any(head[:4]) else b"")
+
+
+def normalise_line_ends(chunks: Iterator[str]) -> Iterator[str]:
+    """Replace the file's line end, which is that of its first line, with LF.
+
+    Python's universal newlines would also replace the CR of a progress bar, which would shift a log's line numbers,
+    and a CR inside a string attribute, which would change the program.
+    """
+    head = next(chunks, "")
+    line_end = "\r\n" if head.partition("\n")[0].endswith("\r") else "\n"
+    if "\n" not in head and "{\r" in head:
+        line_end = "\r"
+    return (chunk.replace(line_end, "\n") for chunk in chain([head], chunks))
+
+
+def _decoded(file: Any) -> Iterator[str]:
+    encoding = encoding_of(file.peek(4))
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    with io.TextIOWrapper(file, encoding, errors, newline="") as text:
+        # Reading on to the end of the line keeps a CRLF in one chunk.
+        yield from iter(lambda: text.read(CHUNK_BYTES) + text.readline(CHUNK_BYTES), "")
+
+
+def _decompressed(file: Any, name: str) -> Iterator[str]:
     import gzip
     import lzma
     import zlib
 
-    place, room = Location(name), max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * packed_bytes)
-    if packer not in ("gzip", "xz"):
-        raise PirError(place, f"this is a {packer} file", remedy="unpack it first; only gzip and xz open directly")
+    tool, opener = ("gzip", gzip.open) if file.peek(2).startswith(_GZIP_MAGIC) else ("xz", lzma.open)
+    compressed_bytes = os.path.getsize(name) if os.path.isfile(name) else 0
+    place, room = Location(name), max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * compressed_bytes)
     try:
-        for chunk in _decoded(gzip.open(packed) if packer == "gzip" else lzma.open(packed), name):  # noqa: SIM115
+        for chunk in _decoded(opener(file)):
             if (room := room - len(chunk)) < 0:
                 size = f"{limits.FREE_EXPANSION_BYTES >> 20:,} MiB, and to over {limits.MAX_EXPANSION} times its size"
                 remedy = "if you trust it, unpack it into a pipe to `-`"
-                raise PirError(place, f"this {packer} file expands to over {size}", remedy=remedy)
+                raise PirError(place, f"this {tool} file expands to over {size}", remedy=remedy)
             yield chunk
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
         fault = "is cut off" if isinstance(error, EOFError) else f"is damaged ({error})"
-        remedy = f"`{packer} -dc` gives what is left of it, and `-` reads that from a pipe"
-        raise PirError(place, f"this {packer} file {fault}", remedy=remedy) from None
-
-
-def _decoded(file: Any, name: str) -> Iterator[str]:
-    # A log that was rotated while open starts with zeros, which tell nothing of its encoding.
-    encoding = json.detect_encoding(magic if any(magic := file.peek(4)[:4]) else b"")
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    with io.TextIOWrapper(file, encoding, errors, newline="") as text:
-        head = text.read(max(CHUNK_BYTES, 4096))
-        if "\0" in head[:4096] and sum(map(head[:4096].count, _CONTROLS)) > len(head[:4096]) // 200:
-            remedy = "a .pdmodel is read only from a file that is not packed" if head.startswith("\n") else None
-            raise PirError(Location(name), "this is a binary file, not a printed program", remedy=remedy)
-        yield from normalise_line_ends(head, iter(partial(text.read, CHUNK_BYTES), ""))
-
-
-def normalise_line_ends(head: str, rest: Iterable[str] = ()) -> Iterator[str]:
-    """Make each line end in LF, but only where the first does not: a string in a program may hold a raw CRLF."""
-    chunks = chain([head], rest)
-    first_line = head[: head.find("\n") + 1]
-    if first_line.endswith("\r\n"):
-        held = ""
-        for chunk in chunks:
-            text = (held + chunk).replace("\r\n", "\n")
-            held = "\r" if text.endswith("\r") else ""
-            yield text.removesuffix(held)
-    elif not first_line and "{\r" in head:
-        yield from map(io.IncrementalNewlineDecoder(None, translate=True).decode, chain(chunks, ["\n"]))
-    else:
-        yield from chunks
+        remedy = f"`{tool} -dc` gives what is left of it, and `-` reads that from a pipe"
+        raise PirError(place, f"this {tool} file {fault}", remedy=remedy) from None

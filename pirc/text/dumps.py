@@ -19,6 +19,7 @@ class Dump(NamedTuple):
     last_line: int
     parse: Callable[[], Program]  # a new graph each time, with the reader's warnings
     writer: str = ""  # tells apart the ranks that share a log
+    is_whole_file: bool = True  # its file holds nothing else
 
     @property
     def short_title(self) -> str:

@@ -10,6 +10,7 @@ import pirc
 from pirc import limits
 from pirc.loading import find_programs
 from pirc.text import decoding
+from pirc.text.logs import find_dumps
 from tests.logs.dress import RECORD
 from tests.support import CORPUS, SAMPLES, read
 
@@ -50,7 +51,7 @@ def test_a_saved_model_may_come_on_stdin(cli, pack):
         (SAVED["xz"](DETACH)[:-40], "this xz file is cut off"),
         (b"\x1f\x8b" + b"x" * 40, "this gzip file is damaged"),
         (b"\xfd7zXZ\0" + b"x" * 40, "this xz file is damaged"),
-        (b"PK\x03\x04\0\0", "this is a zip file"),
+        (b"PK\x03\x04\0\0", "this is a binary file"),
         (b"\x7fELF" + bytes(range(256)), "this is a binary file"),
         (b"", "there is no program here"),
         (b"step 1 {loss: 3}\n", "there is no program here"),
@@ -83,6 +84,26 @@ def test_a_file_with_too_many_programs_is_refused_before_they_are_read(tmp_path)
     with pytest.raises(pirc.PirError, match="at most 100,000 programs"):
         seen.extend(dump.number for dump in find_programs(path))
     assert len(seen) < 1000
+
+
+def test_a_pipe_with_too_many_programs_is_refused_before_they_are_read():
+    seen = []
+    with pytest.raises(pirc.PirError, match="at most 100,000 programs"):
+        seen.extend(dump.number for dump in find_dumps(iter(["IR = {\n}\n" * 1000] * 102), "-"))
+    assert len(seen) < 1000
+
+
+def test_a_pipe_that_was_counted_ahead_loses_no_program():
+    chunks = (f"日志\udcff {number} = {{\n}}\n" for number in range(1500))
+    assert [dump.title for dump in find_dumps(chunks, "-")] == [f"日志\udcff {number} =" for number in range(1500)]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_carriage_return_in_a_progress_bar_or_a_string_is_no_line_end(cli, line_end):
+    program = '{\n    (%0) = "my.op" () {text:"a\rb"} : () -> tensor<2xf32>\n}\n'
+    log = f"start\n10%\r50%\r100%\n{program}".replace("\n", line_end).encode()
+    assert cli("opt", "-", stdin=log).out == program
+    assert '"first_line": 3' in cli("log", "-", "--json", stdin=log).out
 
 
 def test_a_log_is_never_in_memory_at_once(tmp_path):
