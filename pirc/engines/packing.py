@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,32 @@ import numpy as np
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import Input, Output, named_outputs
 from pirc.analysis.training import optimizer_ops
-from pirc.errors import PirError, listed
+from pirc.errors import Diagnostic, PirError, listed
 from pirc.interp.inputs import accept_inputs, input_ports, is_needed
 from pirc.interp.storage import NUMPY_DTYPES, is_held, sized
-from pirc.ir import BlockArgument, DType, Program, TensorType, Type, Value, VectorType, tensor_type, vector_type
+from pirc.ir import (
+    INLET_TYPE,
+    OUTLET_TYPE,
+    STACK_TYPE,
+    BlockArgument,
+    DType,
+    Operation,
+    Program,
+    TensorType,
+    Type,
+    Value,
+    VectorType,
+    tensor_type,
+    vector_type,
+)
 from pirc.ops.builder import Builder
 from pirc.ops.kernel import is_kernel
 from pirc.ops.ports import data_op, fetch_op, number_fetches, parameter_op
-from pirc.ops.structure import DATA, FETCH, INPUTS, port_name
+from pirc.ops.structure import DATA, FETCH, INPUTS, SPLIT, port_name
 from pirc.saved import bfloat16
 from pirc.saved.weights import Weights, stored_values
 
+_SET_PARAMETER = "builtin.set_parameter"
 _LOWERING_KEYS = ("kernel_key", "kernel_name", "op_name", "origin_id", "is_inplace")
 
 
@@ -98,15 +114,32 @@ def _without_device(type: Type, kind: str) -> Type:
 
 
 def _fetch_outputs(model: Program, build: Builder, unnamed: list[Output]) -> None:
-    for name, value, op in [*named_outputs(model), *unnamed]:
+    """Turn every output into a `fetch`. Those that a saved model has are left as they are, for Paddle to judge."""
+    own_fetches = set(model.find(FETCH) if model.saved else ())
+    outputs = [*named_outputs(model), *unnamed]
+    last_setters = {name: op for name, _, op in outputs if op and op.name == _SET_PARAMETER}
+    for name, value, op in outputs:
         if op is not None and op.name == FETCH:
             continue
         if op is not None and not any(result.uses for result in op.results):
             op.erase()
-        if isinstance(value.type, TensorType) and value.block is model.block:
-            model.block.append(fetch := fetch_op(build, name, _with_no_name(model, build, value)))
-            fetch.line = op.line if op else model.locate(value).line
+        is_superseded = op is not None and op.name == _SET_PARAMETER and op is not last_setters[name]
+        if value.block is model.block and not is_superseded:
+            _fetch(model, build, name, value, op.line if op else model.locate(value).line)
+    separate_output_names(model, own_fetches)
     number_fetches(model, build)
+
+
+def _fetch(model: Program, build: Builder, name: str, value: Value, line: int) -> None:
+    """Fetch a tensor, or each item of a vector under the name that the interpreter gives it."""
+    if isinstance(value.type, VectorType) and value.type.items:
+        model.block.append(split := build.op(SPLIT, [value], list(value.type.items)))
+        split.line = line
+        for item in split.results:
+            _fetch(model, build, f"{name}[{item.index}]", item, line)
+    elif isinstance(value.type, TensorType):
+        model.block.append(fetch := fetch_op(build, name, _with_no_name(model, build, value)))
+        fetch.line = line
 
 
 def _with_no_name(model: Program, build: Builder, value: Value) -> Value:
@@ -115,6 +148,25 @@ def _with_no_name(model: Program, build: Builder, value: Value) -> Value:
         return value
     model.block.append(copy := build.op("pd_op.assign", [value], [value.type]))
     return copy.result
+
+
+def separate_output_names(model: Program, keeps: Container[Operation] = ()) -> list[Operation]:
+    """Rename the second `fetch` of `y` to `y#2`, since Paddle gives one tensor for each name. Returns those renamed."""
+    renamed = []
+    for fetch, name in zip(model.find(FETCH), distinct_output_names(model), strict=True):
+        if name != port_name(fetch) and fetch not in keeps:
+            fetch.attrs = fetch.attrs.updated({"name": name})
+            renamed.append(fetch)
+    return renamed
+
+
+def unfetched_outputs(subject: AnalysisContext) -> Iterator[Diagnostic]:
+    """Warn of each output that `packed` leaves out, such as a tensor array. A stack holds no result, and is skipped."""
+    for name, value, op in [*named_outputs(subject.program), *subject.unnamed_outputs.values()]:
+        is_fetched = isinstance(value.type, (TensorType, VectorType)) or (op is not None and op.name == FETCH)
+        if not is_fetched and value.type not in (STACK_TYPE, INLET_TYPE, OUTLET_TYPE):
+            message = f"output '{name}' is left out, since Paddle cannot fetch a {value.type}"
+            yield Diagnostic("warning", subject.program.locate(op or value), message)
 
 
 def _declare_inputs(model: Program, build: Builder) -> None:
@@ -149,3 +201,12 @@ def _tensor_type(model: Program, port: Input) -> TensorType:
 def output_names(model: Program) -> list[str]:
     """The names of a packed model's outputs, in the order in which Paddle gives them."""
     return [port_name(op) for op in model.find(FETCH)]
+
+
+def distinct_output_names(model: Program) -> list[str]:
+    """Return the names of the outputs as the interpreter has them, where a second `y` is `y#2`."""
+    counts, names = Counter[str](), []
+    for name in output_names(model):
+        counts[name] += 1
+        names.append(name if counts[name] == 1 else f"{name}#{counts[name]}")
+    return names

@@ -17,7 +17,7 @@ from pirc.check.onednn import expand_onednn_ops
 from pirc.check.results import Comparison
 from pirc.check.seeding import Seeder
 from pirc.check.tolerance import Tolerance
-from pirc.engines.packing import output_names, packed
+from pirc.engines.packing import output_names, packed, separate_output_names, unfetched_outputs
 from pirc.errors import Diagnostic, Location, PirError, listed, suggestion
 from pirc.files import blaming
 from pirc.interp.archive import flattened, read_arrays
@@ -34,6 +34,7 @@ from pirc.jobs.reading import Listener, LoadOptions, Origin, logged_no_need_buff
 from pirc.memory.arena import run_in_plan
 from pirc.memory.attributes import has_plan
 from pirc.memory.plan import Plan
+from pirc.ops.structure import port_name
 from pirc.surgery.closure import ops_computing
 from pirc.surgery.ports import rename_ports
 from pirc.text.decoding import display_name
@@ -162,12 +163,17 @@ def run_file_in_paddle(
         mention_implied_outputs(subject, listener)
         checks = check_options(options, listener, subject)
         inputs = next(trial_inputs([subject], checks)) if generates else dict(checks.inputs)
+        listener.warn(unfetched_outputs(subject))
         model = packed(subject, inputs)
+        for fetch in separate_output_names(model):
+            message = f"Paddle loses one of two outputs that share a name, so this one is fetched as {port_name(fetch)}"
+            listener.warn([Diagnostic("warning", subject.program.locate(fetch), message)])
         outcome, profile = run_profiled(model, inputs, engine) if profiles else (engine.run(model, inputs), None)
     if outcome.failure:
         remedy = "`pirc check` with the same options names the op"
         raise PaddleFailure(subject.program.location, f"{engine.title} {outcome.failure}", remedy=remedy)
-    outputs = dict(zip(output_names(model), outcome.runs[-1], strict=False))
+    fetched = zip(output_names(model), outcome.runs[-1], strict=True)
+    outputs = {name: array for name, array in fetched if name not in subject.no_need_buffer}
     return FinishedRun(subject.program, Run(outputs, inputs), outputs, profile=profile)
 
 
@@ -199,6 +205,7 @@ def check_files(
         if engine:
             from pirc.profiling.race import races
 
+            listener.warn(unfetched_outputs(first))
             comparison = compare_in_paddle(first, second, engine, checks)
             is_timed &= comparison.is_equal
             return comparison, races(first, second, engine, comparison, checks) if is_timed else []
@@ -224,6 +231,7 @@ def check_paddle(
         subject = read_runnable(origin, loading, listener)
         mention_implied_outputs(subject, listener)
         checks = replace(check_options(options, listener, subject), tolerance=tolerance, trials=trials)
+        listener.warn(unfetched_outputs(subject))
         with listener.watch_reduction() as progress:
             return diagnose(subject, engine, checks, progress)
 

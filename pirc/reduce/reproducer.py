@@ -10,7 +10,7 @@ from typing import Any
 from pirc.check.in_paddle import Expectation, fetched_dtypes, tolerance_between_engines
 from pirc.check.tolerance import Tolerance
 from pirc.engines.client import Failure
-from pirc.engines.packing import feed_of, output_names
+from pirc.engines.packing import distinct_output_names, feed_of
 from pirc.files import make_folder, write_files
 from pirc.interp.archive import write_arrays
 from pirc.ir import DType
@@ -87,7 +87,9 @@ def write_reproducer(folder: str, case: Case, judge: PaddleJudge) -> str:
     files: dict[str, Any] = {
         _SCRIPT: script + _CLOSING,
         "inputs.npz": partial(write_arrays, arrays=feed_of(model, case.inputs)),
-        "expected.npz": partial(write_arrays, arrays=dict(zip(output_names(model), expected.outputs, strict=True))),
+        "expected.npz": partial(
+            write_arrays, arrays=dict(zip(distinct_output_names(model), expected.outputs, strict=True))
+        ),
     }
     make_folder(folder)
     save_model(model, case.context.table, os.path.join(folder, MODEL_FILE))

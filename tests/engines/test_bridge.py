@@ -228,3 +228,26 @@ def test_real_paddle_crashes_on_the_sample_and_on_its_reproducer(cli, tmp_path):
 def test_real_paddle_runs_printed_programs(cli, name):
     folder = CORPUS / "run" / name
     cli("check", folder / "program.pir", "--paddle", REAL_PADDLE, "--inputs", folder / "inputs.npz")
+
+
+@pytest.mark.parametrize("python", [pytest.param(REAL_PADDLE, marks=needs_paddle), sys.executable])
+def test_paddle_gives_every_output_that_the_interpreter_does(cli, model, tmp_path, monkeypatch, python):
+    if python == REAL_PADDLE:
+        monkeypatch.delenv("PYTHONPATH")
+    exports = [f'() = builtin.shadow_output (%{value}) {{output_name:"{name}"}}' for value, name in ("ay", "by", "cv")]
+    ops = [data("x", "2x4xf32"), "(%a) = relu (%x)", "(%b) = exp (%x)", "(%c) = unbind (%x) {axis:0}", *exports]
+    (path := tmp_path / "ports.pir").write_text(braced("\n".join(ops)))
+    cli("run", path, "--random-inputs", "-o", tmp_path / "want.npz")
+    cli("run", path, "--random-inputs", "--paddle", python, "-o", tmp_path / "got.npz")
+    want, got = (dict(np.load(tmp_path / name)) for name in ("want.npz", "got.npz"))
+    assert list(got) == list(want) == ["y", "y#2", "v[0]", "v[1]"]
+    assert all(np.allclose(got[name], want[name]) for name in want)
+
+
+def test_a_saved_model_with_two_outputs_of_one_name_gives_both(cli, model, tmp_path):
+    fetches = '(%c) = fetch (%a) {name:"y"}\n(%d) = fetch (%b) {name:"y"}'
+    text = braced(f"{data('x', '4xf32')}\n(%a) = relu (%x)\n(%b) = exp (%x)\n{fetches}")
+    cli("opt", "-", "-o", tmp_path / "model.json", stdin=text.encode())
+    reply = cli("run", tmp_path / "model.json", "--random-inputs", "--paddle", sys.executable, "--json")
+    assert [output["name"] for output in json.loads(reply.out)["outputs"]] == ["y", "y#2"]
+    assert "fetched as y#2" in reply.err
