@@ -12,8 +12,8 @@ from click.core import ParameterSource
 
 from pirc.byte_sizes import Bytes
 from pirc.cli import console
-from pirc.cli.paths import FILE, REPORT, Choices, check_outputs, require_one_stdin
-from pirc.jobs.reading import LoadOptions, no_need_buffer_in
+from pirc.cli.paths import FILE, REPORT, check_outputs, require_one_stdin
+from pirc.jobs.reading import Choices, LoadOptions, no_need_buffer_in
 from pirc.ops.table import VERSIONS
 from pirc.targets import TARGETS
 

@@ -10,7 +10,7 @@ import click
 from pirc.cli import console
 from pirc.files import write_chunks
 from pirc.jobs.overwriting import Planned, require_harmless
-from pirc.jobs.reading import Origin, sharing_a_choice
+from pirc.jobs.reading import Choices, Origin, sides_of
 
 
 class _Noted(click.Path):
@@ -31,8 +31,7 @@ FILE = _Noted("pirc.reads")
 REPORT = _Noted("pirc.reports")  # an output that is not a program
 OUT = click.Path(allow_dash=True, readable=False)  # the command passes this one to `check_outputs` itself
 
-# The program of a log to take for each side of a comparison.
-Choices = tuple[str | None, str | None]
+ONE_SIDE_ONLY = "give two files, or one log and --program twice"
 
 
 def check_outputs(*outputs: Planned) -> None:
@@ -44,12 +43,8 @@ def check_outputs(*outputs: Planned) -> None:
 def two_sides(first: str, second: str | None, choices: Choices) -> tuple[Origin, Origin]:
     """Return the two programs that a command compares. Two programs of one log need it named only once."""
     if second is None and choices[0] == choices[1]:
-        raise click.UsageError("give two files, or one log and --program twice")
-    second = first if second is None else second
-    require_one_stdin(first, second)
-    if choices[0] is not None and choices[0] == choices[1]:
-        return sharing_a_choice(first, second, choices[0])
-    return Origin(first, choices[0]), Origin(second, choices[1])
+        raise click.UsageError(ONE_SIDE_ONLY)
+    return sides_of(first, second, choices)
 
 
 def require_one_stdin(*paths: str | None) -> None:

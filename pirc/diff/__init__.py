@@ -1,6 +1,6 @@
 """Comparing two programs by structure."""
 
-from pirc.diff.comparison import Comparison, compare
-from pirc.diff.differences import Change, Difference
+from pirc.diff.comparison import ProgramDiff, compare
+from pirc.diff.differences import Change, OpDifference
 
-__all__ = ["Change", "Comparison", "Difference", "compare"]
+__all__ = ["Change", "OpDifference", "ProgramDiff", "compare"]

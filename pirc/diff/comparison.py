@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.ordering import Ordering
 from pirc.diff.canonical import AttributeSpelling
-from pirc.diff.differences import Change, Differ, Difference
+from pirc.diff.differences import Change, Differ, OpDifference
 from pirc.diff.graph import KEYWORD, Graph
 from pirc.diff.matching import match
 from pirc.diff.names import Kind, kind_of_name
@@ -22,7 +22,7 @@ from pirc.ops.structure import INPUTS, OUTPUTS, port_name
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ProgramDiff:
     """What differs between two programs.
 
     All lists are in printed order. A keyword argument or a free value appears as an op that is in no block.
@@ -62,7 +62,7 @@ def compare(
     ordered: bool = False,
     paddle_version: str | None = None,
     finds_renumbering: bool = False,
-) -> Comparison:
+) -> ProgramDiff:
     """Match two programs by structure. With `ordered`, an op that only moved is changed too.
 
     `finds_renumbering` is for two exports of a model. Passes renumber nothing, so their results do not need it.
@@ -73,7 +73,7 @@ def compare(
     def graph_without(*unnumbered: Kind) -> Graph:
         return Graph(before, after, AttributeSpelling(before, after, ignored, unnumbered) if unnumbered else spelling)
 
-    def compared(graph: Graph, mates: list[int]) -> Comparison:
+    def compared(graph: Graph, mates: list[int]) -> ProgramDiff:
         return _read_off(graph, mates, spelling, ordered, paddle_version)
 
     mates = match(graph := graph_without())
@@ -93,7 +93,7 @@ def compare(
 
 def _read_off(
     graph: Graph, mates: list[int], spelling: AttributeSpelling, ordered: bool, version: str | None
-) -> Comparison:
+) -> ProgramDiff:
     (before, after), ops = graph.programs, graph.ops
     pairs = {ops[node]: ops[mates[node]] for node in graph.before if mates[node] >= 0}
     paired = [node for node in graph.after if mates[node] >= 0]
@@ -107,9 +107,9 @@ def _read_off(
         old_ranks = {ops[node]: mates[node] for node in placed}
         moves = crossings(Ordering(AnalysisContext(after, version)), old_ranks, moved)
         for op in moved if ordered else moves:
-            found.setdefault(op, []).append(moves.get(op) or Difference("order", None, None, None))
+            found.setdefault(op, []).append(moves.get(op) or OpDifference("order", None, None, None))
     changed = [Change(ops[mates[node]], ops[node], found[ops[node]]) for node in paired if found.get(ops[node])]
-    return Comparison(
+    return ProgramDiff(
         before,
         after,
         ops[graph.before.start : graph.before.stop],
@@ -122,7 +122,7 @@ def _read_off(
     )
 
 
-def _suspected_kinds(comparison: Comparison) -> set[Kind | None]:
+def _suspected_kinds(comparison: ProgramDiff) -> set[Kind | None]:
     """The kinds of name that may have been renumbered: those that an op of the diff gained, lost or changed."""
     lone = comparison.added + comparison.removed
     kinds: set[Kind | None] = {"parameter"} if _port_names(lone) else set()
@@ -139,7 +139,7 @@ def _port_names(ops: Iterable[Operation]) -> list[str]:
     return [op.result.name.removeprefix("%kwarg_") if op.name == KEYWORD else port_name(op) for op in ports]
 
 
-def _with_renumberings(comparison: Comparison) -> Comparison:
+def _with_renumberings(comparison: ProgramDiff) -> ProgramDiff:
     kept = [
         name for old, new in comparison.pairs.items() for name in _port_names([old]) if [name] == _port_names([new])
     ]

@@ -14,7 +14,7 @@ from pirc.ir import UNKNOWN_TYPE, Attributes, Operation, Region, Value
 _IMPLIED_BY_NAME = ("op_name", "is_inplace")
 
 
-class Difference(NamedTuple):
+class OpDifference(NamedTuple):
     """One way in which an op changed. `key` is an attribute's name or a slot; a side that lacks the part has None."""
 
     kind: Literal["name", "attribute", "type", "operand", "region", "order"]
@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
     before: Operation
     after: Operation
-    differences: list[Difference]
+    differences: list[OpDifference]
 
 
 class Differ:
@@ -40,31 +40,34 @@ class Differ:
         self.spelling = spelling
         self.pairs = pairs
         self.stand_ins = stand_ins
-        self._known: dict[tuple[str, str], list[Difference]] = {}
+        self._known: dict[tuple[str, str], list[OpDifference]] = {}
 
-    def differences(self, old: Operation, new: Operation) -> list[Difference]:
+    def differences(self, old: Operation, new: Operation) -> list[OpDifference]:
         found = self._attributes(old, new)
         if old.name != new.name:
-            found = [Difference("name", None, old.name, new.name), *(d for d in found if d.key not in _IMPLIED_BY_NAME)]
+            found = [
+                OpDifference("name", None, old.name, new.name),
+                *(d for d in found if d.key not in _IMPLIED_BY_NAME),
+            ]
         elif old.form.label != new.form.label and _label(old) != _label(new):
-            found = [Difference("name", None, _label(old), _label(new)), *(d for d in found if d.key != "op_name")]
+            found = [OpDifference("name", None, _label(old), _label(new)), *(d for d in found if d.key != "op_name")]
         elif old.name == KEYWORD and old.result.name != new.result.name:
-            found = [Difference("name", None, old.result.name, new.result.name), *found]
+            found = [OpDifference("name", None, old.result.name, new.result.name), *found]
         found = [*found, *self._operands(old, new), *self._types(old, new)]
         if old.regions or new.regions:
             found += self._regions(old, new)
         if not self._are_in_same_region(old, new):
-            found.append(Difference("region", None, _place(old), _place(new)))
+            found.append(OpDifference("region", None, _place(old), _place(new)))
         return found
 
-    def _attributes(self, old: Operation, new: Operation) -> list[Difference]:
+    def _attributes(self, old: Operation, new: Operation) -> list[OpDifference]:
         if old.form.shows_attrs and new.form.shows_attrs:
             return self._maps(old.attrs, new.attrs)
         if self.spelling.are_both_saved:
             return self._entries(_unprinted_attributes(old), _unprinted_attributes(new))
         return []
 
-    def _maps(self, old: Attributes, new: Attributes) -> list[Difference]:
+    def _maps(self, old: Attributes, new: Attributes) -> list[OpDifference]:
         if old.text == new.text and not self.spelling.are_both_saved:
             return []
         texts = self.spelling.text(old), self.spelling.text(new)
@@ -72,12 +75,12 @@ class Differ:
             self._known[texts] = [] if texts[0] == texts[1] else self._entries(old, new)
         return self._known[texts]
 
-    def _entries(self, old: Attributes, new: Attributes) -> list[Difference]:
+    def _entries(self, old: Attributes, new: Attributes) -> list[OpDifference]:
         first, second = self.spelling.entries(old), self.spelling.entries(new)
         keys = sorted({key for key, _ in first.items() ^ second.items()})
-        return [Difference("attribute", key, first.get(key), second.get(key)) for key in keys]
+        return [OpDifference("attribute", key, first.get(key), second.get(key)) for key in keys]
 
-    def _operands(self, old: Operation, new: Operation) -> Iterator[Difference]:
+    def _operands(self, old: Operation, new: Operation) -> Iterator[OpDifference]:
         olds, news = old.operands, new.operands
         # One operand put into a long list moves those after it, which have not changed.
         tail = 0
@@ -87,7 +90,7 @@ class Differ:
         old_count, new_count = len(olds) - tail, len(news) - tail
         for slot in range(max(old_count, new_count)):
             if slot >= min(old_count, new_count) or not self._correspond(olds[slot], news[slot]):
-                yield Difference("operand", slot, _name(olds, slot, old_count), _name(news, slot, new_count))
+                yield OpDifference("operand", slot, _name(olds, slot, old_count), _name(news, slot, new_count))
 
     def _correspond(self, old: Value | None, new: Value | None) -> bool:
         if old is None or new is None:
@@ -97,38 +100,38 @@ class Differ:
     def _definer(self, value: Value) -> Operation:
         return value.op or (value.block and value.block.parent) or self.stand_ins[value]
 
-    def _types(self, old: Operation, new: Operation) -> Iterator[Difference]:
+    def _types(self, old: Operation, new: Operation) -> Iterator[OpDifference]:
         for slot, (first, second) in enumerate(zip_longest(old.results, new.results)):
             if first is None or second is None or self._differ_in_type(first, second):
-                yield Difference("type", slot, *(value.type.text if value else None for value in (first, second)))
+                yield OpDifference("type", slot, *(value.type.text if value else None for value in (first, second)))
         if old.stated_types or new.stated_types:
             for slot in sorted({*(old.stated_types or ()), *(new.stated_types or ())}):
                 stated = [(op.stated_types or {}).get(slot) for op in (old, new)]
                 texts = [canonical_type(type) if type else None for type in stated]
                 if texts[0] != texts[1]:
-                    yield Difference("type", f"stated for operand {slot}", *texts)
+                    yield OpDifference("type", f"stated for operand {slot}", *texts)
         # The op's id may follow the shapes.
         old_shapes, new_shapes = (op.shape_note[: op.shape_note.rfind("}") + 1] for op in (old, new))
         if old_shapes and new_shapes and old_shapes != new_shapes:
-            yield Difference("type", "symbolic shape", old_shapes, new_shapes)
+            yield OpDifference("type", "symbolic shape", old_shapes, new_shapes)
 
     def _differ_in_type(self, old: Value, new: Value) -> bool:
         if old.type is new.type or canonical_type(old.type) == canonical_type(new.type):
             return False
         return self.spelling.are_both_saved or (_shows_type(old) and _shows_type(new))
 
-    def _regions(self, old: Operation, new: Operation) -> Iterator[Difference]:
+    def _regions(self, old: Operation, new: Operation) -> Iterator[OpDifference]:
         if len(old.blocks) != len(new.blocks):
-            yield Difference("region", "count", str(len(old.blocks)), str(len(new.blocks)))
+            yield OpDifference("region", "count", str(len(old.blocks)), str(len(new.blocks)))
         for first, second in zip(old.blocks, new.blocks, strict=False):
             olds, news = ([*block.args, *sorted(block.kwargs, key=repr)] for block in (first, second))
             for before, after in zip_longest(olds, news):
                 if before is None or after is None or before.keyword != after.keyword:
                     names = [value.name if value else None for value in (before, after)]
-                    yield Difference("region", "argument", *names)
+                    yield OpDifference("region", "argument", *names)
                     continue
                 if self._differ_in_type(before, after):
-                    yield Difference("type", after.name, before.type.text, after.type.text)
+                    yield OpDifference("type", after.name, before.type.text, after.type.text)
                 if before.attrs is not None and after.attrs is not None:
                     for difference in self._maps(before.attrs, after.attrs):
                         yield difference._replace(key=f"{difference.key} of {after.name}")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from pirc.diff.comparison import Comparison, compare
+from pirc.diff.comparison import ProgramDiff, compare
 from pirc.ir import Operation, Program
 from pirc.ops.kernel import is_kernel
 from pirc.text.dumps import Dump
@@ -31,7 +31,7 @@ class Effect(NamedTuple):
     added: list[Operation]
     removed: list[Operation]
     changed: list[Operation]
-    comparison: Comparison | None = None  # None if the two dumps have the same text
+    comparison: ProgramDiff | None = None  # None if the two dumps have the same text
 
 
 class LoggedPass(NamedTuple):

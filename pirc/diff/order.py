@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from pirc.analysis.interface import is_model
 from pirc.analysis.ordering import Ordering
-from pirc.diff.differences import Difference, describe
+from pirc.diff.differences import OpDifference, describe
 from pirc.ir import Operation
 
 _REASONS = {
@@ -19,12 +19,12 @@ _MODEL_REASONS = {**_REASONS, "input": "and inputs go by position", "fetch": "an
 
 def crossings(
     ordering: Ordering, old_ranks: Mapping[Operation, int], moved: frozenset[Operation]
-) -> dict[Operation, Difference]:
+) -> dict[Operation, OpDifference]:
     """The ops of the second program that changed places with one they depend on through memory or an effect.
 
     `old_ranks` has its paired ops in order, each with the place of its counterpart.
     """
-    found: dict[Operation, Difference] = {}
+    found: dict[Operation, OpDifference] = {}
     reasons = _MODEL_REASONS if is_model(ordering.context.program) else _REASONS
     for kind, users, writers in ordering.shared_states():
         if kind not in reasons or moved.isdisjoint(users):
@@ -38,7 +38,7 @@ def crossings(
                 other = furthest.get(not writes)
                 if op in moved and other is not None and sign * old_ranks[other] > rank:
                     why = reason if other in writers else "which reads what this writes"
-                    found.setdefault(op, Difference("order", None, was, f"{now} {describe(other)}, {why}"))
+                    found.setdefault(op, OpDifference("order", None, was, f"{now} {describe(other)}, {why}"))
                 for only_writers in (False, True) if writes else (False,):
                     if only_writers not in furthest or sign * old_ranks[furthest[only_writers]] < rank:
                         furthest[only_writers] = op

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 
-from pirc.diff.differences import Change, Difference
+from pirc.diff.differences import Change, OpDifference
 from pirc.ir import Attribute, Operation, Program
 from pirc.ops.attributes import default_value
 from pirc.ops.table import registered
@@ -30,7 +30,7 @@ def stored_width(entry: Attribute) -> str | None:
     return found[1] if found else None
 
 
-def _is_of_release(change: Change, difference: Difference, releases: tuple[str, str]) -> bool:
+def _is_of_release(change: Change, difference: OpDifference, releases: tuple[str, str]) -> bool:
     if difference.kind != "attribute":
         return False
     key = str(difference.key)

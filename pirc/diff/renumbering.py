@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from pirc.diff.differences import Change, Difference
+from pirc.diff.differences import Change, OpDifference
 from pirc.diff.names import Kind, kind_of_name, parameter_numbers, without_numbers
 from pirc.errors import counted
 
@@ -46,7 +46,7 @@ def summary(renumberings: list[Renumbering]) -> str:
     return f"Paddle renumbered {what}, such as {example.before} → {example.after}"
 
 
-def _renumbering(difference: Difference) -> Renumbering | None:
+def _renumbering(difference: OpDifference) -> Renumbering | None:
     kind, key, before, after = difference
     if before is None or after is None:
         return None

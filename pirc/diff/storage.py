@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pirc.diff.comparison import Comparison
+from pirc.diff.comparison import ProgramDiff
 from pirc.diff.releases import stored_width
 from pirc.errors import counted, listed
 from pirc.ops.versions import format_version
@@ -17,7 +17,7 @@ class StorageDifference(NamedTuple):
     message: str
 
 
-def storage_differences(comparison: Comparison) -> list[StorageDifference]:
+def storage_differences(comparison: ProgramDiff) -> list[StorageDifference]:
     """List how two saved models differ in storage. The list is empty unless both programs are saved models."""
     old, new = format_version(comparison.before), format_version(comparison.after)
     if old is None or new is None:
@@ -27,7 +27,7 @@ def storage_differences(comparison: Comparison) -> list[StorageDifference]:
     return found + [StorageDifference("weights", message) for message in _weights(comparison)]
 
 
-def _widths(comparison: Comparison) -> Iterator[str]:
+def _widths(comparison: ProgramDiff) -> Iterator[str]:
     changes: Counter[str] = Counter()
     for old, new in comparison.pairs.items():
         for key, entry in old.attrs.entries.items():
@@ -39,7 +39,7 @@ def _widths(comparison: Comparison) -> Iterator[str]:
     return (f"{change}, in {counted(count, 'op')}" for change, count in changes.items())
 
 
-def _weights(comparison: Comparison) -> Iterator[str]:
+def _weights(comparison: ProgramDiff) -> Iterator[str]:
     old, new = comparison.before.weights, comparison.after.weights
     if old is None or new is None:
         if old or new:

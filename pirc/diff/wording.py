@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from pirc.diff.differences import Change, Difference
+from pirc.diff.differences import Change, OpDifference
 from pirc.ir import Operation, Value
 from pirc.ops.registry import base_name
 
@@ -44,7 +44,7 @@ def explain(change: Change) -> str:
     return "; ".join(reasons)
 
 
-def _explain(difference: Difference, change: Change) -> str:
+def _explain(difference: OpDifference, change: Change) -> str:
     """`axis: -1 → 1`."""
     kind, key, before, after = difference
     if kind == "order":

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from pirc.errors import Diagnostic, Location, OverBudget, PirError
 from pirc.files import make_folder
 from pirc.jobs.folders import mirrored, programs_among
-from pirc.jobs.optimizing import OptOptions, optimize
-from pirc.jobs.outputs import destination, planned, write_program
+from pirc.jobs.optimizing import OptOptions, optimize, write_optimized
+from pirc.jobs.options import PaddleOptions
+from pirc.jobs.outputs import destination, planned
 from pirc.jobs.overwriting import require_harmless
 from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.jobs.workers import Died, each_in_a_worker
@@ -88,12 +89,12 @@ def _in_worker(
 
 def _optimize_one(origin: Origin, loading: LoadOptions, options: OptOptions, listener: Listener) -> Done:
     out, form = destination(origin.out, None, origin.path)
-    done = optimize(origin, loading, options, listener, None, form)
+    done = optimize(origin, loading, options, listener, PaddleOptions(), form)
     if change := done.changed_result:
         errors = [Diagnostic("error", Location(origin.path), f"{change.pass_name} changed the result")]
         errors += [Diagnostic("note", each.location, each.message) for each in change.comparison.differences[:1]]
         return Done(origin.path, errors, is_finding=True)
     listener.warn(done.checker.warnings.values() if done.checker else ())
     make_folder(os.path.dirname(str(out)))
-    listener.warn(write_program(done.context.program, done.context.table, out, form, lambda _: None))
+    listener.warn(write_optimized(done, out, form, lambda _: None))
     return Done(origin.path, statistics=done.statistics)

@@ -7,19 +7,20 @@ import gc
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import permutations
-from pathlib import Path
 from typing import Literal
 
-from pirc.diff import Comparison
+from pirc.diff import ProgramDiff
 from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.ir import Program
 from pirc.jobs.folders import files_under
 from pirc.jobs.reading import Listener, Origin
 from pirc.saved import MODEL_SUFFIXES, model_named_by, weights_path
+from pirc.text.decoding import read_text
 
-Comparer = Callable[[Program, Program], Comparison]
-Found = Comparison | PirError | Literal["files_added", "files_removed"]
+Comparer = Callable[[Program, Program], ProgramDiff]
+Found = ProgramDiff | PirError | Literal["files_added", "files_removed"]
 
 # In a tree, a file with such a name must be readable. Any other is compared if it turns out to be a program.
 _PROGRAM_NAME = re.compile(r"(\.pir|\.pdmodel|(^|/)model\.json)(\.gz|\.xz)?$")
@@ -27,14 +28,14 @@ _PROGRAM_NAME = re.compile(r"(\.pir|\.pdmodel|(^|/)model\.json)(\.gz|\.xz)?$")
 
 def compare_files(
     sides: tuple[Origin, Origin], comparer: Comparer, paddle_version: str | None, listener: Listener
-) -> Comparison:
+) -> ProgramDiff:
     """Read two programs, and compare them by structure."""
     first, second = sides
     is_plain = all(os.path.isfile(side.path) and not model_named_by(side.path) for side in sides)
     # In CI most files have not changed at all.
     if is_plain and first.choice == second.choice and _are_identical(first.path, second.path):
         ops = (program := first.read(paddle_version, listener)).walk()
-        return Comparison(program, program, ops, ops, dict(zip(ops, ops, strict=True)), [], [], [], frozenset())
+        return ProgramDiff(program, program, ops, ops, dict(zip(ops, ops, strict=True)), [], [], [], frozenset())
     return comparer(_read(first, second, paddle_version, listener), _read(second, first, paddle_version, listener))
 
 
@@ -51,11 +52,11 @@ def plain_diff(paths: tuple[str, str], titles: tuple[str, str], context: int) ->
     """Return a diff of the lines of two files, for when one of them is not a program."""
     from difflib import unified_diff
 
-    try:
-        old, new = (Path(path).read_text("utf-8-sig").splitlines() for path in paths)
-    except (OSError, UnicodeError):
-        return f"Files {titles[0]} and {titles[1]} differ"
-    return "\n".join(unified_diff(old, new, *titles, n=context, lineterm=""))
+    with suppress(PirError):
+        old, new = map(read_text, paths)
+        if "\0" not in old + new:
+            return "\n".join(unified_diff(old.splitlines(), new.splitlines(), *titles, n=context, lineterm=""))
+    return f"Files {titles[0]} and {titles[1]} differ"
 
 
 def compare_trees(

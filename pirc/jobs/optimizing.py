@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.context import AnalysisContext
@@ -12,7 +12,8 @@ from pirc.analysis.verifier import require_analysable, require_valid
 from pirc.errors import Diagnostic, PirError, counted, listed
 from pirc.formats import FORMATS, ONNX, TEXT, last_passes
 from pirc.ir import Program
-from pirc.jobs.options import RunOptions
+from pirc.jobs.options import PaddleOptions, RunOptions
+from pirc.jobs.outputs import with_companions, write_program
 from pirc.jobs.reading import Listener, LoadOptions, Origin, backward_names, mention_implied_outputs
 from pirc.loading import with_baseline
 from pirc.ops.table import table_for
@@ -22,8 +23,8 @@ from pirc.passes.pipeline import Step, parse_pipeline, with_last_passes
 if TYPE_CHECKING:
     from pirc.check.equivalence import CheckOptions
     from pirc.check.passes import ChangedResult, PassChecker
-    from pirc.check.results import Comparison as RunComparison
-    from pirc.diff import Comparison
+    from pirc.check.results import Comparison
+    from pirc.diff import ProgramDiff
     from pirc.engines.client import Engine
     from pirc.jobs.pages import PipelinePage
     from pirc.page import Page
@@ -64,10 +65,10 @@ class Optimized(NamedTuple):
     totals: Totals = Totals()
     checker: PassChecker | None = None
     changed_result: ChangedResult | None = None  # if so the pipeline stopped there, and the program is wrong
-    against_golden: Comparison | None = None
+    against_golden: ProgramDiff | None = None
     cured: Cured | None = None
     exported: Model | None = None  # the program as ONNX, ready to be saved
-    in_onnxruntime: RunComparison | None = None
+    in_onnxruntime: Comparison | None = None
     page: Page | None = None
 
 
@@ -95,14 +96,31 @@ def optimize(
     loading: LoadOptions,
     options: OptOptions,
     listener: Listener,
-    engine: Engine | None = None,
-    form: str = "text",
+    paddle: PaddleOptions,
+    form: str,
 ) -> Optimized:
     """Read a program, run the pipeline, and check and measure it as the options ask. Nothing is written.
 
-    With an `engine`, Paddle runs the check and tests the target. A program that is to be saved as a model takes its
-    weights from the inputs.
+    If the user named a Paddle, it runs the check and tests the target. A program that is to be saved as a model takes
+    its weights from the inputs.
     """
+    with paddle.started() as engine:
+        return _optimize(origin, loading, options, listener, engine, form)
+
+
+def write_optimized(
+    done: Optimized, out: str | None, form: str, show: Callable[[Iterable[str]], None]
+) -> list[Diagnostic]:
+    """Write the resulting program, and return the warnings about it. With no `out`, its text is given to `show`."""
+    if done.exported and out:
+        done.exported.save(out)
+        return with_companions(done.context.program, out)
+    return write_program(done.context.program, done.context.table, out, form, show)
+
+
+def _optimize(
+    origin: Origin, loading: LoadOptions, options: OptOptions, listener: Listener, engine: Engine | None, form: str
+) -> Optimized:
     steps = parse_pipeline(options.pipeline)
     if options.target:
         steps = with_last_passes(steps, f"retarget{{to={options.target}}}", are_implied=False)
@@ -123,7 +141,7 @@ def optimize(
     context = _prepare(program, loading, options, listener)
     inputs = _given_inputs(options, context, listener) if options.run.inputs else {}
     if form != "text" and options.run.inputs:
-        context = _with_weights(context, inputs, is_optional=options.check or engine is not None)
+        context = _with_weights(context, inputs, listener, is_optional=options.check or engine is not None)
         program = context.program
     if options.no_verify and (steps or options.peak or options.check):
         require_analysable(program)
@@ -221,17 +239,25 @@ def _given_inputs(options: OptOptions, context: AnalysisContext, listener: Liste
     return read_inputs(options.run, listener, context)
 
 
-def _with_weights(context: AnalysisContext, arrays: dict[str, Any], is_optional: bool) -> AnalysisContext:
+def _with_weights(
+    context: AnalysisContext, arrays: dict[str, Any], listener: Listener, is_optional: bool
+) -> AnalysisContext:
     """Store the arrays as the program's weights.
 
     With `is_optional` they were given for the check, so they need not hold the weights, and never replace a model's
     own.
     """
-    from pirc.engines.packing import missing_weights, packed
+    from pirc.engines.packing import missing_weights, packed, unfetched_outputs
+    from pirc.ops.builder import Builder
+    from pirc.ops.ports import fetch_columns, number_fetches
 
     if is_optional and (context.program.weights is not None or missing_weights(context, arrays)):
         return context
-    return AnalysisContext(packed(context, arrays), context.table.stated_version)
+    listener.warn(unfetched_outputs(context))
+    model = packed(context, arrays)
+    # Packing numbers the outputs in the order of their ops, but the model's callers rely on their columns.
+    number_fetches(model, Builder(model, context.table), fetch_columns(context.program))
+    return AnalysisContext(model, context.table.stated_version)
 
 
 def _checker(
@@ -260,7 +286,7 @@ def _peak_bytes(context: AnalysisContext) -> int:
     return peak_bytes(context)
 
 
-def _compare_with_golden(actual: Program, golden: Program, paddle_version: str | None) -> Comparison:
+def _compare_with_golden(actual: Program, golden: Program, paddle_version: str | None) -> ProgramDiff:
     from pirc.diff import compare
 
     if actual.saved is not None and golden.saved is not None:

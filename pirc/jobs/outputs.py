@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from pirc.jobs.reading import Origin
 
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")  # the `.2` of `v1.2` is none
-# Text under one of these names would pass for a model.
+# Text under one of these names would pass for a model or an archive.
 _BINARY_SUFFIXES = (".pdmodel", ".pdparams", ".nb", ".pb", ".pt", ".pth", ".tflite", ".safetensors")
+_ARCHIVE_SUFFIXES = (".gz", ".xz", ".bz2", ".zst", ".zip", ".tar", ".tgz", ".npz")
 _KNOWN_SUFFIXES = "it writes " + ", ".join(each.suffix for each in FORMATS.values())
 
 
@@ -46,7 +47,7 @@ def destination(out: str | None, form: str | None, source: str) -> tuple[str | N
     if form and (is_folder or (existing and existing != out)):
         stem = os.path.splitext(existing)[0] if existing else os.path.join(out, "model")
         return stem + FORMATS[form].suffix, form
-    if form is None and format_by_suffix(out) is TEXT and out.lower().endswith(_BINARY_SUFFIXES):
+    if form is None and format_by_suffix(out) is TEXT and out.lower().endswith(_BINARY_SUFFIXES + _ARCHIVE_SUFFIXES):
         raise PirError(Location(out), "pirc cannot write the format that this name stands for", remedy=_KNOWN_SUFFIXES)
     return out, form or format_by_suffix(out).name
 

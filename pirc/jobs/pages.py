@@ -8,8 +8,8 @@ from functools import partial
 
 from pirc.audit.logs import inplace_runs
 from pirc.audit.rewrites import Audit
-from pirc.check.results import Comparison as RunComparison
-from pirc.diff import Comparison, compare
+from pirc.check.results import Comparison
+from pirc.diff import ProgramDiff, compare
 from pirc.diff.history import LoggedPass
 from pirc.diff.storage import storage_differences
 from pirc.errors import Diagnostic, PirError
@@ -59,7 +59,7 @@ class PipelinePage:
         if compare(self._snapshot, self._program, paddle_version=self._paddle_version).differs:
             self._add("after the passes")
 
-    def blame(self, pass_name: str, comparison: RunComparison) -> None:
+    def blame(self, pass_name: str, comparison: Comparison) -> None:
         """Note that the last run of this pass changed a result."""
         runs = [each for each in self.page.versions if each.data["title"] == pass_name and each.has_changes]
         for difference in comparison.differences:
@@ -114,7 +114,7 @@ class DiffPage:
 
     def add(self, title: str, found: Found) -> None:
         """Add one comparison, with what `audit` says of the ops that became inplace."""
-        if not isinstance(found, Comparison):
+        if not isinstance(found, ProgramDiff):
             side = "first" if found == "files_removed" else "second"
             message = found.message if isinstance(found, PirError) else f"only the {side} tree has this program"
             self.page.add(title, Program()).notes.append(Note("error", message))
@@ -132,7 +132,7 @@ class DiffPage:
             self.page.add("no differences", Program())
         return self.page
 
-    def _audit(self, found: Comparison) -> Audit:
+    def _audit(self, found: ProgramDiff) -> Audit:
         names = logged_no_need_buffer(self._sides, found.after, self._loading.paddle_version, Listener())
         return audit_programs(found.before, found.after, self._loading, names or None, Listener())
 

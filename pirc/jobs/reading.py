@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
@@ -19,12 +20,14 @@ from pirc.loading import find_programs
 from pirc.ops.table import table_for
 from pirc.ops.versions import release_conflict
 from pirc.saved import UnfetchedWeights
-from pirc.text.decoding import display_name, read_text
+from pirc.text.decoding import STDIN, display_name, read_text
 from pirc.text.dumps import choose
 
 if TYPE_CHECKING:
     from pirc.interp.observer import Observer
     from pirc.reduce.search import Progress
+
+Choices = tuple[str | None, str | None]  # the program of a log to take for each side of a comparison
 
 
 class Listener:
@@ -65,6 +68,9 @@ class Origin(NamedTuple):
         dumps = find_programs(self.path)
         first = list(islice(dumps, 2)) if self.may_be_alone else []
         dump = first[0] if len(first) == 1 else choose(chain(first, dumps), self.choice, display_name(self.path))
+        if self.out and not dump.is_whole_file and _is_same_file(self.path, self.out):
+            message = "this file holds other text besides the program, which writing the program here would destroy"
+            raise PirError(Location(self.out), message, remedy="choose another name")
         try:
             program = dump.parse()
         except UnfetchedWeights as error:
@@ -85,8 +91,22 @@ class Origin(NamedTuple):
         return program
 
 
-def sharing_a_choice(first: str, second: str, choice: str) -> tuple[Origin, Origin]:
-    """The two sides of a comparison with one `--program`. Where only one side is a log, it picks from that one."""
+def _is_same_file(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def sides_of(first: str, second: str | None, choices: Choices) -> tuple[Origin, Origin]:
+    """Return the two programs that a command compares. Without a second file, both come from the first."""
+    second = first if second is None else second
+    if first == second == STDIN:
+        raise PirError(None, "standard input can be read only once")
+    if choices[0] is not None and choices[0] == choices[1]:
+        return _sharing_a_choice(first, second, choices[0])
+    return Origin(first, choices[0]), Origin(second, choices[1])
+
+
+def _sharing_a_choice(first: str, second: str, choice: str) -> tuple[Origin, Origin]:
+    """Apply one `--program` to both sides. If only one side is a log, it picks from that one."""
     paths = first, second
     counts = [_program_count(path) for path in paths]
     if counts == [1, 1]:

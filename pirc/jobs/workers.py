@@ -46,7 +46,7 @@ def each_in_a_worker(
             connection.send(items[index])
 
     try:
-        for _ in range(count):
+        for _ in range(min(count, len(items))):
             feed(None)
         for index in range(len(items)):
             while index not in results:

@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from pirc.diff import Comparison
+from pirc.diff import ProgramDiff
 from pirc.page.listing import Lines
 
 ABSENT = -1
@@ -18,7 +18,7 @@ Row = tuple[int, int, int]  # its kind, its line on the left, and its line on th
 _ARGUMENT_NUMBER = re.compile(r"(?<=%arg)_?\d+")
 
 
-def aligned_runs(comparison: Comparison, left: Lines, right: Lines) -> list[list[int]]:
+def aligned_runs(comparison: ProgramDiff, left: Lines, right: Lines) -> list[list[int]]:
     """The rows as runs of `[kind, left, right, count]`. An op that moved stands where the right side has it."""
     runs: list[list[int]] = []
     for kind, old, new in _rows(comparison, left, right):
@@ -37,7 +37,7 @@ def _after(start: int, count: int) -> int:
     return ABSENT if start == ABSENT else start + count
 
 
-def _rows(comparison: Comparison, left: Lines, right: Lines) -> Iterator[Row]:
+def _rows(comparison: ProgramDiff, left: Lines, right: Lines) -> Iterator[Row]:
     pairs = [(old, new) for old, new in comparison.pairs.items() if old in left.rows and new in right.rows]
     changed = {change.after for change in comparison.changed}
     rows = {
@@ -87,7 +87,7 @@ def _unpaired(olds: list[int], news: list[int]) -> Iterator[Row]:
     return ((UNPAIRED, old, new) for old, new in zip_longest(olds, news, fillvalue=ABSENT))
 
 
-def successors(comparison: Comparison) -> list[list[str]]:
+def successors(comparison: ProgramDiff) -> list[list[str]]:
     """Old and new names that the rows do not imply: those of a replaced value, and of a renamed argument."""
     found: dict[str, str] = {}
     for old_op, new_op in comparison.pairs.items():

@@ -11,7 +11,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any, Literal, NamedTuple
 
-from pirc.diff import Comparison, renumbering
+from pirc.diff import ProgramDiff, renumbering
 from pirc.diff.wording import commonest_ops, count_by_name, explain
 from pirc.errors import Location
 from pirc.ir import Operation, Program
@@ -72,7 +72,7 @@ class Page:
         title: str,
         program: Program,
         parent: Version | None = None,
-        comparison: Comparison | None = None,
+        comparison: ProgramDiff | None = None,
         label: str = "",
     ) -> Version:
         """Add the program as it is now. A comparison is with `parent`; without one, the two must be alike."""
@@ -129,7 +129,7 @@ class Page:
             self._listings.append(_json(listing))
         return self._stored[key]
 
-    def _changes(self, comparison: Comparison, left: Lines, right: Lines) -> dict[str, Any]:
+    def _changes(self, comparison: ProgramDiff, left: Lines, right: Lines) -> dict[str, Any]:
         changes = [change for change in comparison.changed if change.after in right.rows]
         return {
             "counts": [len(comparison.added), len(comparison.removed), len(comparison.changed)],
@@ -149,7 +149,7 @@ def _line_numbers(lines: Lines) -> list[list[int]]:
     return jumps
 
 
-def _commonest(comparison: Comparison) -> str:
+def _commonest(comparison: ProgramDiff) -> str:
     kinds = comparison.added, comparison.removed, [change.after for change in comparison.changed]
     return commonest_ops([count_by_name(ops) for ops in kinds], len(comparison.after_ops))
 

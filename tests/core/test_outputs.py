@@ -8,12 +8,13 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import pirc
 from pirc.files import write_files
 from tests.core.test_robustness import MLP, finish, process
-from tests.support import SAMPLES, read
+from tests.support import SAMPLES, braced, parameter, read
 
 
 @pytest.fixture
@@ -225,3 +226,33 @@ def test_any_two_options_cannot_both_read_stdin(cli):
 def test_a_page_is_not_mixed_into_stdout(cli):
     reply = cli("log", "-", "--json", "--html", "-", stdin=b"{\n}\n", status=2)
     assert "name a file" in reply.err and not reply.out
+
+
+@pytest.mark.parametrize("others", [[], ["b.pir"]])
+def test_a_log_with_one_program_is_not_replaced_by_that_program(cli, model, others):
+    text = f"epoch 1, loss 0.3\n{read(SAMPLES / 'mlp.pir')}accuracy 0.9\n"
+    (log := model.parent / "train.log").write_text(text)
+    shutil.copy(SAMPLES / "mlp.pir", "b.pir")
+    assert "holds other text" in cli("opt", "train.log", *others, "-o", "." if others else "train.log", status=2).err
+    assert read(log) == text
+
+
+@pytest.mark.parametrize("name", ["out.pir.gz", "model.json.xz", "model.zip"])
+def test_plain_text_is_not_written_under_the_name_of_an_archive(cli, model, name):
+    assert "cannot write the format" in cli("opt", "m", "-o", name, status=2).err
+    assert not os.path.exists(name)
+
+
+def test_saving_with_weights_keeps_the_columns_of_the_outputs(cli, model):
+    fetches = '(%a) = fetch (%x) {name:"a",col:1}\n(%b) = fetch (%y) {name:"b",col:0}'
+    (model / "two.pir").write_text(braced(f"{parameter('w', '2xf32')}\n(%x) = exp (%w)\n(%y) = sin (%w)\n{fetches}"))
+    np.savez("w.npz", w=np.ones(2, np.float32))
+    cli("opt", "m/two.pir", "--inputs", "w.npz", "-o", "out/model.json")
+    assert {op.attrs["name"]: op.attrs["col"] for op in pirc.load("out").find("pd_op.fetch")} == {"a": 1, "b": 0}
+
+
+def test_the_json_of_another_framework_is_passed_over_however_it_is_saved(cli, model):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        (model / encoding).mkdir()
+        (model / encoding / "model.json").write_text('{"format": "layers-model"}', encoding)
+    assert cli("verify", "m").err == "m/model.json: valid\n"

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import click
 
-from pirc.cli import console
 from pirc.cli.options import (
     command,
     json_option,
@@ -17,17 +15,12 @@ from pirc.cli.options import (
     programs_option,
     rename_option,
 )
-from pirc.cli.paths import FILE, Choices, two_sides
+from pirc.cli.paths import FILE, ONE_SIDE_ONLY
 from pirc.cli.run_options import RUN_FLAGS, paddle_options, run_options
 from pirc.cli.terminal import Terminal
-from pirc.formats import ONNX, format_by_suffix
+from pirc.jobs.checking import CheckRequest, run_check
 from pirc.jobs.options import PaddleOptions, RunOptions
-from pirc.jobs.rank_files import rank_files
-from pirc.jobs.reading import LoadOptions, Origin
-from pirc.text.decoding import display_name
-
-if TYPE_CHECKING:
-    from pirc.profiling.race import Race
+from pirc.jobs.reading import Choices, LoadOptions
 
 _FLAGS_THAT_NEED_A_RUN = (
     *RUN_FLAGS,
@@ -111,76 +104,28 @@ def check(
     If B is a folder of rank0.pir, rank1.pir…, they run together against the distributed program A. Given that folder
     alone, pirc runs nothing, and looks only for a deadlock or for collectives that disagree.
     """
-    from pirc.check.tolerance import Tolerance
-    from pirc.cli.reports.comparison import comparison_json, show_comparison
-    from pirc.cli.reports.profile import races_json, show_races
-    from pirc.jobs.running import check_files, check_paddle
+    from pirc.cli.reports.check import report_check
 
-    tolerance = Tolerance(rtol, atol)
-    is_of_ranks = bool(rank_files(second or first))
-    if is_of_ranks and (paddle.python or renames):
+    request = CheckRequest(first, second, choices, loading, options, paddle, rtol, atol, trials, renames, profile)
+    _refuse_unused_options(request)
+    return report_check(run_check(request, Terminal()), as_json)
+
+
+def _refuse_unused_options(request: CheckRequest) -> None:
+    kind, python = request.kind, request.paddle.python
+    if kind == "ranks" and (python or request.renames):
         raise click.UsageError("ranks run only in pirc's interpreter, and under their own names")
-    only_with(paddle.python, "--paddle PYTHON", "--profile")
-    only_with(second or choices[0] != choices[1], "two programs; `pirc run --profile` takes one", "--profile")
-    is_onnx = second is not None and format_by_suffix(second) is ONNX
-    only_with(not is_onnx, "two programs, and ONNX Runtime runs an ONNX file", "--paddle", "--no-need-buffer")
-    only_with(paddle.python or is_onnx, "--paddle PYTHON, or an ONNX file", "--timeout")
-    only_with(
-        second or not is_of_ranks,
-        "a run, and ranks run only against their distributed program",
-        *_FLAGS_THAT_NEED_A_RUN,
-    )
-    if renames and second is None and choices[0] == choices[1]:
+    only_with(python, "--paddle PYTHON", "--profile")
+    only_with(request.has_two_sides, "two programs; `pirc run --profile` takes one", "--profile")
+    only_with(kind != "onnx", "two programs, and ONNX Runtime runs an ONNX file", "--paddle", "--no-need-buffer")
+    only_with(python or kind == "onnx", "--paddle PYTHON, or an ONNX file", "--timeout")
+    if kind == "ranks":
+        only_with(
+            request.second, "a run, and ranks run only against their distributed program", *_FLAGS_THAT_NEED_A_RUN
+        )
+    if request.renames and not request.has_two_sides:
         raise click.UsageError("--rename is for two programs")
-    if second is None and choices == (None, None) and not (paddle.python or is_of_ranks):
-        from pirc.cli.reports.log_check import show_checked_passes
-        from pirc.jobs.logs import check_log
-
-        passes = check_log(first, loading, options, Terminal(), tolerance=tolerance, trials=trials)
-        return show_checked_passes(display_name(first), passes, as_json)
-    if paddle.python and second is None and choices[0] == choices[1]:
-        from pirc.cli.reports.reduction import diagnosis_json, show_diagnosis
-
-        origin = Origin(first, choices[0])
-        found = check_paddle(origin, loading, options, paddle, Terminal(), tolerance=tolerance, trials=trials)
-        console.warn(found.comparison.warnings)
-        if as_json:
-            console.json_result(diagnosis_json(found))
-        else:
-            show_diagnosis(found)
-        return console.FINDING if found.failure else 0
-    races: list[Race] = []
-    if is_of_ranks:
-        from pirc.jobs.ranks import check_ranks
-
-        whole = Origin(first, choices[0]) if second else None
-        comparison = check_ranks(
-            whole, second or first, loading, options, Terminal(), tolerance=tolerance, trials=trials
-        )
-    elif second and is_onnx:
-        from pirc.jobs.exporting import check_onnx_file
-
-        origin, timeout = Origin(first, choices[0]), paddle.timeout
-        comparison = check_onnx_file(
-            origin, second, loading, options, Terminal(), renames, timeout, tolerance=tolerance, trials=trials
-        )
-    else:
-        sides = two_sides(first, second, choices)
-        comparison, races = check_files(
-            sides,
-            loading,
-            options,
-            paddle,
-            Terminal(),
-            tolerance=tolerance,
-            trials=trials,
-            renames=renames,
-            is_timed=profile,
-        )
-    console.warn(comparison.warnings)
-    if as_json:
-        console.json_result(comparison_json(comparison) | (races_json(races) if profile else {}))
-    else:
-        show_comparison(comparison)
-        show_races(races)
-    return 0 if comparison.is_equal else console.FINDING
+    if kind == "log" and any(request.choices):
+        raise click.UsageError(ONE_SIDE_ONLY)
+    if kind in ("ranks", "onnx") and request.choices[0] != request.choices[1]:
+        raise click.UsageError("give --program once, since only A can be a log here")

@@ -12,14 +12,14 @@ import click
 
 from pirc.cli import console
 from pirc.cli.options import colour_option, command, html_option, json_option, only_with, programs_option
-from pirc.cli.paths import FILE, Choices, two_sides, write_document
+from pirc.cli.paths import FILE, two_sides, write_document
 from pirc.cli.reports.diff import CONTEXT, DiffReport
 from pirc.cli.terminal import Terminal
-from pirc.diff import Comparison, compare
+from pirc.diff import ProgramDiff, compare
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.ir import Program
 from pirc.jobs.diffing import Comparer, compare_files, compare_trees, plain_diff
-from pirc.jobs.reading import Origin
+from pirc.jobs.reading import Choices, Origin
 from pirc.saved import WEIGHTS_SUFFIX
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ def _diff_trees(
         if isinstance(found, PirError):
             console.fail(found.diagnostics)
             report.entries["unreadable"].append(name)
-        elif isinstance(found, Comparison):
+        elif isinstance(found, ProgramDiff):
             report.add_storage(found, name)
             report.add(found, paths, name)
         else:

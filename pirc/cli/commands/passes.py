@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-import textwrap
-
-from pirc.cli import console
 from pirc.cli.options import command, json_option, load_option
-from pirc.passes.options import Option, options_of
-from pirc.passes.registry import Pass, Preset, all_passes
+from pirc.cli.reports.passes import report_passes
+from pirc.passes.registry import all_passes
 
 
 @command("pirc passes", "pirc passes --load my_pass.py")
@@ -16,40 +12,4 @@ from pirc.passes.registry import Pass, Preset, all_passes
 @json_option
 def passes(as_json: bool, paddle_version: str | None) -> None:
     """List the passes, their options, and the presets."""
-    singles = [entry for entry in all_passes() if isinstance(entry, Pass)]
-    presets = [entry for entry in all_passes() if isinstance(entry, Preset)]
-    if as_json:
-        console.json_result({"passes": list(map(_pass_json, singles)), "presets": list(map(_preset_json, presets))})
-        return
-    console.result("Passes")
-    for entry in singles:
-        options = map(_describe, options_of(entry.options))
-        _show_entry(entry.name + "".join(f"  (also {alias})" for alias in entry.aliases), entry.summary, *options)
-    console.result("\nPresets")
-    for preset in presets:
-        members = ",".join(preset.passes) + (", repeated until nothing changes" if preset.repeats else "")
-        _show_entry(preset.name, preset.summary, members)
-
-
-def _describe(option: Option) -> str:
-    default = str(option.default).lower() if option.type is bool else option.default
-    return f"{{{option.usage}}}  {option.help}" + ("" if default is None else f" (default {default})")
-
-
-def _show_entry(heading: str, *details: str) -> None:
-    console.result(f"  {heading}")
-    width = max(console.terminal_width(sys.stdout), 30) if sys.stdout.isatty() else sys.maxsize
-    for detail in filter(None, details):
-        console.result(textwrap.fill(detail, width, initial_indent=" " * 6, subsequent_indent=" " * 8))
-
-
-def _pass_json(entry: Pass) -> dict[str, object]:
-    options = [
-        {"name": option.name, "choices": option.choices, "default": option.default, "help": option.help}
-        for option in options_of(entry.options)
-    ]
-    return {"name": entry.name, "aliases": entry.aliases, "summary": entry.summary, "options": options}
-
-
-def _preset_json(preset: Preset) -> dict[str, object]:
-    return {"name": preset.name, "summary": preset.summary, "passes": preset.passes, "repeats": preset.repeats}
+    report_passes(all_passes(), as_json)

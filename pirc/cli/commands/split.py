@@ -6,19 +6,16 @@ import os
 
 import click
 
-from pirc.byte_sizes import format_bytes
 from pirc.cli import console
 from pirc.cli.options import command, json_option, program_option
 from pirc.cli.paths import FILE, check_outputs
 from pirc.cli.reports.ranks import report_ranks
+from pirc.cli.reports.split import show_split
 from pirc.cli.terminal import Terminal
-from pirc.errors import counted
 from pirc.jobs.overwriting import Planned
 from pirc.jobs.rank_files import RINGS_FILE, rank_files
 from pirc.jobs.reading import Origin
 from pirc.jobs.splitting import SPLIT_FILES, split_file
-from pirc.surgery.split.footprint import Footprint
-from pirc.surgery.split.programs import SplitPrograms
 
 
 @command(
@@ -60,22 +57,4 @@ def split(
     if as_json:
         console.json_result(done.report)
     else:
-        _show_summary(done.programs, done.memory)
-
-
-def _show_summary(programs: SplitPrograms, memory: Footprint) -> None:
-    forward_ops, backward_ops = (counted(len(part.walk()), "op") for part in (programs.forward, programs.backward))
-    exports = f"{counted(len(programs.outputs), 'output')}, {counted(len(programs.middles), 'middle')}"
-    arguments = counted(len(programs.backward.block.kwargs), "argument")
-    kept, given, freed = map(format_bytes, (memory.kept_bytes, memory.given_bytes, memory.freed_bytes))
-    lines = [
-        f"forward:  {forward_ops}, {exports}",
-        f"backward: {backward_ops}, {arguments}, {counted(len(programs.gradients), 'gradient')}",
-        f"the forward program keeps {kept} for the backward one, {given} of it in inputs and parameters",
-        f"the no-need-buffer set has {counted(len(programs.no_need_buffers), 'name')} and frees {freed}",
-    ]
-    if memory.has_dynamic_sizes:
-        lines.append("each size of -1 is counted as 1")
-    if memory.stacks:
-        lines.append(f"not counted: {counted(memory.stacks, 'stack')}, filled as the control flow runs")
-    console.result("\n".join(lines))
+        show_split(done.programs, done.memory)

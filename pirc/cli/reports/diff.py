@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pirc.cli import console
 from pirc.cli.reports.tables import show_table
 from pirc.cli.reports.unified import diff_rows, unified_diff
-from pirc.diff import Comparison, renumbering
+from pirc.diff import ProgramDiff, renumbering
 from pirc.diff.storage import storage_differences
 from pirc.diff.wording import explain
 from pirc.errors import Diagnostic, Location, counted, listed
@@ -23,7 +23,7 @@ CONTEXT = 2  # unchanged ops on each side of a change
 _KINDS = ("added", "removed", "changed")
 
 
-def show_against_golden(comparison: Comparison) -> int:
+def show_against_golden(comparison: ProgramDiff) -> int:
     """Print how a result differs from the golden program, if it does, and return the exit status."""
     report = DiffReport("unified", has_colour=console.has_colour(sys.stdout))
     titles = f"{comparison.before.source.path} (expected)", f"{comparison.after.source.path} (after the passes)"
@@ -43,14 +43,14 @@ class DiffReport:
     entries: defaultdict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     file_rows: list[list[object]] = field(default_factory=list)
 
-    def add_storage(self, comparison: Comparison, file: str = "") -> None:
+    def add_storage(self, comparison: ProgramDiff, file: str = "") -> None:
         """Differences in how two models are stored are reported, but do not change the exit status."""
         for kind, message in storage_differences(comparison):
             self.entries["storage"].append({"kind": kind, "message": message} | ({"file": file} if file else {}))
             if self.form != "json":
                 console.result(console.one_line(f"{file or comparison.after.source.path}: {message}"))
 
-    def add(self, comparison: Comparison, titles: tuple[str, str], file: str = "", path: str = "") -> None:
+    def add(self, comparison: ProgramDiff, titles: tuple[str, str], file: str = "", path: str = "") -> None:
         """Report one comparison. `file` is its name within two trees.
 
         Annotations name `path`, which by default is that of the second program.
@@ -107,7 +107,7 @@ class DiffReport:
         return console.FINDING if self.totals else 0
 
 
-def _annotations(comparison: Comparison, path: str) -> Iterator[Diagnostic]:
+def _annotations(comparison: ProgramDiff, path: str) -> Iterator[Diagnostic]:
     """A pull request shows only the new file, so a removed op is reported at the op that was before it."""
     changes, line = {change.after: change for change in comparison.changed}, 0
     for old, new in diff_rows(comparison):
@@ -122,7 +122,7 @@ def _annotations(comparison: Comparison, path: str) -> Iterator[Diagnostic]:
         yield Diagnostic("error", Location(path), renumbering.summary(comparison.renumbered))
 
 
-def _json_entries(comparison: Comparison) -> dict[str, list[dict[str, object]]]:
+def _json_entries(comparison: ProgramDiff) -> dict[str, list[dict[str, object]]]:
     return {
         "added": [_json_op(op) for op in comparison.added],
         "removed": [_json_op(op) for op in comparison.removed],
@@ -144,7 +144,7 @@ def _json_op(op: Operation) -> dict[str, object]:
     return {"op": op.name, "line": op.line, "results": results, "text": print_op(op).rstrip()}
 
 
-def _rows_by_op(comparison: Comparison) -> list[list[object]]:
+def _rows_by_op(comparison: ProgramDiff) -> list[list[object]]:
     added = Counter(op.name for op in comparison.added)
     removed = Counter(op.name for op in comparison.removed)
     changed = Counter(change.before.name for change in comparison.changed)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import click
 
 from pirc.cli import console
-from pirc.diff import Change, Comparison, Difference
+from pirc.diff import Change, OpDifference, ProgramDiff
 from pirc.diff.differences import region_of
 from pirc.diff.renumbering import summary
 from pirc.diff.wording import explain
@@ -23,7 +23,7 @@ _COLOURS = {"-": "red", "+": "green", "?": "yellow", "@": "cyan"}
 _OPERAND = re.compile(r"%[^\s,)]+|<<NULL VALUE>>")
 
 
-def unified_diff(comparison: Comparison, titles: tuple[str, str], context: int, has_colour: bool) -> str:
+def unified_diff(comparison: ProgramDiff, titles: tuple[str, str], context: int, has_colour: bool) -> str:
     """Format a comparison as text that is safe to write. Unchanged lines are those of the second program."""
     writer = _Writer(comparison, has_colour)
     rows = diff_rows(comparison)
@@ -38,7 +38,7 @@ def unified_diff(comparison: Comparison, titles: tuple[str, str], context: int, 
     return "\n".join([*writer.lines, ""])
 
 
-def diff_rows(comparison: Comparison) -> list[Row]:
+def diff_rows(comparison: ProgramDiff) -> list[Row]:
     """The second program's ops in order, with each removed op after the last op before it that stayed in place."""
     pairs, origins, moved = comparison.pairs, comparison.origins(), comparison.moved
     following: dict[Operation | None, list[Row]] = {}
@@ -66,7 +66,7 @@ def _hunks(marked: list[int], context: int) -> Iterator[Span]:
 
 
 class _Writer:
-    def __init__(self, comparison: Comparison, has_colour: bool) -> None:
+    def __init__(self, comparison: ProgramDiff, has_colour: bool) -> None:
         self.changes = {change.after: change for change in comparison.changed}
         self.has_colour = has_colour
         self.lines: list[str] = []
@@ -120,7 +120,7 @@ def _enclosing(op: Operation | None) -> str:
     return f" in {parent.citation}" if parent else ""
 
 
-def _spans(op: Operation, differences: list[Difference], is_after: bool) -> list[Span]:
+def _spans(op: Operation, differences: list[OpDifference], is_after: bool) -> list[Span]:
     """Where each difference stands in the op's line."""
     text = print_op(op)
     label = text.find(op.form.label)
