@@ -18,7 +18,7 @@ from pirc.jobs.reading import Listener, LoadOptions, Origin, backward_names, men
 from pirc.loading import with_baseline
 from pirc.ops.table import table_for
 from pirc.passes.manager import Observer, PassManager, PassStatistics
-from pirc.passes.pipeline import Step, parse_pipeline, with_last_passes
+from pirc.passes.pipeline import Loop, Step, parse_pipeline, with_last_passes
 
 if TYPE_CHECKING:
     from pirc.check.equivalence import CheckOptions
@@ -88,7 +88,20 @@ def run_passes(
     require_valid(program, context.table)
     if steps and isinstance(steps[-1], Step) and steps[-1].pass_.describes_ops:
         steps = with_last_passes(steps, last_passes(program, TEXT))  # saving would be too late for them
-    return PassManager(context, wants_remarks=remarks).run(steps)
+    return _run(PassManager(context, wants_remarks=remarks), steps)
+
+
+def _run(manager: PassManager, steps: Sequence[Step | Loop]) -> list[PassStatistics]:
+    """Run the steps. In a saved model, also pin the fixed sizes that they may have folded away."""
+    program = manager.program
+    if program.saved is None or all(isinstance(step, Step) and step.is_implied for step in steps):
+        return manager.run(steps)
+    from pirc.surgery.resizing.pinning import pin_hidden_sizes
+
+    original = program.clone()
+    statistics = manager.run(steps)
+    pin_hidden_sizes(original, program, manager.context.table)
+    return statistics
 
 
 def optimize(
@@ -154,13 +167,13 @@ def _optimize(
     page, recorder = (recording.page, recording.add_pass) if recording else (None, None)
     manager = PassManager(context, options.remarks or options.makes_page, not options.no_verify, observers, recorder)
     if checker is None:
-        statistics = manager.run(steps)
+        statistics = _run(manager, steps)
     else:
         from pirc.check.passes import ChangedResult
 
         observers.append(checker)
         try:
-            statistics = manager.run(steps)
+            statistics = _run(manager, steps)
             checker.finish()
         except ChangedResult as change:
             if recording:

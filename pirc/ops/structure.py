@@ -34,6 +34,8 @@ RUN_ONCE = frozenset({IF, "pd_op.pylayer", "builtin.group", "cinn_op.group", "ci
 
 # An attribute of pirc's own, on an op that looks useless and that no pass may drop: it keeps Paddle from a fault.
 KEEP_KEY = "pirc_keep"
+# Another, on an input. It says for each axis whether a pass may have folded that size into the model.
+PINNED_KEY = "pirc_pinned"
 
 _OLDER_PERSISTABLE_KEYS = ("is_persistable", "is_persisable")
 

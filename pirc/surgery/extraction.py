@@ -16,6 +16,8 @@ from pirc.ops.structure import FETCH, INPUTS, OUTPUTS, port_name
 from pirc.ops.table import OpTable, table_for
 from pirc.surgery.closure import ops_using
 from pirc.surgery.ports import fetch_values, port_name_for, require_port
+from pirc.surgery.resizing.pinning import pin, pinned_axes
+from pirc.surgery.resizing.planning import declared_shape
 from pirc.surgery.slicing import export, slice_program
 
 
@@ -83,6 +85,9 @@ def _cut(program: Program, table: OpTable, values: list[Value]) -> list[Value]:
             data.line = value.op.line
             data.adopt_result(0, value)
             program.block.insert_before(program.block.first, data)
+            if pinned_axes(program):
+                sizes = enumerate(declared_shape(value))
+                pin(program, [(port_name(data), axis) for axis, size in sizes if size >= 0])
     return values
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import prod
-from typing import TYPE_CHECKING
 
 from pirc.analysis.interface import program_inputs, program_outputs
 from pirc.analysis.types import Types
-from pirc.analysis.types.input_sizes import Shape, accepted_shapes, named_shapes
+from pirc.analysis.types.input_sizes import Shape, named_shapes
 from pirc.analysis.types.retyping import retypings
 from pirc.analysis.verifier.types import check_types
 from pirc.errors import PirError
@@ -17,11 +16,12 @@ from pirc.ops import dims
 from pirc.ops.builder import Builder
 from pirc.ops.structure import DATA
 from pirc.ops.table import OpTable, table_for
+from pirc.surgery.resizing.doubts import Stuck
+from pirc.surgery.resizing.edits import apply_edits
+from pirc.surgery.resizing.pinning import pinned_axes
+from pirc.surgery.resizing.planning import changed_axes, declared_shape, plan
+from pirc.surgery.resizing.tracking import Tracker
 
-if TYPE_CHECKING:
-    from pirc.surgery.resizing.tracking import Tracker
-
-_SAMPLE = 97  # stands for an input size that was open already, where only the arithmetic matters
 _REMEDY = "export the model again with that size, or None, in its InputSpec"
 
 
@@ -35,53 +35,36 @@ def set_input_shapes(
     table = table or table_for(program)
     given = named_shapes(program, shapes)
     tracker = _planned(program, table, given, sizes_only)
-    if tracker is not None:
-        if not sizes_only:
-            _confirm_batches(program, table, tracker)
-        _edit(program, table, tracker)
-    _declare(program, table, given)
+    if tracker is not None and not sizes_only:
+        _confirm_batches(program, table, tracker)
+        if tracker.walk.edits:
+            _resize(program.clone(), table, shapes)  # so that an op which refuses the edits leaves the program whole
+    _apply(program, table, given, tracker)
 
 
-def changed_axes(program: Program, given: Mapping[Value, Shape]) -> dict[tuple[str, int], int]:
-    """The inputs' fixed axes that get another size, by name and axis, each with the size that it has."""
-    return {
-        (port.name, axis): old
-        for port in program_inputs(program)
-        for axis, (old, new) in enumerate(zip(_shape(port.value), given.get(port.value, ()), strict=False))
-        if 0 <= old != new
-    }
-
-
-def _shape(value: Value) -> Shape:
-    return getattr(value.type, "shape", ())
+def _resize(program: Program, table: OpTable, shapes: Mapping[str, Shape]) -> None:
+    given = named_shapes(program, shapes)
+    _apply(program, table, given, _planned(program, table, given, sizes_only=False))
 
 
 def _planned(program: Program, table: OpTable, given: Mapping[Value, Shape], sizes_only: bool) -> Tracker | None:
     """Plan the edits for the new shapes. Returns None if only open sizes change, which needs no edits."""
-    changed = changed_axes(program, given)
-    if not changed:
+    ports = [port for port in program_inputs(program) if port.value in given]
+    new_sizes = {(port.name, axis): size for port in ports for axis, size in enumerate(given[port.value])}
+    if not changed_axes(program, new_sizes):
         return None
-    from pirc.surgery.resizing.carriers import Request
-    from pirc.surgery.resizing.doubts import Stuck
-    from pirc.surgery.resizing.planning import plan
-
-    named = {port.value: port.name for port in program_inputs(program) if port.value in given}
-    fixed = {(name, axis): size for value, name in named.items() for axis, size in enumerate(given[value]) if size >= 0}
-    symbolic = {
-        value: tuple(-1 if (name, axis) in changed else size for axis, size in enumerate(_shape(value)))
-        for value, name in named.items()
-    }
-    exported = Types(program, table)
-    samples = accepted_shapes(exported, dict.fromkeys(exported.input_symbols.values(), _SAMPLE))
     try:
-        tracker = plan(exported, symbolic, Request(changed, samples, fixed), sizes_only)
+        tracker = plan(Types(program, table), new_sizes, sizes_only)
     except Stuck as stuck:
         # Where the op as it stands cannot take the size, its own complaint says the most.
         complaint = Types(program, table, given).faults.get(stuck.op)
         if complaint is not None and not stuck.is_for_good:
             raise PirError(program.locate(stuck.op), f"{stuck.op.name}: {complaint.message}", remedy=_REMEDY) from None
         raise _refusal(program, stuck.op, stuck.reason) from None
-    _require_other_sizes(tracker)
+    for (name, axis), op in () if sizes_only else pinned_axes(program).items():
+        if (name, axis) in tracker.request.changed:
+            message = f"{name}[{axis}] is pinned: an earlier pass may have folded that size into the model"
+            raise PirError(program.locate(op), message, remedy="change the size in the model from before the passes")
     return tracker
 
 
@@ -89,32 +72,10 @@ def _refusal(program: Program, op: Operation, reason: str) -> PirError:
     return PirError(program.locate(op), f"{op.name} keeps the size fixed: {reason}", remedy=_REMEDY)
 
 
-def _require_other_sizes(tracker: Tracker) -> None:
-    """Raise an error if the program accepts a freed axis only at its old size."""
-    types, changing, request = tracker.carriers.types, tracker.carriers.changing, tracker.request
-    base = {key: tracker.carriers.old(dims.symbol(key)) for key in types.input_symbols}
-    for key, old in changing.items():
-        if types.input_symbols[key] in request.fixed:
-            continue
-        together = [other for other, size in changing.items() if size == old]
-        trials = [
-            base | dict.fromkeys(moved, size)
-            for size in (*range(old + 1, old + 65), 2 * old, *range(max(old - 64, 2), old))
-            for moved in ([key], together)
-        ]
-        for condition, op in types.conditions.items():
-            is_concerned = key in condition.symbols and condition.symbols <= base.keys()
-            if is_concerned and not (trials := list(filter(condition.holds, trials))):
-                raise _refusal(types.program, op, f"it takes {types.label(key)} only as {old}")
-
-
-def _edit(program: Program, table: OpTable, tracker: Tracker) -> None:
-    from pirc.surgery.resizing.edits import apply_edits
-
-    apply_edits(program, table, tracker.edits)
-
-
-def _declare(program: Program, table: OpTable, given: Mapping[Value, Shape]) -> None:
+def _apply(program: Program, table: OpTable, given: Mapping[Value, Shape], tracker: Tracker | None) -> None:
+    """Make the planned edits, and declare the types that follow from the new shapes."""
+    if tracker is not None:
+        apply_edits(program, table, tracker.walk.edits)
     types = Types(program, table, given)
     refusals = [found for found in check_types(types, results=False) if found.severity == "error"]
     if refusals:
@@ -132,8 +93,8 @@ def _confirm_batches(program: Program, table: OpTable, tracker: Tracker) -> None
     from pirc.interp.interpreter import RunError
     from pirc.surgery.resizing.samples import BatchAxis, mixed_output, sample_picks
 
-    carriers = tracker.carriers
-    ports = {port.name: _shape(port.value) for port in program_inputs(program)}
+    carriers = tracker.walk.carriers
+    ports = {port.name: declared_shape(port.value) for port in program_inputs(program)}
     for key in sorted(tracker.batches):
         batch, count, place = dims.symbol(key), carriers.changing[key], carriers.types.input_symbols[key]
         axes = {
@@ -142,14 +103,11 @@ def _confirm_batches(program: Program, table: OpTable, tracker: Tracker) -> None
             for axis in range(len(shape))
             if tracker.input_axis((name, axis)) == place
         }
-        picks = sample_picks(count, key in tracker.doubts.coupled)
+        picks = sample_picks(count, key in tracker.walk.doubts.coupled)
         exported, resized = program.clone(), program.clone()
         for copy, size in ((exported, count), (resized, len(picks))):
             shapes = {name: (*ports[name][:axis], size, *ports[name][axis + 1 :]) for name, axis in axes.items()}
-            given = named_shapes(copy, shapes)
-            if edits := _planned(copy, table, given, sizes_only=False):
-                _edit(copy, table, edits)
-            _declare(copy, table, given)
+            _resize(copy, table, shapes)
         outputs, producers = {}, {}
         for output in program_outputs(program, table):
             for axis, dim in enumerate(carriers.types.shape(output.value) or ()):

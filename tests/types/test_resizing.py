@@ -6,6 +6,7 @@ import pytest
 import pirc
 from pirc.interp.interpreter import run
 from pirc.surgery.resizing import axes
+from pirc.surgery.resizing.pinning import pinned_axes
 from tests.support import braced, data, fetch, full, ints, model_of, parameter
 
 
@@ -175,6 +176,84 @@ def test_a_transpose_of_the_batch_that_simplify_made_a_reshape_is_found_again():
     pirc.run_passes(model := exported(time_first, 1, 6), "simplify")
     pirc.set_input_shapes(model, {"x": (-1, 6, 8)})
     require_like_export(model, time_first, 3, 6)
+
+
+def over_the_count(b, t):
+    return "(%n) = numel (%x)", "(%f) = cast (%n) {dtype:float32}", "(%y) = divide (%x, %f)"
+
+
+def time_major_rows(b, t):
+    return "(%s) = transpose (%x) {perm:[1,0,2]}", "(%y) = flatten (%s) {start_axis:0,stop_axis:1}"
+
+
+def batch_second(b, t):
+    return reshape("r", "x", b, 1, t * 8), "(%y) = transpose (%r) {perm:[1,0,2]}"
+
+
+def batch_sum(b, t):
+    return ints("a", 0), "(%s) = sum (%x, %a) {keepdim:true}", "(%y) = add (%x, %s)"
+
+
+def factor_of_length(b, t):
+    size = "(%d) = shape64 (%x)", cut("n", "d", 0, 1, 2), "(%f) = cast (%n) {dtype:float32}"
+    return *size, full("k", 0.37), "(%g) = scale (%f, %k)", "(%y) = multiply (%x, %g)"
+
+
+def two_factors(b, t):
+    return full("n", 1 / t), "(%s) = scale (%x, %n)", full("k", 5), "(%y) = scale (%s, %k)"
+
+
+@pytest.mark.parametrize(
+    ("build", "b", "t"),
+    [
+        *[(build, 3, 6) for build in (sample_numbers, over_the_count, time_major_rows, batch_second, batch_sum)],
+        *[(build, 1, 10) for build in (over_the_count, factor_of_length, two_factors)],
+    ],
+)
+def test_what_simplify_folds_away_still_keeps_the_size_fixed(build, b, t, tmp_path, cli):
+    pirc.save(exported(build, 1, 6), one := tmp_path / "one.json")
+    cli("opt", one, "-p", "simplify", "-o", simple := tmp_path / "simple.json")
+    try:
+        pirc.set_input_shapes(model := pirc.load(simple), {"x": (b, t, 8)})
+    except pirc.PirError as error:
+        assert "is pinned" in str(error) or "keeps the size fixed" in str(error)
+    else:
+        require_like_export(model, build, b, t)
+
+
+def test_a_pin_holds_only_its_axis(tmp_path):
+    pirc.save(exported(sample_numbers, 1, 6), one := tmp_path / "one.json")
+    pirc.run_passes(model := pirc.load(one), "simplify")
+    with pytest.raises(pirc.PirError, match=r"x\[0\] is pinned"):
+        pirc.set_input_shapes(model, {"x": (3, 6, 8)})
+    pirc.set_input_shapes(model, {"x": (1, 10, 8)})
+    require_like_export(model, sample_numbers, 1, 10)
+
+
+def test_the_tail_of_a_pinned_model_is_pinned(tmp_path):
+    def numbered_late(b, t):
+        return "(%late) = relu (%x)", *(line.replace("%x", "%late") for line in sample_numbers(b, t))
+
+    pirc.save(exported(numbered_late, 1, 6), one := tmp_path / "one.json")
+    pirc.run_passes(model := pirc.load(one), "simplify")
+    tail = pirc.extract(model, inputs=[model.find("pd_op.relu")[0].result.name])
+    assert 0 in [axis for _, axis in pinned_axes(tail)]
+
+
+def test_the_indices_of_a_max_pool_are_no_index_operand():
+    attrs = "{adaptive:false,ceil_mode:false,global_pooling:false,kernel_size:[2,2],paddings:[0,0],strides:[2,2]}"
+    model = model_of(
+        "\n".join([data("x", "1x1x8x8xf32"), f"(%y, %i) = max_pool2d_with_index (%x) {attrs}", fetch("y")])
+    )
+    pirc.set_input_shapes(model, {"x": (1, 1, 12, 12)})
+    assert model.find("pd_op.fetch")[0].result.type.shape == (1, 1, 6, 6)
+
+
+@pytest.mark.parametrize("build", FOLLOWING)
+def test_simplify_pins_no_batch_that_could_be_freed(build, tmp_path):
+    pirc.save(exported(build, 1, 6), one := tmp_path / "one.json")
+    pirc.run_passes(model := pirc.load(one), "simplify")
+    assert ("x", 0) not in pinned_axes(model)
 
 
 def test_the_interpreter_catches_samples_that_mix(monkeypatch):

@@ -15,7 +15,7 @@ from pirc.surgery.resizing.edits import Size
 from pirc.surgery.resizing.orders import Order
 
 InputAxis = tuple[str, int]
-_SAMPLE = 97  # stands for a size that depends on the data, where only the arithmetic matters
+STAND_IN = 97  # for a size that is open or depends on the data, where only the arithmetic matters
 
 
 class Request(NamedTuple):
@@ -43,7 +43,7 @@ class Carriers:
         places, (changed, samples, fixed) = self.types.input_symbols, self._request
         if len(places) != len(self._old):
             self.changing = {key: changed[place] for key, place in places.items() if place in changed}
-            self._old = {key: samples.get(place, _SAMPLE) for key, place in places.items()} | self.changing
+            self._old = {key: samples.get(place, STAND_IN) for key, place in places.items()} | self.changing
             self._fixed = {key: fixed[place] for key, place in places.items() if place in fixed}
 
     def roots(self, size: object) -> frozenset[str]:
@@ -57,8 +57,8 @@ class Carriers:
     def old(self, size: Dim) -> int:
         """What a size was in the export. Sizes that were open there have stand-ins."""
         if size is UNKNOWN:
-            return _SAMPLE
-        return dims.evaluate(size, {key: self._old.get(key, _SAMPLE) for key in dims.symbols_of(size)})
+            return STAND_IN
+        return dims.evaluate(size, {key: self._old.get(key, STAND_IN) for key in dims.symbols_of(size)})
 
     def order(self, value: Value | None, size: Dim) -> Order:
         """Return the factors of the value's axis of this size, from the outermost in."""
