@@ -21,7 +21,7 @@ from pirc.jobs.overwriting import Planned
 from pirc.jobs.reading import Listener, LoadOptions, Origin
 from pirc.jobs.running import check_options, read_runnable
 from pirc.passes.pipeline import parse_pipeline
-from pirc.reduce.anonymizing import with_generated_values
+from pirc.reduce.anonymizing import float_tables, with_generated_values
 from pirc.reduce.case import Case, Judge, first_case
 from pirc.reduce.in_paddle import PaddleJudge
 from pirc.reduce.judges import CommandJudge, PipelineJudge
@@ -34,6 +34,8 @@ Search = Callable[[Case, Judge], Reduction]
 
 
 class Reduced(NamedTuple):
+    """The result of `pirc reduce`, once its files are written."""
+
     reduction: Reduction
     paths: list[str]  # that were written
     failure: str = ""  # how it fails; empty if the user's command was the judge
@@ -59,7 +61,9 @@ def reduce_file(
     def search(case: Case, judge: Judge) -> Reduction:
         with listener.watch_reduction() as progress:
             reduction = reduce_case(case, judge, progress)
-        is_private = bool(checks.inputs or subject.program.weights or subject.program.saved)
+        is_private = bool(
+            checks.inputs or subject.program.weights or subject.program.saved or float_tables(reduction.best.program)
+        )
         return reduction if keeps_values or not is_private else _made_public(reduction, judge, checks)
 
     steps = parse_pipeline(pipeline)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,9 +14,10 @@ from pirc.check.in_paddle import trial_inputs
 from pirc.check.seeding import SPREAD_COUNT
 from pirc.errors import PirError
 from pirc.interp.inputs import input_ports
-from pirc.ir import Value
+from pirc.ir import Operation, Program, Value
 from pirc.ops.structure import COMBINE
 from pirc.reduce.case import Case, Judge
+from pirc.saved.records import node_of
 
 _MOST_AXES = 18  # an integer tensor with more elements is no list of sizes or paddings
 _MOST_SETTINGS = 8  # a constant with more elements is data
@@ -36,7 +37,9 @@ def _candidates(case: Case, options: CheckOptions) -> Iterator[Case]:
     kept = {name: own[name] for name in settings}
     bare, _ = case.copy()
     bare.program.weights = None
-    trials = trial_inputs([bare.context], replace(options, inputs=kept, trials=2 * SPREAD_COUNT, dynamic_size=None))
+    trials: Iterable[dict[str, Any]] = [{}] * SPREAD_COUNT
+    if any(array is not None for array in own.values()):
+        trials = trial_inputs([bare.context], replace(options, inputs=kept, trials=2 * SPREAD_COUNT, dynamic_size=None))
     for trial, generated in enumerate(trials):
         # The fault may depend on the sizes, which are no secret.
         arrays = {name: _resized(generated.get(name), array) for name, array in own.items() if array is not None}
@@ -44,7 +47,8 @@ def _candidates(case: Case, options: CheckOptions) -> Iterator[Case]:
         candidate.inputs = {name: array for name, array in arrays.items() if name in case.inputs}
         if candidate.program.weights is not None:
             candidate.program.weights.update({name: array for name, array in arrays.items() if name in weights})
-            _generate_constants(candidate, np.random.default_rng([options.seed, trial]))
+        _generate_constants(candidate, np.random.default_rng([options.seed, trial]))
+        _drop_call_stacks(candidate.program)
         yield candidate
 
 
@@ -70,10 +74,26 @@ def _resized(generated: Any, like: Any) -> Any:
     return np.zeros_like(like) if generated is None else np.resize(generated, like.shape).astype(like.dtype)
 
 
+def float_tables(program: Program) -> list[Operation]:
+    """List the ops that hold a table of floats. A tensor that the model's code made from an array is stored so."""
+    return [
+        op
+        for op in program.find("pd_op.assign_value", "pd_op.assign_value_")
+        if type(values := op.attrs.get("values")) is tuple and len(values) > _MOST_SETTINGS
+        if op.results and getattr(getattr(op.result.type, "dtype", None), "is_float", False)
+    ]
+
+
 def _generate_constants(case: Case, random: np.random.Generator) -> None:
-    """A tensor that the model's code made from an array is stored in the program, and not among the weights."""
-    for op in case.program.find("pd_op.assign_value", "pd_op.assign_value_"):
-        values = op.attrs.get("values") or ()
-        if len(values) > _MOST_SETTINGS and getattr(getattr(op.result.type, "dtype", None), "is_float", False):
-            numbers = (random.integers(1, 256, len(values)) / 256).tolist()
-            op.attrs = op.attrs.updated({"values": case.build.attribute(op.name, "values", tuple(numbers))})
+    for op in float_tables(case.program):
+        numbers = (random.integers(1, 256, len(op.attrs["values"])) / 256).tolist()
+        op.attrs = op.attrs.updated({"values": case.build.attribute(op.name, "values", tuple(numbers))})
+
+
+def _drop_call_stacks(program: Program) -> None:
+    """A saved op may record the paths and the source lines of the Python code that made it."""
+    for op in program.walk():
+        node = node_of(op)
+        attributes = [each for each in node.get("A", ()) if not (type(each) is dict and each["N"] == "op_callstack")]
+        if len(attributes) < len(node.get("A", ())):
+            op.stored = {**node, "A": attributes}

@@ -102,6 +102,23 @@ def test_what_is_written_holds_the_users_values_only_on_request(cli, tmp_path, k
     assert keeps == any(abs(array).max() > 200 for array in np.load(tmp_path / "small/model.inputs.npz").values())
 
 
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_table_in_a_printed_program_is_kept_only_on_request(cli, tmp_path, keeps):
+    table = f"dtype:float32,place:Place(cpu),shape:[9],values:[{','.join(['1234.5'] * 9)}]"
+    text = f"{{\n(%0) = assign_value () {{{table}}}\n(%1) = relu (%0)\n}}\n"
+    options = "--test", "grep -q assign_value", *["--keep-values"] * keeps
+    cli("reduce", "-", *options, "-o", tmp_path / "small.pir", stdin=text.encode())
+    assert ("1234.5" in (tmp_path / "small.pir").read_text()) == keeps
+
+
+def test_a_reduced_model_does_not_tell_where_the_users_code_is(cli, tmp_path):
+    stack = '{"AT":{"#":"0.a_array","D":[{"#":"0.a_str","D":"File /home/me/net.py"}]},"N":"op_callstack"},'
+    text = (SAMPLES / "convnet/model.json").read_text().replace('"1.conv2d","A":[', f'"1.conv2d","A":[{stack}')
+    (tmp_path / "model.json").write_text(text)
+    cli("reduce", tmp_path / "model.json", "--test", "grep -q 1.conv2d", "-o", tmp_path / "small")
+    assert "net.py" in text and "net.py" not in (tmp_path / "small/model.json").read_text()
+
+
 def test_a_fault_that_needs_the_users_values_is_not_written_unasked(cli, tmp_path):
     np.savez(tmp_path / "x.npz", x=np.full((4, 4), 1234.5, "float32"), w=np.ones((4, 4), "float32"))
     (tmp_path / "p.pir").write_text(chain("abs"))
