@@ -1,4 +1,4 @@
-"""Places in the user's files, and what pirc has to say about them."""
+"""Locations in the user's files, diagnostics, errors, and helpers for wording messages."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Source:
         return f"Source({self.path!r})"
 
     def line_text(self, line: int) -> str:
-        """The line with that number in the file, with blanks in place of its prefix."""
+        """Return the line that has this number in the file, with blanks in place of its prefix."""
         index = line - self.first_line
         if index < 0:
             return ""
@@ -62,7 +62,10 @@ class Source:
         return blocks[at][0], text[blocks[at][1] : end].split("\n")
 
     def locate(self, offset: int, since: tuple[int, int] | None = None) -> Location:
-        """The place of a character of `text`. `since` is an earlier offset and its line, to count on from."""
+        """Return the location of a character of `text`.
+
+        `since` is an earlier offset and its line, from which counting continues.
+        """
         start, line = since or (0, self.first_line)
         line += self.text.count("\n", start, offset)
         return Location(self.path, line, offset - self.text.rfind("\n", 0, offset) + self._margin(line), self)
@@ -73,7 +76,7 @@ class Source:
 
 
 class Diagnostic(NamedTuple):
-    """A fault or a doubt: its place, what it is, and what to do about it."""
+    """An error, a warning or a note, with its location and an optional remedy."""
 
     severity: Literal["error", "warning", "note"]
     location: Location | None
@@ -86,7 +89,7 @@ class Diagnostic(NamedTuple):
 
 
 class PirError(Exception):
-    """Bad input or usage. `diagnostics` holds the first fault, then any others that were found with it."""
+    """Bad input or usage. `diagnostics` holds the first error, and then any others that were found with it."""
 
     def __init__(
         self, location: Location | None, message: str, *, remedy: str | None = None, more: Iterable[Diagnostic] = ()
@@ -102,7 +105,7 @@ class PirError(Exception):
 
     @staticmethod
     def of(diagnostics: Sequence[Diagnostic]) -> PirError:
-        """One error for several faults."""
+        """Combine several diagnostics into one exception."""
         first, *more = diagnostics
         return PirError(first.location, first.message, remedy=first.remedy, more=more)
 
@@ -116,15 +119,15 @@ class UserCodeError(PirError):
 
 
 class OverBudget(PirError):
-    """A limit that the user set cannot be met. That is a finding, and no fault of the input."""
+    """A limit that the user set cannot be met. The input is not at fault, so the exit status is 1."""
 
 
 class InternalError(Exception):
-    """A fault of pirc or of a pass, not of its input."""
+    """A bug in pirc or in a pass, rather than a problem with the input."""
 
 
 def user_code_error(error: Exception, path: str) -> UserCodeError:
-    """An exception from the user's file, as an error at the last line of it that ran."""
+    """Turn an exception from the user's Python file into an error at the last line of that file that ran."""
     import traceback
 
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
@@ -134,7 +137,7 @@ def user_code_error(error: Exception, path: str) -> UserCodeError:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str | None:
-    """A remedy that names the choice nearest to a misspelt word."""
+    """Return a remedy that names the choice nearest to a misspelt word, or None if no choice is near."""
     from difflib import get_close_matches
 
     nearest = get_close_matches(word[:200], list(choices), n=1, cutoff=0.5)

@@ -17,6 +17,8 @@ from pirc.saved import find_saved_model, is_old_model_file
 
 
 class Format(NamedTuple):
+    """One file format, with the functions that recognise, read and write it."""
+
     name: str  # as `--emit` and `Program.saved` have it
     suffix: str  # of an output that is to have this format
     write: Callable[[Program, OpTable, str], list[Diagnostic]]
@@ -96,12 +98,12 @@ FORMATS = {each.name: each for each in (TEXT, JSON, PDMODEL, ONNX)}
 
 
 def find_model(path: str) -> tuple[Format, str] | None:
-    """The format and the file of the saved model that a path stands for; None if it stands for none."""
+    """Return the format and the file of the saved model that a path names, or None if it names no model."""
     return next(((each, file) for each in FORMATS.values() if each.find and (file := each.find(path))), None)
 
 
 def format_by_suffix(path: str) -> Format:
-    """The format that an output of this name has."""
+    """Return the format that an output of this name is written in. Any unknown suffix means text."""
     return next((each for each in FORMATS.values() if path.lower().endswith(each.suffix)), TEXT)
 
 

@@ -1,4 +1,4 @@
-"""From whatever the user has, a printed program, a log or a saved model, to graphs."""
+"""Loads programs from a printed program, a log or a saved model."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def load(path: str | os.PathLike[str], *, program: int | str | None = None) -> P
 
 
 def with_baseline(program: Program) -> Program:
-    """Note the program's ops as they are, so that saving can tell which were edited."""
+    """Record the program's ops as they are now, so that saving can tell which of them were edited."""
     # No op of a translated model is known to be right in Paddle 3, so each counts as new.
     is_translated = program.saved is not None and program.saved.format != JSON.name
     program.baseline = Baseline([] if is_translated else program.walk())
@@ -44,7 +44,7 @@ def with_baseline(program: Program) -> Program:
 
 
 def find_programs(path: str | os.PathLike[str]) -> Iterator[Dump]:
-    """Each program of a file in order, without holding the file in memory. To find none is an error."""
+    """Yield each program of a file in order, without holding the file in memory. Raises PirError if there is none."""
     path = os.fspath(path)
     form, file = find_model(path) or (TEXT, path)
     if form.read is None:
@@ -74,7 +74,7 @@ def _find_in_text(
 
         yield Dump(1, "", 1, 1, partial(parse_model, join_chunks(chunks, path), path))
         return
-    fault = PirError(Location(path), "there is no program here", remedy=_what_to_bring(head))
+    fault = PirError(Location(path), "there is no program here", remedy=_remedy_for_no_program(head))
     if start := re.match(_PLAIN_START, head):
         held, is_all = take_chunks(chunks, _PLAIN_BYTES)
         if is_all:
@@ -105,7 +105,7 @@ def _is_binary(head: str) -> bool:
 
 
 def _plain_dump(source: Source, start: int) -> Dump | None:
-    """The text as one program; None if it is coloured, or may be only a part of one."""
+    """Parse the text as one program. Returns None if it has colour escapes, or may be only a fragment."""
     if "\x1b" in source.text:
         from pirc.text.logs.lines import is_coloured
 
@@ -122,12 +122,12 @@ def _plain_dump(source: Source, start: int) -> Dump | None:
 
 
 def _starting_with(program: Program, parse_again: Callable[[], Program]) -> Callable[[], Program]:
-    """A `Dump.parse` whose first graph is the one already made."""
+    """Return a `Dump.parse` function that reuses the already parsed program on its first call."""
     unused = [program]
     return lambda: unused.pop() if unused else parse_again()
 
 
-def _what_to_bring(head: str) -> str:
+def _remedy_for_no_program(head: str) -> str:
     if not head.strip():
         return "the file is empty"
     if head.startswith("version https://git-lfs"):

@@ -21,7 +21,10 @@ def grammar_text(name: str) -> str:
 
 
 def lalr_parser(name: str, starts: list[str], transformer: Any) -> lark.Lark:
-    """A parser that transforms as it goes. Building its tables is slow, so they are cached where that is safe."""
+    """Build a parser that applies the transformer as it parses.
+
+    Building its tables is slow, so they are cached where that is safe.
+    """
     grammar = grammar_text(name)
     key = zlib.crc32(f"{grammar}{starts}{lark.__version__}{sys.version_info[:2]}".encode())
     folder = _cache_folder()
@@ -30,7 +33,7 @@ def lalr_parser(name: str, starts: list[str], transformer: Any) -> lark.Lark:
 
 
 def _cache_folder() -> str | None:
-    """A folder that only this user can write: loading a pickle from any other would run a stranger's code."""
+    """Return a folder that only this user can write, since a pickle from any other could run a stranger's code."""
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
     folder = os.path.join(base, "pirc")
     if not os.path.isabs(folder):

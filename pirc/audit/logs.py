@@ -28,6 +28,8 @@ class Backward(NamedTuple):
 
 
 class InplaceRun(NamedTuple):
+    """One run of Paddle's inplace pass, as a log shows it."""
+
     dump: Dump  # the one after the pass
     before: Program | None  # None where the log starts too late
     after: Program

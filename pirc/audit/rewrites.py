@@ -31,6 +31,8 @@ class Link(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """An inplace op that overwrites a buffer which is still needed, with the aliases that show why."""
+
     location: Location
     op: str
     result: str
@@ -49,6 +51,8 @@ class Doubt(NamedTuple):
 
 
 class Audit(NamedTuple):
+    """The verdicts on the inplace rewrites between two programs."""
+
     rewrite_count: int
     findings: list[Finding]
     doubts: Sequence[Doubt] = ()
@@ -83,10 +87,10 @@ def audit_rewrites(
             if old_name is None and before.is_fragment:
                 unmatched.add(op)
 
-    def judged(ops: Iterable[Operation], is_hopeful: bool) -> dict[Operation, Finding]:
+    def judged(ops: Iterable[Operation], is_optimistic: bool) -> dict[Operation, Finding]:
         context = AnalysisContext(undone, paddle_version, no_need_buffer, outputs)
-        context.table = AuditTable(table, is_hopeful)
-        if is_hopeful:
+        context.table = AuditTable(table, is_optimistic)
+        if is_optimistic:
             context.no_need_buffer |= frozenset(perhaps_unread)
             context.implies_outputs = not after.is_fragment
         liveness = Liveness.in_paddle(context)
@@ -94,24 +98,26 @@ def audit_rewrites(
         neighbours = _neighbours(liveness.aliases) if conflicts else {}
         return {op: _finding(op, variants[op], found, liveness, neighbours) for op, found in conflicts.items()}
 
-    feared = judged(variants, is_hopeful=False)
-    certain = judged([op for op in feared if op not in unmatched], is_hopeful=True) if feared else {}
-    doubts = [_doubt(found, op in unmatched) for op, found in feared.items() if op not in certain]
+    suspected = judged(variants, is_optimistic=False)
+    certain = judged([op for op in suspected if op not in unmatched], is_optimistic=True) if suspected else {}
+    doubts = [_doubt(found, op in unmatched) for op, found in suspected.items() if op not in certain]
     if after.is_fragment:
         reason = "this is a fragment, and ops that are not shown may be rewritten, or read what these overwrite"
         place = after.warnings[0].location if after.warnings else None
-        doubts.append(Doubt(place or after.location, reason, len(variants) - len(feared)))
+        doubts.append(Doubt(place or after.location, reason, len(variants) - len(suspected)))
     return Audit(len(variants), list(certain.values()), doubts)
 
 
-def _doubt(feared: Finding, is_unmatched: bool) -> Doubt:
-    links = "".join(f"{link.value} shares its buffer with {link.alias} by {link.op}, and " for link in feared.chain[:3])
-    reason = f"{feared.result} = {feared.op} is unsafe if {links}{feared.reason}"
+def _doubt(suspected: Finding, is_unmatched: bool) -> Doubt:
+    links = "".join(
+        f"{link.value} shares its buffer with {link.alias} by {link.op}, and " for link in suspected.chain[:3]
+    )
+    reason = f"{suspected.result} = {suspected.op} is unsafe if {links}{suspected.reason}"
     if is_unmatched:
-        reason = f"{feared.result} = {feared.op} may be the author's: the program before the pass is a fragment"
+        reason = f"{suspected.result} = {suspected.op} may be the author's: the program before the pass is a fragment"
     elif not links:
         reason += ", and is read there"
-    return Doubt(feared.location, reason, 1)
+    return Doubt(suspected.location, reason, 1)
 
 
 def _old_names(before: Program, after: Program) -> list[str | None]:

@@ -17,19 +17,22 @@ _RESIDUALS = ("residual_param", "residual_data")
 
 
 class AuditTable(OpTable):
-    """Knows that a oneDNN op treats its buffers as the `pd_op` of its name does.
+    """An op table in which a oneDNN op treats its buffers as the `pd_op` of the same name does.
 
-    If it `is_hopeful`, an op that is in no table only reads its operands. What is unsafe even so is surely unsafe.
+    With `is_optimistic`, an op that is in no table is assumed only to read its operands. A rewrite that is unsafe even
+    then is certainly unsafe.
     """
 
-    def __init__(self, table: OpTable, is_hopeful: bool = False) -> None:
+    def __init__(self, table: OpTable, is_optimistic: bool = False) -> None:
         super().__init__(lambda _: table.version, table.is_exact)
-        self.is_hopeful = is_hopeful
+        self.is_optimistic = is_optimistic
 
     def admits(self, name: str, operand_count: int, result_count: int) -> bool:
+        """Whether some definition has these counts of operands and results."""
         return self.fitting(name, operand_count, result_count) is not None
 
     def fitting(self, name: str, operand_count: int, result_count: int) -> OpFacts | None:
+        """Find the definition that has these counts. A oneDNN op takes that of its `pd_op`, if it has one."""
         if not name.startswith(_ONEDNN):
             return super().fitting(name, operand_count, result_count)
         stem = name.removeprefix(_ONEDNN)
@@ -38,8 +41,9 @@ class AuditTable(OpTable):
         return super().fitting(f"pd_op.{stem}", operand_count, result_count)
 
     def facts(self, op: Operation) -> OpFacts | None:
+        """Return what is assumed of the op, or None if it may do anything to its operands."""
         facts = super().facts(op)
-        if not self.is_hopeful:
+        if not self.is_optimistic:
             return None if facts and _sums_into_operand(op, facts) else facts
         is_unknown = facts is None and not op.regions and op.name not in traits.OPAQUE
         return OpFacts(op.name, self.version, {}) if is_unknown else facts

@@ -26,18 +26,22 @@ class Terminal(Listener):
         self.prints_after_passes = prints_after_passes
 
     def warn(self, diagnostics: Iterable[Diagnostic], *, even_if_quiet: bool = False) -> None:
+        """Print the diagnostics, unless `-q` hides them."""
         console.warn(diagnostics, even_if_quiet=even_if_quiet)
 
     def watch(self, *subjects: AnalysisContext) -> AbstractContextManager[Observer | None]:
+        """Show a progress bar while these programs run, if stderr is a terminal."""
         from pirc.cli.progress import progress
 
         return progress(*subjects)
 
     def watch_reduction(self) -> AbstractContextManager[Progress | None]:
+        """Show a progress bar for a reduction, if stderr is a terminal."""
         from pirc.cli.progress import reduction_progress
 
         return reduction_progress()
 
     def after_pass(self, name: str, program: Program) -> None:
+        """Print the program for `--print-after-all`, under a title that `pirc log` understands."""
         if self.prints_after_passes:
             console.write(console.printable(f"IR after {name} = {print_program(program)}"), sys.stderr)

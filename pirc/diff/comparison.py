@@ -1,4 +1,4 @@
-"""The comparison of two programs, as data."""
+"""Compares two programs, and returns their differences as data."""
 
 from __future__ import annotations
 
@@ -148,7 +148,7 @@ def _with_renumberings(comparison: ProgramDiff) -> ProgramDiff:
 
 
 def _suspects(graph: Graph, mates: list[int], paired: list[int]) -> list[int]:
-    """The nodes that may differ from their counterparts: labels and sources settle the matter for ordinary ops."""
+    """List the paired nodes that may differ. For an ordinary op, equal labels and sources prove that it does not."""
     labels, sources, ops, mate = graph.labels, graph.sources, graph.ops, mates.__getitem__
     return [
         node

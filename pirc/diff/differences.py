@@ -43,6 +43,7 @@ class Differ:
         self._known: dict[tuple[str, str], list[OpDifference]] = {}
 
     def differences(self, old: Operation, new: Operation) -> list[OpDifference]:
+        """List every way in which `new` differs from `old`, apart from its order."""
         found = self._attributes(old, new)
         if old.name != new.name:
             found = [
@@ -185,5 +186,5 @@ def _place(op: Operation) -> str:
 
 
 def describe(op: Operation) -> str:
-    """`pd_op.relu_ (%7)`."""
+    """Name an op and its first result, as in `pd_op.relu_ (%7)`."""
     return f"{op.name} ({op.result.name})" if op.results else op.name

@@ -80,7 +80,7 @@ class Graph:
 
 
 def port_of(value: Value) -> object:
-    """Which of its node's values this is."""
+    """Return a key that tells this value from the other results and block arguments of its node."""
     if not isinstance(value, BlockArgument):
         return value.index
     region = value.owner and value.owner.region

@@ -35,6 +35,8 @@ class Effect(NamedTuple):
 
 
 class LoggedPass(NamedTuple):
+    """One dump of a log, parsed, with what the pass before it changed."""
+
     dump: Dump
     program: Program
     effect: Effect | None  # None where no pass made this dump from another

@@ -12,17 +12,17 @@ from pirc.ops.structure import INPUTS
 _FEW = 4  # up to this many users on each side, every two are weighed
 
 # Neighbours outweigh labels, because among repeated layers an op of the right label is always near.
-_SHARED_NEIGHBOUR, _SAME_LABEL, _SAME_OUTLOOK, _CONFLICT = 6, 4, 2, 4
+_SHARED_NEIGHBOUR, _SAME_LABEL, _SAME_USERS, _CONFLICT = 6, 4, 2, 4
 _RENAMED = -100
 
 
-def outlook(graph: Graph, node: int, labels: Sequence[int]) -> int:
+def users_hash(graph: Graph, node: int, labels: Sequence[int]) -> int:
     """A hash of the labels of a node's users."""
     return hash(tuple(sorted([labels[user] for user in graph.users[node][:WIDTH]])))
 
 
 class Weigher:
-    """Pairs the likeliest two neighbours of the pairs so far, lets that spread, and goes on."""
+    """Pairs the most similar neighbours of existing pairs, best first, and propagates each new pair."""
 
     def __init__(self, pairing: Pairing) -> None:
         self.pairing = pairing
@@ -30,6 +30,7 @@ class Weigher:
         self.mates = pairing.mates
 
     def settle(self) -> None:
+        """Keep pairing until no neighbours of the frontier are similar enough."""
         pairing, mates = self.pairing, self.mates
         heap: list[tuple[int, int, int]] = []
         while pairing.frontier or heap:
@@ -86,8 +87,8 @@ class Weigher:
             sources = [mates[source] for source in graph.sources[old][:WIDTH]]
             return _RENAMED if old_users or (sources and sources == graph.sources[new][:WIDTH]) else None
         weight = _SHARED_NEIGHBOUR * shared_users + (_SAME_LABEL if labels[old] == labels[new] else 0)
-        if len(old_users) == len(new_users) and outlook(graph, old, labels) == outlook(graph, new, labels):
-            weight += _SAME_OUTLOOK
+        if len(old_users) == len(new_users) and users_hash(graph, old, labels) == users_hash(graph, new, labels):
+            weight += _SAME_USERS
         conflicts = 0
         for first, second in zip(graph.sources[old][:WIDTH], graph.sources[new], strict=False):
             if mates[first] == second:

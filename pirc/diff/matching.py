@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from pirc.diff.graph import ABSENT, Graph
-from pirc.diff.likeness import Weigher, outlook
+from pirc.diff.likeness import Weigher, users_hash
 from pirc.diff.pairing import UNPAIRED, WIDTH, Pairing, in_order, sole_holders
 from pirc.diff.repair import cost, repair
 from pirc.diff.sequences import align, out_of_order
@@ -42,7 +42,10 @@ def _complete(pairing: Pairing, *steps: Callable[[Pairing], None]) -> list[int]:
 
 
 def _may_have_slipped(graph: Graph, mates: list[int]) -> bool:
-    """An edit can make one of many identical layers look like another. Then ops are left over, or seem to move."""
+    """Whether an edit may have matched one of many identical layers with another.
+
+    The signs are leftover or moved ops.
+    """
     if UNPAIRED in mates[: graph.after.start] and UNPAIRED in mates[graph.after.start :]:
         return True
     return _move_count(graph, mates) > 0 and cost(graph, mates, range(1, len(mates))) > 0
@@ -53,7 +56,7 @@ def _move_count(graph: Graph, mates: list[int]) -> int:
 
 
 def _aligned_as_text(graph: Graph) -> Pairing | None:
-    """The pairs that a line diff of the labels finds, which no rewiring can mislead."""
+    """Start a pairing from a line diff of the labels, which changed operands cannot mislead."""
     olds, news = graph.labels[graph.before.start : graph.after.start], graph.labels[graph.after.start :]
     if (Counter(olds) - Counter(news)).total() > _MOST_ALIGNED_EDITS:
         return None
@@ -104,7 +107,7 @@ def _pair_in_step(pairing: Pairing) -> None:
 
 
 def _pair_symmetric(pairing: Pairing) -> None:
-    """Ops that compute the same are told apart by their users; where those are alike too, either choice will do."""
+    """Pair ops that compute the same, by their users. If those are alike too, either choice will do."""
     mates = pairing.mates
     olds, news = pairing.with_shared_keys(pairing.hash_upstream(pairing.colours, pairing.graph.labels))
     keys = pairing.hash_downstream(olds + news)
@@ -139,7 +142,7 @@ def _pair_restyled(pairing: Pairing) -> None:
     olds_and_news = pairing.with_shared_keys(keys)
     for nodes in olds_and_news:
         for node in nodes:
-            keys[node] += outlook(graph, node, graph.families)
+            keys[node] += users_hash(graph, node, graph.families)
     pairing.pair_unique(*olds_and_news, keys)
     pairing.spread()
 

@@ -1,4 +1,4 @@
-"""The pairs found so far, and those that follow from them beyond doubt."""
+"""A partial matching of two programs, and the pairs that certainly follow from it."""
 
 from __future__ import annotations
 
@@ -27,12 +27,14 @@ class Pairing:
         self._after: Sequence[int] = graph.after
 
     def unpaired(self) -> tuple[Sequence[int], Sequence[int]]:
+        """Return the nodes of each program that have no counterpart yet."""
         mates = self.mates
         self._before = [node for node in self._before if mates[node] < 0]
         self._after = [node for node in self._after if mates[node] < 0]
         return self._before, self._after
 
     def pair(self, old: int, new: int) -> None:
+        """Make two nodes counterparts. The next `spread` looks at their neighbours."""
         self.mates[old], self.mates[new] = new, old
         self.colours[old] = self.colours[new] = ~old << 1
         self._fresh.append(old)
@@ -123,7 +125,7 @@ class Pairing:
 
 
 def sole_holders(nodes: Iterable[int], keys: Sequence[Hashable] | dict[int, int]) -> dict[Hashable, int]:
-    """The node of each key; 0 where several have it."""
+    """Map each key to the one node that has it, or to 0 if several do."""
     holders: dict[Hashable, int] = {}
     for node in nodes:
         if holders.setdefault(keys[node], node) != node:

@@ -39,7 +39,7 @@ def split_off_renumberings(changes: list[Change], kept_names: Iterable[str]) -> 
 
 
 def summary(renumberings: list[Renumbering]) -> str:
-    """`Paddle renumbered 4 parameters and 2 layers, such as linear_0.w_0 → linear_1.w_0`."""
+    """Summarise in one line, as in `Paddle renumbered 4 parameters, such as linear_0.w_0 → linear_1.w_0`."""
     counts = {kind: sum(each.kind == kind for each in renumberings) for kind in ("parameter", "layer")}
     what = " and ".join(counted(count, kind) for kind, count in counts.items() if count)
     example = min(renumberings, key=lambda each: (each.kind == "layer", len(each.before), each.before))
@@ -61,7 +61,7 @@ def _renumbering(difference: OpDifference) -> Renumbering | None:
 
 
 def _reordered(moves: set[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Renumbering keeps parameters apart and in order. Two that were swapped, merged or split are a real change."""
+    """Yield the renames that swap, merge or split parameters. Renumbering never does that, so they are real changes."""
     families = defaultdict(list)
     for move in moves:
         old, new = map(parameter_numbers, move)

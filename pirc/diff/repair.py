@@ -35,7 +35,10 @@ def _rewired_sources(graph: Graph, mates: list[int], node: int) -> list[tuple[in
 
 
 def _try(graph: Graph, mates: list[int], old: int, new: int) -> None:
-    """The look-alikes' own sources may be crossed too, so go up through them, and keep the best start of that."""
+    """Pair two look-alikes instead, and then their sources, which may be crossed too.
+
+    Keep the steps that shorten the diff most.
+    """
     undo: list[tuple[int, int]] = []
     queue = [(old, new)]
     seen: set[int] = set()

@@ -13,6 +13,8 @@ from pirc.ops.versions import format_version
 
 
 class StorageDifference(NamedTuple):
+    """One difference between two saved models that does not affect the exit status."""
+
     kind: Literal["format", "width", "weights"]
     message: str
 

@@ -45,7 +45,7 @@ def explain(change: Change) -> str:
 
 
 def _explain(difference: OpDifference, change: Change) -> str:
-    """`axis: -1 → 1`."""
+    """Describe one difference, as in `axis: -1 → 1`."""
     kind, key, before, after = difference
     if kind == "order":
         return f"moved: now {after}" if after else "moved"

@@ -29,15 +29,18 @@ class Call(NamedTuple):
 
     @property
     def is_transfer(self) -> bool:
+        """Whether it is a send or a receive, which involves only two ranks."""
         return self.collective.kind in (SEND, RECEIVE)
 
     @property
     def tensor(self) -> ShapedType | None:
+        """The declared type of what is exchanged, or None if that is not a single tensor."""
         values = self.op.inputs or self.op.results
         return values[0].type if values and isinstance(values[0].type, ShapedType) else None
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of what is exchanged: the actual one during a run, and otherwise the declared one."""
         return getattr(self.content, "shape", getattr(self.tensor, "shape", ()))
 
     def __str__(self) -> str:
@@ -52,6 +55,8 @@ Participant: TypeAlias = Generator[Call, Sequence[Call] | None, None]
 
 
 class Ranks(NamedTuple):
+    """The programs of all ranks, and the rings over which they communicate."""
+
     programs: Mapping[int, Program]
     rings: Rings | None  # None if every ring holds all ranks
 

@@ -21,6 +21,8 @@ _MOVERS = op_names(
 
 
 class Reshard(NamedTuple):
+    """One place where a value must change from one layout to another."""
+
     op: Operation
     value: Value
     tensor: ShapedType

@@ -23,6 +23,8 @@ _COLLECTIVES = {
 
 
 class Hop(NamedTuple):
+    """A change of placement along one axis of a mesh."""
+
     mesh: Mesh
     axis: int
     before: Placement
@@ -30,10 +32,13 @@ class Hop(NamedTuple):
 
     @property
     def collective(self) -> str | None:
+        """The collective that this step needs, or None if each process can do it alone."""
         return _COLLECTIVES.get((self.before.kind, self.after.kind))
 
 
 class Route(NamedTuple):
+    """The steps of a reshard, which may move the tensor to another mesh."""
+
     cost: float  # what one rank sends, as a share of the whole tensor
     leaving: tuple[Hop, ...]  # on the first mesh
     moves: tuple[tuple[int, int], ...] = ()  # for each rank of another mesh, who has its piece, and itself
@@ -41,6 +46,7 @@ class Route(NamedTuple):
 
     @property
     def collectives(self) -> list[str]:
+        """The names of the collectives on the route, in order."""
         sends = ["send_recv"] * any(sender != receiver for sender, receiver in self.moves)
         names = [*(step.collective for step in self.leaving), *sends, *(step.collective for step in self.arriving)]
         return list(filter(None, names))

@@ -1,4 +1,4 @@
-"""Real Paddle, in another process.
+"""Runs programs in real Paddle, in another process, and ONNX files in ONNX Runtime (onnxruntime.py).
 
 client.py   starts the user's Python and asks it to run saved models
 worker.py   what runs there: it needs Paddle and NumPy, and nothing of pirc

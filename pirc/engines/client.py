@@ -39,6 +39,8 @@ _HOW_TO_NAME = "--paddle takes the path of a Python that has paddlepaddle 3.0 or
 
 
 class Failure(NamedTuple):
+    """The way in which a run in Paddle went wrong, with Paddle's message or the first difference."""
+
     kind: Literal["throws", "crashes", "hangs", "diverges"]
     message: str
 
@@ -48,6 +50,8 @@ class Failure(NamedTuple):
 
 @dataclass
 class Outcome:
+    """The result of loading one model in Paddle and running it on each feed."""
+
     runs: list[list[Any]] = field(default_factory=list)  # the outputs of each run, in order; none after a failure
     failure: Failure | None = None
     passes: list[str] = field(default_factory=list)  # those that a predictor ran, or began to
@@ -57,7 +61,7 @@ class Outcome:
 
 
 class Paddle:
-    """A running worker. `started_paddle` makes one."""
+    """A connection to a running worker process. `started_paddle` makes one."""
 
     def __init__(
         self, python: str, worker: subprocess.Popen[bytes], folder: Path, timeout_seconds: float, threads: int
@@ -71,7 +75,10 @@ class Paddle:
 
     @cached_property
     def _greeting(self) -> dict[str, Any]:
-        """The first use waits for Paddle's import, so work that is done before it costs nothing."""
+        """The worker's first message.
+
+        Only the first use waits for Paddle's import, so earlier work overlaps with it.
+        """
         greeting = self._answer(max(self.timeout_seconds, _LEAST_START_SECONDS))
         if "version" not in greeting:
             message = f"it cannot import Paddle: {greeting.get('error')}"
@@ -92,7 +99,7 @@ class Paddle:
         return [name for name in ENGINES if name != "onednn" or self._greeting["has_onednn"]]
 
     def title(self, engines: Sequence[str]) -> str:
-        """Such as `Paddle 3.3.1's executor and predictor`."""
+        """Name these engines for a message, as in `Paddle 3.3.1's executor and predictor`."""
         *others, last = [_ENGINE_WORDS[name] for name in engines]
         return f"Paddle {self.version}'s {', '.join(others)}{' and ' * bool(others)}{last}"
 
@@ -176,10 +183,14 @@ class Engine(NamedTuple):
 
     @property
     def title(self) -> str:
+        """The engine's name for a message, such as `Paddle 3.3.1's executor`."""
         return self.paddle.title([self.name])
 
     def run(self, model: Program, arrays: Mapping[str, Any], **options: Any) -> Outcome:
-        """A predictor runs twice, since a run that overwrites a constant spoils only the next one."""
+        """Run a packed model on these arrays.
+
+        A predictor runs twice, since a run that overwrites a constant spoils only the next one.
+        """
         feeds = [feed_of(model, arrays)] * (1 if self.name == "executor" else 2)
         if not self.is_warmed_up or self.name == "executor":
             return self.paddle.run(model, feeds, self.name, **options)
@@ -233,7 +244,7 @@ def _failure(status: int | None, error: str, log: str, seconds: float) -> Failur
 
 
 def _summary(error: str) -> str:
-    """Paddle's own sentence, without the stack traces that it puts first."""
+    """Return Paddle's own error message, without the stack traces that precede it."""
     starts = list(re.finditer(r"^\s*\w+Error: ", error, re.MULTILINE))
     text = " ".join(error[starts[-1].start() if starts else 0 :].split())
     return text if len(text) <= _MOST_MESSAGE_CHARACTERS else text[:_MOST_MESSAGE_CHARACTERS] + "…"

@@ -17,7 +17,7 @@ class RuntimeFailure(Exception):
 
 
 def import_onnx(place: Location | None) -> Any:
-    """The `onnx` package. `place` is the file that is blamed if it is not installed."""
+    """Import the `onnx` package. If it is not installed, raise an error at `place` that says how to install it."""
     try:
         import onnx
     except ImportError:
@@ -30,7 +30,7 @@ def _not_installed(place: Location | None, package: str) -> PirError:
 
 
 class OnnxFile:
-    """A file that `onnx` could parse. `proto` lacks any external weights."""
+    """A parsed ONNX file that can be run. `proto` does not include any external weights."""
 
     def __init__(self, path: str, place: Location | None = None, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> None:
         self.path, self.place, self._timeout = path, place or Location(path), timeout
@@ -55,12 +55,15 @@ class OnnxFile:
         self.output_names = [port.name for port in self.proto.graph.output]
 
     def run(self, inputs: Mapping[str, Any]) -> list[Any]:
-        """The outputs in order. Raises RuntimeFailure."""
+        """Run the model and return its outputs in order. Raises RuntimeFailure."""
         self._session = self._session or self._started(self.path)
         return self._outputs(self._session, inputs)
 
     def tensors(self, inputs: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-        """The outputs, and these tensors of the main graph too. ONNX Runtime fuses nothing across them."""
+        """Run the model, and return its outputs and the named tensors of the main graph.
+
+        ONNX Runtime fuses nothing across those tensors.
+        """
         ports, count = self.proto.graph.output, len(self.output_names)
         extra = [name for name in names if name not in self.output_names]
         ports.extend(map(self._onnx.helper.make_empty_tensor_value_info, extra))

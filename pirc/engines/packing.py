@@ -41,7 +41,7 @@ _LOWERING_KEYS = ("kernel_key", "kernel_name", "op_name", "origin_id", "is_inpla
 
 
 def packed(subject: AnalysisContext, arrays: Mapping[str, Any]) -> Program:
-    """A copy of the program as a saved model. Those of the arrays that are its parameters become its weights."""
+    """Return a copy of the program as a saved model. The arrays that name its parameters become its weights."""
     model = subject.program.clone()
     copies = dict(zip(subject.program.values(), model.values(), strict=True))
     build = Builder(model, subject.table)
@@ -60,7 +60,7 @@ def packed(subject: AnalysisContext, arrays: Mapping[str, Any]) -> Program:
 
 
 def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """What Paddle is to be given for each `data` op of a packed model. It wants one even for an unused op."""
+    """Return the array to feed for each `data` op of a packed model. Paddle needs one even for an unused input."""
     stored = stored_values(model)
     ports = [port for port in input_ports(model) if port.name not in stored]
     accepted = accept_inputs(AnalysisContext(model), ports, arrays)
@@ -78,7 +78,7 @@ def feed_of(model: Program, arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def missing_weights(subject: AnalysisContext, arrays: Mapping[str, Any]) -> list[Input]:
-    """The parameters that the program needs and that neither it nor the arrays hold."""
+    """List the parameters that the program needs, and that neither it nor the arrays hold."""
     known = {*arrays, *(subject.program.weights or ())}
     ports = [port for port in input_ports(subject.program) if port.kind == "parameter"]
     return [port for port in ports if port.name not in known and is_needed(port, subject)]
@@ -170,7 +170,10 @@ def unfetched_outputs(subject: AnalysisContext) -> Iterator[Diagnostic]:
 
 
 def _declare_inputs(model: Program, build: Builder) -> None:
-    """One op for each name, at the top. Printed programs also have keyword arguments and persistable `data`."""
+    """Replace the inputs with one op for each name, at the top.
+
+    That includes keyword arguments and persistable `data`.
+    """
     declared: dict[str, Value] = {}
     anchor = model.block.first
     ports = input_ports(model)
@@ -199,7 +202,7 @@ def _tensor_type(model: Program, port: Input) -> TensorType:
 
 
 def output_names(model: Program) -> list[str]:
-    """The names of a packed model's outputs, in the order in which Paddle gives them."""
+    """Return the names of a packed model's outputs, in the order in which Paddle gives them."""
     return [port_name(op) for op in model.find(FETCH)]
 
 

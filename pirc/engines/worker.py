@@ -75,7 +75,7 @@ def _predictor(paddle: Any, prefix: str, engine: str, without_passes: Iterable[s
 
 
 def _has_onednn(paddle: Any) -> bool:
-    """A build without it takes `enable_mkldnn`, and only logs an error."""
+    """Whether this build has oneDNN. One without it accepts `enable_mkldnn`, and only logs an error."""
     config = paddle.inference.Config()
     config.enable_mkldnn()
     return bool(config.mkldnn_enabled())
@@ -132,7 +132,7 @@ def _seconds(run: Callable[[], object], clock: Callable[[], float]) -> float:
 
 
 def _race(runs: list[Callable[[], None]], clock: Callable[[], float]) -> list[list[float]]:
-    """The seconds of each run in each round. They take turns to go first."""
+    """Time each model in each round. The models take turns to go first."""
     for run in runs * 2:
         run()
     steps = (-1 if index % 2 else 1 for index in _rounds("race", _MEASURING_SECONDS * len(runs)))
@@ -140,7 +140,7 @@ def _race(runs: list[Callable[[], None]], clock: Callable[[], float]) -> list[li
 
 
 def _profile(paddle: Any, run: Callable[[], object]) -> dict[str, Any]:
-    """The ops of some warm runs, and of one more in which oneDNN logs its kernels."""
+    """Trace the ops of several warm runs, and of one more run in which oneDNN logs its kernels."""
     import ctypes
 
     runs = [_traced(paddle, run) for _ in _rounds("profile", _MEASURING_SECONDS)]
@@ -186,7 +186,10 @@ def _be_child(paddle: Any, request: dict[str, Any]) -> NoReturn:
 
 
 def _exit_status(paddle: Any, request: dict[str, Any]) -> int | None:
-    """That of a child that serves the request, negative for a signal. None if it had to be stopped."""
+    """Serve the request in a child process, and return its exit status.
+
+    The status is negative for a signal, and None if the child had to be killed.
+    """
     has_ended, held_by_child = os.pipe()
     if (child := os.fork()) == 0:
         _be_child(paddle, request)

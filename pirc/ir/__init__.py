@@ -1,4 +1,4 @@
-"""The graph. It knows no op by name."""
+"""The classes of the IR graph. Nothing in this package depends on the name of any op."""
 
 from pirc.ir.attributes import NO_ATTRIBUTES, Attribute, Attributes, KernelKey, Opaque, Place
 from pirc.ir.blocks import Block, Region

@@ -72,7 +72,7 @@ def spell(value: object) -> str:
 
 
 def attribute(value: object) -> Attribute:
-    """A value with its spelling in Paddle 3. An Attribute is returned as it is."""
+    """Pair a value with the text that Paddle 3 prints for it. An Attribute is returned unchanged."""
     if isinstance(value, Attribute):
         return value
     return Attribute(tuple(value) if isinstance(value, list) else value, spell(value))
@@ -96,7 +96,7 @@ class Attributes(Mapping[str, Any]):
         return self._entries
 
     def _decode(self) -> dict[str, Attribute]:
-        """The reader's subclass leaves its text alone until somebody asks for a value."""
+        """Decode the text. Only the parser's lazy subclass needs this."""
         raise NotImplementedError
 
     def __getitem__(self, key: str) -> Any:

@@ -15,11 +15,11 @@ class Baseline:
         self._graph = _graph_hash(ops)
 
     def has(self, op: Operation) -> bool:
-        """Whether its line had an op of this name, these attributes and these ranks."""
+        """Whether the program had an op with this line, name, attributes and ranks when it was read."""
         return _identity(op) in self._ops
 
     def describes(self, ops: Sequence[Operation]) -> bool:
-        """Whether the program is as it was, but for the names of its values, inputs and outputs."""
+        """Whether these ops are unchanged, apart from the names of values, inputs and outputs."""
         return _graph_hash(ops) == self._graph
 
 

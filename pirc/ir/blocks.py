@@ -131,7 +131,7 @@ class Block:
 
 
 def _spread_orders(low: int, new: Operation) -> None:
-    """Number `new` and the fewest ops after it that leave room (Dietz and Sleator), so insertions stay cheap."""
+    """Renumber `new` and as few of the following ops as will leave gaps, by the method of Dietz and Sleator."""
     run, limit = [new], new.next
     while limit is not None and limit.order - low <= (len(run) + 1) ** 2:
         run.append(limit)

@@ -75,7 +75,7 @@ class Operation:
 
     @property
     def citation(self) -> str:
-        """How a message names it: `pd_op.relu at line 7`."""
+        """The op as a message names it, such as `pd_op.relu at line 7`."""
         return f"{self.name} at line {self.line}" if self.line else self.name
 
     @property
@@ -99,7 +99,7 @@ class Operation:
         return None if self.block is None else self.block.parent
 
     def operand(self, slot: int) -> Value:
-        """An operand that must be present."""
+        """Return the operand in this slot, or raise LookupError if it is absent."""
         operand = self.operands[slot]
         if operand is None:
             raise LookupError(f"{self.name} has no operand {slot}")
@@ -140,7 +140,7 @@ class Operation:
             self.block.note_edit()
 
     def rename(self, name: str, label: str | None = None) -> None:
-        """Make it another op, with the same operands, attributes and results."""
+        """Change the op's name, and keep its operands, attributes and results."""
         old, text = self.form.label, self.text
         self.name = name
         self.form = Form(label or f'"{name}"', *self.form[1:])
@@ -183,7 +183,7 @@ class Operation:
         return [self, *(op for block in self.blocks for op in block.walk())] if self.regions else [self]
 
     def erase(self) -> None:
-        """Take it out of the program, with all that is nested in it. Its results must be unused."""
+        """Remove the op from the program, with every op that is nested in it. Its results must be unused."""
         for result in self.results:
             if result.uses:
                 raise ValueError(f"cannot erase {self.name}: {result.name} is still used")
@@ -203,7 +203,7 @@ class Operation:
         return key
 
     def is_before(self, other: Operation) -> bool:
-        """Whether it is printed first. An op comes before those nested in it."""
+        """Whether this op is printed before the other. An op comes before those nested in it."""
         return self.order < other.order if self.block is other.block else self.position() < other.position()
 
     def ancestor_in(self, block: Block | None) -> Operation | None:

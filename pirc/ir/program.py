@@ -43,7 +43,7 @@ class Program:
 
     @property
     def location(self) -> Location:
-        """The file, for what concerns no one op."""
+        """The location of the whole file, for diagnostics that concern no single op."""
         return Location(self.source.path)
 
     def walk(self) -> list[Operation]:
@@ -80,11 +80,14 @@ class Program:
         return f"%{self._next_number}"
 
     def forget_names(self) -> None:
-        """Call after giving values numbers that `fresh_name` did not hand out."""
+        """Make `fresh_name` scan the names again. Call this after numbering values in any other way."""
         self._next_number = None
 
     def locate(self, what: Operation | Value, token: str | None = None) -> Location:
-        """Where an op or a value's definition stands, or where `token` stands among the op's operands."""
+        """Return the location of an op or of a value's definition.
+
+        With `token`, point at that word in the op's line.
+        """
         if isinstance(what, BlockArgument):
             line, token = what.line, what.name
         elif isinstance(what, Value):
@@ -112,7 +115,11 @@ class Program:
 
 
 def clone_ops(ops: Iterable[Operation], into: Block, mapping: dict[Value, Value]) -> None:
-    """Append copies of `ops` to a block. `mapping` must give each outside operand's stand-in; it gains the copies."""
+    """Append copies of `ops` to a block.
+
+    `mapping` must give the replacement for each operand that is defined outside them. The copied values are added to
+    it.
+    """
     pairs: list[tuple[Operation, Operation]] = []
     _clone_definitions(ops, into, mapping, pairs)
     # Operands come last, since a program that does not verify may use a value before it defines it.

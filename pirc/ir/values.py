@@ -15,7 +15,7 @@ KWARG_PREFIX = "%kwarg_"
 
 
 class Value:
-    """The result of an op. `uses` is an ordered set of (op, operand slot), kept true by every edit."""
+    """The result of an op. `uses` is an ordered set of (op, operand slot), which every edit keeps up to date."""
 
     __slots__ = ("_name", "_type", "index", "op", "uses")
 
@@ -31,7 +31,7 @@ class Value:
 
     @property
     def name(self) -> str:
-        """As printed, such as `%7`."""
+        """The printed name, such as `%7`."""
         return self._name
 
     @name.setter
@@ -59,7 +59,7 @@ class Value:
 
     @property
     def users(self) -> list[Operation]:
-        """Each op that uses it, once."""
+        """The ops that use the value, each listed once."""
         return list({user: None for user, _ in self.uses})
 
     def replace_uses_with(self, other: Value) -> None:

@@ -21,7 +21,10 @@ from pirc.translate.onnx.saving import Model
 
 
 def check_export(context: AnalysisContext, model: Model, options: CheckOptions) -> Comparison:
-    """Before the model is written, so that a wrong one replaces nothing."""
+    """Compare an ONNX model with its program.
+
+    This uses a temporary file, so that a wrong model never replaces the output.
+    """
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := os.path.join(folder, "model.onnx"))
         return compare_with_onnx(context, OnnxFile(path, context.program.location), options)
@@ -39,7 +42,7 @@ def check_onnx_file(
     tolerance: Tolerance,
     trials: int | None,
 ) -> Comparison:
-    """`renames` gives, for names of the program, those of the file."""
+    """Compare a program with an ONNX file. `renames` maps names of the program to those of the file."""
     file, subject = OnnxFile(path, timeout=timeout), read_runnable(origin, loading, listener)
     if renames:
         rename_ports(subject.program, renames)

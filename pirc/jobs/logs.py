@@ -25,6 +25,8 @@ from pirc.ops.structure import CONSTANT, PARAMETERS, port_name
 
 
 class CheckedPass(NamedTuple):
+    """The verdict on one pass of a log, from running the dumps before and after it."""
+
     before: int  # the numbers of the two dumps
     after: int
     title: str

@@ -17,6 +17,8 @@ from pirc.memory.workspace import Workspace, workspace_of
 
 
 class MemoryOptions(NamedTuple):
+    """The options of `pirc mem` that decide what is measured."""
+
     pipeline: str
     strategy: Strategy
     align: int
@@ -37,12 +39,15 @@ class Figures(NamedTuple):
 
     @classmethod
     def of(cls, demand: Demand, plans: Mapping[Strategy, Plan], alignment: int, engine: str) -> Figures:
+        """Compute all the figures for a program's buffers and their plans."""
         arenas: dict[str, int] = {strategy: plan.arena_bytes for strategy, plan in plans.items()}
         peaks = demand.peak_bytes, aligned_peak_bytes(demand, alignment)
         return cls(demand.total_bytes, arenas, *peaks, alignment, early_peak(demand), workspace_of(demand, engine))
 
 
 class Measured(NamedTuple):
+    """The result of `pirc mem`: a plan, and the figures that its report shows."""
+
     plan: Plan
     figures: Figures
     before: Figures | None  # the figures before the pipeline, if there is one

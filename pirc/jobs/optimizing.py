@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 
 class OptOptions(NamedTuple):
+    """The options of `pirc opt` that decide what is run, checked and measured."""
+
     pipeline: str = ""
     renumbers: bool = False
     remarks: bool = False
@@ -51,7 +53,10 @@ class OptOptions(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """Each pair is before and after the pipeline, or is empty if nobody asked for it."""
+    """Figures for the whole program.
+
+    Each pair holds the value before and after the pipeline, or is empty if it was not requested.
+    """
 
     sizes: Sequence[Size] = ()
     input_sizes: Mapping[tuple[str, int], int] | None = None  # what the FLOPs take for each -1, by input and axis
@@ -60,6 +65,8 @@ class Totals(NamedTuple):
 
 
 class Optimized(NamedTuple):
+    """The program after a pipeline, with the result of each check and measurement that was requested."""
+
     context: AnalysisContext
     statistics: Sequence[PassStatistics] = ()
     totals: Totals = Totals()

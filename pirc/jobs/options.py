@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class RunOptions(NamedTuple):
+    """The inputs, the seed and the limits with which programs are run."""
+
     inputs: str | None = None  # the path of an .npz file
     seed: int = 0
     dynamic_size: int | None = None
@@ -34,6 +36,8 @@ class RunOptions(NamedTuple):
 
 
 class PaddleOptions(NamedTuple):
+    """Which real Paddle is to run the programs, if any, and how."""
+
     python: str | None = None  # the path of a Python that has Paddle
     engine: str | None = None
     timeout: float = DEFAULT_TIMEOUT_SECONDS

@@ -42,6 +42,8 @@ class Load(NamedTuple):
 
 
 class Lowered(NamedTuple):
+    """The program of one rank, with its rings and its load."""
+
     rank: int
     program: Program  # valid until the next is asked for, since ranks that are alike share one
     rings: dict[int, Ring]

@@ -46,6 +46,8 @@ if TYPE_CHECKING:
 
 
 class FinishedRun(NamedTuple):
+    """The result of `pirc run`, from the interpreter or from Paddle."""
+
     program: Program
     run: Run
     outputs: dict[str, Any]  # an array for each tensor whose contents count

@@ -23,6 +23,8 @@ SPLIT_FILES = ("forward.pir", "backward.pir", "split.json")
 
 
 class Split(NamedTuple):
+    """The forward and backward programs, with the memory that passes between them."""
+
     programs: SplitPrograms
     memory: Footprint
     report: dict[str, object]  # as in split.json

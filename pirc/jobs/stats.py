@@ -22,6 +22,8 @@ from pirc.ops.versions import format_version
 
 
 class Statistics(NamedTuple):
+    """Everything that `pirc stats` reports about one program."""
+
     counts: dict[str, int]  # of ops, inputs, outputs, parameters and their bytes
     ops_by_name: dict[str, int]  # the commonest first
     interface: Signature

@@ -51,7 +51,7 @@ class Encoder:
         self._printer: CompactPrinter | None = None
 
     def line(self, text: str) -> str:
-        """`7 %12 %10`: the number of the line's template, and what fills its holes."""
+        """Encode a line as the number of its template followed by what fills the holes, as in `7 %12 %10`."""
         parts = _split_at_holes(text)
         number = self.templates.setdefault(tuple(parts[::2]), len(self.templates))
         return " ".join([str(number), *parts[1::2]])

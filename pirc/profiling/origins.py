@@ -21,7 +21,7 @@ _PLUMBING = (LAYOUT_CHANGE, "shadow_feed", "shadow_feed_tensors", "memcpy")
 
 
 def tagged(model: Program) -> Program:
-    """A copy in which each op's layer is its number. No pass of Paddle's goes by the layer."""
+    """Return a copy in which each op's `struct_name` holds its number. None of Paddle's passes reads that attribute."""
     copy = model.clone()
     for number, op in enumerate(copy.walk()):
         op.attrs = op.attrs.updated({"struct_name": f"{_TAG}{number}"})
@@ -29,12 +29,15 @@ def tagged(model: Program) -> Program:
 
 
 def kind_of(name: str) -> str:
-    """An op's name without its dialect, and without the mark of an inplace variant."""
+    """Return an op's name without its dialect, and without the `_` of an inplace variant."""
     return base_name(name).rpartition(".")[2]
 
 
 def origins(model: Program, compiled: Program, has_onednn: bool) -> dict[Operation, Node]:
-    """For the compiled ops that have one. A change of layout belongs to the op whose result it changes."""
+    """Map each compiled op to the model's op or fusion that it came from, where that can be found.
+
+    A change of layout belongs to the op whose result it changes.
+    """
     predictor = Predictor(AnalysisContext(model), Target("3.3", has_onednn))
     nodes = predictor.fuser.nodes
     found: dict[Operation, Node] = {}
@@ -65,7 +68,10 @@ def _results(node: Node) -> list[Value]:
 
 
 def _unlikeness(op: Operation, node: Node, users: list[Node]) -> tuple[object, ...]:
-    """The likeliest has the same shapes, and reads most of the same values. Paddle keeps the order of the rest."""
+    """A sort key that puts first the candidate with the same shapes and the most operands in common.
+
+    Ties go to the earliest, since Paddle keeps the order of ops.
+    """
     pairs = [
         *zip(op.operands[1:2], node.operands[1:2], strict=False),
         *zip(op.results[:1], [node.result], strict=False),

@@ -25,7 +25,7 @@ _DELEGATES = ("concat", "sum")
 
 
 class Entry(NamedTuple):
-    """One op that Paddle ran, with all its runs in a loop."""
+    """One op that Paddle ran. For an op in a loop, the time covers all iterations."""
 
     op: str  # Paddle's name for it
     source: Operation | None  # the model's op; of several that were fused, the one that took the others in
@@ -38,10 +38,13 @@ class Entry(NamedTuple):
 
     @property
     def layer(self) -> str:
+        """The layer of the model's op, or an empty string if that is unknown."""
         return layer_of(self.source) if self.source else ""
 
 
 class Profile(NamedTuple):
+    """The time of one warm run in one engine, in total and for each op."""
+
     engine: str
     title: str
     threads: int
@@ -64,14 +67,17 @@ class _Kernel(NamedTuple):
 
 
 def run_profiled(model: Program, inputs: Mapping[str, Any], engine: Engine) -> tuple[Outcome, Profile | None]:
-    """Each op has the least of its times in several runs, since noise only adds. No profile if Paddle failed."""
+    """Run the model under Paddle's profiler. The profile is None if Paddle failed.
+
+    Each op gets its least time over several runs, since noise can only add time.
+    """
     feeds = [feed_of(model, inputs)] * (1 if engine.name == "executor" else 2)
     outcome = engine.paddle.run(tagged(model), feeds, engine.name, flags=_FLAGS, profiles=True)
     return outcome, None if outcome.failure else profile_of(model, outcome, engine)
 
 
 def profile_of(model: Program, outcome: Outcome, engine: Engine) -> Profile:
-    """From the outcome of a profiled run of the tagged model."""
+    """Build the profile from the outcome of a profiled run of the tagged model."""
     compiled = _compiled(outcome.log, model)
     ops, runs = compiled.block.ops, outcome.measured["runs"]
     least: dict[Operation | str, float] = {}
@@ -99,7 +105,7 @@ def profile_of(model: Program, outcome: Outcome, engine: Engine) -> Profile:
 
 
 def _compiled(log: str, model: Program) -> Program:
-    """The last program that Paddle lowered. Those before it load weights and fold constants."""
+    """Parse the last program that Paddle lowered. Those before it only load weights and fold constants."""
     last = _LAST_DUMP.match(log)
     dump = next(find_dumps([log[last.start(1) :]], "Paddle's log"), None) if last else None
     if dump is None:
@@ -108,7 +114,10 @@ def _compiled(log: str, model: Program) -> Program:
 
 
 def _spans(events: Sequence[Any], ops: Sequence[Operation]) -> Iterator[_Span]:
-    """An event has only a name, so the nth of a name is the nth such op. A loop goes round its body's ops."""
+    """Match the profiler's events with ops.
+
+    An event has only a name, so the nth event of a name is the nth such op. In a loop, the count wraps around.
+    """
     by_kind: dict[str, list[Operation]] = defaultdict(list)
     for op in ops:
         by_kind[kind_of(op.name)].append(op)
@@ -127,12 +136,15 @@ def _spans(events: Sequence[Any], ops: Sequence[Operation]) -> Iterator[_Span]:
 
 
 def _distance(ran: Counter[str], held: Counter[str]) -> tuple[int, int]:
-    """Of an `if`'s two blocks, the one that ran has all of the ops that ran, and the fewest others."""
+    """Score a branch against the ops that ran. The branch that was taken has all of those, and the fewest others."""
     return (ran - held).total(), (held - ran).total()
 
 
 def _kernels_by_op(log: str, spans: list[_Span]) -> dict[Operation | str, list[_Kernel]]:
-    """Both clocks are the time of day. Of the ops that had begun by a kernel's middle, the last is the innermost."""
+    """Assign each oneDNN kernel to the op during which it ran, by the time of day in both records.
+
+    Of the ops that had begun by the middle of the kernel, the last is the innermost.
+    """
     starts, found = [span.start_ms for span in spans], defaultdict(list)
     for start, primitive, implementation, milliseconds in _KERNEL.findall(log):
         middle = float(start) + float(milliseconds) / 2
@@ -142,7 +154,10 @@ def _kernels_by_op(log: str, spans: list[_Span]) -> dict[Operation | str, list[_
 
 
 def _share_of_reorders(name: str, kernels: list[_Kernel]) -> float:
-    """A cast, a slice or a split is done by a reorder, which is then its work and no change of layout."""
+    """Return the share of an op's kernel time that went on changing layouts.
+
+    oneDNN implements a cast, a slice or a split as a reorder, so for those a reorder is the op's own work.
+    """
     total = sum(kernel.seconds for kernel in kernels)
     if not total or kind_of(name) in ("cast", "slice", "split", "split_with_num"):
         return 0.0

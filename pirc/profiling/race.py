@@ -21,6 +21,8 @@ _LEAST_DIFFERENCE = 1.03
 
 
 class Race(NamedTuple):
+    """The timings of two models that ran alternately in one engine."""
+
     engine: str
     first_seconds: float  # medians
     second_seconds: float
@@ -31,7 +33,10 @@ class Race(NamedTuple):
 
     @classmethod
     def of(cls, engine: str, rounds: Sequence[Sequence[float]]) -> Race:
-        """The interval is the sign test's, which assumes nothing about the noise."""
+        """Summarise the times of each round.
+
+        The interval is that of the sign test, which assumes nothing about the noise.
+        """
         ratios, count = sorted(max(first, 1e-9) / max(second, 1e-9) for first, second in rounds), len(rounds)
         outside, ways = 0, 1
         while (ways := ways + comb(count, outside + 1)) * 2 / 2**count <= _CHANCE:
@@ -41,6 +46,7 @@ class Race(NamedTuple):
 
     @property
     def is_above_noise(self) -> bool:
+        """Whether the difference is both large enough to matter and statistically significant."""
         is_large = max(self.speedup, 1 / self.speedup) >= _LEAST_DIFFERENCE
         return is_large and not self.low <= 1 <= self.high
 
@@ -48,7 +54,10 @@ class Race(NamedTuple):
 def races(
     first: AnalysisContext, second: AnalysisContext, engine: Engine, comparison: Comparison, options: CheckOptions
 ) -> list[Race]:
-    """One for each engine that found the two equal. An engine that fails meanwhile adds a warning to the comparison."""
+    """Time the two programs in each engine that found them equal.
+
+    An engine that fails meanwhile adds a warning to the comparison.
+    """
     inputs, found = next(trial_inputs([first, second], options)), []
     before = packed(first, with_borrowed_weights(first, second, inputs))
     after = packed(second, with_borrowed_weights(second, first, inputs))

@@ -6,5 +6,7 @@ regions.py     inlining branches and loops, and dropping what they carry
 search.py      which candidates to try, and in which order
 judges.py      whether a candidate still fails: by a command, or by a pipeline
 in_paddle.py   whether it fails in Paddle, and which op and pass are to blame
+curing.py      working around a fault that Paddle shows on those few ops
+anonymizing.py replacing the user's numbers with generated ones
 reproducer.py  the folder for a bug report
 """

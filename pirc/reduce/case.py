@@ -39,14 +39,17 @@ class Case:
 
     @property
     def context(self) -> AnalysisContext:
+        """A new analysis context for the program as it is now."""
         return AnalysisContext(self.program, self.paddle_version, self.no_need_buffer)
 
     @cached_property
     def build(self) -> Builder:
+        """A builder for new ops in this case's program."""
         return Builder(self.program, self.context.table)
 
     @property
     def working_ops(self) -> list[Operation]:
+        """The ops that compute something, which leaves out inputs, outputs, constants and the packing of vectors."""
         return [op for op in self.program.walk() if op.name not in _PLUMBING]
 
     @cached_property

@@ -34,6 +34,8 @@ _ORIGIN_KEYS = ("struct_name", "stop_gradient", "chunk_id", "op_role", "name", "
 
 @dataclass
 class Cured:
+    """The result of curing a program in real Paddle, with a note for each cure that was applied."""
+
     judge: str = ""  # the engines that gave the right numbers, in words
     has_numbers: bool = True  # else every output was empty, random or not finite
     findings: list[Diagnostic] = field(default_factory=list)

@@ -34,6 +34,7 @@ class Edit:
         self._taken = {port.name for port in program_inputs(self.program)} | {output.name for output in outputs}
 
     def erase(self, op: Operation) -> None:
+        """Erase an op, and note that its operands have lost a use."""
         self.loosen(value for inner in op.walk() for value in inner.inputs)
         op.erase()
 
@@ -42,6 +43,7 @@ class Edit:
         self._loosened += values
 
     def make_input(self, value: Value) -> Operation:
+        """Make a new `data` op define this value in place of its producer, and return that op."""
         assert isinstance(value.type, TensorType)
         op = data_op(self.case.build, self._port_name("value", value), value.type)
         op.line = self.program.locate(value).line
@@ -50,6 +52,7 @@ class Edit:
         return op
 
     def make_output(self, value: Value) -> None:
+        """Add an output for this value, of the kind that the program already uses."""
         name, build = self._port_name("output", value), self.case.build
         if self._fetches:
             self.program.block.append(fetch_op(build, name, value))

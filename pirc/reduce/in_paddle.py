@@ -109,6 +109,7 @@ class PaddleJudge:
             self.comparison.warnings += [each for each in warnings if each not in self.comparison.warnings]
 
     def still_fails(self, case: Case) -> bool:
+        """Whether Paddle goes wrong on the candidate in the same way. If so, the judge keeps this failure."""
         assert self.failure
         try:
             case.inputs = next(trial_inputs([case.context], replace(self.options, inputs=case.inputs)))
@@ -131,6 +132,10 @@ class PaddleJudge:
         return failure_of(case.program, expected, outcome, self.options.tolerance)
 
     def contents(self, case: Case, names: Collection[str]) -> dict[str, Any]:
+        """Return what these values hold.
+
+        They come from the interpreter, or from Paddle's executor if the interpreter cannot run the case.
+        """
         contents = interpreted_contents(case, names, self.options.limits)
         return self._fetched(case, names) if contents is None else contents
 

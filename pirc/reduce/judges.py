@@ -41,6 +41,7 @@ class CommandJudge:
         self.failure = ""  # only the command knows
 
     def require_failure(self, case: Case) -> None:
+        """Raise PirError, quoting the command's last line, unless it exits 0 on the original case."""
         status, said = self._run(case)
         if status != 0:
             how = f"it exits {status}" if status else f"it gives no answer in {self.timeout_seconds:g} s"
@@ -48,12 +49,15 @@ class CommandJudge:
             raise PirError(case.program.location, message, remedy="it must exit 0 as long as the fault is there")
 
     def still_fails(self, case: Case) -> bool:
+        """Whether the command exits 0 on this candidate within the time limit."""
         return self._run(case)[0] == 0
 
     def needs_inputs(self, case: Case) -> bool:
+        """Whether the result must be written with its inputs, which is so if the user gave any."""
         return bool(self.options.inputs)
 
     def contents(self, case: Case, names: Collection[str]) -> dict[str, Any]:
+        """Return what these values hold in the interpreter, or nothing if the user gave no inputs."""
         return (interpreted_contents(case, names, self.options.limits) if self.options.inputs else None) or {}
 
     def _run(self, case: Case) -> tuple[int | None, str]:
@@ -90,6 +94,7 @@ class PipelineJudge:
         self._signature = ""
 
     def require_failure(self, case: Case) -> None:
+        """Record how the pipeline fails on the original case, or raise PirError if it does not."""
         if (found := self._failure(case, self.options.inputs)) is None:
             raise PirError(case.program.location, "the pipeline neither fails on this program nor changes a result")
         self._signature, self.failure = found
@@ -97,13 +102,18 @@ class PipelineJudge:
             case.inputs = next(trial_inputs([case.context], self.options))
 
     def still_fails(self, case: Case) -> bool:
-        """Generated inputs come first, since a case that needs no others is simpler."""
+        """Whether the pipeline fails in the same way.
+
+        Generated inputs are tried first, since a case that needs no others is simpler.
+        """
         return not self.needs_inputs(case) or (bool(case.inputs) and self._fails_on(case, case.inputs))
 
     def needs_inputs(self, case: Case) -> bool:
+        """Whether the user gave inputs, or the failure does not show on generated ones."""
         return bool(self.options.inputs) or not self._fails_on(case, {})
 
     def contents(self, case: Case, names: Collection[str]) -> dict[str, Any]:
+        """Return what these values hold in the interpreter, or nothing if it cannot run the case."""
         return interpreted_contents(case, names, self.options.limits) or {}
 
     def _fails_on(self, case: Case, inputs: Mapping[str, Any]) -> bool:

@@ -18,6 +18,8 @@ from pirc.text.printer import print_program
 
 @dataclass
 class Reduction:
+    """The state of a search: the first case, the smallest failing one so far, and the number of tests."""
+
     original: Case
     best: Case
     tests: int = 1  # the first is that of the original

@@ -1,6 +1,7 @@
-"""Saved models: `model.json` and `model.pdiparams`, in and out.
+"""Reads and writes saved models, which are a `model.json` and a `model.pdiparams`.
 
-This module only recognises them, and the old `model.pdmodel` too. Every input passes through it, so it imports little.
+This module only recognises their files, and the old `model.pdmodel` too. Every input passes through it, so it imports
+little.
 """
 
 from __future__ import annotations
@@ -35,7 +36,10 @@ def is_pdmodel(data: bytes) -> bool:
 
 
 def is_old_model_file(path: str) -> bool:
-    """By its content, or else by its suffix, so that a damaged one is not taken for text."""
+    """Whether the file is a `.pdmodel`.
+
+    The suffix counts as well as the content, so that a damaged model is not read as text.
+    """
     has_suffix = path.lower().endswith(".pdmodel") and os.path.isfile(path)
     return is_pdmodel(_head(path)) or (has_suffix and not is_model_json(head_text(path)))
 
@@ -45,12 +49,12 @@ def _is_model(path: str) -> bool:
 
 
 def is_model_file(path: str) -> bool:
-    """Whether a file that is met in a folder is a saved model."""
+    """Whether a file found in a folder has both the name and the content of a saved model."""
     return (path.lower().endswith(MODEL_SUFFIXES) or os.path.basename(path) in _UNSUFFIXED) and _is_model(path)
 
 
 def weights_path(model_path: str) -> str:
-    """The file that holds all the weights of a model."""
+    """Return the path of the file that would hold all the weights of a model. It need not exist."""
     (stem, suffix), (folder, name) = os.path.splitext(model_path), os.path.split(model_path)
     if name in _UNSUFFIXED and os.path.exists(beside := os.path.join(folder, _UNSUFFIXED[name])):
         return beside
@@ -58,7 +62,7 @@ def weights_path(model_path: str) -> str:
 
 
 def find_saved_model(path: str) -> str | None:
-    """The path of the model's own file, if `path` is that file, its weights, their common prefix or their folder."""
+    """Return the path of the model's own file, if `path` is that file, its weights, their prefix or their folder."""
     if path == "-":
         return None
     if os.path.isdir(path):
@@ -79,7 +83,7 @@ def find_saved_model(path: str) -> str | None:
 
 
 def passed_over(path: str, model: str) -> list[str]:
-    """The other models that `path` could have meant, where it was taken for this one."""
+    """List the other models that `path` could have meant, given that it was resolved to `model`."""
     if os.path.isdir(path):
         others = _models_in(path)
     else:
@@ -88,7 +92,10 @@ def passed_over(path: str, model: str) -> list[str]:
 
 
 def model_named_by(path: str) -> str | None:
-    """As `find_saved_model`, for a name that is to be written: weights name a model even before there is one."""
+    """Like `find_saved_model`, but for an output.
+
+    The name of a weights file stands for a model even before that exists.
+    """
     with suppress(PirError):
         if model := find_saved_model(path):
             return model
@@ -96,7 +103,10 @@ def model_named_by(path: str) -> str | None:
 
 
 def files_to_replace(model_path: str) -> tuple[str, str]:
-    """The model and its weights. Links are followed only to a whole model: half of one belongs to another."""
+    """Return the paths that saving writes: the model and its weights.
+
+    Links are followed only if both lead to the same model. Otherwise the linked file belongs to another model.
+    """
     named = model_path, weights_path(model_path)
     real = os.path.realpath(model_path)
     is_whole = not os.path.lexists(named[1]) or os.path.realpath(named[1]) == weights_path(real)
@@ -110,7 +120,11 @@ def head_text(path: str) -> str:
 
 
 def _head(path: str) -> bytes:
-    """Nothing for a pipe, which reading would use up, or for a file whose fault the text reader will word."""
+    """Return the first bytes of a file.
+
+    The result is empty for a pipe, which reading would consume, and for an unreadable file, which the text reader
+    reports.
+    """
     if not os.path.isfile(path):
         return b""
     try:

@@ -25,7 +25,10 @@ _SCALAR_WIDTHS = {"scalar:float": "f32", "scalar:double": "f64", "scalar:int64_t
 
 
 def decode_attribute(node: Node) -> Attribute:
-    """The value has all its digits, and the text the six that Paddle prints."""
+    """Read an attribute from its JSON.
+
+    A float's value keeps all its digits, and its text has the six that Paddle prints.
+    """
     return Attribute(*_decode(node, 0), compact(node))
 
 
@@ -79,7 +82,7 @@ def _decode_place(parts: list[Any]) -> Place | None:
 
 
 def evident_kind(value: object) -> str | None:
-    """The kind of a value that can have only one. A number has none, nor has an empty array."""
+    """Return the stored kind of a value that can have only one. Returns None for a number or an empty array."""
     if type(value) is tuple:
         kinds = set(map(evident_kind, value))
         return None if len(kinds) != 1 or None in kinds else f"{kinds.pop()}[]"
@@ -87,7 +90,10 @@ def evident_kind(value: object) -> str | None:
 
 
 def has_other_width(entry: Attribute, kind: str, own_kind: str | None = None) -> bool:
-    """Whether a number in it is not of that kind. One that was not read from a model is taken to be of `own_kind`."""
+    """Whether the attribute holds a number whose width is not that of `kind`.
+
+    An attribute that was not read from a model is assumed to have `own_kind`.
+    """
     if kind.removesuffix("[]") not in _WIDTHS or entry.value == ():
         return False
     if not isinstance(entry.stored, str):
@@ -96,7 +102,10 @@ def has_other_width(entry: Attribute, kind: str, own_kind: str | None = None) ->
 
 
 def encode_attribute(value: Any, kind: str) -> Node:
-    """`kind` is as in the op table. Paddle does not check it on loading, and crashes on a wrong one."""
+    """Return the JSON for a value of this kind, or raise Unwritable if it does not fit.
+
+    `kind` is named as in the op table. Paddle does not check it when it loads a model, and crashes on a wrong one.
+    """
     is_number = type(value) is int or isinstance(value, float)
     if kind.endswith("[]") and type(value) is tuple:
         return {"#": "0.a_array", "D": [encode_attribute(item, kind[:-2]) for item in value]}
@@ -122,7 +131,7 @@ def _fits(number: float, bits: int) -> bool:
 
 
 def _encode_scalar(value: complex, width: str) -> Node:
-    """A scalar takes any kind of number. `width` is the one that Paddle's own builder gives it."""
+    """Encode a `Scalar`, which takes any kind of number. `width` is the one that Paddle's own builder gives it."""
     if isinstance(value, complex):
         if not (math.isfinite(value.real) and math.isfinite(value.imag)):
             raise Unwritable("JSON cannot hold a complex number that is not finite")

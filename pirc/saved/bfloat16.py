@@ -6,7 +6,7 @@ import numpy as np
 
 
 def to_bits(array: Any) -> Any:
-    """Round to the nearest, and a half to even. A NaN stays one."""
+    """Round an array to bfloat16, with ties to even, and return the bits as uint16. A NaN stays a NaN."""
     array = np.asarray(array, np.float32)
     bits, shift = array.view(np.uint32), np.uint32(16)
     with np.errstate(over="ignore"):
@@ -15,5 +15,5 @@ def to_bits(array: Any) -> Any:
 
 
 def from_bits(bits: Any) -> Any:
-    """The float32 array that holds the same numbers."""
+    """Return the float32 array that holds the same numbers as these bfloat16 bits."""
     return np.asarray(bits.astype(np.uint32) << np.uint32(16)).view(np.float32)

@@ -1,4 +1,4 @@
-"""Gives each use of a `full` or `full_int_array` a constant of its own, without which Paddle's fusions do not match."""
+"""Gives each use of a `full` or `full_int_array` its own constant, since Paddle's fusions do not match shared ones."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ Use = tuple[Operation, int]
 
 
 def with_unshared_constants(program: Program, table: OpTable) -> Program:
-    """The program itself, or if need be a copy. What a model shared when it was read stays shared."""
+    """Return a copy of the program in which no constant is shared, or the program itself if none is.
+
+    A constant that the model already shared when it was read stays shared.
+    """
     if not any(_surplus_uses(constant, table) for constant in program.find(FULL, FULL_INT_ARRAY)):
         return program
     program = program.clone()
@@ -27,7 +30,7 @@ def with_unshared_constants(program: Program, table: OpTable) -> Program:
 
 
 def stays_shared(constant: Operation, table: OpTable) -> bool:
-    """Whether saving leaves all of its several uses on it."""
+    """Whether the constant has several uses, and saving will not give them separate copies."""
     return len(constant.result.uses) > 1 and not _surplus_uses(constant, table)
 
 

@@ -11,7 +11,7 @@ from pirc.text.printer import print_program
 
 
 class PrintedSource(Source):
-    """The text is made only when a line of it is wanted, from a copy of the model that no pass has edited."""
+    """The printed text of a saved model. It is made only when a line is needed, from an unedited copy of the model."""
 
     def __init__(self, path: str, read_again: Callable[[], Program]) -> None:
         super().__init__(path)
@@ -20,6 +20,7 @@ class PrintedSource(Source):
 
     @cached_property
     def text(self) -> str:  # type: ignore[override]
+        """The model as it prints before any pass has run."""
         return print_program(self._read_again())
 
 
@@ -32,7 +33,7 @@ def number_lines(program: Program) -> None:
 
 
 def _number_block(block: Block, line: int) -> int:
-    """As the printer lays it out. Returns the line after it."""
+    """Number a block's lines as the printer lays them out, and return the number of the line after it."""
     line += len(block.kwargs) + bool(block.kwargs)
     for op in block.ops:
         op.line = line

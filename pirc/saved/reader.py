@@ -1,4 +1,4 @@
-"""From `model.json` to a graph. Each op keeps its record, so that the writer can put back what the graph lacks."""
+"""Reads a `model.json`. Each op keeps its JSON record, so that the writer can restore what the graph does not hold."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _OP_NAME = re.compile(r"[\w.-]+")
 
 
 def load_model(path: str) -> Program:
-    """A saved model, with the weights that lie beside it. Without them it can still be inspected."""
+    """Read a saved model and the weights beside it. If those are missing, the program has none, and a warning."""
     program = parse_model(read_text(path), path)
     program.weights, warnings = find_weights(path, expected_weights(program))
     program.warnings += warnings
@@ -48,7 +48,7 @@ def load_model(path: str) -> Program:
 
 
 def parse_model(text: str, path: str) -> Program:
-    """The program alone, without its weights."""
+    """Parse the text of a `model.json`, without looking for its weights."""
     reader = _Reader(Program(PrintedSource(path, partial(parse_model, text, path))))
     try:
         reader.read_document(read_document(text))

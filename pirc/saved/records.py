@@ -38,22 +38,27 @@ class Outline(NamedTuple):
 
 
 class ResultTypes(NamedTuple):
+    """The types of an op's results, with their JSON."""
+
     types: list[Type]
     template: str  # the results' JSON, with a `%d` for each number
 
 
 class Record(NamedTuple):
+    """A top-level op of a `model.json`, kept as the pieces of text that it was cut into."""
+
     outline: Outline
     operands: list[int]  # the file's numbers of the values
     results: list[int]
     types: ResultTypes
 
     def text(self, operands: list[int], results: list[int]) -> str:
-        """The op's JSON, with other numbers for its values."""
+        """Return the op's JSON, with these numbers for its operands and results."""
         used, made = _operand_template(len(operands)) % tuple(operands), self.types.template % tuple(results)
         return f'{self.outline.head},"I":[{used}],"O":[{made}{self.outline.tail}'
 
     def describes(self, op: Operation) -> bool:
+        """Whether the op still has this record's name, attributes and result types."""
         is_alike = op.attrs is self.outline.attrs and op.name == self.outline.name and not op.regions
         return is_alike and [result.type for result in op.results] == self.types.types
 
@@ -64,7 +69,7 @@ def _operand_template(count: int) -> str:
 
 
 def node_of(op: Operation) -> Node:
-    """What the file had for the op; nothing for a new one."""
+    """Return the JSON object that the op was read from, or an empty one for a new op."""
     stored: Any = op.stored
     if isinstance(stored, Record):
         stored = json.loads(stored.text(stored.operands, stored.results))
@@ -72,7 +77,7 @@ def node_of(op: Operation) -> Node:
 
 
 def read_document(text: str) -> Any:
-    """As `json.loads`, except that a top-level op may be a Record."""
+    """Parse the JSON as `json.loads` does, except that a top-level op may become a Record."""
     start = text.find(_OPS) + len(_OPS)
     try:
         cutter = _Cutter(text, start)
@@ -148,12 +153,17 @@ class _Cutter:
             if known := self.blanks[blank]:
                 model, before, after = known
                 entries = {**model.attrs.entries, key: Attribute(name, f'"{name}"', stored)}
-                outline = Outline(model.name, model.form, _Spelt(entries, f'{before}{key}:"{name}"{after}'), head, tail)
+                outline = Outline(
+                    model.name, model.form, _PrintedAttributes(entries, f'{before}{key}:"{name}"{after}'), head, tail
+                )
         outline = self.outlines[head, tail] = outline or self._decode_outline(head, tail)
         return outline
 
     def _blank_outline(self, head: str, tail: str, key: str) -> tuple[Outline, str, str] | None:
-        """The outline in which that name is empty, and the text of its attributes on either side of it."""
+        """Decode an outline whose `key` attribute is empty.
+
+        Also return its attributes' text before and after that entry.
+        """
         outline = self._decode_outline(head, tail)
         if outline is None or (head + tail).count(f'"N":"{key}"') != 1 or outline.attrs.get(key) != "":
             return None
@@ -180,7 +190,7 @@ class _Cutter:
         return known
 
 
-class _Spelt(Attributes):
+class _PrintedAttributes(Attributes):
     """A map whose text is known already, and need not be joined from its entries."""
 
     __slots__ = ()

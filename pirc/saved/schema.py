@@ -32,13 +32,13 @@ class Unwritable(Exception):
 
 
 def op_name(tag: str) -> str:
-    """The op's full name, for the tag that a `model.json` gives it."""
+    """Return the op's full name, given the tag that a `model.json` has for it."""
     number, dot, rest = tag.partition(".")
     return _DIALECTS.get(number, number) + dot + rest
 
 
 def op_tag(name: str) -> str | None:
-    """None for a dialect that Paddle does not save."""
+    """Return the tag that a `model.json` has for an op, or None if Paddle does not save its dialect."""
     dialect, dot, rest = name.partition(".")
     number = dialect if dialect.isdecimal() else _DIALECT_NUMBERS.get(dialect)
     return number and number + dot + rest
@@ -55,7 +55,7 @@ def expect(value: object, kind: type[_T], what: str) -> _T:
 
 
 def field(node: object, key: str, kind: type[_T]) -> _T:
-    """A member that must be there."""
+    """Return a required member of a JSON object, or raise Malformed if it is missing or of another kind."""
     if type(node) is not dict or key not in node:
         raise Malformed(f'expected an object with "{key}"')
     value = node[key]
@@ -78,7 +78,7 @@ def deeper(depth: int) -> int:
 
 
 def stand_in(node: Node) -> str:
-    """A word for a type or attribute that pirc does not know, which differs where the contents do."""
+    """Return a name for a type or attribute that pirc does not know. It includes a hash of the contents."""
     from hashlib import sha256
 
     tag = "".join(letter for letter in node["#"].rpartition(".")[2] if letter.isascii() and letter.isalnum())

@@ -48,7 +48,11 @@ def _decode_shaped(tag: str, parts: list[object]) -> Type:
 
 
 def encode_type(type: Type, was: Node | None = None) -> Node:
-    """`was` is what the file had in this place, with the layout, LoD and offset that a Type does not hold."""
+    """Return the JSON for a type, or raise Unwritable.
+
+    `was` is the JSON that the file had in this place. It supplies the layout, LoD and offset, which a Type does not
+    hold.
+    """
     if was is not None and decode_type(was) is type:
         return was
     if isinstance(type, (TensorType, SelectedRowsType)) and type.element in _ELEMENT_TAGS:

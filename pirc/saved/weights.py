@@ -63,7 +63,10 @@ class _Record(NamedTuple):
             self._release_pages()
 
     def _release_pages(self) -> None:
-        """Or all that was ever read would be counted as this process's memory. Arrays in use read theirs again."""
+        """Drop the mapped pages, which would otherwise count as this process's memory.
+
+        Arrays in use read theirs again.
+        """
         if isinstance(self.mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             self.mapping.madvise(mmap.MADV_DONTNEED)
 
@@ -101,12 +104,13 @@ class Weights(MutableMapping[str, Any]):
         return Weights(self.entries, self.files)
 
     def type_of(self, name: str) -> TensorType:
-        """A tensor's type, as the file has it."""
+        """Return the type that the file's header gives a tensor."""
         record: _Record = self.entries[name]
         return record.type
 
     @property
     def are_edited(self) -> bool:
+        """Whether any array has been set since the file was read."""
         return not all(isinstance(entry, _Record) for entry in self.entries.values())
 
     def unmap(self) -> None:
@@ -118,7 +122,7 @@ class Weights(MutableMapping[str, Any]):
 
 
 def stored_values(program: Program) -> dict[str, Value]:
-    """The values that have a tensor in the weights file, by name and in the file's order."""
+    """Return the values that have a tensor in the weights file, by name and in the file's order."""
     return dict(sorted({port_name(op): op.result for op in _stored_ops(program)}.items()))
 
 
@@ -144,26 +148,29 @@ class Expected(NamedTuple):
 
     type: Type
     locate: Callable[[], Location] | None = None  # the declaration
-    is_evidence: bool = False  # an old model may declare no shape, or give a single number another rank
+    is_approximate: bool = False  # an old model may declare no shape, or give a single number another rank
 
     def admits(self, found: TensorType) -> bool:
-        """Whether a tensor of that type can be the one that is meant."""
+        """Whether a tensor of this type fits the declaration."""
         declared = self.type
-        is_loose = self.is_evidence and isinstance(declared, TensorType) and declared.element_count == 1
+        is_loose = self.is_approximate and isinstance(declared, TensorType) and declared.element_count == 1
         if is_loose and isinstance(declared, TensorType) and declared.dtype is found.dtype:
             return found.element_count == 1 or not declared.shape
         return _is_as_declared(found, declared)
 
 
 def expected_weights(program: Program) -> dict[str, Expected]:
-    """What the model declares of each weight, by name and in the file's order."""
+    """Return what the model declares of each weight, by name and in the file's order."""
     return {
         name: Expected(value.type, partial(program.locate, value)) for name, value in stored_values(program).items()
     }
 
 
 def find_weights(model_path: str, expected: Mapping[str, Expected]) -> tuple[Weights | None, list[Diagnostic]]:
-    """The weights beside a model, in one file or in one for each tensor; else None, and a warning."""
+    """Read the weights beside a model, from one file or from a file for each tensor.
+
+    If there are none, return None and a warning.
+    """
     beside = weights_path(model_path)
     if os.path.exists(beside):
         return read_weights(beside, expected, model_path), []
@@ -268,7 +275,7 @@ def _varint(number: int) -> bytes:
 
 
 def save_with_weights(program: Program, out: str, model: str | bytes) -> list[Diagnostic]:
-    """Write a model's own file to `out`, and its weights beside it: both or neither."""
+    """Write a model's own file to `out`, and its weights beside it. Either both files are written, or neither is."""
     out, beside = files_to_replace(out)
     contents: dict[str, str | bytes | Writer] = {out: model}
     has_parameters, warnings = has_stored_values(program), []
@@ -289,7 +296,10 @@ def save_with_weights(program: Program, out: str, model: str | bytes) -> list[Di
 
 
 def weights_writer(program: Program, weights: Mapping[str, Any]) -> Writer:
-    """Writes a tensor for each parameter that the program has now. Those of the input file keep their bytes."""
+    """Return a function that writes a tensor for each parameter that the program has now.
+
+    Unedited tensors keep their bytes.
+    """
     entries = weights.entries if isinstance(weights, Weights) else weights
     writers: list[Writer] = []
     for name, value in stored_values(program).items():

@@ -1,4 +1,4 @@
-"""From a graph to `model.json` and its weights. What was read from a model is written as it was read."""
+"""Writes a program as a `model.json` and its weights. Whatever no pass has edited is written as it was read."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _UNDEFINED = -(1 << 63)  # the number of no value
 
 
 def model_json(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
-    """The JSON alone, and the warnings about it."""
+    """Return the program's JSON without its weights, and the warnings about it."""
     text, warnings = _encode(program, table)
     if program.weights and has_stored_values(program):
         warnings.append(_warning(program, "the weights are not written", "-o DIR/model.json writes both files"))
@@ -41,7 +41,7 @@ def model_json(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]
 
 
 def save_model(program: Program, table: OpTable, out: str) -> list[Diagnostic]:
-    """Write the JSON to `out` and the weights beside it: both or neither."""
+    """Write the JSON to `out` and the weights beside it. Either both files are written, or neither is."""
     if is_stream(out):
         text, warnings = model_json(program, table)
         write_files({out: text})
@@ -73,7 +73,7 @@ def _encode(program: Program, table: OpTable) -> tuple[str, list[Diagnostic]]:
 
 
 def untranslated_ops(program: Program) -> list[Diagnostic]:
-    """An error for each kind of op of a `.pdmodel` that has no form in PIR."""
+    """Return an error for each kind of op, read from a `.pdmodel`, that PIR has no equivalent for."""
     kinds: dict[str, list[Operation]] = {}
     for op in program.select(lambda op: op.name.startswith(OLD_DIALECT)):
         kinds.setdefault(op.name, []).append(op)
@@ -84,18 +84,18 @@ def untranslated_ops(program: Program) -> list[Diagnostic]:
 
 
 def other_lines(ops: Sequence[Operation]) -> str:
-    """The end of a message that is about the first of these ops, and holds of them all."""
+    """Format the lines of all but the first of these ops, as in ` (also on lines 7, 9)`."""
     lines = list(dict.fromkeys(str(op.line) for op in ops))[1:]
     return f" (also on line{'s' * (len(lines) > 1)} {listed(lines, 20)})" if lines else ""
 
 
 def _nth(nodes: object, index: int) -> Node:
-    """What the file had at that place, or nothing."""
+    """Return the JSON object that the file had at this index, or an empty one."""
     return nodes[index] if isinstance(nodes, list) and index < len(nodes) else {}
 
 
 def is_unread_stack(op: Operation) -> bool:
-    """Only a backward program would pop it. Paddle saves no such op."""
+    """Whether the op creates, or pushes to, a stack that nothing pops. Paddle leaves such ops out when it saves."""
     creator = op.inputs[0].op if op.name == PUSH and op.inputs else op
     if creator is None or creator.name != STACK_CREATE or len(creator.results) != 3:
         return False
@@ -155,7 +155,7 @@ class _Writer:
         return {**self.value(value, was), "%": self.numbers[value]}
 
     def top_level_op(self, op: Operation) -> str:
-        """As text at once, since the nodes of all would take many times its memory."""
+        """Encode the op straight to text, since the JSON objects of all ops would take many times more memory."""
         record, numbers = op.stored, self.numbers
         operands = [*map(numbers.get, op.operands, repeat(_UNDEFINED))]
         if type(record) is not Record or not record.describes(op) or _UNDEFINED in operands:
@@ -191,7 +191,10 @@ class _Writer:
         return node
 
     def check_format(self, op: Operation) -> None:
-        """Passes make no such op in a model, but a printed program may have one."""
+        """Warn if this format version cannot hold the op.
+
+        Passes make no such op, but a printed program may have one.
+        """
         if op.name not in self.checked_names and (obstacle := format_obstacle(op.name, self.version)):
             self.warnings.append(Diagnostic("warning", self.program.locate(op), obstacle))
         self.checked_names.add(op.name)
@@ -208,7 +211,10 @@ class _Writer:
         return node
 
     def attribute_lists(self, op: Operation, was: Node) -> dict[str, list[Node]]:
-        """Those that the record had keep their order; new ones follow in the registry's."""
+        """Encode the op's attributes.
+
+        Those that the record had keep their order, and new ones follow in the registry's order.
+        """
         entries = dict(op.attrs.entries)
         kinds = {**attribute_kinds(op.name, self.version), **_UNREGISTERED_KINDS.get(op.name, {})}
         if not was and (facts := registered(op.name, table_version(self.version))):
@@ -223,7 +229,7 @@ class _Writer:
         return lists
 
     def kept(self, op: Operation, was: Node, side: str, entries: dict[str, Attribute]) -> Iterable[Node]:
-        """The record's attributes that still hold. They are taken out of `entries`."""
+        """Yield the record's attributes that are unchanged, and remove them from `entries`."""
         is_unchanged_loop = not op.form.shows_attrs and len(op.results) == len(was.get("O", ()))
         for node in was.get(side, ()):
             key = node["N"]
@@ -234,7 +240,10 @@ class _Writer:
                 yield node
 
     def attribute(self, op: Operation, key: str, entry: Attribute, kind: str | None) -> Node:
-        """One that a pass took from another op may need another width here, so the registry comes first."""
+        """Encode one attribute.
+
+        The registry's kind comes first, since a value copied from another op may need another width.
+        """
         kind = kind if kind and "?" not in kind else _COMMON_KINDS.get(key)
         if isinstance(entry.stored, str) and (kind is None or kind.startswith("scalar[")):
             return cast(Node, json.loads(entry.stored))

@@ -16,6 +16,8 @@ from pirc.text.syntax import Argument, BlockLine, Line, Mismatch, OpLine
 
 
 class Assembler:
+    """Builds one program from its parsed lines, which it is given in order."""
+
     def __init__(self, source: Source) -> None:
         self.program = Program(source)
         self.values: dict[str, Value] = {}
@@ -27,6 +29,7 @@ class Assembler:
         self._takes_keywords = False
 
     def add(self, item: Line, line: int) -> None:
+        """Add the next line. Raises Mismatch if such a line cannot stand here."""
         if self.is_closed:
             raise Mismatch(0, "text follows the brace that closes the program")
         if self.block is None:
@@ -49,7 +52,7 @@ class Assembler:
                 raise Mismatch(0, f"this op has {counted(len(values), noun)} and {counted(len(types), noun + ' type')}")
         operands = [operand and self._use(operand, line) for operand in item.operands]
         if item.is_short:
-            item = self._spelt_out(item, operands)
+            item = self._expand_short_op(item, operands)
         op = Operation(identity_of(item.form.label, item.attrs), operands, item.attrs, item.form, line)
         op.id, op.shape_note = item.id, item.shape_note
         if item.operand_types is not None:
@@ -62,11 +65,11 @@ class Assembler:
         if item.form.syntax == "loop":
             self._loops.append(op)
 
-    def _spelt_out(self, item: OpLine, operands: Sequence[Value | None]) -> OpLine:
-        from pirc.text.shorthand import spelt_out
+    def _expand_short_op(self, item: OpLine, operands: Sequence[Value | None]) -> OpLine:
+        from pirc.text.shorthand import expand_short_op
 
         self._type_loop_values()
-        return spelt_out(item, operands, self.program)
+        return expand_short_op(item, operands, self.program)
 
     def _add_brace(self, block: Block, item: BlockLine) -> None:
         owner = block.parent
@@ -84,7 +87,10 @@ class Assembler:
             owner.shape_note = item.shape_note
 
     def leave_region(self, has_else: bool) -> bool:
-        """Take a `}` or an `} else {` in a region. False, with nothing done, wherever `add` would have more to do."""
+        """Handle a `}` or an `} else {` inside a region, for the parser's fast path.
+
+        Returns False and changes nothing if the line needs the full checks of `add`.
+        """
         owner = None if self.block is None else self.block.parent
         if owner is None or (has_else and (owner.form.syntax != "header" or len(owner.regions) > 1)):
             return False
@@ -95,6 +101,7 @@ class Assembler:
         return True
 
     def open_region(self, op: Operation) -> None:
+        """Give the op a new region, into which the following ops go."""
         if self.depth >= MAX_REGION_DEPTH:
             raise Mismatch(0, f"regions are nested more than {MAX_REGION_DEPTH} deep")
         self.block = Block()
@@ -102,6 +109,7 @@ class Assembler:
         op.add_region(Region([self.block]))
 
     def close_block(self) -> None:
+        """Return to the enclosing block. At the top level, this ends the program."""
         owner = None if self.block is None else self.block.parent
         self.block = None if owner is None else owner.block
         self.is_closed = owner is None
@@ -131,6 +139,7 @@ class Assembler:
         return self.values[operand.name]
 
     def define(self, value: Value) -> None:
+        """Bind the value's name, and connect any uses that came before this definition."""
         self.values[value.name] = value
         if (early := self._undefined.pop(value.name, None)) is not None:
             for user, slot in list(early.uses):
@@ -140,6 +149,10 @@ class Assembler:
                     self._state_type(user, slot, stated)
 
     def state_types(self, op: Operation, types: Sequence[Type]) -> None:
+        """Record the operand types that the op's line prints.
+
+        An operand with no type yet takes the printed one. A conflicting type is kept for the verifier to report.
+        """
         for slot, stated in enumerate(types):
             self._state_type(op, slot, stated)
 
@@ -153,7 +166,7 @@ class Assembler:
             op.stated_types[slot] = stated
 
     def _type_loop_values(self) -> None:
-        """Those that no use has given a type take that of the loop's input."""
+        """Give each loop argument and result that still has no type the type of the loop's input."""
         for loop in self._loops:
             for values in (loop.blocks[0].args, loop.results):
                 for value, initial in zip(values, loop.operands[1:], strict=False):
@@ -162,6 +175,7 @@ class Assembler:
         self._loops = [loop for loop in self._loops if not loop.blocks[0].args and loop.blocks[0] is self.block]
 
     def finish(self) -> Program:
+        """Return the program. Names that were used and never defined become its free values."""
         self._type_loop_values()
         self.program.free_values = list(self._undefined.values())
         return self.program

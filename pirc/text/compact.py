@@ -1,4 +1,4 @@
-"""A program for reading: no types but the inputs', no routine attributes, and small constants where they are used."""
+"""The compact view of a program. It omits most types and routine attributes, and inlines small constants."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _INDENT = "  "
 
 
 def compact_lines(program: Program, table: OpTable, width: int | None = None) -> Iterator[str]:
-    """The compact view, with a heading wherever the layer changes. Lines longer than `width` are folded."""
+    """Yield the compact view, with a heading wherever the layer changes. Lines longer than `width` are wrapped."""
     for line in _Listing(program, table).block(program.block, ""):
         hang = " " * (len(line) - len(line.lstrip()) + 4)
         yield from textwrap.wrap(line, width, subsequent_indent=hang) if width and len(line) > width else [line]
@@ -29,7 +29,7 @@ class CompactPrinter:
         self._attribute_words: dict[tuple[str, str], list[str]] = {}
 
     def line(self, op: Operation) -> str:
-        """The op's own line, without its indent or its regions."""
+        """Format the op's own line, without its indent or its regions."""
         results = () if op.name in OUTPUTS else op.results
         names = ", ".join([result.name if result.type is not NULL_TYPE else "_" for result in results])
         return f"{names} = " * bool(names) + self._call(op) + " {" * bool(op.regions)

@@ -62,7 +62,7 @@ class Picture:
         return name
 
     def text(self, is_large: bool | None = None) -> str:
-        """The whole graph. By default it counts as large if it has many nodes."""
+        """Return the DOT text of the whole graph. By default, it counts as large if it has many nodes."""
         if is_large is None:
             is_large = len(self._nodes) > _MOST_LABELLED_OPS
         edges = self._short_edges() if is_large else self.edges
@@ -80,7 +80,7 @@ class Picture:
         return edges
 
     def _ranks(self) -> Counter[str]:
-        """About where Graphviz would put each node: below its sources, and then as near to its first user as it can."""
+        """Estimate Graphviz's rank for each node: below its sources, and as near to its first user as possible."""
         place = self._nodes.__getitem__
         forward = [edge for edge in self.edges if place(edge.source) < place(edge.target)]
         ranks = Counter[str]()
@@ -100,7 +100,7 @@ def _arrow(edge: Edge, is_labelled: bool) -> str:
 
 
 def print_dot(program: Program, table: OpTable) -> str:
-    """The program with a node for each op."""
+    """Return DOT text that has a node for each op of the program."""
     drawing = _Drawing(table, is_large=program.block.op_count > _MOST_LABELLED_OPS)
     for value in program.free_values:
         drawing.argument(value, 1)
@@ -190,14 +190,17 @@ class _Drawing(Picture):
 
 
 def short_type(type: Type) -> str:
-    """A type in short, such as `2x16xf32`."""
+    """Format a type briefly, as in `2x16xf32`."""
     if isinstance(type, ShapedType):
         return "x".join([*map(str, type.shape), type.element])
     return f"vec of {len(type.items)}" if isinstance(type, VectorType) else type.text
 
 
 def quoted(lines: Sequence[str], longest: int = _LONGEST_LABEL) -> str:
-    """A DOT string that shows these lines as they are. Graphviz would act on backslashes and HTML entities."""
+    """Quote these lines as one DOT string.
+
+    Backslashes and ampersands are escaped, since Graphviz would interpret them.
+    """
     escaped = []
     for line in lines:
         if len(line) > longest:

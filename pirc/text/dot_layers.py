@@ -24,7 +24,10 @@ Box = _Layer | Operation | str  # a layer, an op that is drawn alone, or the nam
 
 
 def print_layers_dot(program: Program, layers: Mapping[Operation, str], depth: int) -> str:
-    """Layers deeper than `depth` go into the box of their outer layer. Gradients get boxes of their own."""
+    """Return DOT text that has a box for each layer, and another for its gradient ops.
+
+    Layers deeper than `depth` go into the box of their outer layer.
+    """
     boxes = _boxes(program, layers, depth)
     members: defaultdict[Box, list[Operation]] = defaultdict(list)
     # Boxes come in the order that they run, which Paddle's list of parameters would upset.
@@ -46,7 +49,10 @@ def print_layers_dot(program: Program, layers: Mapping[Operation, str], depth: i
 
 
 def _boxes(program: Program, layers: Mapping[Operation, str], depth: int) -> dict[Operation, Box]:
-    """The box of each op that is drawn. Constants, weights and optimizer state that are in no layer are left out."""
+    """Assign a box to each op that is drawn.
+
+    Constants, weights and optimizer state that are in no layer are left out.
+    """
     boxes: dict[Operation, Box] = {}
     paths = {layer: layer_path(layer)[: depth + layer.startswith(f"/{GRADIENTS}")] for layer in {"", *layers.values()}}
     opened = {path[:end] for path in paths.values() for end in range(len(path))}

@@ -11,7 +11,7 @@ from pirc.ir import Program
 
 
 class Dump(NamedTuple):
-    """One program of a log. It holds its text, so whoever streams a log should keep few."""
+    """One program of a log. It holds its own text, so code that streams a log should keep only a few."""
 
     number: int  # from 1, as `--program` counts
     title: str
@@ -29,7 +29,10 @@ class Dump(NamedTuple):
 
 
 def choose(dumps: Iterable[Dump], choice: int | str | None, path: str) -> Dump:
-    """The dump with that number or title, or with no choice the only one. A part of a title will do."""
+    """Return the dump that has this number, or this text in its title. With no choice, return the only dump.
+
+    Raises PirError, listing the candidates, unless exactly one dump fits best.
+    """
     words = _words("" if choice is None else str(choice))
     number = int(words) if words.removeprefix("-").isdecimal() and len(words) < 20 else None
     listing: list[str] = []
@@ -63,7 +66,7 @@ def _words(title: str) -> str:
 
 
 def _rank(words: str, title: str) -> int:
-    """A whole title beats whole words of one, which beat any part."""
+    """Score a match. A whole title beats whole words of a title, and those beat any other part."""
     if not words:
         return 1
     return (words in title) + (f" {words} " in f" {title} ") + (words == title)

@@ -24,5 +24,5 @@ _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in TOKEN
 
 
 def coloured(text: str) -> str:
-    """The text with a terminal's colour escapes around its tokens."""
+    """Wrap the tokens of the text in a terminal's colour escapes."""
     return _TOKEN.sub(lambda token: f"\x1b[{_STYLES[str(token.lastgroup)]}m{token[0]}\x1b[0m", text)

@@ -1,7 +1,7 @@
-"""The fast path's memory: each distinct type and attribute entry is decoded once.
+"""Decodes types and attributes for the parser's fast path, and caches each distinct one.
 
-The plainest are guessed, and a guess stands only if it prints as that very text, which spares a small program the
-loading of Lark. The rest go to the grammar. Everything here returns None for text that it cannot vouch for.
+The simplest are decoded by hand, which saves a small program from importing Lark. Such a result counts only if it
+prints as the same text. The rest go to the grammar. A function here returns None for text that it cannot be sure of.
 """
 
 from __future__ import annotations
@@ -38,6 +38,8 @@ def parse_rule(text: str, rule: str) -> Any:
 
 
 class Signature(NamedTuple):
+    """The types that follow an op's attributes on its line."""
+
     operand_types: Sequence[Type] | None  # None for the header of an op with regions, which prints none
     result_types: tuple[Type, ...]
     shape_note: str
@@ -88,7 +90,7 @@ def _guessed_type(text: str) -> Type | None:
 
 
 def _guessed_value(text: str) -> object:
-    """A word, a number, a flag, or a list of numbers or flags."""
+    """Decode a known word, a number, a flag, or a list of numbers or flags. Returns None for anything else."""
     with suppress(ValueError):
         value = _WORDS[text] if text in _WORDS else json.loads(text) if len(text) < 99 else None
         items: list[Any] = value if type(value) is list else [value]
@@ -98,7 +100,7 @@ def _guessed_value(text: str) -> object:
 
 
 class LazyAttributes(Attributes):
-    """A map whose text is known to be valid, and is decoded when somebody asks for a value."""
+    """A map whose text is known to be valid. It is decoded only when a value is first read."""
 
     __slots__ = ("_cache_key", "_name")
 
@@ -109,12 +111,16 @@ class LazyAttributes(Attributes):
         self._name: tuple[str, str | None] | None = None
 
     def plain_string(self, key: str) -> str | None:
-        """The last answer is kept, since each analysis asks a parameter for its name."""
+        """Read a string entry from the text.
+
+        The last answer is cached, since every analysis asks a parameter for its name.
+        """
         if self._name is None or self._name[0] != key:
             self._name = key, self._plain(key, '"', '"') if self._entries is None else None
         return self._name[1]
 
     def cache_key(self) -> Hashable:
+        """Return the map's text without its layer's name."""
         if self._cache_key is None:
             layer = self._plain("struct_name", '"', '"')
             self._cache_key = "".join(self.text.rsplit(f',struct_name:"{layer}"', 1)) if layer else self.text
@@ -126,7 +132,10 @@ class LazyAttributes(Attributes):
         return entries
 
     def updated(self, changes: Mapping[str, object]) -> Attributes:
-        """Flags and plain names are spliced into the text: a pass may set them on thousands of unread maps."""
+        """Return a copy with these entries set.
+
+        Flags and plain names are spliced into the text, because a pass may set them on thousands of undecoded maps.
+        """
         # Up to its id, a kernel's map is like thousands of others.
         head, mark, tail = self.text.partition(",origin_id:")
         for key, value in changes.items():
@@ -136,7 +145,7 @@ class LazyAttributes(Attributes):
         return LazyAttributes(new_head + mark + tail) if new_head else self.spliced(changes)
 
     def spliced(self, changes: Mapping[str, object]) -> Attributes:
-        """The same, an entry at a time."""
+        """Splice the changes into the text one entry at a time. The map is decoded only if that is not possible."""
         is_plain = all(
             type(value) is bool or (type(value) is str and value.isprintable()) for value in changes.values()
         )
@@ -158,7 +167,10 @@ class LazyAttributes(Attributes):
 
 @lru_cache(maxsize=1 << 10)
 def _updated_head(head: str, *changes: tuple[str, object]) -> str | None:
-    """The first entries of a map, without its closing brace. None if the text was cut inside an entry."""
+    """Apply changes to the first entries of a map, which have no closing brace.
+
+    Returns None if the text was cut inside an entry.
+    """
     if head.count('"') % 2 or "\\" in head or _flat_entries(head + "}") is None or _entries(head + "}") is None:
         return None
     updated = LazyAttributes(head + "}").spliced(dict(changes))
@@ -176,6 +188,7 @@ class AttributeChecker:
         self.outlines: set[str | bytes] = set()  # as they are, and as bytes with all digits alike
 
     def is_valid(self, text: str) -> bool:
+        """Whether the grammar is sure to accept the map. If not, the whole line must go to the grammar."""
         if "\\" in text:
             return False
         pieces = text.split('"')

@@ -39,14 +39,17 @@ def parse_program(
 ) -> Program:
     """Parse `source.text`, from the program's opening brace to its closing one.
 
-    With `on_unreadable` the text is salvaged: that is told of each bad line, which is skipped, and the outer braces
-    and the closing ones may be missing. `takes_short_ops` is false for a log, where such an op was cut off.
+    If `on_unreadable` is given, it is called for each bad line, which is then skipped, and braces may be missing.
+    `takes_short_ops` is false for a log, where an op without its types has been cut off.
     """
     return _Parser(source, on_unreadable, takes_short_ops).parse()
 
 
 def parse_with_grammar_alone(source: Source) -> Program:
-    """The same graph, many times slower: what the fast path is tested against. Only ops get their lines."""
+    """Parse without the fast path, which tests compare with this.
+
+    It is many times slower, and only ops get line numbers.
+    """
     assembler = Assembler(source)
     try:
         for item in parse_rule(source.text, "program"):

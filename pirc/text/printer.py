@@ -11,24 +11,24 @@ _LINES_IN_A_CHUNK = 400
 
 
 def print_program(program: Program) -> str:
-    """The program as text, in the format that Paddle prints."""
+    """Return the program as text, in the format that Paddle prints."""
     return "".join(program_chunks(program))
 
 
 def program_chunks(program: Program) -> Iterator[str]:
-    """The text a few hundred lines at a time, so that writing it takes next to no memory."""
+    """Yield the text a few hundred lines at a time, so that writing it takes almost no memory."""
     lines = program_lines(program)
     while batch := list(islice(lines, _LINES_IN_A_CHUNK)):
         yield "\n".join([*batch, ""])
 
 
 def program_lines(program: Program) -> Iterator[str]:
-    """Each line without its end. An op whose string holds a newline is still one."""
+    """Yield each line without its line end. An op whose string holds a newline still counts as one line."""
     return chain(["{"], _Printer(program.style, program.free_values).block(program.block, 1), ["}"])
 
 
 def print_op(op: Operation) -> str:
-    """An op's own line, without its indent or its regions."""
+    """Return an op's own line, without its indent or its regions."""
     return op.text or _Printer(Style(), ()).first_line(op)
 
 

@@ -1,4 +1,4 @@
-"""The fast path for the lines that open a loop or list a block's arguments. None sends a line to the grammar."""
+"""The fast path for the lines that open a loop or list a block's arguments."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from pirc.ops.table import OpTable, registered_names
 from pirc.text.syntax import Mismatch, OpLine
 
 
-def spelt_out(item: OpLine, operands: Sequence[Value | None], program: Program) -> OpLine:
+def expand_short_op(item: OpLine, operands: Sequence[Value | None], program: Program) -> OpLine:
     """Complete an op in the short syntax with its default attributes and inferred types."""
     name, types = full_name(item.form.label.strip('"')), item.result_types
     facts = OpTable().fitting(name, len(operands), len(item.results))
@@ -56,7 +56,7 @@ def _type_from_attributes(item: OpLine, builder: Builder) -> list[Type]:
 
 
 def _implied_attributes(name: str, types: Sequence[Type] | None, program: Program) -> dict[str, object]:
-    """Those that only repeat the result's type, or the op's place."""
+    """Return the attributes that follow from the result's type, or from the op's position in the program."""
     if name == FETCH:
         return {"col": len(program.find(FETCH))}
     if name == FULL_INT_ARRAY:

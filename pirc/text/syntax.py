@@ -1,4 +1,4 @@
-"""What the grammar makes of each line, before names are resolved."""
+"""The parsed form of each line, before names are resolved."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ class Argument(NamedTuple):
 
 
 class OpLine(NamedTuple):
+    """The line of one op. Its operands and results are still only names."""
+
     line: int  # within the text that the grammar was given
     results: list[str]
     form: Form
@@ -27,7 +29,7 @@ class OpLine(NamedTuple):
 
     @property
     def is_short(self) -> bool:
-        """Whether it was written without its signature."""
+        """Whether the op was written without its signature, so that its types must be inferred."""
         return self.form.syntax == "plain" and self.operand_types is None
 
 
@@ -43,7 +45,7 @@ Line = OpLine | BlockLine
 
 
 class Mismatch(Exception):
-    """Text that the grammar does not take. `offset` counts within that text."""
+    """The grammar rejects some text. `offset` is the position of the error within that text."""
 
     def __init__(self, offset: int, message: str) -> None:
         super().__init__(message)

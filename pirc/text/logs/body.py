@@ -1,4 +1,4 @@
-"""Follows one program from its first line to its last, through whatever stands between."""
+"""Reads one program from its first line to its last, and skips other output between its lines."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _BRACE = re.compile(r"(\{|\} ?else ?\{|\}(?: \{ [^{}]* \}(?:\s+\(op_\d+\))?)?)" 
 
 
 class Body:
+    """Collects the lines of one program into a draft, starting at its first op."""
+
     def __init__(self, lines: Lines, prefix: Prefix, draft: Draft, op_indent: int) -> None:
         self.lines = lines
         self.prefix = prefix
@@ -36,7 +38,7 @@ class Body:
         self._is_wrapped = False
 
     def read(self, *, only_one_op: bool = False) -> None:
-        """Fill the draft, and give back the lines that belong to something else."""
+        """Fill the draft, and push back the lines that belong to something else."""
         draft, patience = self.draft, _MAX_INTRUSION if self.draft.has_opening else _MAX_INTRUSION_UNOPENED
         for number, line in self.lines:
             self._size += len(line)
@@ -53,7 +55,7 @@ class Body:
         self.lines.give_back(sorted(self._others + self._pending))
 
     def _take(self, number: int, line: str) -> bool:
-        """False if the program has ended before this line."""
+        """Handle one line. Returns False if the program ended before it."""
         width = self.prefix.width(line)
         margin = width or 0
         row = line[margin:]
@@ -86,7 +88,7 @@ class Body:
                 self.draft.intrusions.append((number, "skipped the text before this op"))
                 self.has_unknown_text = True
                 return self._take_op(number, line[head.start() :], head.start(), head[1])
-            if forms.DEBRIS.search(text) and not forms.is_elision(text):
+            if forms.OP_REMNANT.search(text) and not forms.is_elision(text):
                 self._accept_op(number, row, width or 0)
                 return True
         if self._pending_depth and forms.OP_HEAD.search(line):
@@ -99,7 +101,7 @@ class Body:
         return True
 
     def _take_brace(self, number: int, row: str, margin: int, brace: str) -> bool:
-        """False if it is not this program's."""
+        """Handle a line that holds a brace. Returns False if the brace is not this program's."""
         draft, indent = self.draft, forms.indent_of(row)
         if brace == "{":
             # An op with no syntax of its own prints each region below it; a new program starts further left.
@@ -121,7 +123,7 @@ class Body:
         return True
 
     def _closes_other_text(self) -> bool:
-        """A brace of other output must not make a program that was cut off look whole."""
+        """Whether a closing brace belongs to other output. It must not make a truncated program look whole."""
         if not self.draft.has_opening and not self._open_regions:
             return any(not self._is_quiet(line) for _, line in self._pending)
         own = [line for _, line in self._pending if not self.prefix.is_from_another_writer(line)]
@@ -192,7 +194,7 @@ class Body:
         self.draft.put(number, row, margin)
 
     def _skip_pending(self) -> None:
-        """The program goes on, so account for the lines that interrupted it."""
+        """Record the lines that interrupted the program, now that it is known to continue."""
         skipped = []
         for number, line in self._pending:
             text = self.prefix.strip(line).strip()
@@ -203,7 +205,7 @@ class Body:
             elif forms.is_elision(text):
                 self.has_elision = True
                 self.draft.gaps.append((number, "ops are left out here"))
-            elif forms.DEBRIS.search(text) or forms.OP_HEAD.search(text):
+            elif forms.OP_REMNANT.search(text) or forms.OP_HEAD.search(text):
                 self.draft.skip(number, "this line, which may hold one of the program's ops")
             else:
                 skipped.append(number)

@@ -1,4 +1,4 @@
-"""The text of a program as it was cut out of a file, what was wrong with it, and the graph that it gives."""
+"""The text of a program that was cut out of a log, with a record of what was missing or skipped."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _MAX_WARNINGS = 20
 
 
 class Draft:
+    """The rows of one program, aligned with the lines of its file so that errors point to the right place."""
+
     def __init__(self, path: str, first_line: int) -> None:
         self.path = path
         self.first_line = first_line
@@ -30,10 +32,11 @@ class Draft:
 
     @property
     def last_line(self) -> int:
+        """The number, in the file, of the last line collected so far."""
         return self.first_line + len(self.rows) - 1
 
     def put(self, number: int, text: str, margin: int = 0) -> None:
-        """Set the next row; any lines between stay empty."""
+        """Set the row for this line. The rows of any lines that were passed over stay empty."""
         if missing := number - self.first_line - len(self.rows):
             self.rows += [""] * missing
             self.margins.extend([0] * missing)
@@ -41,11 +44,12 @@ class Draft:
         self.margins.append(margin)
 
     def skip(self, number: int, what: str) -> None:
-        """Do without a line that belongs to the program, or may."""
+        """Record that a line which may belong to the program was left out. That makes the program a fragment."""
         self.gaps.append((number, f"skipped {what}"))
         self.skipped_lines.append(number)
 
     def parse(self) -> Program:
+        """Build a new program from the rows. Unless it is the whole file, an unreadable line is only a warning."""
         faults: list[PirError] = []
         program = self._read(self.rows, faults)
         lines = [fault.location.line for fault in faults if fault.location]
@@ -90,7 +94,7 @@ class Draft:
         program.block.note_edit()
 
     def _judge(self, program: Program, faults: list[PirError]) -> None:
-        """Decide whether it is a fragment. If it is, the first warning says why."""
+        """Decide whether the program is a fragment, and add its warnings. For a fragment, the first one says why."""
         gaps = [self._warning(line, message) for line, message in self.gaps]
         gaps += [Diagnostic("warning", fault.location, f"skipped this line: {fault.message}") for fault in faults]
         others = [self._warning(line, message) for line, message in self.intrusions]

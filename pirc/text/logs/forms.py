@@ -1,4 +1,4 @@
-"""What a line looks like, before anything is parsed."""
+"""Patterns that classify a line of a log before it is parsed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ OP_START = re.compile(r"\(%|\(\) ?=")
 KEYWORDS = re.compile(r"\^kw:(?=\s*$|\s*%kwarg_)")
 ARGUMENTS = re.compile(r"\^(?:kw:|%|$)|%kwarg_[^\s,()]+(?: \{|,|$| +//)")
 # Not a line of a program, but too like one to pass for other output.
-DEBRIS = re.compile(r'\) = "[\w.]+[("]|\} : \(|-> (?:vec\[)?[\w.]*tensor<|tensor<[^<>]*>\) ->|%\d+\) \{|\(%\d+[,)]')
+OP_REMNANT = re.compile(r'\) = "[\w.]+[("]|\} : \(|-> (?:vec\[)?[\w.]*tensor<|tensor<[^<>]*>\) ->|%\d+\) \{|\(%\d+[,)]')
 
 GLOG_RECORD = re.compile(r"[IWEF]\d{4}(?:\d{4})? \d\d:\d\d:\d\d\.\d{6} +\w+ [\w.+-]+:\d+\] ?")
 _OTHER_RECORD = re.compile(r"\d\d:\d\d:\d\d|\b(?:DEBUG|INFO|WARNING|ERROR)\b|Warning: |^\s*warnings\.warn\(")
@@ -30,7 +30,7 @@ _OPENS = re.compile(r"\{\s*(?:(?://|#).*)?$")
 
 
 def is_elision(text: str) -> bool:
-    """`......`, `// ...`, `[40 ops omitted]`."""
+    """Whether the line says that ops were left out, as `......`, `// ...` and `[40 ops omitted]` do."""
     return _ELISION.match(text) is not None
 
 
@@ -40,21 +40,21 @@ def is_comment(text: str) -> bool:
 
 
 def is_record(text: str) -> bool:
-    """Whether a logger wrote it."""
+    """Whether the line looks like a logger's record, with a time or a level near its start."""
     return _OTHER_RECORD.search(text, 0, 200) is not None
 
 
 def may_interrupt(text: str) -> bool:
-    """Whether it is the kind of line that is often found inside a program."""
+    """Whether the line is blank, a comment, an elision or a log record. Those often appear inside a program."""
     return not text or is_comment(text) or is_elision(text) or is_record(text)
 
 
 def opening_brace(text: str) -> int | None:
-    """Where the brace stands that ends the line."""
+    """Return the column of the `{` that ends the line, or None if there is none."""
     match = _OPENS.search(text) if "{" in text else None
     return match.start() if match else None
 
 
 def indent_of(text: str) -> int:
-    """The width of a line's indentation."""
+    """Return the width of a line's indentation, where a tab is up to four columns."""
     return len(text[: len(text) - len(text.lstrip())].expandtabs(4))

@@ -21,14 +21,17 @@ _STAND_INS = {
     **dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " "),
     **dict.fromkeys("“”", '"'),
 }
-_DIRT = re.compile(f"[\x1b{''.join(_STAND_INS)}]|&(?:gt|quot);")
+_NOISE = re.compile(f"[\x1b{''.join(_STAND_INS)}]|&(?:gt|quot);")
 _CLEAN = str.maketrans(_STAND_INS)
 _STRING = re.compile(r'(?<=[:\[,])"[^"]*"')
 _OPEN_BRACE = re.compile(r"\{[ \t\r]*\n")
 
 
 class Lines:
-    """An iterator that takes lines back. While `is_skimming`, it leaps over text that cannot start a program."""
+    """An iterator over numbered lines that supports pushing lines back.
+
+    While `is_skimming` is set, it skips text that cannot start a program.
+    """
 
     def __init__(self, chunks: Iterable[str], path: str) -> None:
         self.is_skimming = True
@@ -42,10 +45,11 @@ class Lines:
             yield ready.popleft()
 
     def peek(self) -> str:
-        """The next line, or nothing at the end."""
+        """Return the next line without consuming it, or an empty string at the end."""
         return self._ready[0][1] if self._ready or self._refill() else ""
 
     def give_back(self, lines: Sequence[Line]) -> None:
+        """Push lines back, so that they are read next, in this order."""
         self._ready.extendleft(reversed(lines))
 
     def _refill(self) -> bool:
@@ -54,8 +58,8 @@ class Lines:
             return False
         first = self._next_number
         self._next_number += text.count("\n")
-        is_dirty = ("\x1b" in text or "\0" in text or "&" in text or not text.isascii()) and _DIRT.search(text)
-        if is_dirty:
+        has_noise = ("\x1b" in text or "\0" in text or "&" in text or not text.isascii()) and _NOISE.search(text)
+        if has_noise:
             text = "\n".join(map(_cleaned, text.split("\n")))
         is_long = self._next_number - first > 2 * LOOKBACK
         if is_long and self.is_skimming and not _may_start_program(text):
@@ -71,12 +75,12 @@ def _may_start_program(text: str) -> bool:
 
 
 def is_coloured(text: str) -> bool:
-    """Whether it has escapes that are not the program's own."""
+    """Whether the text has terminal escapes outside the program's own strings."""
     return any("\x1b" in line and _cleaned(line) != line for line in io.StringIO(text, "\n"))
 
 
 def _whole_lines(chunks: Iterable[str], path: str) -> Iterator[str]:
-    """Pieces that each end in a newline."""
+    """Regroup the chunks so that each ends in a newline."""
     held: list[str] = []
     held_size = 0
     for chunk in chunks:
@@ -95,7 +99,7 @@ def _whole_lines(chunks: Iterable[str], path: str) -> Iterator[str]:
 def _cleaned(line: str) -> str:
     line = _GREP_COLOUR.sub("", line) if "\x1b" in line else line
     # Where only an attribute's string has such characters, they are the program's own.
-    if not _DIRT.search(line) or not _DIRT.search(_STRING.sub("", line)):
+    if not _NOISE.search(line) or not _NOISE.search(_STRING.sub("", line)):
         return line
     if "&gt;" in line or "&quot;" in line:
         from html import unescape

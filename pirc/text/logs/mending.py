@@ -1,4 +1,4 @@
-"""Where an op ends, and what is left of one that was shortened with `...`."""
+"""Finds where an op's text ends, and makes an op that was shortened with `...` parsable."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ _REMARK = re.compile(rf"\s(?://|#|/\*|<-|<=|←|--\s).*|{CLOSING_QUOTES}$")
 
 
 def _masked(text: str, start: int) -> str:
-    """The text, with the same length, and with nothing in its strings that could be taken for syntax."""
+    """Blank out the strings after `start`, so that their contents cannot pass for syntax. The length stays the same."""
     return text[:start] + _STRING.sub(lambda string: "_" * len(string[0]), text[start:])
 
 
 def whole_op(text: str) -> str | None:
-    """The op without any remark after it; None if it stops short."""
+    """Return the op's text without any remark after it, or None if the op is incomplete."""
     head = _HEAD.match(text)
     if head is None:
         return None
@@ -52,7 +52,10 @@ def ends_in_string(text: str) -> bool:
 
 
 def fill_elisions(text: str) -> str | None:
-    """A readable op in place of one with `...` in its attributes or types; None if it has none, or lacks more."""
+    """Rewrite an op that has `...` in its attributes or types so that it parses.
+
+    Returns None if it has no `...`, or if operands are missing too.
+    """
     head = _HEAD.match(text)
     if head is None or not ELLIPSIS.search(masked := _masked(text, head.end()), head.end()):
         return None
@@ -80,7 +83,7 @@ def _types(text: str, count: int) -> str:
 
 
 def _whole_entries(text: str, masked: str, start: int, end: int) -> str:
-    """The attributes that no ellipsis touches."""
+    """Return the attributes that contain no ellipsis."""
     entries, depth, entry_start = [], 0, start + 1
     for mark in re.compile(r"([(\[{<])|([)\]}>])|,").finditer(masked, start, end):
         depth += 1 if mark[1] else -1 if mark[2] else 0

@@ -17,6 +17,8 @@ _WORD = re.compile(r"[^\W\d_]")
 
 
 class Opening(NamedTuple):
+    """How a program starts: the prefix of its lines, its opening brace and its title."""
+
     prefix: Prefix
     brace: Line | None  # the line of the opening brace
     title: str
@@ -24,7 +26,10 @@ class Opening(NamedTuple):
 
 
 def find_opening(above: Sequence[Line], lead: str, below: str) -> Opening | None:
-    """`lead` is what stands before the op on its line. None if the op is only a comment in a program."""
+    """Work out how a program starts, from the lines around its first op.
+
+    `lead` is the text before the op on its line. Returns None if the op is only a comment inside a program.
+    """
     sample = lead.strip()
     loose, fixed = Prefix(sample), Prefix(sample, has_fixed_numbers=True)
     index = _find_brace(above, fixed)
@@ -49,7 +54,7 @@ def find_opening(above: Sequence[Line], lead: str, below: str) -> Opening | None
 
 
 def _find_brace(above: Sequence[Line], prefix: Prefix) -> int | None:
-    """The nearest line that ends in `{`, unless something between closes it."""
+    """Return the index of the nearest line that ends in a `{` which is still open."""
     patience = _MAX_UNKNOWN_LINES
     for index in reversed(range(len(above))):
         if prefix.is_from_another_writer(above[index][1]):
@@ -57,7 +62,7 @@ def _find_brace(above: Sequence[Line], prefix: Prefix) -> int | None:
         text = prefix.strip(above[index][1]).strip()
         if forms.FENCE.match(text):
             break
-        if forms.is_comment(text) or forms.DEBRIS.search(text):
+        if forms.is_comment(text) or forms.OP_REMNANT.search(text):
             continue
         if forms.opening_brace(text) is not None:
             return None if text.startswith("}") else index
@@ -68,7 +73,10 @@ def _find_brace(above: Sequence[Line], prefix: Prefix) -> int | None:
 
 
 def title_of(lines: Sequence[Line], prefix: Prefix) -> str:
-    """The text before the brace that ends the last line; else the line above, or a banner's middle line."""
+    """Return the text before the brace that ends the last line.
+
+    If there is none, take the title from the lines above.
+    """
     text = prefix.strip(lines[-1][1])
     return text[: forms.opening_brace(text)].rstrip() or _line_above(lines[:-1], prefix)
 

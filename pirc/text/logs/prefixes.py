@@ -15,10 +15,12 @@ _MAX_LENGTH = 300
 
 
 class Prefix:
-    def __init__(self, sample: str = "", padding: int = 0, *, has_fixed_numbers: bool = False) -> None:
-        """Lines start like `sample`, and then have up to `padding` blanks that are no part of their indent.
+    """A pattern for the text that stands before each line of one program."""
 
-        With `has_fixed_numbers`, its numbers other than times tell one writer from another, as a rank does.
+    def __init__(self, sample: str = "", padding: int = 0, *, has_fixed_numbers: bool = False) -> None:
+        """Match lines that start like `sample`, followed by up to `padding` blanks that are not part of the indent.
+
+        With `has_fixed_numbers`, every number but a time must match exactly, since it may be a rank.
         """
         self.sample = sample.strip()[:_MAX_LENGTH]
         is_host = has_fixed_numbers and re.fullmatch(_HOST, self.sample)
@@ -32,14 +34,16 @@ class Prefix:
         return _pattern(self.sample, self.has_fixed_numbers)
 
     def width(self, line: str) -> int | None:
-        """How much of the line is prefix; None if it lacks it."""
+        """Return the length of the line's prefix, or None if the line lacks it."""
         match = self._own.match(line)
         return match.end() if match else None
 
     def strip(self, line: str) -> str:
+        """Remove the prefix from a line. A line that lacks it is returned unchanged."""
         return line[self.width(line) or 0 :]
 
     def is_from_another_writer(self, line: str) -> bool:
+        """Whether the line has a prefix of this form, but from another rank or host."""
         return self._own.match(line) is None and self._any.match(line) is not None
 
 

@@ -1,4 +1,4 @@
-"""Looks through the text between programs for the start of the next."""
+"""Searches the text between programs for the start of the next one."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _LONE_CLOSING = re.compile(rf"\}}(?:{forms.CLOSING_QUOTES})?\s*$")
 
 
 class Scanner:
+    """Iterates over the programs of a text, and gives the title, the writer and the draft of each."""
+
     def __init__(self, chunks: Iterable[str], path: str) -> None:
         self.path = path
         self.lines = Lines(chunks, path)
@@ -95,11 +97,11 @@ class Scanner:
         elif above and not forms.is_record(text := prefix.strip(above[-1][1]).strip()):
             if forms.is_elision(text):
                 draft.gaps.append((above[-1][0], "ops are left out here"))
-            elif forms.DEBRIS.search(text) or forms.ARGUMENTS.match(text):
+            elif forms.OP_REMNANT.search(text) or forms.ARGUMENTS.match(text):
                 draft.skip(above[-1][0], "this line, whose program starts further up")
 
     def _check_whole_file(self, body: Body, above: list[Line]) -> None:
-        """Where the file is one program and nothing else, hold it to the grammar."""
+        """Mark the draft if the file holds nothing else. It is then parsed strictly."""
         draft = body.draft
         before = "".join(text.strip() for number, text in above if number <= draft.first_line)
         if before != "{" or len(above) == LOOKBACK or draft.shortened or body.has_elision:
@@ -113,7 +115,7 @@ class Scanner:
             draft.gaps, draft.intrusions = draft.gaps + draft.intrusions, []
 
     def _empty_program(self, line: Line, column: int) -> Found | None:
-        """A backward program often has no ops at all."""
+        """Recognise a program with no ops by its closing brace. Backward programs are often empty."""
         number, text = line
         earlier = [*self.above]
         self.above.append(line)

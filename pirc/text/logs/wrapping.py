@@ -1,4 +1,4 @@
-"""Puts a line together again that a terminal or an editor wrapped, or that a log record cut in two."""
+"""Rejoins a line that a terminal or an editor wrapped, or that a log record cut in two."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ _ARGUMENTS = re.compile(rf"\s*(?:\^(?:kw:)?)?(?:{_ARGUMENT}(?:, ?{_ARGUMENT})*)?
 
 
 class Rejoined(NamedTuple):
+    """One line of a program, put together from several lines of the file."""
+
     text: str
     pieces: list[str]
     last_line: int
@@ -34,7 +36,7 @@ class Rejoined(NamedTuple):
 
 
 def rejoin_op(lines: Lines, prefix: Prefix, first: Line) -> Rejoined | None:
-    """Take the lines below an op, if they complete it."""
+    """Join an incomplete op with the lines below it. Returns None, and consumes nothing, if they do not complete it."""
 
     def finished(text: str) -> str | None:
         return whole_op(text) if _MAY_END.search(text[-2000:]) and not has_note_below(lines, prefix) else None
@@ -48,7 +50,7 @@ def has_note_below(lines: Lines, prefix: Prefix) -> bool:
 
 
 def rejoin_arguments(lines: Lines, prefix: Prefix, first: Line) -> Rejoined | None:
-    """The same for a line of block arguments; None if it needs no others."""
+    """Join a wrapped line of block arguments with the lines below it. Returns None if there is nothing to join."""
 
     def finished(text: str) -> str | None:
         below = prefix.strip(lines.peek()).strip()

@@ -78,7 +78,7 @@ def parse_pdmodel(data: bytes, path: str, has_files: bool = False) -> Program:
         variables = Variables(blocks)
         stored = [var for _, var in sorted(variables.stored.items()) if var.kind == VarKind.TENSOR]
         types = {var.name: tensor_type(var.dims, var.dtype) for var in stored}
-        expected = {name: Expected(type, is_evidence=True) for name, type in types.items()}
+        expected = {name: Expected(type, is_approximate=True) for name, type in types.items()}
         weights, warnings = find_weights(path, expected) if has_files else (None, [])
         types = {name: weights.type_of(name) for name in types} if weights else types
         program = Reader(variables, types, path).read()
