@@ -12,15 +12,26 @@ from pirc.memory.buffers import Demand
 from pirc.memory.plan import Plan
 
 
-def over_budget(plan: Plan, max_bytes: int) -> Diagnostic:
-    """Return the error for an arena that is too large, located at the op where memory peaks."""
+def over_budget(plan: Plan, figures: Figures, max_bytes: int) -> Diagnostic | None:
+    """Return an error if the arena is over the budget, or if Paddle would need more than the budget to run it."""
     demand = plan.demand
-    place = Location(demand.context.program.source.path, demand.timeline.ops[demand.peak_time].line)
-    message = (
-        f"the arena is {format_bytes(plan.arena_bytes)} ({plan.arena_bytes:,} bytes), "
-        f"which is {format_bytes(plan.arena_bytes - max_bytes)} over --max-bytes"
-    )
-    return Diagnostic("error", place, message)
+    program = demand.context.program
+    if plan.arena_bytes > max_bytes:
+        place = Location(program.source.path, demand.timeline.ops[demand.peak_time].line)
+        message = (
+            f"the arena is {format_bytes(plan.arena_bytes)} ({plan.arena_bytes:,} bytes), "
+            f"which is {format_bytes(plan.arena_bytes - max_bytes)} over --max-bytes"
+        )
+        return Diagnostic("error", place, message)
+    if figures.early.exceeds(figures.peak) and figures.early.peak_bytes > max_bytes:
+        needed = format_bytes(figures.early.peak_bytes)
+        message = f"the budget is met only in the printed order: Paddle's default Executor needs about {needed}"
+        return Diagnostic("error", program.location, message)
+    if (workspace := figures.workspace).op and workspace.peak_bytes > max_bytes:
+        needed = format_bytes(workspace.peak_bytes)
+        message = f"the budget is met only by the tensors: with this op's workspace, Paddle needs {needed}"
+        return Diagnostic("error", program.locate(workspace.op), message, "if it runs with oneDNN, add --engine onednn")
+    return None
 
 
 def require_known_sizes(demand: Demand, has_batch: bool) -> None:
@@ -37,17 +48,8 @@ def require_known_sizes(demand: Demand, has_batch: bool) -> None:
         raise PirError(program.location, message, remedy=remedy)
 
 
-def budget_warnings(demand: Demand, figures: Figures, max_bytes: int) -> Iterator[Diagnostic]:
-    """Yield the reasons why Paddle may exceed a budget that the plan meets."""
-    program = demand.context.program
+def budget_warnings(demand: Demand) -> Iterator[Diagnostic]:
+    """Yield a warning if the program has values, such as tensor arrays, that the budget does not cover."""
     if demand.unplanned:
         message = f"the budget does not count {counted(len(demand.unplanned), 'value')} that no plan can hold"
-        yield Diagnostic("warning", program.location, message)
-    if figures.early.exceeds(figures.peak) and figures.early.peak_bytes > max_bytes:
-        needed = format_bytes(figures.early.peak_bytes)
-        message = f"the budget is met only in the printed order: Paddle's default Executor needs about {needed}"
-        yield Diagnostic("warning", program.location, message)
-    if (workspace := figures.workspace).op and workspace.peak_bytes > max_bytes:
-        needed = format_bytes(workspace.peak_bytes)
-        message = f"the budget is met only by the tensors: with this op's workspace, Paddle needs {needed}"
-        yield Diagnostic("warning", program.locate(workspace.op), message)
+        yield Diagnostic("warning", demand.context.program.location, message)

@@ -50,6 +50,12 @@ def early_peak(demand: Demand) -> EarlyPeak:
     return EarlyPeak(peak, largest.producer if largest else None)
 
 
+def executor_peak_bytes(demand: Demand) -> int:
+    """Return the peak that a budget must cover: the printed order's, unless the estimate is clearly higher."""
+    early = early_peak(demand)
+    return early.peak_bytes if early.exceeds(demand.peak_bytes) else demand.peak_bytes
+
+
 def _times(demand: Demand) -> tuple[dict[Operation, int], dict[Operation | None, int]]:
     """When each op starts and ends. Those in a region run one after another, once all that they use exists."""
     made: dict[int, int] = defaultdict(int)

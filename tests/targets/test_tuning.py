@@ -133,7 +133,8 @@ def test_mem_names_the_op_whose_workspace_raises_the_peak(cli, tmp_path):
     workspace = json.loads(cli("mem", path, "--json").out)["workspace"]
     assert (workspace["op"]["line"], workspace["bytes"], workspace["peak_bytes"]) == (4, unfolded, unfolded + 80_000)
     assert "conv2d, line 4, takes 61.80 MiB of workspace" in cli("mem", path).out
-    assert "with this op's workspace" in cli("mem", path, "--max-bytes", "1MiB").err
+    assert "with this op's workspace" in cli("mem", path, "--max-bytes", "1MiB", status=1).err
+    cli("mem", path, "--max-bytes", "1MiB", "--engine", "onednn")
     assert "workspace" not in cli("mem", path, "--engine", "onednn").out
 
 

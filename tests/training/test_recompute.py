@@ -78,7 +78,9 @@ def test_mem_says_when_ops_may_run_early(cli, tmp_path):
     report = json.loads(cli("mem", "-", "--json", stdin=text).out)
     assert report["executor_peak_bytes"] > 1.5 * report["peak_bytes"]
     assert re.search(r"KiB only in the printed order\. .* needs about [\d.]+ KiB", cli("mem", "-", stdin=text).out)
-    assert "only in the printed order" in cli("mem", "-", "--max-bytes", "300KiB", stdin=text).err
+    assert "only in the printed order" in cli("mem", "-", "--max-bytes", "300KiB", stdin=text, status=1).err
+    reply = cli("opt", "-", "-p", "recompute{budget=300KiB}", stdin=text, status=1)
+    assert "runs some ops earlier than they are printed" in reply.err
 
 
 def test_mem_breaks_the_peak_down_by_layer(cli):

@@ -47,7 +47,7 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
 )
 @click.option("--batch", metavar="N", type=click.IntRange(1), default=1, help="The size of each input's first -1.")
 @click.option(
-    "--max-bytes", metavar="SIZE", type=byte_size, help="Exit 1 if the arena is larger, such as 2GiB or 500MB."
+    "--max-bytes", metavar="SIZE", type=byte_size, help="Exit 1 if the program needs more, such as 2GiB or 500MB."
 )
 @click.option(
     "--top", metavar="N", type=click.IntRange(0), default=8, help="How many buffers and layers to list at the peak."
@@ -56,7 +56,7 @@ from pirc.memory.plan import DEFAULT_ALIGNMENT, STRATEGIES, Plan
     "--engine",
     type=click.Choice(ENGINES),
     default=ENGINES[0],
-    help="Whose kernels' workspace to show: Paddle's executor (the default), or its predictor without or with oneDNN.",
+    help="Whose kernels' workspace to count: Paddle's executor (the default), or its predictor without or with oneDNN.",
 )
 @click.option("--plot", metavar="PLAN.svg", type=REPORT, help="Draw the arena.")
 @loading_options
@@ -91,12 +91,12 @@ def mem(
         show_report(plan.demand, figures, before, top)
     if max_bytes is None:
         return 0
-    if plan.arena_bytes > max_bytes:
-        console.fail([over_budget(plan, max_bytes)])
+    if error := over_budget(plan, figures, max_bytes):
+        console.fail([error])
         return console.FINDING
     has_batch = click.get_current_context().get_parameter_source("batch") is not ParameterSource.DEFAULT
     require_known_sizes(plan.demand, has_batch)
-    console.warn(budget_warnings(plan.demand, figures, max_bytes))
+    console.warn(budget_warnings(plan.demand))
     return 0
 
 

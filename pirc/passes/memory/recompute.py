@@ -47,6 +47,7 @@ class RecomputeOptions:
 def recompute(program: Program, rewriter: Rewriter, options: RecomputeOptions) -> None:
     """Lower a training program's peak by computing activations again where its gradients need them."""
     from pirc.memory.buffers import Demand
+    from pirc.memory.early import executor_peak_bytes
     from pirc.memory.recomputation.graph import Graph
     from pirc.memory.recomputation.planning import least_peak
     from pirc.memory.sizes import Sizes
@@ -65,7 +66,7 @@ def recompute(program: Program, rewriter: Rewriter, options: RecomputeOptions) -
         if options.budget is not None:
             raise PirError(program.location, f"a budget means nothing while {listed(names)} has a -1", remedy=remedy)
         rewriter.report.warn(None, f"recompute plans for the least size of each -1 in {listed(names)}", remedy)
-    if options.budget is not None and demand.peak_bytes <= options.budget:
+    if options.budget is not None and executor_peak_bytes(demand) <= options.budget:
         return
     if backward_start(rewriter.context, lambda _: 0) is None:
         remedy = "give it a training step, or a whole program before it is split"
@@ -98,7 +99,10 @@ def _keeping_least(graph: Graph, least: Choice, demand: Demand) -> Choice:
 
 
 def _fitted(graph: Graph, least: Choice, budget: int, demand_of: Callable[[AnalysisContext], Demand]) -> Choice:
-    """The simulation guides the search, and `mem`'s own figure for the edited program has the last word."""
+    """Find a cheap choice that meets the budget in Paddle's default Executor, or raise OverBudget.
+
+    The simulation only guides the search. Each candidate is measured on an edited copy of the program.
+    """
     from pirc.memory.recomputation.planning import cheapest_within
 
     target = budget
@@ -115,11 +119,14 @@ def _fitted(graph: Graph, least: Choice, budget: int, demand_of: Callable[[Analy
         f"recompute cannot meet a budget of {format_bytes(budget)}: "
         f"the least peak that it can reach is {format_bytes(peak)} ({peak:,} bytes)"
     )
+    if least.peak_bytes <= budget:
+        message += ", since Paddle's default Executor runs some ops earlier than they are printed"
     raise OverBudget(graph.context.program.location, message, remedy=f"use budget={peak}, or a smaller batch")
 
 
 def _peak_with(graph: Graph, choice: Choice, demand_of: Callable[[AnalysisContext], Demand]) -> int:
-    """Of a copy of the program with that choice made."""
+    """Apply a choice to a copy of the program, and return the copy's peak in Paddle's default Executor."""
+    from pirc.memory.early import executor_peak_bytes
     from pirc.memory.recomputation.graph import Graph
     from pirc.memory.recomputation.simulation import simulate
     from pirc.passes.memory.copies import insert_copies
@@ -129,4 +136,4 @@ def _peak_with(graph: Graph, choice: Choice, demand_of: Callable[[AnalysisContex
     pairs = zip(graph.activations.values(), twin.activations.values(), strict=True)
     dropped = {copy for original, copy in pairs if original in choice.dropped}
     insert_copies(twin, simulate(twin, dropped), Rewriter(context, Report(context.program)))
-    return demand_of(context).peak_bytes
+    return executor_peak_bytes(demand_of(context))
