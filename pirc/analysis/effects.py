@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from pirc.ir import Operation, Value
 from pirc.ops import traits
 from pirc.ops.structure import FED_INPUTS, HAS_ELEMENTS, KEEP_KEY, RUN_ONCE, STACK_CREATE, WHILE, YIELD
 from pirc.ops.table import OpFacts, OpTable
 
 
-def uses_running_statistics(norm: Operation) -> bool:
-    """Whether a batch norm reads its mean and variance, rather than updating them."""
-    attrs = norm.attrs
-    return bool(attrs.get("use_global_stats") or (attrs.get("is_test") and not attrs.get("trainable_statistics")))
+def uses_running_statistics(attribute: Callable[[str], object]) -> bool:
+    """Whether a batch norm reads its mean and variance, rather than updating them. Pass it `op.attrs.get`."""
+    return bool(attribute("use_global_stats") or (attribute("is_test") and not attribute("trainable_statistics")))
 
 
 def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
@@ -21,7 +22,7 @@ def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
     if op.name == WHILE:
         # Paddle keeps each iteration's condition in the variable of the first, so two loops cannot share one.
         return op.inputs[:1]
-    if not facts.writes or (op.name in traits.BATCH_NORM and uses_running_statistics(op)):
+    if not facts.writes or (op.name in traits.BATCH_NORM and uses_running_statistics(op.attrs.get)):
         return []
     return [operand for slot in facts.writes.values() if (operand := op.operands[slot]) is not None]
 

@@ -111,6 +111,18 @@ def least(size: Dim) -> float:
     return size.least if isinstance(size, Expr) else size
 
 
+def may_be_zero(size: Dim) -> bool:
+    """Whether the data, or an empty input, may make a symbolic size 0."""
+    return least(size) < 1 and any(_atoms[name].least < 1 for name in symbols_of(size))
+
+
+def is_zero_with(size: Dim, factor: Dim) -> bool:
+    """Whether a size is known to be 0 whenever a symbolic factor is, because it is a multiple of that."""
+    if not isinstance(factor, Expr) or factor is UNKNOWN:
+        return False
+    return _exact_quotient(size * gcd(*factor.terms.values()), factor) is not None
+
+
 def product(sizes: Iterable[Dim]) -> Dim:
     """Multiply sizes."""
     result: Dim = 1

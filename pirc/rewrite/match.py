@@ -73,12 +73,14 @@ class Match:
     def type(self, node: Node | Value) -> TensorType:
         """Return the type of a node's value, corrected if Paddle declares it wrongly.
 
-        The match is refused unless the value is a dense tensor.
+        The match is refused unless the value is a dense tensor that has the same rank in every run.
         """
         if node not in self._types:
             type = self.rewriter.types.trusted_type(self[node])
             if not isinstance(type, TensorType):
                 raise Refusal(f"{self[node]} is {type}, not a dense tensor")
+            if self[node] in self.rewriter.types.unranked:
+                raise Refusal(f"the rank of {self[node]} is known only at run time")
             self._types[node] = type
         return self._types[node]
 

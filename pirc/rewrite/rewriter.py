@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pirc.analysis.context import AnalysisContext
@@ -33,6 +34,7 @@ class Rewriter:
         self.modification_count = 0
         self.variant_count = 0  # of the modifications, those that only made an op its inplace variant
         self._guards = guards
+        self._allows_empty_inputs = True
         context.invalidate(keeps_types=True)
 
     @property
@@ -43,7 +45,16 @@ class Rewriter:
     @property
     def types(self) -> Types:
         """The inferred type of each value."""
-        return self.context.sound_types
+        return self.context.sound_types if self._allows_empty_inputs else self.context.types
+
+    @contextmanager
+    def assuming_no_empty_input(self) -> Iterator[None]:
+        """Let rewrites rely on every input having elements. The fused attention ops are defined only for those."""
+        self._allows_empty_inputs = False
+        try:
+            yield
+        finally:
+            self._allows_empty_inputs = True
 
     @property
     def guards(self) -> Guards:

@@ -104,7 +104,7 @@ def _bias(site: Site, predictor: Predictor) -> Iterator[Doubt]:
 @envelope("norm")
 def _norm(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     convolution, *biases, norm = (node.core for node in site.nodes)
-    if not uses_running_statistics(norm):
+    if not uses_running_statistics(norm.attrs.get):
         yield faults.BATCH_STATISTICS, True
     groups = convolution.attrs["groups"]
     if convolution.name == "pd_op.conv2d_transpose" and groups > 1:

@@ -4,7 +4,7 @@ import pytest
 import pirc
 from pirc.interp.interpreter import run
 from tests.simplify.support import becomes, refusal, simplified, working_ops
-from tests.support import data, fetch, full, ints, parameter, program_of
+from tests.support import data, fetch, full, ints, model_of, parameter, program_of
 
 X = data("x", "-1x-1x6xf32")
 # Taking x[0, 0] shows that x is not empty.
@@ -84,6 +84,58 @@ def test_nothing_is_known_after_a_squeeze_of_an_axis_that_may_be_one():
     lines = data("x", "-1x6xf32"), ints("none"), "(%q) = squeeze (%x, %none) -> tensor<-1x6xf32>", size("y", "q", 0)
     program = simplified("fold-shapes", *lines[:3], size("n", "x", 0), size("m", "q", 0), "(%y) = add (%n, %m)")
     assert len(program.find("pd_op.shape64")) == 2
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["(%m) = matmul (%q, %w)", "(%y) = add (%m, %b)"],
+        [parameter("k", "1x1x1xf32"), "(%y) = multiply (%q, %k)"],
+        [ints("t", -1, 3, 6), "(%y) = reshape (%q, %t)"],
+    ],
+)
+def test_no_rule_relies_on_the_rank_after_such_a_squeeze(lines):
+    squeezed = data("x", "-1x3x6xf32"), ints("none"), "(%q) = squeeze (%x, %none) -> tensor<-1x3x6xf32>"
+    weights, inputs = (parameter("w", "6x5xf32"), parameter("b", "5xf32")), {"x": np.ones((1, 3, 6), "float32")}
+    before, after = (simplified(passes, *squeezed, *weights, *lines) for passes in ("dce", "simplify,fuse"))
+    assert run(after, inputs).outputs["y"].shape == run(before, inputs).outputs["y"].shape
+
+
+def test_a_transpose_settles_the_rank_after_a_squeeze():
+    squeezed = data("x", "2x-1x3x6xf32"), ints("a", 1), "(%q) = squeeze (%x, %a) -> tensor<2x3x6xf32>"
+    layer = parameter("w", "6x5xf32"), parameter("b", "5xf32"), "(%m) = matmul (%t, %w)\n(%y) = add (%m, %b)"
+    program = model_of("\n".join([*squeezed, "(%t) = transpose (%q) {perm:[1,0,2]}", *layer, fetch("y")]))
+    pirc.run_passes(program, "fuse-fc")
+    assert working_ops(program) == "squeeze transpose fc"
+
+
+@pytest.mark.parametrize("types", [("-1xf32", "-1xf32"), ("2xf32", "5xf32")])
+@pytest.mark.parametrize("target", ["x", "v"])
+def test_a_size_is_read_again_after_its_tensor_is_resized(types, target):
+    lines = data("x", types[0]), data("o", types[1]), "(%v) = tanh (%x)", size("n", target, 0)
+    later = f"(%w) = assign_out_ (%o, %{target})\n(%r) = relu (%{target})", size("m", "r", 0), stacked("y", "n", "m")
+    program = program_of("\n".join([*lines, *later, fetch("y")]))
+    pirc.run_passes(program, "simplify")
+    assert run(program, {"x": np.ones(2, "float32"), "o": np.ones(5, "float32")}).outputs["y"].tolist() == [2, 5]
+
+
+@pytest.mark.parametrize(
+    ("lines", "shape"),
+    [
+        ([ints("t", 0, 0, 2, 3), "(%r) = reshape (%x, %t)", ints("u", 0, 0, 6), "(%y) = reshape (%r, %u)"], (0, 0, 6)),
+        ([ints("t", -1, 0, 6), "(%y) = reshape (%x, %t)"], (4, 0, 6)),
+        (["(%r) = flatten (%x) {start_axis:0,stop_axis:2}", stacked("t", "n", -1), "(%y) = reshape (%r, %t)"], (0, 1)),
+        ([data("o", "3x2xf32"), stacked("t", "n", -1), "(%y) = reshape (%o, %t)"], (3, 2)),
+    ],
+)
+def test_a_zero_in_a_shape_keeps_the_meaning_that_paddle_gives_it(lines, shape):
+    program = program_of(
+        "\n".join([data("x", "-1x4x6xf32"), size("n", "x", 0), *lines, "(%s) = shape64 (%y)", fetch("s")])
+    )
+    pirc.run_passes(program, "simplify")
+    inputs = {"x": np.ones((0, 4, 6), "float32"), "o": np.ones((3, 2), "float32")}
+    names = [op.attrs["name"] for op in program.find("pd_op.data")]
+    assert tuple(run(program, {name: inputs[name] for name in names}).outputs["s"]) == shape
 
 
 def test_an_overwritten_tensor_is_kept_from_the_predictors_folding():

@@ -3,6 +3,7 @@
 inference.py   runs the ops' rules over a program, through regions, stacks and tensor arrays
 declared.py    combines an inferred type with the declared one
 mutation.py    which values change after they are made
+ranks.py       which values have a rank that differs from run to run
 retyping.py    the types to declare
 input_sizes.py what the program needs of its inputs' sizes, and sizes that it takes
 signature.py   its inputs and outputs, with their sizes

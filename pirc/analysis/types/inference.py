@@ -15,18 +15,18 @@ from typing import Literal, NamedTuple, Protocol
 
 from pirc.analysis.types.declared import Agreement, as_type, settle, without_values
 from pirc.analysis.types.mutation import Mutation
+from pirc.analysis.types.ranks import unranked_values
 from pirc.ir import Attributes, Block, DType, Operation, Program, Type, Value
 from pirc.ops import dims
-from pirc.ops.checks import Condition, Mismatch, Undecided, axes_in
+from pirc.ops.checks import Condition
 from pirc.ops.dims import UNKNOWN, Dim
 from pirc.ops.registry import definition
 from pirc.ops.rules import UNTYPED, RuleResult, apply_rule, attribute_names
-from pirc.ops.structure import FULL, IF, INPUTS, PARAMETERS, POP, RUN_ONCE, WHILE, YIELD, port_name, push_of, terminator
+from pirc.ops.structure import FULL, IF, INPUTS, PARAMETERS, POP, RUN_ONCE, WHILE, port_name, push_of, terminator
 from pirc.ops.table import OpTable
 from pirc.ops.tensors import MAX_VALUES, Element, Inferred, Tensor, TensorArray, Vector, declared, joined
 
 Reach = Literal["always", "perhaps", "never"]  # whether a block runs
-_SQUEEZES = ("pd_op.squeeze", "pd_op.squeeze_")
 _type_of = attrgetter("_type")  # the property would double the cost of a key
 
 
@@ -92,7 +92,7 @@ class Types:
         self._arrays: dict[object, TensorArray] = {}  # each as the ops so far have left it
         self._carried: dict[Value, Inferred] = {}  # what holds of a loop's argument in every iteration
         self._mutation = Mutation(program, table)
-        self._special = self._mutation.overwritten | self._mutation.resized | self._given.keys()
+        self._special = self._mutation.overwritten | self._mutation.resized.keys() | self._given.keys()
         for value in (*program.free_values, *program.block.args, *program.block.kwargs):
             self._add_input(value, getattr(value, "keyword", None) or value.name)
         self._infer_block(program.block, "always")
@@ -123,28 +123,12 @@ class Types:
     def shape(self, value: Value | None) -> tuple[Dim, ...] | None:
         """Return a tensor's symbolic shape, or None if its shape or rank may change at run time."""
         tensor = self.tensor(value)
-        return None if tensor is None or value in self._mutation.resized or value in self._unranked else tensor.dims
+        return None if tensor is None or value in self._mutation.resized or value in self.unranked else tensor.dims
 
     @cached_property
-    def _unranked(self) -> set[Value]:
-        """What follows from a squeeze of an axis that is 1 in some runs only. Its declared rank is a guess."""
-        pending = [op.result for op in self.program.find(*_SQUEEZES) if self._squeezes_open_axis(op)]
-        found = set(pending)
-        while pending:
-            for user in pending.pop().users:
-                holder = user.parent if user.name == YIELD and user.parent else user
-                reached = {*holder.results, *(value for block in holder.blocks for value in block.args)} - found
-                found |= reached
-                pending += reached
-        return found
-
-    def _squeezes_open_axis(self, op: Operation) -> bool:
-        x, axes = self.tensor(op.operands[0]), self.of(op.operands[-1])
-        try:
-            listed = axes_in(axes, x.rank) or range(x.rank) if x and x.rank else ()
-        except (Mismatch, Undecided):
-            return True
-        return any(x and x.dims[axis] != 1 and dims.least(x.dims[axis]) <= 1 and x.dims[axis] != 0 for axis in listed)
+    def unranked(self) -> set[Value]:
+        """The values whose rank differs from run to run, so that their types are only a guess."""
+        return unranked_values(self, (value for value, lasting in self._mutation.resized.items() if lasting is None))
 
     def note_declared(self, value: Value) -> None:
         """Record that the value is now declared with its `exact_type`."""
@@ -206,9 +190,14 @@ class Types:
         operands = [*map(known.get, op.operands)]  # type: ignore[arg-type]
         if not all(operands) or self._arrays:
             operands = [self._operand(value, inferred) for value, inferred in zip(op.operands, operands, strict=True)]
+        is_trusted = not self.doubted or self.doubted.keys().isdisjoint(op.operands)
+        if (resized := self._mutation.resized) and not resized.keys().isdisjoint(op.operands):
+            operands = list(map(self._at_any_use, op.operands, operands))
+            is_trusted &= all(
+                resized[each] in (None, self._declared_type(each)) for each in op.inputs if each in resized
+            )
         if self._planner is not None:
             operands = self._planner.amend(op, operands, self)
-        is_trusted = not self.doubted or self.doubted.keys().isdisjoint(op.operands)
         outline = name, id(op.attrs), is_trusted, *operands, *map(_type_of, results)
         step = self._outlines.get(outline) or self._learn_outline(outline, op, operands, is_trusted)
         if step.is_plain and reach == "always" and self._special.isdisjoint(results):
@@ -346,6 +335,14 @@ class Types:
             return inferred or UNTYPED
         return self._arrays.get(self._mutation.aliases.buffer(value), inferred)
 
+    def _at_any_use(self, value: Value | None, inferred: Inferred) -> Inferred:
+        """Forget the sizes of a tensor that some op resizes, since two of its uses may see different ones."""
+        return (self._mutation.resized.get(value) if value else None) or inferred
+
+    def _passed(self, value: Value | None) -> Inferred:
+        """Return the type of a value that enters or leaves a region."""
+        return self._at_any_use(value, self.of(value))
+
     def _update_array(self, value: Value, array: TensorArray) -> None:
         """Record a write to a tensor array. It shows through every alias, and in a region it may be repeated."""
         op, buffer = value.op, self._mutation.aliases.buffer(value)
@@ -359,7 +356,7 @@ class Types:
             self._arrays[buffer] = TensorArray(array.dtype, None, item if isinstance(item, Tensor) else None)
 
     def _infer_regions(self, op: Operation, reach: Reach) -> None:
-        operands = list(map(self.of, op.operands))
+        operands = list(map(self._passed, op.operands))
         if self._planner is not None:
             operands = self._planner.amend(op, operands, self)
         if (
@@ -383,7 +380,9 @@ class Types:
         for index, result in enumerate(op.results):
             yielded = [values[index] for values in outcomes if len(values) == len(op.results)]
             real = [value for value in yielded if not self._is_placeholder(value)] or yielded
-            merged = joined(self.of(real[0]), self.of(real[-1])) if len(yielded) == len(outcomes) > 0 else None
+            merged = (
+                joined(self._passed(real[0]), self._passed(real[-1])) if len(yielded) == len(outcomes) > 0 else None
+            )
             self._record(result, merged, self.doubted.keys().isdisjoint(real))
 
     def _is_placeholder(self, value: Value | None) -> bool:
@@ -414,7 +413,8 @@ class Types:
                 self._record(argument, inferred, is_trusted=False)
             self._infer_block(body, reach)
             widened = [
-                joined(before, without_values(self.of(value))) for before, value in zip(carried, yields, strict=True)
+                joined(before, without_values(self._passed(value)))
+                for before, value in zip(carried, yields, strict=True)
             ]
             if widened == carried and all(self._arrays[buffer] == state for buffer, state in arrays.items()):
                 break

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 from pirc.analysis.aliases import Aliases, Buffer
 from pirc.analysis.effects import written_operands
 from pirc.analysis.liveness import enclosing_loop
-from pirc.ir import Operation, Program, ShapedType, Value
+from pirc.ir import Operation, Program, ShapedType, Type, Value
 from pirc.ops.structure import INPUTS
 from pirc.ops.table import OpTable
-from pirc.ops.tensors import MAX_VALUES
+from pirc.ops.tensors import MAX_VALUES, Inferred, Tensor, declared, joined
 from pirc.ops.traits import RESIZES
 
 
@@ -20,9 +20,10 @@ class Mutation:
     def __init__(self, program: Program, table: OpTable) -> None:
         self.program, self.table = program, table
         self.overwritten: set[Value] = set()  # their elements are not what they were made with
-        self.resized: set[Value] = set()  # nor are their shapes, at some use
+        # Their shapes differ at some use. Each maps to the type that always holds, or to None if even the rank changes.
+        self.resized: dict[Value, Inferred] = {}
         last_writes: dict[Buffer, Operation] = {}
-        last_resizes: dict[Buffer, Operation] = {}
+        resizers: dict[Buffer, list[Operation]] = {}
         for op in program.select(lambda op: (facts := table.facts(op)) is None or facts.writes or op.regions):
             is_resizing = op.name in RESIZES
             for value in written_operands(op, table.facts(op)):
@@ -30,11 +31,14 @@ class Mutation:
                 if is_resizing or _may_hold_sizes(value):
                     last_writes[self.aliases.buffer(value)] = op
                 if is_resizing:
-                    last_resizes[self.aliases.buffer(value)] = op
+                    resizers.setdefault(self.aliases.buffer(value), []).append(op)
         for buffer, writer in last_writes.items():
             self.overwritten.update(_made_before(buffer, writer))
-        for buffer, writer in last_resizes.items():
-            self.resized.update(value for value in _made_before(buffer, writer) if self._is_used_after(value, writer))
+        for buffer, writers in resizers.items():
+            new_types = {writer.results[0].type for writer in writers if writer.results}
+            for value in _made_before(buffer, writers[-1]):
+                if isinstance(value.type, ShapedType) and self._is_used_after(value, writers[-1]):
+                    self.resized[value] = _covering(value.type, new_types)
 
     @cached_property
     def aliases(self) -> Aliases:
@@ -47,6 +51,12 @@ class Mutation:
         loop = enclosing_loop(first)
         is_outside_loop = loop is not None and (value.op is None or enclosing_loop(value.op) is not loop)
         return is_outside_loop or any(first.is_before(user) for user, _ in value.uses)
+
+
+def _covering(own: ShapedType, others: set[Type]) -> Inferred:
+    """Return a type with the sizes that all of these share. It is None if their ranks differ."""
+    covering = reduce(joined, map(declared, others), declared(own))
+    return covering.like(dtype=own.dtype) if isinstance(covering, Tensor) else None
 
 
 def _may_hold_sizes(value: Value) -> bool:

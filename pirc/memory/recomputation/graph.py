@@ -217,7 +217,7 @@ class Graph:
 
 def updates_statistics(op: Operation) -> bool:
     """A batch norm does that in training, with or without its underscore."""
-    return op.name in traits.BATCH_NORM and not uses_running_statistics(op)
+    return op.name in traits.BATCH_NORM and not uses_running_statistics(op.attrs.get)
 
 
 def unpacker(value: Value) -> Operation | None:

@@ -25,6 +25,7 @@ from pirc.ops.checks import (
 from pirc.ops.dims import UNKNOWN, Dim, Expr, least, maximum, minimum, product, total
 from pirc.ops.elements import filled
 from pirc.ops.registry import op
+from pirc.ops.reshaping import reshaped_dims
 from pirc.ops.tensors import MAX_VALUES, Inferred, Tensor
 from pirc.ops.traits import KEEPS_SHAPE, REARRANGES, RESIZES
 
@@ -34,37 +35,10 @@ def _regrouped(x: Tensor, dims: list[Dim]) -> tuple[Tensor, Tensor]:
     return x.reshaped(dims), x.like((0, *x.dims))
 
 
-def _without_common(first: list[Dim], second: list[Dim]) -> tuple[Dim, Dim]:
-    """The two products, less the symbolic factors that both have, which keeps expressions small."""
-    first, second = list(first), list(second)
-    for size in list(first):
-        if isinstance(size, Expr) and size is not UNKNOWN and size in second:
-            first.remove(size)
-            second.remove(size)
-    return product(first), product(second)
-
-
 @op("reshape", traits=RESIZES, scratch=(1,))
 def reshape(x: Tensor, shape: Ints) -> tuple[Tensor, Tensor]:
-    dims = ints(shape)
-    require(
-        dims.count(-1) <= 1 and all(least(size) >= -1 for size in dims if isinstance(size, int)),
-        f"the shape {dims} may have one -1, and no other negative size",
-    )
-    if x.count == 0:
-        # Here a 0 is meant, and a -1 beside one is worked out from the sizes that are not 0.
-        rest = product(size for size in x.dims if size) // product(size for size in dims if size not in (0, -1))
-        return _regrouped(x, [size if size != -1 else rest if 0 in dims else 0 for size in dims])
-    # A 0 copies the operand's size.
-    require(0 not in dims[x.rank :], f"the shape {dims} copies an axis that the operand lacks")
-    dims = [x.dims[axis] if size == 0 else size for axis, size in enumerate(dims)]
-    unknown = [axis for axis, size in enumerate(dims) if size == -1 or size is UNKNOWN]
-    count, given = _without_common(list(x.dims), [size for axis, size in enumerate(dims) if axis not in unknown])
-    if not unknown:
-        equal(count, given, "the operand has {} elements, and the new shape {}")
-    elif len(unknown) == 1:
-        dims[unknown[0]] = divided(count, given, "the operand's {} elements are no multiple of {}")
-    return _regrouped(x, [UNKNOWN if size == -1 else size for size in dims])
+    """A 0 in the shape copies the operand's size, and a -1 takes what is left. `pirc.ops.reshaping` has the details."""
+    return _regrouped(x, reshaped_dims(x.dims, ints(shape)))
 
 
 @op("flatten", traits=RESIZES, scratch=(1,))

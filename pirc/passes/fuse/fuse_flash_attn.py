@@ -58,4 +58,5 @@ def _mask(match: Match, found: Attention) -> Value | None:
 @register_pass("fuse-flash-attn", aliases=["fused_flash_attn_pass"], options=DeviceOptions)
 def fuse_flash_attn(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse float16 or bfloat16 attention into flash_attn."""
-    apply_on_device(rewriter, [_flash], options)
+    with rewriter.assuming_no_empty_input():
+        apply_on_device(rewriter, [_flash], options)

@@ -135,4 +135,5 @@ def _mask(match: Match, found: Attention, x: Value) -> Value | None:
 @register_pass("fuse-multihead", aliases=["multihead_matmul_fuse_pass"], options=DeviceOptions)
 def fuse_multihead(program: Program, rewriter: Rewriter, options: DeviceOptions) -> None:
     """Fuse self-attention and its projections into multihead_matmul."""
-    apply_on_device(rewriter, [rule("multihead-matmul", MATMUL)(_multihead)], options)
+    with rewriter.assuming_no_empty_input():
+        apply_on_device(rewriter, [rule("multihead-matmul", MATMUL)(_multihead)], options)

@@ -9,13 +9,26 @@ cast(cast(x))                                        →   cast(x)            if
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from fractions import Fraction
 
 from pirc.ir import DType, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import require_copied_sizes
 from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_free_rounding
-from pirc.patterns import FLOATS, Attr, Const, Match, Op, Refusal, Rule, Var, apply_rules, has_dtype, holds
+from pirc.patterns import (
+    FLOATS,
+    Attr,
+    Const,
+    Constraint,
+    Match,
+    Op,
+    Refusal,
+    Rule,
+    Var,
+    apply_rules,
+    has_dtype,
+    holds,
+)
 from pirc.rewrite.rewriter import Rewriter
 
 # For each dtype, the narrowest others that hold all its values.
@@ -37,20 +50,10 @@ _MOST_BIAS_PER_FACTOR = 16
 x, p = Var("x"), Const("p")
 
 
-def _copy(name: str, op: Op, *keep: Op) -> Rule:
+def _copy(name: str, op: Op, *keep: Op, where: Sequence[Constraint] = ()) -> Rule:
+    """Make the rule that replaces an op with its operand `x`, if the two have one type."""
     is_alike = holds("the type stays", lambda m: m.type(x) is m.type(op), x, op)
-    # A reshape may move elements between two unknown sizes, and with no elements may give any size at all.
-    is_fixed = holds(
-        "the element count fixes the shape",
-        lambda m: name != "reshape" or (m.shape(x).count(-1) < 2 and 0 not in m.shape(x)),
-        x,
-    )
-
-    def operand(match: Match) -> Value:
-        require_copied_sizes(match, match.root)
-        return match[x]
-
-    return Rule(f"drop-{name}", match=op, keep=keep, where=[is_alike, is_fixed], build=operand)
+    return Rule(f"drop-{name}", match=op, keep=keep, where=[is_alike, *where], build=lambda match: match[x])
 
 
 def _scale(match: Match, factor: float, bias: float) -> Value:
@@ -160,12 +163,20 @@ def _test_dropout(mode: str) -> Op:
     )
 
 
+reshaped = Op("pd_op.reshape", x, Var("shape"))
 lone_item = Op("builtin.combine", x)
+
+
+def _keeps_shape(match: Match) -> bool:
+    """A reshape may move elements between two open sizes, and may give an empty tensor any shape at all."""
+    return match.dims(x) == match.dims(reshaped)
+
+
 RULES = [
     _copy("scale", Op("pd_op.scale", x, Const("factor", equals=1), bias=0)),
     _copy("cast", Op("pd_op.cast", x)),
     _copy("concat", Op("pd_op.concat", lone_item, Var("axis")), lone_item),
-    _copy("reshape", Op("pd_op.reshape", x, Var("shape"))),
+    _copy("reshape", reshaped, where=[holds("the shape stays in every run", _keeps_shape, x, reshaped)]),
     _copy("dropout", _test_dropout("upscale_in_train")),
     Rule(
         "dropout-to-scale",

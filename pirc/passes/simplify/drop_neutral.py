@@ -17,7 +17,7 @@ from pirc.rewrite.rewriter import Rewriter
 _NEUTRAL = {"pd_op.add": 0, "pd_op.subtract": 0, "pd_op.multiply": 1, "pd_op.divide": 1, "pd_op.floor_divide": 1}
 _SPREADING = ("pd_op.expand", "pd_op.expand_as", "pd_op.tile")
 _KEEPS_NUMBERS = frozenset([*REGROUPINGS, *_SPREADING, "pd_op.cast"])  # of which 0 and 1 are all that matter
-_FILLED_FROM = {"pd_op.full_like": 1, "pd_op.full_with_tensor": 0}  # the operand that holds the number
+_FILLS = ("pd_op.full_like", "pd_op.full_with_tensor")
 _DEEPEST = 6
 
 
@@ -27,8 +27,8 @@ def _is_all(rewriter: Rewriter, value: Value | None, number: int, depth: int = 0
         return False
     if op.name == FULL:
         is_filled = op.attrs.get("value") == number
-    elif op.name in _FILLED_FROM and len(op.operands) == 2:
-        fill = op.operands[_FILLED_FROM[op.name]]
+    elif op.name in _FILLS and (facts := rewriter.table.facts(op)) and "value" in facts.operands:
+        fill = op.operands[facts.operands.index("value")]  # Paddle 2.6 has the shape first
         is_filled = constant_scalar(fill) == number and _is_all(rewriter, fill, number, depth)
     elif op.name in _KEEPS_NUMBERS or (_NEUTRAL.get(op.name) == number and depth < _DEEPEST):
         operands = op.operands[: 1 if op.name in _KEEPS_NUMBERS else 2]

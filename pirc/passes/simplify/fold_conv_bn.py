@@ -119,7 +119,7 @@ def _rule(conv: Op, has_conv_bias: bool) -> Rule:
         return (1,) * (len(wanted) - match.type(c).rank) + match.shape(c) == wanted
 
     where = [
-        holds("the norm uses its running statistics", lambda m: uses_running_statistics(m.op(norm))),
+        holds("the norm uses its running statistics", lambda m: uses_running_statistics(m.op(norm).attrs.get)),
         holds(
             "both have the channels on one axis",
             lambda m: _channel_axis(m, conv_format) == _channel_axis(m, norm_format),

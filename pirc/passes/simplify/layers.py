@@ -90,7 +90,7 @@ def _norm(match: Match, op: Operation) -> Affine | None:
     layout, shape = op.attrs.get("data_format") or op.attrs.get("data_layout", "NCHW"), match.shape(x)
     axis = len(shape) - 1 if layout.endswith("C") else 1
     is_given = [operand is not None for operand in op.operands[1:]]
-    if not uses_running_statistics(op) or len(shape) < 2 or is_given[:2] != [True, True]:
+    if not uses_running_statistics(op.attrs.get) or len(shape) < 2 or is_given[:2] != [True, True]:
         return None
     if [array is not None and array.shape == (shape[axis],) for array in arrays] != is_given:
         return None

@@ -18,7 +18,6 @@ from pirc.passes.simplify.regrouping import (
     absorb_private,
     producer,
     regrouped,
-    require_copied_sizes,
 )
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
@@ -32,8 +31,6 @@ def _merge(match: Match, op: Operation) -> Value | None:
     if not producer(op.result, *REGROUPINGS):
         return None
     inner, dims = producer(op.operands[0], *REGROUPINGS), match.dims(op.result)
-    for each in filter(None, (op, inner)):
-        require_copied_sizes(match, each)
     if match.dims(op.operand(0)) == dims:
         return op.operand(0)
     if inner is None:
@@ -53,8 +50,6 @@ def _merge(match: Match, op: Operation) -> Value | None:
 def _transpose_of_ones(match: Match, op: Operation) -> Value | None:
     if 1 not in match.shape(op.operand(0)):
         return None
-    if inner := producer(op.operands[0], RESHAPE):
-        require_copied_sizes(match, inner)
     before = match.dims(op.operand(0))
     moved = [axis % len(before) for axis in op.attrs["perm"] if before[axis] != 1]
     return regrouped(match, op.operand(0), match.dims(op.result)) if moved == sorted(moved) else None

@@ -22,16 +22,6 @@ def producer(value: Value | None, *names: str) -> Operation | None:
     return op if op and op.name in names and len(op.results) == 1 and op.operands and op.operands[0] else None
 
 
-def require_copied_sizes(match: Match, op: Operation) -> None:
-    """Refuse a reshape whose operand the data may empty, if a 0 in its shape would then stop copying a size."""
-    shape, types = constant_ints(op.operands[1]) if op.name == RESHAPE else None, match.rewriter.types
-    dims = match.dims(op.operand(0)) if shape and 0 in shape else ()
-    for axis, size in enumerate(dims):
-        copies_another = any(given == 0 for at, given in enumerate(shape or ()) if at != axis)
-        if copies_another and least(size) < 1 and not types.follows_from_inputs(size):
-            raise Refusal(f"{op.operand(0)} may be empty, and a 0 in the shape then means 0")
-
-
 def absorb_private(match: Match, op: Operation) -> None:
     """Before any work is spent on a match, refuse it if something else needs the op."""
     if other := next(

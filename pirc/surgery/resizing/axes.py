@@ -163,7 +163,7 @@ def _rows(op: Operation, operands: Sequence[Any]) -> Axes:
 
 @_rule("batch_norm sync_batch_norm")
 def _batch_norm(op: Operation, operands: Sequence[Any]) -> Axes:
-    x, attrs, is_fixed = operands[0], op.attrs, uses_running_statistics(op)
+    x, attrs, is_fixed = operands[0], op.attrs, uses_running_statistics(op.attrs.get)
     return Axes([_along(x, [channel_axis(attrs.get("data_format", "NCHW"), x.rank)] if is_fixed else range(x.rank))])
 
 

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from pirc.analysis.effects import uses_running_statistics
 from pirc.analysis.types import Types
 from pirc.ir import Operation, Program
 from pirc.ops.registry import base_name, op_names
-from pirc.translate.pdmodel.table import uses_stored_statistics
 
 
 def net_paddings(op: Operation) -> tuple[int, ...] | None:
@@ -52,7 +52,7 @@ def _interpolation(op: Operation, types: Types) -> str | None:
 
 
 def _batch_norm(op: Operation, types: Types) -> str | None:
-    return None if uses_stored_statistics(op.attrs.get) else "always uses the stored statistics"
+    return None if uses_running_statistics(op.attrs.get) else "always uses the stored statistics"
 
 
 def _norm(op: Operation, types: Types) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import prod
 
+from pirc.analysis.effects import uses_running_statistics
 from pirc.decompose.rounding import round_half_away, snapped_grid
 from pirc.errors import Diagnostic, Location
 from pirc.ir import DType, Value
@@ -14,7 +15,6 @@ from pirc.translate.pdmodel.call import Call, dtype_of
 from pirc.translate.pdmodel.emitter import ANYWHERE, Untranslatable, unsized
 from pirc.translate.pdmodel.schema import VarKind
 from pirc.translate.pdmodel.scopes import forced
-from pirc.translate.pdmodel.table import uses_stored_statistics
 
 _Reader = Callable[[Call], object]
 READERS: dict[str, _Reader] = {}
@@ -375,7 +375,7 @@ def _suppression(call: Call) -> None:
 @_reads("batch_norm")
 def _batch_norm(call: Call) -> None:
     """In training it updates the running statistics."""
-    call.by_table(is_inplace=not uses_stored_statistics(call.attribute))
+    call.by_table(is_inplace=not uses_running_statistics(call.attribute))
 
 
 @_reads("matrix_rank")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -50,11 +50,6 @@ class Row(NamedTuple):
     attributes: Mapping[str, str]  # the old name of each
     only_new: Mapping[str, Any]  # attributes that one side lacks, each with the value that it must have
     only_old: Mapping[str, Any]
-
-
-def uses_stored_statistics(attribute: Callable[[str], Any]) -> bool:
-    """Whether a batch norm with these attributes, old or new, ignores the statistics of its batch."""
-    return bool(attribute("use_global_stats") or (attribute("is_test") and not attribute("trainable_statistics")))
 
 
 def _text(name: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from pirc.analysis.effects import uses_running_statistics
 from pirc.ir import DType, TensorType, Value
 from pirc.ops.dims import least
 from pirc.ops.registry import base_name, op_names
@@ -13,7 +14,7 @@ from pirc.translate.pdmodel.draft import dtype_code, filling
 from pirc.translate.pdmodel.emitter import Untranslatable, float32
 from pirc.translate.pdmodel.entry import Entry, Member
 from pirc.translate.pdmodel.openvino import net_paddings
-from pirc.translate.pdmodel.table import rows_of_new, uses_stored_statistics
+from pirc.translate.pdmodel.table import rows_of_new
 
 _Writer = Callable[[Entry], object]
 WRITERS: dict[str, _Writer] = {}
@@ -344,7 +345,7 @@ def _grid_sample(entry: Entry) -> None:
 @_writes("batch_norm")
 def _batch_norm(entry: Entry) -> None:
     """In training, the old op always updates the statistics in place."""
-    if not uses_stored_statistics(entry.attribute) and not entry.op.name.endswith("_"):
+    if not uses_running_statistics(entry.attribute) and not entry.op.name.endswith("_"):
         for name in ("mean", "variance"):
             entry.operands[name] = entry.draft.assign(entry.var(name), entry.draft.like(name, entry.var(name)))
     entry.by_table()

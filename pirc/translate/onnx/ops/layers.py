@@ -137,7 +137,7 @@ def _batch_norm(
     g: Graph, x: Wire, mean: Wire, variance: Wire, scale: Wire | None, bias: Wire | None, **attrs: Any
 ) -> tuple[Wire, ...]:
     axis, epsilon = channel_axis(attrs["data_format"]), float(attrs["epsilon"])
-    if not uses_running_statistics(g.source):
+    if not uses_running_statistics(g.source.attrs.get):
         x = _widened(x).moveaxis(axis, 1)
         others, kept = [0, *range(2, x.rank)], attrs["momentum"]
         spread = (x - x.reduce("Mean", others, True)).apply("Pow", 2).reduce("Mean", others)
