@@ -27,8 +27,8 @@ def copy_companions(model: str, out: str) -> list[Diagnostic]:
     if not os.path.isfile(model) or not os.path.isfile(out) or os.path.samefile(source, target):
         return []
     warnings, copies = [], {}
-    for name in _companions(model, source):
-        old, new = os.path.join(source, name), os.path.join(target, name)
+    for old in companion_files(model):
+        new = os.path.join(target, os.path.basename(old))
         if not os.path.lexists(new):
             copies[new] = partial(_copy, old)
         elif not (os.path.isfile(new) and filecmp.cmp(old, new, shallow=False)):
@@ -38,14 +38,15 @@ def copy_companions(model: str, out: str) -> list[Diagnostic]:
     return warnings
 
 
-def _companions(model: str, folder: str) -> list[str]:
+def companion_files(model: str) -> list[str]:
     """List a model's companion files. In a folder of several models, those are the files that have its name."""
+    folder = os.path.dirname(model) or "."
     with blaming(folder, "read"):
         names = [name for name in sorted(os.listdir(folder)) if os.path.isfile(os.path.join(folder, name))]
     models = {_stem(name) for name in names if is_model_file(os.path.join(folder, name))}
     own = _stem(os.path.basename(model))
     return [
-        name
+        os.path.join(folder, name)
         for name in names
         if _COMPANION.fullmatch(name) and (models <= {own} or _stem(name) == own)
         if not is_model_file(os.path.join(folder, name))

@@ -14,7 +14,7 @@ from typing import Literal
 from pirc.diff import ProgramDiff
 from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.ir import Program
-from pirc.jobs.folders import files_under
+from pirc.jobs.folders import files_under, is_meant_as_model
 from pirc.jobs.reading import Listener, Origin
 from pirc.saved import MODEL_SUFFIXES, model_named_by, weights_path
 from pirc.text.decoding import read_text
@@ -76,7 +76,7 @@ def compare_trees(
                 continue
         programs, errors = _read_all(present, paddle_version, listener)
         paths = old.path, new.path
-        if errors and (programs or _PROGRAM_NAME.search(name)):
+        if errors and (programs or _PROGRAM_NAME.search(name) or any(is_meant_as_model(each.path) for each in present)):
             yield name, paths, errors[0]
         elif errors:
             listener.warn([Diagnostic("note", Location(present[0].path), f"not compared: {errors[0].message}")])
@@ -86,6 +86,13 @@ def compare_trees(
             yield name, paths, "files_removed" if name in olds else "files_added"
         del programs, errors
         gc.collect()
+
+
+def tree_files(sides: tuple[Origin, Origin]) -> list[str]:
+    """List the files that comparing two trees reads. Pages are left out, so that a new one may replace an old one."""
+    return [
+        os.path.join(side.path, name) for side in sides for name in files_under(side.path) if not name.endswith(".html")
+    ]
 
 
 def _paired(name: str, olds: set[str], news: set[str]) -> tuple[str, str]:

@@ -47,10 +47,10 @@ def programs_among(paths: Iterable[str]) -> Iterator[str]:
     """
     for path in paths:
         inside = [os.path.join(path, name) for name in sorted(files_under(path))] if os.path.isdir(path) else []
-        yield from [each for each in inside if _PRINTED.search(each) or _is_meant_as_model(each)] or [path]
+        yield from [each for each in inside if _PRINTED.search(each) or is_meant_as_model(each)] or [path]
 
 
-def _is_meant_as_model(path: str) -> bool:
+def is_meant_as_model(path: str) -> bool:
     """Whether the file should be a model. An empty or cut-off one counts too, so that its error is reported."""
     stem, suffix = os.path.splitext(path)
     if suffix.lower() != ".json":

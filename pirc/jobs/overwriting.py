@@ -31,8 +31,9 @@ class Planned(NamedTuple):
 
 def require_harmless(outputs: Iterable[Planned], reads: Iterable[str] = ()) -> None:
     """Raise an error for the first output that would destroy a file. `reads` are named as on the command line."""
+    outputs = list(outputs)
     readers: dict[str, list[str]] = {}
-    for path in reads:
+    for path in reads if any(output.path for output in outputs) else ():
         for file in _files_of(path):
             readers.setdefault(file, []).append(path)
     written: set[str] = set()
@@ -56,10 +57,14 @@ def _files_of(path: str) -> Iterator[str]:
         return
     model = model_named_by(path)
     yield os.path.realpath(model or path)
-    if model is not None:
-        yield os.path.realpath(weights_path(model))
+    if model is None:
+        return
+    from pirc.jobs.companions import companion_files
+
+    yield os.path.realpath(weights_path(model))
+    yield from map(os.path.realpath, companion_files(model) if os.path.isfile(model) else ())
     # A model may have a file for each weight.
-    if model is not None and not os.path.exists(weights_path(model)):
+    if not os.path.exists(weights_path(model)):
         yield from (os.path.realpath(each) for each in _listing(os.path.dirname(model)) if each != model)
 
 

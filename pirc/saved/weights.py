@@ -279,6 +279,8 @@ def save_with_weights(program: Program, out: str, model: str | bytes) -> list[Di
     out, beside = files_to_replace(out)
     contents: dict[str, str | bytes | Writer] = {out: model}
     has_parameters, warnings = has_stored_values(program), []
+    if program.weights is None:
+        _require_fitting_weights(program, out, beside)
     if has_parameters and program.weights is not None:
         contents[beside] = weights_writer(program, program.weights)
     elif has_parameters:
@@ -293,6 +295,19 @@ def save_with_weights(program: Program, out: str, model: str | bytes) -> list[Di
         with blaming(beside, "remove"):
             os.remove(beside)
     return warnings
+
+
+def _require_fitting_weights(program: Program, out: str, beside: str) -> None:
+    """A program without weights takes over those that lie beside `out`, so they must be able to be its own."""
+    if not os.path.isfile(beside):
+        return
+    try:
+        read_weights(beside, expected_weights(program), out)
+    except UnfetchedWeights:
+        pass
+    except PirError as error:
+        message = f"the program has no weights, and those in {os.path.basename(beside)} do not fit it: {error.message}"
+        raise PirError(Location(out), message, remedy="choose another name, or give weights with --inputs") from None
 
 
 def weights_writer(program: Program, weights: Mapping[str, Any]) -> Writer:

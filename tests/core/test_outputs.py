@@ -256,3 +256,28 @@ def test_the_json_of_another_framework_is_passed_over_however_it_is_saved(cli, m
         (model / encoding).mkdir()
         (model / encoding / "model.json").write_text('{"format": "layers-model"}', encoding)
     assert cli("verify", "m").err == "m/model.json: valid\n"
+
+
+def test_a_program_without_weights_takes_the_place_only_of_a_model_whose_weights_fit(cli, model):
+    assert "do not fit" in cli("opt", SAMPLES / "mlp.pir", "-o", "m", status=2).err
+    assert contents(model) == contents(SAMPLES / "convnet")
+    cli("opt", "-", "-o", "m/model.json", stdin=cli("opt", "m").out.encode())
+    cli("check", "m", SAMPLES / "convnet", "--trials", 1)
+
+
+def test_a_page_replaces_neither_a_file_of_a_tree_nor_a_companion(cli, model):
+    (model / "inference.yml").write_text("a: 1")
+    shutil.copy(SAMPLES / "mlp.pir", "m/net.txt")
+    before = contents(model)
+    cli("diff", "m", SAMPLES / "convnet", "--html", "m/net.txt", status=2)
+    cli("opt", "m", "-o", "out", "--html", "m/inference.yml", status=2)
+    assert contents(model) == before
+    for _ in range(2):
+        cli("diff", "m", "m", "--html", "m/page.html")
+
+
+def test_two_trees_whose_models_cannot_be_read_are_not_called_equal(cli, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "inference.json").write_text(f"version https://git-lfs.github.com/spec/v1\noid {name}\n")
+    assert "Git LFS pointer" in cli("diff", tmp_path / "a", tmp_path / "b", status=2).err

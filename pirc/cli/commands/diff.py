@@ -18,7 +18,8 @@ from pirc.cli.terminal import Terminal
 from pirc.diff import ProgramDiff, compare
 from pirc.errors import Diagnostic, Location, PirError
 from pirc.ir import Program
-from pirc.jobs.diffing import Comparer, compare_files, compare_trees, plain_diff
+from pirc.jobs.diffing import Comparer, compare_files, compare_trees, plain_diff, tree_files
+from pirc.jobs.overwriting import Planned, require_harmless
 from pirc.jobs.reading import Choices, Origin
 from pirc.saved import WEIGHTS_SUFFIX
 
@@ -91,6 +92,7 @@ def diff(
 
         page = DiffPage(sides, paddle_version)
     if all(os.path.isdir(side.path) for side in sides):
+        require_harmless([Planned(html)], tree_files(sides) if html else ())
         _diff_trees(sides, comparer, paddle_version, report, page)
     else:
         comparison = compare_files(sides, comparer, paddle_version, Terminal())
