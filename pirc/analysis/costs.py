@@ -21,6 +21,13 @@ _KINDS = {
     for name in kind
     for suffix in ("", "_grad")
 }
+# A predictor's log has oneDNN's forms of these ops, some with a bias or an activation fused in.
+_KINDS |= {
+    f"onednn_op.{prefix}{name}": kind
+    for kind in (_CONVOLUTIONS, _TRANSPOSED, _PRODUCTS)
+    for name in kind
+    for prefix in ("", "fused_")
+}
 
 
 class Size(NamedTuple):

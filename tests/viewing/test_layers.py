@@ -70,3 +70,15 @@ def test_a_large_graph_cuts_its_long_edges_and_loses_none(cli):
     text = cli("graph", "-", stdin=braced("\n".join(lines)).encode()).out
     assert text.count(" -> n") == 181 and '[label="%v1", shape=cds' in text and '[label="%v60", shape=cds' not in text
     subprocess.run(["dot", "-Tplain"], input=text.encode(), check=True, stdout=subprocess.DEVNULL)
+
+
+def test_a_onednn_op_has_the_flops_of_the_op_that_it_stands_for(cli):
+    x, weight, out = "tensor<1x3x8x8xf32>", "tensor<4x3x1x1xf32>", "tensor<1x4x8x8xf32>"
+    for name in ("pd_op.conv2d", "onednn_op.fused_conv2d"):
+        ops = [
+            f'(%0) = data () {{name:"x"}} -> {x}',
+            f'(%1) = data () {{name:"w"}} -> {weight}',
+            f'(%2) = "{name}" (%0, %1) {{struct_name:"/Conv/"}} : ({x}, {weight}) -> {out}',
+        ]
+        reply = cli("stats", "-", "--layers", "--json", stdin="\n".join(["{", *ops, "}"]).encode())
+        assert json.loads(reply.out)["layers"][0]["flops"] == 2 * 3 * 4 * 64
