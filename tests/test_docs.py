@@ -18,6 +18,8 @@ from pirc.passes.registry import all_passes
 from tests.support import ROOT, SAMPLES, read
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TOP_FOLDERS = {"pirc", "grammar", "tests", "samples", "docs", "benchmarks", "tools", ".ci"}
+PROJECT_PATHS = [path for name in TOP_FOLDERS for path in [ROOT / name, *(ROOT / name).rglob("*")]]
 STATUS = re.compile(r"^\[\d+\]\n\Z", re.MULTILINE)
 SECONDS = re.compile(r" +\d+\.\d{3}$", re.MULTILINE)
 
@@ -65,3 +67,25 @@ def test_every_command_and_pass_is_documented():
     assert not [name for name in COMMANDS if f"`pirc {name}" not in read(ROOT / "docs/commands.md")]
     names = [name for entry in all_passes() for name in (entry.name, *entry.aliases)]
     assert not [name for name in names if f"`{name}`" not in read(ROOT / "docs/passes.md")]
+
+
+def is_in_project(name):
+    """A page may name a file from the root, or from a package that it has just named."""
+    return any(path.as_posix().endswith("/" + name.rstrip("/")) for path in PROJECT_PATHS)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_paths_and_modules_that_a_page_names_exist(page):
+    text = read(page)
+    folders = "|".join(map(re.escape, {path.name for path in ROOT.glob("pirc/*") if path.is_dir()} | TOP_FOLDERS))
+    names = re.findall(rf"(?<![\w./-])(?:{folders})/[\w./-]*[\w/]", text)
+    if page.name == "architecture.md":
+        names += re.findall(r"(?<![\w./-])\w+(?:\.py\b|\.lark\b|/(?=[ `,]))", text)
+    missing = [name for name in names if "PASS" not in name and not is_in_project(name)]
+    modules = [module.replace(".", "/") for module in re.findall(r"python -m ((?:tools|benchmarks)[\w.]*)", text)]
+    assert not missing + [name for name in modules if not (is_in_project(name) or is_in_project(f"{name}.py"))]
+
+
+def test_the_architecture_lists_every_package_once():
+    listed = re.findall(r"^  (\w+)/ ", read(ROOT / "docs/architecture.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(path.parent.name for path in ROOT.glob("pirc/*/__init__.py"))
