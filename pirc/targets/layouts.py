@@ -10,6 +10,7 @@ from itertools import accumulate
 from pirc.ir import DType, Operation, Value
 from pirc.ops import traits
 from pirc.ops.constants import constant_ints, constant_scalar
+from pirc.ops.dims import Dim, least
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, ITEM_AT, SPLIT, WHILE, YIELD
 from pirc.targets import faults
@@ -148,12 +149,18 @@ def _takes_short_cut(op: Operation, layouts: Layouts, predictor: Predictor) -> b
     )
     if x is None or y is None or not 4 <= x.rank == y.rank <= 5:
         return False
-    others = [pair for axis, pair in enumerate(zip(x.shape, y.shape, strict=True)) if axis != 2]
+    others = [pair for axis, pair in enumerate(zip(x.dims, y.dims, strict=True)) if axis != 2]
     is_gate = (1,) * (x.rank - 2) in (x.dims[2:], y.dims[2:]) and x.dims[3:] != y.dims[3:]
     # A squeeze-and-excitation gate takes it only at a width of 1, and then fails only on blocks.
     is_gate &= Layout.BLOCKED not in map(layouts.of, op.operands)
     is_broadcast = x.dims[2] != y.dims[2] and 1 in (x.dims[2], y.dims[2])
-    return is_broadcast and all(first == second or -1 in (first, second) for first, second in others) and not is_gate
+    return is_broadcast and all(_may_be_equal(*pair) for pair in others) and not is_gate
+
+
+def _may_be_equal(first: Dim, second: Dim) -> bool:
+    """A size is known to differ from a number if it is larger, or if it is even and the number is odd."""
+    gap = first - second
+    return least(gap) < 1 and least(-gap) < 1 and gap % 2 != 1
 
 
 def _drops_channels(op: Operation, predictor: Predictor) -> bool:

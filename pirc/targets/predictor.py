@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import cached_property
 
 from pirc.analysis.constants import repeated_ops
 from pirc.analysis.context import AnalysisContext
+from pirc.analysis.types.input_sizes import accepted_shapes
 from pirc.ir import NULL_TYPE, DType, Operation, TensorType, Value, VectorType
 from pirc.ops import traits
-from pirc.ops.dims import least
+from pirc.ops.dims import Dim, evaluate, least
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, FED_INPUTS, OUTPUTS, PARAMETERS, WHILE, YIELD
 from pirc.ops.tensors import Tensor, Vector
@@ -40,6 +42,7 @@ PLACED_ONLY_AS_FLOATS = names("scale scale_")
 NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
 # How many elements these give depends on the data, and may be none.
 SELECTING = names("distribute_fpn_proposals generate_proposals masked_select matrix_nms multiclass_nms3 nms nonzero")
+_ROUND_SIZE = 1920  # a multiple of most strides, so that a slice of the remainder is empty
 
 
 def dtype_of(value: Value | None) -> DType | None:
@@ -147,18 +150,39 @@ class Predictor:
         return [op.results[value.index] for op in self._merged[value.op]] if value.op in self._merged else [value]
 
     def may_be_empty(self, value: Value | None) -> bool:
-        """An input's open size is taken to be at least 1, and so is one that follows from those, but for a crop."""
-        types = self.context.types
-        inferred = types.of(value)
-        tensors = [
-            item for item in (inferred if isinstance(inferred, Vector) else [inferred]) if isinstance(item, Tensor)
-        ]
-        sizes = [size for tensor in tensors for size in tensor.dims]
+        """Whether it may have no elements, given inputs that have some and that every window fits into."""
+        types, sizes = self.context.types, self._sizes(value)
+        if value in self._after_emptying_slice and any(map(self._may_be_zero, sizes)):
+            return True
         if value in self._after_crop:
             return any(least(size) < 1 for size in sizes)
         if value not in self._after_selection:
             return 0 in sizes
         return any(least(size) < 1 and (size == 0 or not types.follows_from_inputs(size)) for size in sizes)
+
+    def _sizes(self, value: Value | None) -> list[Dim]:
+        inferred = self.context.types.of(value)
+        items = inferred if isinstance(inferred, Vector) else [inferred]
+        return [size for item in items if isinstance(item, Tensor) for size in item.dims]
+
+    def _may_be_zero(self, size: Dim) -> bool:
+        """Whether a size that follows from the inputs' sizes is 0 at the least of them, or at round ones."""
+        if isinstance(size, int) or least(size) >= 1 or not self.context.types.follows_from_inputs(size):
+            return False
+        with suppress(ZeroDivisionError):
+            return any(evaluate(size, sample) <= 0 for sample in self._samples)
+        return True
+
+    @cached_property
+    def _samples(self) -> list[dict[str, int]]:
+        types = self.context.types
+        found = [accepted_shapes(types, dict.fromkeys(types.input_symbols.values(), size)) for size in (1, _ROUND_SIZE)]
+        return [{key: sizes[place] for key, place in types.input_symbols.items()} for sizes in found]
+
+    @cached_property
+    def _after_emptying_slice(self) -> set[Value]:
+        cuts = self.find("pd_op.slice", "pd_op.strided_slice", "pd_op.split", "pd_op.diagonal", "pd_op.arange")
+        return _downstream_of([op for op in cuts if any(map(self._may_be_zero, self._sizes(op.result)))])
 
     @cached_property
     def _after_selection(self) -> set[Value]:

@@ -23,7 +23,7 @@ from pirc.targets.loading import general_pass_breaches, unsupported_ops
 from pirc.targets.lost_fusions import restore_fusions
 from pirc.targets.predictor import Predictor
 from pirc.targets.releases import release_breaches
-from pirc.targets.slow_kernels import slow_kernels
+from pirc.targets.slow_kernels import slow_kernels, slow_residuals
 from pirc.targets.tuning import tune
 from pirc.targets.wide_convolutions import wide_convolutions
 
@@ -84,11 +84,12 @@ def cure_for(rewriter: Rewriter, target: Target) -> None:
     # Whoever runs the model may still turn oneDNN off.
     targets = list(dict.fromkeys([target, target._replace(has_onednn=False)]))
     _cure_all(rewriter, targets, STAGES)
-    predictor = Predictor(rewriter.context, target)
-    with blaming_bad_ops(predictor.context):
-        tunings = list((slow_kernels if target.has_onednn else wide_convolutions)(predictor))
-    if tune(rewriter, predictor, tunings):
-        _cure_all(rewriter, targets, STAGES)
+    for find in (slow_residuals, slow_kernels) if target.has_onednn else (wide_convolutions,):
+        predictor = Predictor(rewriter.context, target)
+        with blaming_bad_ops(predictor.context):
+            tunings = list(find(predictor))
+        if tune(rewriter, predictor, tunings):
+            _cure_all(rewriter, targets, STAGES)
 
 
 def cure_edits(rewriter: Rewriter) -> None:

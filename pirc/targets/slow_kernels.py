@@ -29,10 +29,33 @@ _REDUCTIONS = names("max mean min sum")
 # The smaller operand has a letter for each axis: `1` if its size is 1, and `n` otherwise. These have a vector kernel.
 _FAST_BROADCASTS = re.compile("n?1+n+|[n1]n1+|1+|n1")
 _FAST_IN_CHANNELS_LAST = re.compile("n1+n+|11+n+|[n1]n1+|1+")
+# The same for what is added to a matmul, of rank 3 to 5.
+_FAST_RESIDUALS = (
+    *("111", "11n", "1n1", "1nn", "n11", "n1n", "nnn"),
+    *("1111", "111n", "1n11", "1nnn", "n111", "n11n", "n1nn", "nnnn"),
+    *("11111", "1n111", "nnnnn"),
+)
 _LEAST_ELEMENTS = 2048  # below this, one more op costs as much as the scalar kernel
 _LIKELY_SIZE = 64  # of an open axis other than the first
 _MOST_STORED_ELEMENTS = 1 << 16  # the predictor folds an expanded weight into a new one
 _FEW_CHANNELS = 4  # a vector register then holds one pixel
+
+
+def slow_residuals(predictor: Predictor) -> Iterator[Tuning]:
+    """Find the adds that would make a whole matmul scalar by fusing with it, as a causal mask does in a batch."""
+    for pattern, site, _ in predictor.fuser.fusions:
+        if pattern.step != "residual" or site.nodes[0].core.name != "pd_op.matmul":
+            continue
+        result, added = predictor.tensor(site.value), predictor.tensor(site.other)
+        if result and added and result.rank > 2 and _is_worth_an_op(result) and not _fuses_fast(added, result):
+            words = "keeps it from the matmul, which oneDNN would run slowly with this broadcast"
+            yield Tuning(site.op, "slow-broadcast", words, partial(Cure.keep_from_fusing, value=site.value))
+
+
+def _fuses_fast(added: Tensor, result: Tensor) -> bool:
+    pairs = zip(_aligned(added, result.rank), result.dims, strict=False)
+    letters = "".join("." if whole == 1 else "1" if size == 1 else "n" for size, whole in pairs)
+    return any(re.fullmatch(letters, fast) for fast in _FAST_RESIDUALS)
 
 
 def slow_kernels(predictor: Predictor) -> Iterator[Tuning]:
@@ -43,7 +66,10 @@ def slow_kernels(predictor: Predictor) -> Iterator[Tuning]:
         op, name = node.core, base_name(node.core.name)
         if not predictor.runs_in_onednn(op) or node.result in predictor.constants:
             continue
-        if name in CONVOLUTIONS:
+        if _is_thin_upsampling(node, predictor):
+            words = "makes it a 1x1 convolution and a pixel shuffle, since oneDNN is slow to make so few channels"
+            yield Tuning(op, "few-channels", words, _shuffle_pixels)
+        elif name in CONVOLUTIONS:
             is_dense = name == "pd_op.conv2d_transpose" and op.attrs["groups"] == 1
             layouts.note(node, Layout.CHANNELS_LAST if is_dense else worst.of(node.result))
         elif name in _ARITHMETIC:
@@ -110,8 +136,10 @@ def _arithmetic(node: Node, layouts: _LikelyLayouts, predictor: Predictor) -> It
     elif wholes:
         yield from _broadcast(node, wholes[0], (y, x)[wholes[0]], result, layouts)
     else:
-        words = "runs it outside oneDNN, which is slow to broadcast both operands"
-        yield Tuning(op, "slow-broadcast", words, Cure.leave_onednn)
+        larger = int(_likely_count(y.dims) > _likely_count(x.dims))
+        is_enough = _is_fast(_aligned((y, x)[larger], result.rank), result, Layout.PLAIN)
+        words = "expands an operand, since oneDNN is slow to broadcast both"
+        yield Tuning(op, "slow-broadcast", words, partial(_expand_ones, [larger] if is_enough else [0, 1]))
 
 
 def _of_one_shape(node: Node, result: Tensor, layouts: _LikelyLayouts) -> Iterator[Tuning]:
@@ -176,7 +204,36 @@ def _expand(slot: int, wanted: tuple[Dim, ...], new: Cure) -> None:
     elif len(whole_dims) == len(dims) and all(old in (1, size) for old, size in zip(dims, whole_dims, strict=True)):
         new.feed(1 - slot, new.make("expand", smaller, new.make("shape64", whole), **KEPT))
     else:
-        new.leave_onednn()  # either operand may be the one that is broadcast along an open axis
+        _expand_ones([1 - slot], new)  # either operand may be the one that is broadcast along an open axis
+
+
+def _expand_ones(slots: list[int], new: Cure) -> None:
+    """Expand these operands along each axis where they have a 1 and the other operand has not."""
+    rank, operands = new.tensor(new.op.result).rank, new.op.inputs
+    for slot in slots:
+        own, other = operands[slot], operands[1 - slot]
+        pairs = zip(_aligned(new.tensor(own), rank), _aligned(new.tensor(other), rank), strict=True)
+        wanted = [size if old == 1 else -1 for old, size in pairs]
+        numbers = [size for size in wanted if isinstance(size, int)]
+        if numbers != wanted:
+            sizes = [_size(new, size, other, axis - rank) for axis, size in enumerate(wanted)]
+            new.feed(slot, new.make("expand", own, sizes, **KEPT))
+        elif (
+            own not in new.predictor.constants
+            or abs(prod(numbers)) * prod(new.tensor(own).shape) <= _MOST_STORED_ELEMENTS
+        ):
+            new.feed(slot, new.make("expand", own, numbers, **KEPT))
+        else:
+            new.leave_onednn()
+            return
+
+
+def _size(new: Cure, size: Dim, holder: Value, axis: int) -> Value:
+    """Make a tensor of one size. An open size is read from an axis of `holder`, which counts from the end."""
+    if isinstance(size, int):
+        return new.full(size, DType.INT64, (1,))
+    start = axis + new.tensor(holder).rank
+    return new.make("slice", new.make("shape64", holder), [start], [start + 1], axes=(0,), infer_flags=(1,))
 
 
 def _reduction(op: Operation, layouts: _LikelyLayouts, predictor: Predictor) -> Iterator[Tuning]:
@@ -228,6 +285,34 @@ def _put_channels_last(new: Cure) -> None:
     channels = new.tensor(new.op.operand(0)).shape[1]
     ones = new.full(1.0, DType.FLOAT32, (channels, 1, 1, 1))
     new.feed(0, new.make("conv2d", new.op.operand(0), ones, groups=channels, **KEPT))
+
+
+def _is_thin_upsampling(node: Node, predictor: Predictor) -> bool:
+    """Whether a transposed convolution turns each pixel into a square of its own, with few numbers in all."""
+    op = node.core
+    if op.name != "pd_op.conv2d_transpose" or node.steps or op.operands[1] not in predictor.constants:
+        return False
+    x, weight, result = map(predictor.tensor, (*op.operands[:2], op.result))
+    if (
+        x is None
+        or weight is None
+        or result is None
+        or not _is_worth_an_op(result)
+        or predictor.may_be_empty(op.result)
+    ):
+        return False
+    side, attrs = weight.shape[2], op.attrs
+    is_tiled = (*weight.shape[2:], *attrs["strides"]) == (side,) * 4 and set(attrs["dilations"]) == {1}
+    is_uncut = not any(attrs["paddings"]) and result.dims[2:] == tuple(size * side for size in x.dims[2:])
+    is_usual = attrs["groups"] == 1 and attrs["data_format"] == "NCHW"
+    return is_tiled and is_uncut and is_usual and side > 1 and weight.shape[1] <= _FEW_CHANNELS < weight.shape[0]
+
+
+def _shuffle_pixels(new: Cure) -> None:
+    x, weight = new.op.operand(0), new.op.operand(1)
+    channels, _, side, _ = new.tensor(weight).shape
+    filters = new.make("reshape", new.make("transpose", weight, perm=(1, 2, 3, 0)), [-1, channels, 1, 1])
+    new.replace(new.make("pixel_shuffle", new.make("conv2d", x, filters), upscale_factor=side, data_format="NCHW"))
 
 
 def _slow_paddings(predictor: Predictor) -> Iterator[Tuning]:

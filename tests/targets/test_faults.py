@@ -66,7 +66,8 @@ def assert_fails_until_cured(paddle, engine, fault, folder):
     # A stale buffer may hold the right numbers if the second run repeats the first.
     feeds, want = ([make(model, seed) for seed in (1, 2)] for make in (feed_for, outputs_of))
     before = paddle.run(model, feeds, engine)
-    assert before.failure or difference(want, before.runs)
+    # A write past the end of a buffer does harm only if something lies there.
+    assert before.failure or difference(want, before.runs) or "corrupts the heap" in fault.symptom
     cure(model, fault.target)
     after = paddle.run(model, feeds, engine)
     assert (after.failure, difference(want, after.runs)) == (None, None)
@@ -444,6 +445,19 @@ def test_crop_may_empty_an_open_axis(tmp_path):
     lines = [data("x", "1x3x2x-1x4xf32"), ints("sizes", 0, 0, -1, -1, 0, 0)]
     lines += ['(%a) = pad3d (%x, %sizes) {mode:"constant",pad_value:0}', "(%y) = softmax (%a) {axis:1}", fetch("y")]
     assert "empty-tensor" in faults_of(saved("\n".join(lines), tmp_path))
+
+
+@pytest.mark.parametrize(("start", "window", "faults"), [(2, 1, ["empty-tensor"]), (2, 3, []), (0, 1, [])])
+def test_slice_may_empty_an_open_axis_unless_a_window_needs_more(start, window, faults, tmp_path):
+    lines = [
+        data("x", "1x3x-1x4xf32"),
+        ints("start", start),
+        ints("end", 1 << 30),
+        parameter("w", f"3x3x{window}x1xf32"),
+    ]
+    lines += ["(%c) = conv2d (%x, %w)", "(%a) = slice (%x, %start, %end) {axes:[2]}", "(%y) = softmax (%a) {axis:1}"]
+    found = faults_of(saved("\n".join([*lines, fetch("y"), fetch("c")]), tmp_path))
+    assert [name for name in found if name == "empty-tensor"] == faults
 
 
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):

@@ -25,6 +25,11 @@ def product(x, y):
     return f"{data('x', x + 'xf32')}\n{data('s', y + 'xf32')}\n(%y) = multiply (%x, %s)"
 
 
+def scores(mask):
+    return f"""{data("x", "2x4x32x8xf32")}\n{data("s", mask + "xf32")}
+        (%m) = matmul (%x, %x) {{transpose_y:true}}\n(%y) = add (%m, %s)"""
+
+
 def reflected(mode):
     return f"""{CONVOLVED}\n{ints("two", 2)}\n{ints("too", 2)}\n{ints("sizes", 1, 2, 3, 0, 0, 0)}
         (%deep) = unsqueeze (%r, %two)
@@ -44,7 +49,16 @@ SLOW = {
     "modulated filter": (product("1x16x16x3x3", "1x1x16x1x1"), "-> tensor<1x1x16x3x3xf32>"),
     "number for each sample": (product("8x16x32", "8x1x1"), "-> tensor<8x16x1xf32>"),
     "open axes": (product("-1x16x-1x16", "1x16x1x16"), "pd_op.shape64"),
-    "outer product": (product("64x1", "1x64"), "tensor<64x64xf64>"),
+    "outer product": (product("64x1", "1x64"), "pd_op.expand"),
+    "bias by head, and mask": (product("1x4x-1x-1", "-1x1x1x-1"), "pd_op.expand"),
+    "both slow to broadcast": (product("4x1x16x1x8", "1x8x1x16x1"), "pd_op.expand"),
+    "causal mask": (scores("1x1x32x32"), "pd_op.numel"),
+    "number for each query": (scores("2x4x32x1"), "pd_op.numel"),
+    "mask from a few channels": (
+        f"""{CONVOLVED}\n{parameter("up", "16x2x2x2xf32")}\n{ints("size")}
+        (%y) = conv2d_transpose (%r, %up, %size) {{strides:[2,2]}}""",
+        "pd_op.pixel_shuffle",
+    ),
     "rows of a convolution": (f"{CONVOLVED}\n{data('s', '1x16x16x1xf32')}\n(%y) = add (%r, %s)", "pd_op.expand"),
     "mean of pixels": (f"{CONVOLVED}\n{ints('axes', -1, 2)}\n(%y) = mean (%r, %axes) {{keepdim:false}}", "pool2d"),
     "largest of a row": (f"{CONVOLVED}\n{ints('axes', 3)}\n(%y) = max (%r, %axes) {{keepdim:true}}", "reshape"),
@@ -71,6 +85,7 @@ FAST = {
     "by channel": product("8x16x16x16", "1x16x1x1"),
     "by row": product("8x16x32", "8x16x1"),
     "mask": product("8x4x16x16", "8x1x1x16"),
+    "padding mask": scores("2x1x1x32"),
     "small": product("2x4x4", "2x1x1"),
     "mean of a plain tensor": f"{IMAGE}\n{ints('axes', 2, 3)}\n(%y) = mean (%x, %axes) {{keepdim:true}}",
     "constant padding": reflected("constant"),

@@ -17,7 +17,7 @@ Order = tuple[Dim, ...]
 OldSize = Callable[[Dim], int]
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """Where a factor lies in a reshape's result."""
 
     axis: int
@@ -57,7 +57,7 @@ def merged_axes(start: int, after: Sequence[int]) -> list[int]:
     return fits[::-1]
 
 
-def order_of(axis: int, after: Sequence[int], placed: Iterable[tuple[Expr, Place]], old: OldSize) -> Order:
+def order_of(axis: int, after: Sequence[int], placed: Iterable[tuple[Expr, Position]], old: OldSize) -> Order:
     """Return the order of one axis of a reshape's result."""
     reached, end = starts_of(after)[axis : axis + 2]
     order: list[Dim] = []

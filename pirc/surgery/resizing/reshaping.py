@@ -13,7 +13,7 @@ from pirc.ops.tensors import Tensor
 from pirc.surgery.resizing.carriers import Carriers
 from pirc.surgery.resizing.orders import (
     Order,
-    Place,
+    Position,
     factors_of,
     holding_axis,
     merged_axes,
@@ -47,20 +47,20 @@ def reshapings(carriers: Carriers, value: Value, x: Tensor, target: Sequence[Dim
     if 0 in before or 0 in after:
         raise CutUp
     after = [prod(before) // -prod(after) if size == -1 else size for size in after]
-    placed: list[tuple[Expr, Place]] = []
+    placed: list[tuple[Expr, Position]] = []
     ones, cut = [], frozenset[str]()
     for factor, start in factors_of([carriers.order(value, size) for size in x.dims], old):
         stated = [axis for axis, size in enumerate(sizes) if carriers.roots(size) & factor.symbols]
         if old(factor) == 1:
             ones.append((factor, start, stated))
         elif (axis := holding_axis(start, old(factor), after)) is not None and prod(before) == prod(after):
-            placed.append((factor, Place(axis, start)))
+            placed.append((factor, Position(axis, start)))
         elif stated:
             cut |= carriers.roots(factor)
         else:
             raise CutUp
 
-    def reshaping(places: list[tuple[Expr, Place]]) -> Reshaping:
+    def reshaping(places: list[tuple[Expr, Position]]) -> Reshaping:
         orders = {place.axis: order_of(place.axis, after, places, old) for _, place in places}
         wanted = [_resized(carriers, size, orders.get(axis, ())) for axis, size in enumerate(sizes)]
         if -1 in wanted:
@@ -85,7 +85,7 @@ def reshapings(carriers: Carriers, value: Value, x: Tensor, target: Sequence[Dim
         low, high = sorted((start, first))
         if after[axis] == 1 and low < high and high % low == 0:
             middle = [-1, high // low] if start < first else [high // low, -1]
-            moved = reshaping([(factor, Place(axis, first))])
+            moved = reshaping([(factor, Position(axis, first))])
             found.append(moved._replace(blocks=[low, *middle, prod(after) // high]))
     is_only = bool(stated) or len(found) == 1
     found = [each._replace(is_only_reading=is_only, is_own_axis=is_own) for each in found]
@@ -95,15 +95,15 @@ def reshapings(carriers: Carriers, value: Value, x: Tensor, target: Sequence[Dim
     return settled + [each for each in found if each not in homing]
 
 
-def _places_of_one(x: Tensor, after: list[int], factor: Expr, start: int, stated: list[int]) -> list[Place]:
+def _places_of_one(x: Tensor, after: list[int], factor: Expr, start: int, stated: list[int]) -> list[Position]:
     own, merged = own_axes(start, after), merged_axes(start, after)
     if stated:
-        return [Place(axis, start) for axis in (*own, *merged) if axis in stated]
+        return [Position(axis, start) for axis in (*own, *merged) if axis in stated]
     if factor in x.dims and (axis := x.dims.index(factor)) in own:
         # The same run of 1s, on the same axes, says that the reshape leaves this part of the shape alone.
         run = [index for index, size in enumerate(x.dims) if index in own and size in (1, factor)]
         own = [axis] if run == own else sorted(own, key=lambda each: each != axis)
-    return [Place(axis, start) for axis in own or merged]
+    return [Position(axis, start) for axis in own or merged]
 
 
 def _resized(carriers: Carriers, size: Dim, order: Order) -> Dim:
