@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier.blame import blaming_bad_ops
@@ -83,19 +83,20 @@ def cure_for(rewriter: Rewriter, target: Target) -> None:
         restore_fusions(rewriter, target)
     # Whoever runs the model may still turn oneDNN off.
     targets = list(dict.fromkeys([target, target._replace(has_onednn=False)]))
-    _cure_all(rewriter, targets, STAGES)
+    _require_none(_cure_all(rewriter, targets, STAGES).values())
     for find in (slow_residuals, slow_kernels) if target.has_onednn else (wide_convolutions,):
         predictor = Predictor(rewriter.context, target)
         with blaming_bad_ops(predictor.context):
             tunings = list(find(predictor))
         if tune(rewriter, predictor, tunings):
-            _cure_all(rewriter, targets, STAGES)
+            _require_none(_cure_all(rewriter, targets, STAGES).values())
 
 
 def cure_edits(rewriter: Rewriter) -> None:
     """Keep an edited model right in the predictors of the release that wrote it, and of the newest.
 
     An op that was there before and lies outside its kernel's envelope is left: the edits made that no worse.
+    Raises PirError if a new op has a known fault that has no cure.
     """
     baseline, newest = rewriter.program.baseline, max(FORMATS)
     restore_fusions(rewriter, Target(newest, has_onednn=True))
@@ -108,32 +109,46 @@ def cure_edits(rewriter: Rewriter) -> None:
 
     versions = dict.fromkeys([table_version(format_version(rewriter.program) or 0), newest])
     targets = [*(Target(version, has_onednn=True) for version in versions), Target(newest, has_onednn=False)]
-    try:
-        _cure_all(rewriter, targets, [breaches_of_new_ops, *_OF_NEIGHBOURS])
-    except PirError as error:
-        # Nobody asked for these targets, and the model may be meant for none of them.
-        rewriter.report.warnings += [found._replace(severity="warning") for found in error.diagnostics]
+    left = _cure_all(rewriter, targets, [breaches_of_new_ops, *_OF_NEIGHBOURS]).values()
+    _require_none([each for each in left if each.breach.is_certain and not (baseline and baseline.has(each.breach.op))])
+    # The model had these ops before, or they are only not known to be right, and nobody asked for these targets.
+    rewriter.report.warnings += [each.diagnostic._replace(severity="warning") for each in left]
 
 
-def _cure_all(rewriter: Rewriter, targets: Sequence[Target], stages: Sequence[Stage]) -> None:
-    """Each round cures the breaches of the first stage that has any."""
+class _Uncured(NamedTuple):
+    breach: Breach
+    diagnostic: Diagnostic
+
+
+def _require_none(uncured: Collection[_Uncured]) -> None:
+    if uncured:
+        raise PirError.of([each.diagnostic for each in uncured])
+
+
+def _cure_all(rewriter: Rewriter, targets: Sequence[Target], stages: Sequence[Stage]) -> dict[Operation, _Uncured]:
+    """Cure all that can be cured, and return the rest. Each round takes the first stage that has any breach."""
+    left: dict[Operation, _Uncured] = {}
     for _ in range(_MOST_ROUNDS):
         predictors = [Predictor(rewriter.context, target) for target in targets]
-        searches = ((predictor, _breaches(stage, predictor)) for stage in stages for predictor in predictors)
+        searches = (
+            (predictor, [breach for breach in _breaches(stage, predictor) if breach.op not in left])
+            for stage in stages
+            for predictor in predictors
+        )
         predictor, found = next((search for search in searches if search[1]), (predictors[0], []))
         if not found:
-            return
-        _cure(found, rewriter, predictor)
-    remedy = "its cure brings the fault back"
-    raise PirError.of([_refusal(breach, predictor, remedy) for breach in found])
+            return left
+        left |= _cure(found, rewriter, predictor)
+    return {breach.op: _uncured(breach, predictor, "its cure brings the fault back") for breach in found} | left
 
 
-def _refusal(breach: Breach, predictor: Predictor, remedy: str) -> Diagnostic:
-    return _diagnostic(breach, predictor.context.program, predictor.target, remedy)._replace(severity="error")
+def _uncured(breach: Breach, predictor: Predictor, remedy: str) -> _Uncured:
+    diagnostic = _diagnostic(breach, predictor.context.program, predictor.target, remedy)
+    return _Uncured(breach, diagnostic._replace(severity="error"))
 
 
-def _cure(found: list[Breach], rewriter: Rewriter, predictor: Predictor) -> None:
-    refusals = []
+def _cure(found: list[Breach], rewriter: Rewriter, predictor: Predictor) -> dict[Operation, _Uncured]:
+    left = {}
     for breach in found:
         # An earlier cure may have replaced the op, or dropped the branch that held it.
         if breach.op.block is None:
@@ -143,6 +158,5 @@ def _cure(found: list[Breach], rewriter: Rewriter, predictor: Predictor) -> None
             with blaming_bad_ops(predictor.context):
                 breach.cure(Cure(breach.op, rewriter, predictor))
         except Refusal as refusal:
-            refusals.append(_refusal(breach, predictor, f"there is no cure: {refusal}"))
-    if refusals:
-        raise PirError.of(refusals)
+            left[breach.op] = _uncured(breach, predictor, f"there is no cure: {refusal}")
+    return left

@@ -2,11 +2,15 @@
 
 import os
 import re
+from contextlib import nullcontext
 
 import pytest
 
 import pirc
 from pirc.engines.client import started_paddle
+from pirc.ir.baseline import Baseline
+from pirc.rewrite.rule import Refusal
+from pirc.targets.cure import Cure
 from pirc.targets.faults import FAULTS as FAULTS_BY_NAME
 from tests.engines.support import needs_paddle
 from tests.support import ROOT, SAMPLES, data, fetch, full, ints, parameter, read
@@ -480,3 +484,16 @@ def test_fetch_of_nothing_is_passed_over(cli, tmp_path):
     path = tmp_path / "p.pir"
     path.write_text('{\n(%0) = "pd_op.fetch" (<<NULL VALUE>>) {col:0,name:"y"} : (<<NULL TYPE>>) -> tensor<2xf32>\n}\n')
     assert cli("opt", path, "--no-verify", "-p", "retarget").out.count("pd_op.") == 1
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_an_edit_is_refused_if_it_brings_in_a_fault_that_has_no_cure(is_new, monkeypatch, tmp_path):
+    def refuse(self, value):
+        raise Refusal("nothing helps")
+
+    model = saved(sample("leaky-relu-fusion"), tmp_path)
+    model.baseline = Baseline([] if is_new else model.walk()[1:])
+    monkeypatch.setattr(Cure, "keep_from_fusing", refuse)
+    with pytest.raises(pirc.PirError, match="leaky-relu-fusion") if is_new else nullcontext():
+        (statistics,) = pirc.run_passes(model, "retarget{to=keep}")
+        assert "there is no cure: nothing helps" in [warning.remedy for warning in statistics.warnings]
