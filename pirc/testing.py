@@ -37,7 +37,7 @@ class _Reply(NamedTuple):
     is_meant_to_fail: bool
 
     def fault(self) -> str | None:
-        """Why this must not become a golden output."""
+        """Say why this reply must not be recorded as a golden output, or return None."""
         if self.status not in range(BUG):
             return "pirc crashed"
         if self.is_meant_to_fail:
@@ -64,7 +64,7 @@ class GoldenFile(pytest.File):
     """A `.pir` file, all of whose cases make one test."""
 
     def collect(self) -> Iterator[GoldenTest]:
-        """Its one test."""
+        """Yield the file's only test."""
         yield GoldenTest.from_parent(self, name=self.path.stem)
 
 
@@ -106,7 +106,7 @@ class GoldenTest(pytest.Item):
             lines_above += case.count("\n") + 1
 
     def reportinfo(self) -> tuple[Any, int, str]:
-        """Where pytest says that a failure is."""
+        """Return the location that pytest prints for a failure."""
         return self.path, 0, self.name
 
 

@@ -49,7 +49,7 @@ class Buffer:
         self.merged_into: Buffer | None = None
 
     def current(self) -> Buffer:
-        """The buffer that this one has become part of."""
+        """Return the buffer that this one has been merged into, or itself."""
         buffer = self
         while buffer.merged_into is not None:
             buffer = buffer.merged_into
@@ -64,7 +64,7 @@ class Buffer:
         return _closure(self, "elements") if self.elements else [self]
 
     def related(self) -> list[Buffer]:
-        """Every buffer through which some of its memory can be reached."""
+        """Return every buffer through which some of this one's memory can be reached."""
         if not self.elements:
             return self.with_holders()
         return list({holder: None for element in self.with_elements() for holder in element.with_holders()})
@@ -113,7 +113,7 @@ class Aliases:
         return self._buffers.get(value)
 
     def may_alias(self, first: Value, second: Value) -> bool:
-        """Whether the two may share memory, directly or because one holds what the other is or holds."""
+        """Whether two values may share memory, directly or through the containers that they are."""
         a, b = self._buffers.get(first), self._buffers.get(second)
         if a is None or b is None:
             return first is second
@@ -176,7 +176,7 @@ class Aliases:
             self._mix([value for value in (*op.operands, *inner, *op.results) if value is not None], op)
 
     def _note_hidden_yields(self, op: Operation, yielded: Sequence[Value | None]) -> None:
-        """A branch that yields an outer value, or one value twice."""
+        """Mark the aliases that Paddle misses: a branch yields an outer value, or one value twice."""
         counts = Counter(yielded)
         for value in filter(None, counts):
             if counts[value] > 1 or value.op is None or value.op.parent is not op:
@@ -205,7 +205,7 @@ class Aliases:
             self._join_pairwise(op.results, op.results[1:], op)
 
     def _join_repeated_items(self, op: Operation) -> None:
-        """A value that is pushed twice in one tuple is copied once."""
+        """Join the popped copies of a value that was pushed twice, since Paddle copies it only once."""
         push = push_of(op) if op.name == POP else None
         first_copies: dict[Value | None, Value] = {}
         for pushed, popped in zip(push.operands[1:] if push else (), op.results, strict=False):

@@ -22,7 +22,7 @@ def constant_values(context: AnalysisContext, given: Iterable[Value] = ()) -> se
 
 
 def repeated_ops(context: AnalysisContext) -> dict[Operation, Operation]:
-    """For each op that applies the same function to the same operands as another does, that other."""
+    """Map each op that computes the same as another op to one such op."""
     firsts: dict[Hashable, Operation] = {}
     repeats: dict[Operation, Operation] = {}
     stand_ins: dict[Value | None, Value] = {}

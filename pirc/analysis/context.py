@@ -1,4 +1,4 @@
-"""A program, what is known of the world around it, and the analyses that have been made of it."""
+"""The context that owns a program's op table, its outputs and its cached analyses."""
 
 from __future__ import annotations
 
@@ -62,13 +62,16 @@ class AnalysisContext:
 
     @cached_property
     def unnamed_outputs(self) -> dict[Value, Output]:
-        """Outputs that no op exports. Taken once, so that what a pass leaves unused does not become one."""
+        """The outputs that no op exports.
+
+        They are found only once, so that a value which a pass leaves unused does not become an output.
+        """
         outputs = program_outputs(self.program, self.table, self.extra_outputs, self.implies_outputs)
         return {output.value: output for output in outputs if output.op is None}
 
     @cached_property
     def types(self) -> Types:
-        """The inferred type of each value, where no input is empty."""
+        """The inferred type of each value, assuming that no input is empty."""
         from pirc.analysis.types import Types
 
         known: Types | None = vars(self).get("sound_types")
@@ -93,7 +96,7 @@ class AnalysisContext:
         return variant
 
     def is_kept(self, value: Value) -> bool:
-        """Whether the value must stay defined, with its contents, though no op may be seen to use it."""
+        """Whether the value must keep its contents even if no op uses it, as an unnamed output must."""
         return self.program.is_fragment or value in self.unnamed_outputs
 
     def exports_contents(self, op: Operation) -> bool:
@@ -110,7 +113,7 @@ class AnalysisContext:
         return facts is None or slot not in facts.no_need_buffer
 
     def unknown_names(self) -> list[Diagnostic]:
-        """A warning for each name in the no-need-buffer set that no export, input or parameter has."""
+        """Warn of each name in the no-need-buffer set that no export, input or parameter has."""
         if not self.no_need_buffer:
             return []
         known = {output.name for output in named_outputs(self.program)}

@@ -39,11 +39,11 @@ class Size(NamedTuple):
 
 
 def flops_of(op: Operation, shape_of: Callable[[Value | None], tuple[int, ...]]) -> int:
-    """Two for each multiply-add of a convolution or a matrix product, and 0 for any other op."""
+    """Count two FLOPs for each multiply-add of a convolution or a matrix product. Any other op has none."""
     if op.name not in _KINDS or len(op.operands) < 2:
         return 0
     kind, is_gradient = _KINDS[op.name], op.name.endswith("_grad")
-    # A gradient is given the result's own, last of all tensors, and does the work again for each operand.
+    # A gradient op has an operand with the forward result's shape, and repeats the work for each of its results.
     result = op.operands[2 if kind is not _PRODUCTS else -1] if is_gradient and op.operands[2:] else op.result
     x, weight, out = shape_of(op.operands[0]), shape_of(op.operands[1]), shape_of(result)
     if not (x and weight):
@@ -69,7 +69,7 @@ class Gauge:
         self._context = context
         self.flops: dict[Operation, int] = {}  # of each op that has any, as last measured
         self._flops_by_types: dict[tuple[object, ...], int] = {}
-        self.input_sizes: dict[tuple[str, int], int] | None = None  # for each -1, if any mattered
+        self.input_sizes: dict[tuple[str, int], int] | None = None  # the size used for each -1, if any was needed
 
     def measure(self) -> Size:
         """Measure the program as it is now."""

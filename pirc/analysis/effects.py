@@ -16,7 +16,7 @@ def uses_running_statistics(attribute: Callable[[str], object]) -> bool:
 
 
 def written_operands(op: Operation, facts: OpFacts | None) -> list[Value]:
-    """The operands whose buffers the op itself may overwrite; the ops nested in it answer for themselves."""
+    """Return the operands that the op itself may overwrite. Writes by its nested ops are not included."""
     if facts is None:
         return [] if op.name in RUN_ONCE else op.inputs
     if op.name == WHILE:
@@ -33,13 +33,13 @@ def is_random(op: Operation, facts: OpFacts) -> bool:
 
 
 def is_removable(op: Operation, table: OpTable) -> bool:
-    """Whether the op may go once its results are unused."""
+    """Whether the op may be erased once its results are unused."""
     # These two must stay in order with the pushes and pops, but change nothing themselves.
     return op.name in (STACK_CREATE, HAS_ELEMENTS) or effect_of(op, table) is None
 
 
 def effect_of(op: Operation, table: OpTable) -> str | None:
-    """Why the op must run even if its results are unused, as words to follow its name; None if it need not."""
+    """Say why the op must run even if its results are unused, or return None. The words follow the op's name."""
     facts = table.facts(op)
     if op.regions:
         if op.name not in RUN_ONCE:

@@ -14,19 +14,23 @@ from pirc.ops.table import OpTable
 
 
 class Input(NamedTuple):
+    """A value that the caller supplies."""
+
     name: str
     value: Value
     kind: Literal["data", "parameter", "keyword", "free"]
 
 
 class Output(NamedTuple):
+    """A value that the caller receives."""
+
     name: str
     value: Value
     op: Operation | None  # the op that exports it; None for an implied output, or one that the user named
 
 
 def column(output: Output) -> int:
-    """A key that sorts outputs as Paddle gives them."""
+    """Return the sort key that puts outputs in the order in which Paddle returns them."""
     stated = output.op.attrs.get("col") if output.op else None
     return stated if isinstance(stated, int) else 1 << 30
 
@@ -55,7 +59,7 @@ def named_outputs(program: Program) -> list[Output]:
 
 
 def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = (), implies: bool = True) -> list[Output]:
-    """The named outputs, or where there are none the implied ones; then the values that `extra` names (`%7`)."""
+    """List the named outputs, or the implied ones if none is named. Values in `extra`, such as `%7`, follow."""
     outputs = named_outputs(program)
     if implies and not outputs:
         outputs = [Output(f"output_{n}", value, None) for n, value in enumerate(_implied_outputs(program, table))]
@@ -67,7 +71,7 @@ def program_outputs(program: Program, table: OpTable, extra: Iterable[str] = (),
 
 
 def _implied_outputs(program: Program, table: OpTable) -> list[Value]:
-    """The first result of each top-level op that has no effect and no used result."""
+    """List the first result of each top-level op that has no effect and whose results are all unused."""
     outputs = []
     ownership: dict[Value, bool] = {}
     producers = program.select(lambda op: op.name not in INPUTS and op.results)
@@ -101,7 +105,7 @@ def _is_callers(start: Value, table: OpTable, known: dict[Value, bool]) -> bool:
 
 
 def find_values(program: Program, names: Sequence[str]) -> list[Value]:
-    """The values of these names, which may lack their `%`."""
+    """Look up values by name, with or without the `%`. Raises PirError if one is missing."""
     by_name = {value.name: value for value in reversed(program.values())} if names else {}
     wanted = dict.fromkeys("%" + name.removeprefix("%") for name in names)
     if missing := next((name for name in wanted if name not in by_name), None):

@@ -16,7 +16,10 @@ Path = tuple[str, ...]
 def layer_sizes(
     ops: Iterable[Operation], layers: Mapping[Operation, str], flops: Mapping[Operation, int]
 ) -> dict[Path, Size]:
-    """The size of each layer, inner layers included. Each comes before its inner layers, in the order that they run."""
+    """Return the size of each layer, including its inner layers.
+
+    The layers come in the order in which they run, and each comes before its inner layers.
+    """
     own: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     counted_weights: set[str] = set()
     # Paddle lists parameters first and in reverse, so they must not decide the order.

@@ -13,13 +13,15 @@ from pirc.ops.table import OpTable
 
 
 class Use(NamedTuple):
+    """One use of a value by an op."""
+
     position: Position
     op: Operation
     value: Value
 
 
 class Lifetime(NamedTuple):
-    """All that is known of one buffer, through its aliases and the containers that hold it."""
+    """The lifetime of one buffer, including the uses of its aliases and of the containers that hold it."""
 
     foreign: Value | None  # one of its values that belongs to the caller: an input, a parameter, persistable
     exported: Value | None  # one that the caller reads after the run
@@ -28,7 +30,10 @@ class Lifetime(NamedTuple):
 
 
 class Blocker(NamedTuple):
-    """Why `value` may not be overwritten: its buffer is also `alias`, which is the caller's or is read by `reader`."""
+    """The reason why `value` may not be overwritten.
+
+    Its buffer is also that of `alias`, which belongs to the caller or is still read by `reader`.
+    """
 
     kind: Literal["foreign", "exported", "read", "next iteration"]
     value: Value
@@ -93,10 +98,10 @@ class Liveness:
         return lifetime
 
     def blocker(self, op: Operation, value: Value) -> Blocker | None:
-        """Why `op`, which uses `value`, may not overwrite it; None if nothing can need the old contents afterwards."""
+        """Say why `op` may not overwrite its operand `value`, or return None if nothing needs the old contents."""
         is_private = len(value.uses) == 1 and self.aliases.shared_buffer(value) is None and value.op is not None
         if is_private and value.block is op.block and not self._belongs_outside(value):
-            return None  # as for most values, which then need no lifetime
+            return None  # the usual case, which needs no lifetime
         position, loop = op.position(), enclosing_loop(op)
         for buffer in self.aliases.buffer(value).with_elements():
             foreign, exported, birth, last_read = self.lifetime(buffer)
@@ -106,7 +111,7 @@ class Liveness:
                 return Blocker("exported", value, exported)
             if last_read is not None and last_read.position > position:
                 return Blocker("read", value, last_read.value, last_read.op)
-            # Only a buffer made afresh in each iteration is safe from the reads of the next, this op's own among them.
+            # The next iteration may read any buffer that was made before the loop, if only in this op.
             if loop is not None and birth <= loop.position():
                 return Blocker("next iteration", value, value, loop)
         return None

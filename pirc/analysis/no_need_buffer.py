@@ -1,4 +1,4 @@
-"""Which of a forward program's exports its backward program needs only the shapes of."""
+"""Finds the exports of a forward program whose contents its backward program never reads."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pirc.ops.table import OpTable
 
 
 def no_need_buffer_names(backward: Program, table: OpTable) -> frozenset[str]:
-    """The keyword arguments whose contents nothing reads, at any depth, less those that the caller also gets."""
+    """Return the keyword arguments whose contents no op reads. Outputs and their gradients are left out."""
     if backward.is_fragment:
         return frozenset()
     read = values_read(backward, table)
@@ -19,7 +19,10 @@ def no_need_buffer_names(backward: Program, table: OpTable) -> frozenset[str]:
 
 
 def values_read(program: Program, table: OpTable) -> set[Value]:
-    """Values whose contents some op needs. A `builtin.combine` needs its operands' only if its vector's are needed."""
+    """Return the values whose contents some op reads.
+
+    The operands of a `builtin.combine` count only if its vector is read.
+    """
     read: set[Value] = set()
     for op in reversed(program.walk()):
         facts = table.facts(op)

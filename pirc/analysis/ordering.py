@@ -38,7 +38,7 @@ _position = Operation.position
 
 
 class Timeline:
-    """Ops in printed order. Each query may name ops to overlook."""
+    """Some ops in printed order. Each query skips the ops in `overlooked`."""
 
     def __init__(self, ops: list[Operation]) -> None:
         self.ops = sorted(set(ops), key=_position)
@@ -60,17 +60,19 @@ class Timeline:
         return None
 
     def first_following(self, op: Operation, overlooked: Container[Operation] = ()) -> Operation | None:
-        """The first that may run after `op`, counting the later iterations of the loops around it."""
+        """Return the first op that may run after `op`, including in a later iteration of a loop around it."""
         outermost = op
         while (loop := enclosing_loop(outermost)) is not None:
             outermost = loop
         return self.first_after(outermost, overlooked)
 
     def add(self, op: Operation) -> None:
+        """Insert an op at its position, unless it is there already."""
         if self._index(op) is None:
             insort(self.ops, op, key=_position)
 
     def discard(self, op: Operation) -> None:
+        """Remove an op if it is there. It must still be in the program."""
         if (index := self._index(op)) is not None:
             del self.ops[index]
 
@@ -96,7 +98,7 @@ class Ordering:
     def __init__(self, context: AnalysisContext, aliases: Aliases | None = None) -> None:
         self.context = context
         self.aliases = aliases or Aliases(context.program, context.table)
-        # Only plain tensors' timelines are kept, since no edit changes two of those unseen.
+        # Only the timelines of plain tensors are cached. A container's would change with any edit to its items.
         self._writes: dict[Buffer, Timeline] = {}
         self._accesses: dict[Buffer, Timeline] = {}
 
@@ -118,7 +120,7 @@ class Ordering:
         return self._writes.get(buffer, _EMPTY)
 
     def accesses(self, value: Value) -> Timeline:
-        """The ops that may read or overwrite it."""
+        """Return the ops that may read or overwrite the value, through any alias."""
         buffer = self.aliases.buffer(value)
         if buffer.holders or buffer.elements:
             return Timeline(self._readers(buffer.related()))
@@ -127,11 +129,11 @@ class Ordering:
         return self._accesses[buffer]
 
     def changed_by(self, op: Operation) -> list[Value]:
-        """The operands that it may overwrite, or the stack that it fills or empties."""
+        """Return the operands that an op may overwrite, or the stack that it pushes to or pops from."""
         return op.inputs[:1] if op.name in (PUSH, POP) else written_operands(op, self.context.table.facts(op))
 
     def stack_ops(self, value: Value) -> list[Operation]:
-        """The pushes and pops, if the value is a stack."""
+        """Return the pushes and pops of a stack. Any other value has none."""
         return _stack_ops(self.aliases.buffer(value))
 
     def shared_states(self) -> Iterator[SharedState]:
@@ -185,7 +187,10 @@ class Ordering:
             yield "effect"
 
     def _readers(self, buffers: list[Buffer]) -> list[Operation]:
-        """List the ops that read these buffers. One that needs only the shape counts if a writer may change that."""
+        """List the ops that read these buffers.
+
+        An op that needs only the shape counts too, if some writer may change the shape.
+        """
         counts_shapes = any(_may_change_type(op) for buffer in buffers for op in buffer.writers)
         return [
             user

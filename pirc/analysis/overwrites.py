@@ -13,22 +13,24 @@ from pirc.ops.table import OpFacts
 
 
 class Conflict(NamedTuple):
-    """Why the variant is unsafe: a later need of the buffer, or else a `reason` within the op itself."""
+    """Why an inplace variant is unsafe. `blocker` is a later need of the buffer, and `reason` any other cause."""
 
     value: Value  # the operand that would be overwritten
     blocker: Blocker | None = None
     reason: str = ""
 
     def explain(self, liveness: Liveness) -> str:
+        """Describe the conflict for a remark or a finding."""
         return liveness.explain(self.blocker) if self.blocker else self.reason
 
 
 def overwrite_conflict(
     op: Operation, variant: OpFacts, liveness: Liveness, is_swapped: bool = False
 ) -> Conflict | None:
-    """What would go wrong if `op` became `variant`, with its two operands swapped first if `is_swapped`.
+    """Say what would go wrong if `op` became `variant`, or return None.
 
-    Answers for different ops do not depend on each other: a buffer that is dead after the op is as good as new.
+    With `is_swapped`, the op's two operands are swapped first. The answers for different ops do not depend on each
+    other, because a buffer that is dead after an op behaves like a new one.
     """
     operands = op.operands[::-1] if is_swapped else op.operands
     for result, slot in variant.writes.items():

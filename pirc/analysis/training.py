@@ -23,7 +23,7 @@ class Update(NamedTuple):
 
 
 def optimizer_ops(context: AnalysisContext) -> list[Operation]:
-    """The ops that take a parameter and its gradient. A program that has one is a training step."""
+    """Return the ops that take a parameter and its gradient. A program that has one is a training step."""
 
     def is_optimizer(op: Operation) -> bool:
         facts = context.table.facts(op)
@@ -33,7 +33,7 @@ def optimizer_ops(context: AnalysisContext) -> list[Operation]:
 
 
 def updates(context: AnalysisContext) -> dict[str, Update]:
-    """The float inputs that a training step overwrites, by name: parameters, optimiser state and running statistics."""
+    """Find the float inputs that a training step overwrites: parameters, optimiser state and running statistics."""
     if not optimizer_ops(context):
         return {}
     aliases, found = Aliases(context.program, context.table), dict[str, Update]()
@@ -48,9 +48,9 @@ def updates(context: AnalysisContext) -> dict[str, Update]:
 
 
 def backward_start(context: AnalysisContext, live_bytes: Callable[[Operation], int]) -> Operation | None:
-    """The top-level op with which the backward part begins; None if the program has none.
+    """Return the top-level op that starts the backward part, or None if the program has none.
 
-    Where a loss holds gradients itself, there are several such parts, and this is the one with the most bytes alive.
+    A loss that is itself made of gradients gives several such parts. Then this is the one with the most bytes alive.
     """
     ops = context.program.block.ops
     seeds = [at for at, op in enumerate(ops) if op.name == SHADOW_OUTPUT and _SEED_NAME.fullmatch(port_name(op))]

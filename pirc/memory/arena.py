@@ -1,4 +1,4 @@
-"""Running with every planned tensor inside one arena, so that a wrong plan gives wrong numbers."""
+"""Runs a program with every planned tensor inside one arena, so that a wrong plan gives wrong numbers."""
 
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -36,7 +36,7 @@ class Arena:
         # The interpreter holds bfloat16 as float32. Doubling every address keeps just the overlaps that there were.
         self._stretch = 2 if any(_dtype(tensor) is DType.BFLOAT16 for tensor in self._homes) else 1
         self._items: dict[Value, Iterator[int]] = {}
-        self._tenants: dict[int, weakref.ref[Array]] = {}
+        self._occupants: dict[int, weakref.ref[Array]] = {}
         try:
             self._bytes = np.zeros(plan.arena_bytes * self._stretch, np.uint8).data
         except (MemoryError, OverflowError, ValueError):
@@ -56,14 +56,14 @@ class Arena:
             self.outgrown[tensor] = max(self.outgrown.get(tensor, (0, "")), (needed, describe(content)))
             return content
         low = self.plan.offsets[index] * self._stretch
-        tenant = np.frombuffer(self._bytes[low : low + content.nbytes], content.dtype)
-        self._tenants[index] = weakref.ref(tenant)
-        placed = tenant.reshape(content.shape)
+        occupant = np.frombuffer(self._bytes[low : low + content.nbytes], content.dtype)
+        self._occupants[index] = weakref.ref(occupant)
+        placed = occupant.reshape(content.shape)
         placed[...] = content
         return placed
 
     def _next_item(self, value: Value) -> int | None:
-        """The items of a vector come one by one."""
+        """Return which item of a vector is being allocated, since the interpreter asks for them in turn."""
         if not isinstance(value.type, VectorType):
             return None
         if value not in self._items:
@@ -71,10 +71,10 @@ class Arena:
         return next(self._items[value])
 
     def _vacant(self, tensor: Tensor) -> int:
-        """Of the buffers that a loop has for one result, one that no value from an earlier iteration is still in."""
+        """Choose a buffer for the tensor. In a loop, it must not hold a live value from an earlier iteration."""
         homes = self._homes[tensor]
         for index in homes:
-            if len(homes) == 1 or index not in self._tenants or self._tenants[index]() is None:
+            if len(homes) == 1 or index not in self._occupants or self._occupants[index]() is None:
                 return index
         raise InternalError(f"a loop carries more copies of {tensor_name(tensor)} than were planned")
 
@@ -84,13 +84,15 @@ def _dtype(tensor: Tensor) -> DType:
 
 
 class PlannedRun(NamedTuple):
+    """A run inside an arena. `is_from_ops` says that the plan was read from the ops' attributes."""
+
     run: Run
     plan: Plan
     is_from_ops: bool
 
 
 def run_in_plan(context: AnalysisContext, inputs: Mapping[str, Any], run: Callable[[Allocator], Run]) -> PlannedRun:
-    """Run in the plan that is on the ops, after checking it, or else in a new one for these inputs' shapes."""
+    """Run a program in the plan that is on its ops, after checking it. If it has none, plan for these inputs."""
     program = context.program
     sizes = Sizes(program, shapes=_dynamic_shapes(context, inputs))
     is_from_ops = has_plan(program)
@@ -112,7 +114,7 @@ def run_in_plan(context: AnalysisContext, inputs: Mapping[str, Any], run: Callab
 
 
 def _dynamic_shapes(context: AnalysisContext, inputs: Mapping[str, Any]) -> dict[str, Shape]:
-    """An input that contradicts its type is left for the interpreter to refuse."""
+    """Return the shapes of the given inputs. One that contradicts its type is left for the interpreter to refuse."""
     shapes = {name: array.shape for name, array in inputs.items() if isinstance(array, np.ndarray)}
     ports = program_inputs(context.program)
     for name, value, _ in ports:

@@ -1,4 +1,4 @@
-"""A plan as attributes of the ops: `memory_offsets` and `memory_sizes`, an item for each buffer that the op fills."""
+"""Stores a plan in `memory_offsets` and `memory_sizes`, attributes with an item for each buffer of an op."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def buffers_by_op(demand: Demand) -> dict[Operation, list[int]]:
 
 
 def planned_attributes(plan: Plan) -> dict[Operation, Attributes]:
-    """The new attributes of each op that changes when the plan takes the place of any earlier one."""
+    """Return the new attributes of each op that changes when this plan replaces any earlier one."""
     filled, buffers = buffers_by_op(plan.demand), plan.demand.buffers
     tag = "(Int64)" if plan.demand.context.program.style.tagged else ""
     changed = {}
@@ -48,7 +48,7 @@ def has_plan(program: Program) -> bool:
 
 
 def read_plan(demand: Demand) -> Plan:
-    """The plan that is on the ops, checked against the program as it is now. Buffers take the sizes that it gives."""
+    """Read the plan that is on the ops, and check it against the program. The buffers take the plan's sizes."""
     program, buffers = demand.context.program, demand.buffers
     places: dict[int, tuple[int, int]] = {}
     for op, indices in buffers_by_op(demand).items():

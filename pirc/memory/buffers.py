@@ -34,10 +34,10 @@ class Buffer:
     __slots__ = ("copy", "end", "is_output", "reader", "size", "start", "tensors")
 
     def __init__(self, tensor: Tensor, size: int, start: int) -> None:
-        self.tensors = [tensor]  # made in it; more than one only from the branches of an `if`
+        self.tensors = [tensor]  # the tensors made in it; only the branches of an `if` add more
         self.size = size
         self.start = self.end = start
-        self.reader: Operation | None = None  # the last
+        self.reader: Operation | None = None  # the last op that reads it
         self.is_output = False
         self.copy = 0  # a loop needs a second buffer for a result while it carries that of the iteration before
 
@@ -46,10 +46,12 @@ class Buffer:
 
     @property
     def name(self) -> str:
+        """The name of its first tensor. A loop's further copies are numbered, as in `%8#2`."""
         return tensor_name(self.tensors[0]) + (f"#{self.copy + 1}" if self.copy else "")
 
     @property
     def producer(self) -> Operation:
+        """The op that makes its first tensor."""
         op = self.tensors[0][0].op
         assert op is not None, "only results are allocated"
         return op
@@ -70,7 +72,7 @@ def tensor_name(tensor: Tensor) -> str:
 
 
 def new_tensors(op: Operation, table: OpTable) -> list[Tensor]:
-    """The results that the op allocates. Those of an op that pirc does not know are all taken to be new."""
+    """List the results that an op allocates. For an unknown op, that is all of them."""
     if op.name in _ALLOCATE_NOTHING:
         return []
     facts = table.facts(op)
@@ -88,7 +90,7 @@ def new_tensors(op: Operation, table: OpTable) -> list[Tensor]:
 
 
 class Demand:
-    """What a program asks of memory, in the order that its ops have now."""
+    """The buffers that a program needs, and their lifetimes in the current order of its ops."""
 
     def __init__(self, context: AnalysisContext, sizes: Sizes | None = None) -> None:
         self.context = context
@@ -132,7 +134,10 @@ class Demand:
             self._add_nested(buffer, aliases, op)
 
     def _end_private(self, buffer: Buffer, value: Value) -> bool:
-        """End it at its last reader, if nothing but ops of its own block can reach it. That holds of most."""
+        """End a buffer at its last reader, if it has no aliases and only top-level ops use it.
+
+        That is true of most buffers, and spares them the full liveness analysis. Return whether it applied.
+        """
         context, times = self.context, self.timeline.time
         if self.liveness.aliases.shared_buffer(value) or context.is_kept(value):
             return False
@@ -146,6 +151,7 @@ class Demand:
         return True
 
     def aliases(self, buffer: Buffer) -> AliasClass:
+        """Return the alias class of a buffer's tensor."""
         value, item = buffer.tensors[0]
         aliases = self.liveness.aliases.buffer(value)
         return aliases.elements[item].current() if item is not None and item < len(aliases.elements) else aliases
@@ -161,8 +167,8 @@ class Demand:
         if carrier := next((loop for loop in loops if carried[loop]), None):
             buffer.start, buffer.end = timeline.time[carrier], max(buffer.end, timeline.end_of(carrier))
         siblings = self._latest.get(aliases, [])
-        rival = siblings[0].tensors[-1][0].op if siblings else None
-        if rival and timeline.loops_around(rival) == loops and are_alternatives(rival, op):
+        previous = siblings[0].tensors[-1][0].op if siblings else None
+        if previous and timeline.loops_around(previous) == loops and are_alternatives(previous, op):
             siblings[0].tensors += buffer.tensors  # the copies share this list
             for sibling in siblings:
                 sibling.size, sibling.end = max(sibling.size, buffer.size), max(sibling.end, buffer.end)
@@ -171,7 +177,7 @@ class Demand:
         self.buffers += self._latest[aliases]
 
     def _why_it_piles_up(self, aliases: AliasClass, parts: list[_ClassFacts], loops: tuple[Operation, ...]) -> str:
-        """Why what each iteration makes may outlive any number of later iterations; empty if it cannot."""
+        """Say why a loop may keep what every iteration makes, or return an empty string."""
         for loop in reversed(loops):
             if keeper := next((part.keepers[loop] for part in parts if loop in part.keepers), None):
                 return f"kept by {keeper.citation} on each iteration of the loop at line {loop.line}"
@@ -186,12 +192,13 @@ class Demand:
         return self._classes[aliases]
 
     def resize(self, sizes: list[int]) -> None:
-        """Give the buffers other sizes, before anything has been worked out from them."""
+        """Give the buffers other sizes. Call it before any of the cached figures is read."""
         for buffer, size in zip(self.buffers, sizes, strict=True):
             buffer.size = size
 
     @cached_property
     def spans(self) -> list[Span]:
+        """The start, end and size of each buffer."""
         return [(buffer.start, buffer.end, buffer.size) for buffer in self.buffers]
 
     @cached_property
@@ -219,11 +226,11 @@ class Demand:
         return sorted((each for each in self.buffers if each.start <= time <= each.end), key=lambda each: -each.size)
 
     def value_names(self) -> dict[Buffer, list[str]]:
-        """The values in each buffer. One that may be in several, such as a loop's result, is listed with the last."""
+        """List the values in each buffer. A value that may be in several is listed with the last of them."""
         made = {value for buffer in self.buffers for value, item in buffer.tensors if item is None}
-        heirs = {self.aliases(buffer): buffer for buffer in self.buffers if not buffer.copy}
+        last_buffers = {self.aliases(buffer): buffer for buffer in self.buffers if not buffer.copy}
         names = {each: [each.name] if each.copy else list(map(tensor_name, each.tensors)) for each in self.buffers}
-        for aliases, buffer in heirs.items():
+        for aliases, buffer in last_buffers.items():
             if len(aliases.values) > 1 or buffer.tensors[0][1] is not None:
                 names[buffer] += [
                     value.name
@@ -234,7 +241,7 @@ class Demand:
 
 
 class _ClassFacts:
-    """What takes a walk over a class of aliases, found once however many buffers the class has."""
+    """Caches the facts that take a walk over an alias class, since many buffers may share one class."""
 
     def __init__(self, aliases: AliasClass, demand: Demand) -> None:
         self.aliases, self.demand = aliases, demand
@@ -246,14 +253,14 @@ class _ClassFacts:
 
     @cached_property
     def written_bytes(self) -> int:
-        """The largest inplace result: `cast_` and `assign_out_` may need more than their operand had."""
+        """The size of the largest inplace result. `cast_` and `assign_out_` may outgrow their operand."""
         sizes, table, buffer = self.demand.sizes, self.demand.context.table, self.demand.liveness.aliases.buffer
         written = [op.results[index] for op in self.aliases.writers if (f := table.facts(op)) for index in f.writes]
         return max((sizes.byte_count(value) or 0 for value in written if buffer(value) is self.aliases), default=0)
 
     @cached_property
     def arguments(self) -> Counter[Operation | None]:
-        """For each loop, how many tensors it carries in these values."""
+        """For each loop, how many tensors of this class it carries from one iteration to the next."""
         counts = Counter(v.block.parent for v in self.aliases.values if isinstance(v, BlockArgument) and v.block)
         width = len(self.aliases.with_elements()) if counts else 0
         return Counter({loop: count * max(1, width - 1) for loop, count in counts.items()})

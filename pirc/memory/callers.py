@@ -1,4 +1,4 @@
-"""Memory that is the caller's, and so is in no plan."""
+"""Measures the memory that belongs to the caller, which no plan covers."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from pirc.ops.structure import CONSTANT, is_persistable, port_name
 
 
 class CallersBytes(NamedTuple):
+    """The bytes of the inputs, and of the parameters and other persistable values."""
+
     inputs: int
     persistable: int
     unknown: list[Value]  # inputs whose types give no size

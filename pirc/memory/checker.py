@@ -1,4 +1,4 @@
-"""Checks a plan, sharing no method with those that make it.
+"""Checks a plan, with other algorithms than those that made it.
 
 Placement is checked by a sweep over sorted addresses, where the planners use trees and heaps. Lifetimes are checked by
 following each buffer forward through the ops, where the liveness analysis groups aliases and looks for the last read.
@@ -16,6 +16,8 @@ from pirc.ops.structure import COMBINE, ITEM_AT, OUTPUTS, RUN_ONCE, SPLIT, WHILE
 
 
 class Overlap(NamedTuple):
+    """A fault in a plan, and the op at which it shows."""
+
     op: Operation
     message: str
 
@@ -23,7 +25,7 @@ class Overlap(NamedTuple):
 def check_placement(
     buffers: Sequence[Buffer], offsets: Sequence[int], arena_bytes: int, alignment: int = 1
 ) -> list[Overlap]:
-    """The buffers that are misaligned or outside the arena, and the first two that are in one place at one time."""
+    """Find the buffers that are misaligned or outside the arena, and the first two that overlap while alive."""
     faults = [
         Overlap(buffer.producer, f"{buffer.name} at offset {offset:,} is misaligned, or outside the arena")
         for buffer, offset in zip(buffers, offsets, strict=True)
@@ -32,33 +34,33 @@ def check_placement(
     # The latest buffer at each address, in address order. One that has ended stays until another takes its place.
     lows: list[int] = []
     highs: list[int] = []
-    tenants: list[Buffer] = []
+    occupants: list[Buffer] = []
     for buffer, low in sorted(zip(buffers, offsets, strict=True), key=lambda placed: placed[0].start):
         high = low + buffer.size
         if low == high:
             continue
         first, last = bisect_left(highs, low + 1), bisect_left(lows, high)
-        if last == first + 1 and tenants[first].end < buffer.start:  # the usual case, and quicker than slices
-            lows[first], highs[first], tenants[first] = low, high, buffer
+        if last == first + 1 and occupants[first].end < buffer.start:  # the usual case, and quicker than slices
+            lows[first], highs[first], occupants[first] = low, high, buffer
             continue
-        for other in tenants[first:last]:
+        for other in occupants[first:last]:
             if other.end >= buffer.start:
                 message = f"{buffer.name} at offset {low:,} overlaps {other.name}, which is still alive"
                 return [*faults, Overlap(buffer.producer, message)]
-        lows[first:last], highs[first:last], tenants[first:last] = (low,), (high,), (buffer,)
+        lows[first:last], highs[first:last], occupants[first:last] = (low,), (high,), (buffer,)
     return faults
 
 
 def check_lifetimes(demand: Demand) -> list[Overlap]:
-    """The tensors that do not fit their buffers, and the reads of a buffer after its end."""
-    return _Follower(demand).faults
+    """Find the tensors that do not fit their buffers, and each read of a buffer after it has ended."""
+    return _LifetimeChecker(demand).faults
 
 
-# Of the buffers that a value may be in, the one that ends first; for a vector, that of each item.
+# A value's home is the first to end of the buffers that it may be in. A vector has one for each item.
 _Home = Union[Buffer, list["_Home"], None]  # noqa: UP007  (the name is not yet defined)
 
 
-class _Follower:
+class _LifetimeChecker:
     def __init__(self, demand: Demand) -> None:
         self.context, self.timeline = demand.context, demand.timeline
         self.faults: list[Overlap] = []
@@ -66,12 +68,12 @@ class _Follower:
         self._first_items: dict[int, tuple[_Home, Buffer | None]] = {}
         for buffer in demand.buffers:
             for value, item in buffer.tensors:
-                self._settle(value, item, buffer, demand.sizes.byte_count(value, item) or 0)
+                self._place(value, item, buffer, demand.sizes.byte_count(value, item) or 0)
         self._follow(self.context.program.block)
         for value in self.context.unnamed_outputs:
             self._read(value, None, self.timeline.last)
 
-    def _settle(self, value: Value, item: int | None, buffer: Buffer, size: int) -> None:
+    def _place(self, value: Value, item: int | None, buffer: Buffer, size: int) -> None:
         assert value.op is not None
         if size > buffer.size or not buffer.start <= self.timeline.time[value.op] <= buffer.end:
             self.faults.append(Overlap(value.op, f"{tensor_name((value, item))} does not fit its buffer"))

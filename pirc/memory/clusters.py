@@ -9,27 +9,28 @@ from pirc.memory.spans import Span, compressed, leaf_count, nodes_between
 
 
 def assign_clusters(spans: Sequence[Span]) -> list[int]:
-    """Each span's cluster. They are taken by falling size, then by start, then in order.
+    """Assign a cluster to each span. Larger spans choose first, and among equals the earlier one does.
 
-    Paddle fills one cluster at a time, testing each pair. Giving each span the first cluster that is free for all its
-    life comes to the same.
+    Paddle fills one cluster at a time, and tests each pair of spans. Giving each span the first cluster that is free
+    throughout its life has the same result, and is faster.
     """
     by_size: dict[int, list[int]] = defaultdict(list)
     starts = [span[0] for span in spans]
     for index in sorted(range(len(spans)), key=starts.__getitem__):
         by_size[spans[index][2]].append(index)
     spans = compressed(spans)
-    tenancy, clusters = _Tenancy(leaf_count(spans)), [0] * len(spans)
+    occupancy, clusters = _ClusterOccupancy(leaf_count(spans)), [0] * len(spans)
     for _, indices in sorted(by_size.items(), reverse=True):
-        for index, cluster in zip(indices, tenancy.sweep([spans[index] for index in indices]), strict=True):
+        for index, cluster in zip(indices, occupancy.sweep([spans[index] for index in indices]), strict=True):
             clusters[index] = cluster
     return clusters
 
 
-class _Tenancy:
-    """Two spans overlap if one holds the other's start.
+class _ClusterOccupancy:
+    """Records which clusters are taken when, in two segment trees over time whose nodes are bit sets.
 
-    So each is filed by its start and by its later times, in segment trees whose nodes are bit sets of clusters.
+    Two spans overlap if one contains the other's start. So one tree files each span by its start, and the other by its
+    later times.
     """
 
     def __init__(self, leaves: int) -> None:
@@ -37,9 +38,10 @@ class _Tenancy:
         self._starting, self._covering = [0] * (2 * leaves), [0] * (2 * leaves)
 
     def sweep(self, spans: Sequence[Span]) -> list[int]:
-        """Give a cluster to each of these, which come by rising start."""
+        """Assign a cluster to each of these spans, which must be sorted by their start."""
         starting, covering, clusters = self._starting, self._covering, []
-        # By height, all that covers the leaf at hand from there up. A span covers only nodes to the right of these.
+        # `above[h]` holds the clusters that cover the current leaf at height h or higher. It stays valid, since a
+        # new span covers only nodes further right.
         above, leaf = [0] * (self._leaves.bit_length() + 1), 0
         for start, end, _ in spans:
             previous, leaf = leaf, start + self._leaves

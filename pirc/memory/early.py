@@ -15,14 +15,16 @@ from pirc.analysis.costs import flops_of
 from pirc.ir import Operation, Value
 from pirc.memory.buffers import Buffer, Demand
 
-_FLOPS_PER_BYTE = 4  # that an op makes: one that only moves data takes time too
+_FLOPS_PER_BYTE = 4  # the cost of each byte that an op makes, since moving data takes time too
 _NOTABLE_RATIO = 1.25
 _NOTABLE_BYTES = 64 << 10
 
 
 class EarlyPeak(NamedTuple):
+    """The estimated peak when each op runs as early as it can."""
+
     peak_bytes: int
-    culprit: Operation | None  # of the ops that ran ahead of their place, that which makes the most bytes
+    culprit: Operation | None  # the op with the largest result among those that run early
 
     def exceeds(self, peak_bytes: int) -> bool:
         """Whether the gap is more than the estimate's own error."""
@@ -30,7 +32,10 @@ class EarlyPeak(NamedTuple):
 
 
 def early_peak(demand: Demand) -> EarlyPeak:
-    """An estimate, in which an op's time goes by its arithmetic and its size. It is never below the printed order's."""
+    """Estimate the peak, taking each op's duration from its FLOPs and its size.
+
+    The result is never below the peak of the printed order.
+    """
     starts, ends = _times(demand)
     lives = [
         (starts[op := buffer.producer], max(ends[op], _last_read(buffer, demand, ends))) for buffer in demand.buffers
@@ -57,7 +62,7 @@ def executor_peak_bytes(demand: Demand) -> int:
 
 
 def _times(demand: Demand) -> tuple[dict[Operation, int], dict[Operation | None, int]]:
-    """When each op starts and ends. Those in a region run one after another, once all that they use exists."""
+    """Estimate when each op starts and ends. The ops of a region run in turn, once all that they use exists."""
     made: dict[int, int] = defaultdict(int)
     for buffer in demand.buffers:
         made[buffer.start] += buffer.size

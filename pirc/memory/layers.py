@@ -11,7 +11,10 @@ _NEARLY_ALL = 0.85
 
 
 def peak_by_layer(demand: Demand) -> dict[str, int]:
-    """The bytes alive at the peak, by the layer whose op made them, largest first. Gradient ops name no layer."""
+    """Add up the bytes alive at the peak by the layer that made them, largest first.
+
+    Gradient ops name no layer, so they get a row of their own.
+    """
     sizes = Counter[str]()
     for buffer in demand.alive_at(demand.peak_time) if demand.buffers else ():
         sizes[layer_of(buffer.producer) or (GRADIENTS if "_grad" in buffer.producer.name else NO_LAYER)] += buffer.size
@@ -19,7 +22,10 @@ def peak_by_layer(demand: Demand) -> dict[str, int]:
 
 
 def rolled_up(sizes: dict[str, int]) -> dict[str, int]:
-    """The same by outer layers. One that holds nearly everything says nothing, so it gives way to its parts."""
+    """Add up the sizes of inner layers by their outer layer.
+
+    An outer layer that holds nearly everything would tell the reader nothing, so its parts are listed instead.
+    """
     rows = Counter({name: size for name, size in sizes.items() if not name.startswith("/")})
     total, opened = sum(sizes.values()) - rows.total(), "/"
     while True:

@@ -9,9 +9,10 @@ from pirc.memory.spans import Span, leaf_count, nodes_between
 
 
 class Occupancy:
-    """Two spans overlap if one holds the other's start. So each is filed twice: by its start, and by all its times.
+    """Records the address ranges that are taken at each time.
 
-    A node's ranges are one sorted list of bounds: low, high, low, high.
+    Two spans overlap if one contains the other's start. So each is filed twice: by its start, and by all its times. A
+    node stores its ranges as one sorted list of bounds: low, high, low, high.
     """
 
     def __init__(self, spans: Sequence[Span]) -> None:
@@ -57,7 +58,7 @@ class Occupancy:
 
 
 def _add(tree: list[list[int] | None], node: int, low: int, high: int) -> bool:
-    """Merge a range into a node's. False if it had all of it."""
+    """Merge a range into a node's ranges. Return False if the node already covered all of it."""
     ranges = tree[node]
     if ranges is None:
         tree[node] = [low, high]

@@ -20,7 +20,7 @@ _MAX_ROUNDS = 40
 
 
 def assign_offsets(spans: Sequence[Span]) -> list[int]:
-    """An offset for each span, in the unit of the sizes, which must all be positive."""
+    """Assign an offset to each span, in the unit of the sizes. The sizes must all be positive."""
     if not spans:
         return []
     spans = compressed(spans)
@@ -59,7 +59,11 @@ def _sorted_by(indices: Iterable[int], keys: Sequence[bool | tuple[int, ...]]) -
 
 
 def _priorities(peak: int) -> list[Callable[[Span], tuple[int, ...]]]:
-    """Sort keys. Those alive at the peak must lie with no gaps, and stacked by end or start they leave in one piece."""
+    """Return the sort keys of the orders to try.
+
+    The buffers that are alive at the peak must lie without gaps. Stacking them by their end or their start keeps the
+    free space in one piece as they come and go.
+    """
     return [
         lambda span: (-span[2], span[0]),
         lambda span: (0, span[0], -span[1]) if span[0] <= peak <= span[1] else (1, -span[2], -span[1]),
@@ -69,7 +73,7 @@ def _priorities(peak: int) -> list[Callable[[Span], tuple[int, ...]]]:
 
 
 def _sweep(spans: Sequence[Span]) -> list[int]:
-    """What a best-fit allocator would do as the program ran."""
+    """Assign offsets as a best-fit allocator would while the program runs."""
     offsets, heap = [0] * len(spans), _Heap()
     by_end = sorted(range(len(spans)), key=lambda index: spans[index][1], reverse=True)
     for index in sorted(range(len(spans)), key=lambda index: (spans[index][0], -spans[index][1], -spans[index][2])):

@@ -19,11 +19,15 @@ MAX_ALIGNMENT = 1 << 30
 
 
 class Cluster(NamedTuple):
+    """Buffers that take turns in one piece of memory."""
+
     size: int
     buffers: list[Buffer]
 
 
 class Plan(NamedTuple):
+    """An offset in one arena for each buffer. `clusters` is set only by that strategy."""
+
     demand: Demand
     offsets: list[int]  # one for each of `demand.buffers`
     arena_bytes: int
@@ -31,7 +35,7 @@ class Plan(NamedTuple):
 
 
 def make_plans(demand: Demand, *strategies: Strategy, alignment: int = DEFAULT_ALIGNMENT) -> list[Plan]:
-    """A plan for each strategy, passed by the checker."""
+    """Make a plan with each strategy, and check it."""
     if not 0 < alignment <= MAX_ALIGNMENT or alignment & (alignment - 1):
         raise PirError(None, f"the alignment must be a power of two, from 1 to {MAX_ALIGNMENT:,}, not {alignment}")
     plans = [(_by_offsets if name == "offsets" else _by_clusters)(demand, alignment) for name in strategies]

@@ -18,14 +18,14 @@ from pirc.ops.structure import ITEM_AT, OUTPUTS, SPLIT
 # Only the last readers of a buffer are followed, so that a large class of aliases costs no more than a small one.
 _MOST_HOLDERS = 64
 
-# In which order an op has what it needs made: as the program had it, or the latest first.
+# The order in which to run an op's dependencies: as they were printed, or the latest first.
 _Visit = Callable[[list[int]], Iterator[int]]
 
 
 class Dependencies:
-    """The dependence order among top-level ops, each of which answers for all that is nested in it.
+    """The dependence order of the top-level ops. Each of them stands for all the ops nested in it.
 
-    `before[i]` holds the indices, in `ops`, of those that must run before `ops[i]`.
+    `before[i]` holds the indices, in `ops`, of the ops that must run before `ops[i]`.
     """
 
     def __init__(self, ordering: Ordering) -> None:
@@ -43,7 +43,10 @@ class Dependencies:
             before.discard(place)
 
     def _chain(self, accesses: Iterable[tuple[int, bool]]) -> None:
-        """Each follows the last writer, and a writer also the readers since then."""
+        """Order the accesses to one piece of state.
+
+        Each access follows the last write, and a write also follows the reads since then.
+        """
         last_writer: list[int] = []
         readers: list[int] = []
         for place, is_write in accesses:
@@ -56,18 +59,18 @@ class Dependencies:
 
 
 def best_order(demand: Demand, dependencies: Dependencies) -> list[Operation]:
-    """The most promising order. Regions are only estimated, so the caller must measure it."""
+    """Return the most promising order. Its peak is only estimated for regions, so the caller must measure it."""
     graph = _Graph(demand, dependencies)
     everything = range(len(dependencies.ops))
     in_order = [index for index in everything if not graph.is_source[index]]
     on_demand = [index for index in everything if not graph.after[index]]
-    tactics: list[tuple[list[int], _Visit]] = [(in_order, iter), (on_demand, iter), (on_demand, reversed)]
-    runs = (_Run(graph, [*goals, *everything], visit) for goals, visit in tactics)
+    strategies: list[tuple[list[int], _Visit]] = [(in_order, iter), (on_demand, iter), (on_demand, reversed)]
+    runs = (_Run(graph, [*goals, *everything], visit) for goals, visit in strategies)
     return [dependencies.ops[index] for index in min(runs, key=lambda run: run.peak).order]
 
 
 def moved_ops(old: Sequence[Operation], new: Sequence[Operation]) -> list[Operation]:
-    """The fewest ops whose moving turns one order into the other: those outside a longest common subsequence."""
+    """Return the fewest ops that must move to turn the old order into the new one."""
     rank = {op: index for index, op in enumerate(old)}
     tails: list[int] = []
     previous: dict[int, int] = {}
@@ -83,7 +86,7 @@ def moved_ops(old: Sequence[Operation], new: Sequence[Operation]) -> list[Operat
 
 
 class _Graph:
-    """Ops and buffers, by index."""
+    """The ops and buffers of a program, referred to by their indices."""
 
     def __init__(self, demand: Demand, dependencies: Dependencies) -> None:
         self.before = [sorted(before) for before in dependencies.before]
@@ -124,7 +127,7 @@ class _Graph:
 
 
 class _Run:
-    """One order: each goal in turn, after what it needs, and whatever has become worth running on the way."""
+    """Builds one order. It runs each goal after the ops that it needs, and on the way any op that frees memory."""
 
     def __init__(self, graph: _Graph, goals: Iterable[int], visit: _Visit) -> None:
         self.graph = graph
@@ -133,7 +136,7 @@ class _Run:
         self._has_run = [False] * len(graph.before)
         self._waits = [sum(not graph.is_source[earlier] for earlier in before) for before in graph.before]
         self._holder_counts = [len(holders) for holders in graph.holders]
-        self._frees = [0] * len(graph.before)  # if it ran now
+        self._frees = [0] * len(graph.before)  # the bytes that each op would free if it ran now
         for size, holders in zip(graph.sizes, graph.holders, strict=True):
             if len(holders) == 1:
                 self._frees[holders[0]] += size

@@ -29,9 +29,10 @@ def item_type(value: Value, item: int | None) -> Type:
 
 
 class Sizes:
-    """`batch` is the first -1 of each input, and each other is the least that the program takes.
+    """The concrete size of each tensor in a program.
 
-    `shapes` gives whole shapes, by an input's name or a value's (`%7`).
+    `batch` is the size of each input's first -1. Every other -1 is the least size that the program accepts. `shapes`
+    gives whole shapes, by the name of an input or of a value such as `%7`.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Sizes:
         return list(self._guessed)
 
     def shape(self, value: Value | None, item: int | None = None) -> Shape | None:
-        """The shape of a dense tensor, or of one process's part of it; None for every other type."""
+        """Return the shape of a dense tensor, or of one process's part of it. It is None for any other type."""
         tensor = None if value is None else self._tensor(value, item)
         if value is None or tensor is None:
             return None
@@ -110,7 +111,7 @@ class Sizes:
         return PirError(self.program.locate(value), message)
 
     def _guess_symbols(self) -> None:
-        """A size that depends on data is taken to be that of an operand: the same axis, or else its elements."""
+        """Guess each size that depends on data from an operand: its same axis, or its number of elements."""
         for key, (value, axis) in self._types.origins.items():
             op, rank = value.op, getattr(value.type, "rank", -1)
             if op is not None and op.name not in OUTPUTS and is_persistable(value):

@@ -10,7 +10,7 @@ Span = tuple[int, int, int]
 
 
 def compressed(spans: Sequence[Span]) -> list[Span]:
-    """The same overlaps in as few times as possible: one for each run of starts that an end follows."""
+    """Renumber the times so that there are as few as possible, and the same spans still overlap."""
     starts, ends = {span[0] for span in spans}, {span[1] for span in spans}
     first, last = {}, {}
     slot, is_open = 0, False
@@ -33,12 +33,15 @@ def load_over_time(spans: Sequence[Span], time_count: int) -> list[int]:
 
 
 def leaf_count(spans: Sequence[Span]) -> int:
-    """Of a tree in which node 1 is the root, node n has children 2n and 2n + 1, and the leaves are times."""
+    """Return the number of leaves in a segment tree that has a leaf for each time.
+
+    Node 1 is the root, and node n has the children 2n and 2n + 1.
+    """
     return 1 << max((end for _, end, _ in spans), default=0).bit_length()
 
 
 def nodes_between(left: int, right: int) -> list[int]:
-    """The fewest nodes that make up the leaves from `left` up to, and without, `right`."""
+    """Return the fewest nodes that cover the leaves from `left` up to, but not including, `right`."""
     nodes = []
     while left < right:
         if left & 1:

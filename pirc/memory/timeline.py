@@ -7,6 +7,8 @@ from pirc.ops.structure import IF, RUN_ONCE
 
 
 class Timeline:
+    """Numbers a program's ops in printed order, including the nested ones."""
+
     def __init__(self, program: Program) -> None:
         self.ops = program.walk()
         self.time = {op: index for index, op in enumerate(self.ops)}
@@ -14,7 +16,7 @@ class Timeline:
         self._loops: dict[Block | None, tuple[Operation, ...]] = {program.block: ()}
 
     def end_of(self, op: Operation) -> int:
-        """The time of the last op nested in it, or its own."""
+        """Return the time of the last op that is nested in this one, or its own time if there is none."""
         while last := next((block.last for block in reversed(op.blocks) if block.last), None):
             op = last
         return self.time[op]
@@ -29,7 +31,10 @@ class Timeline:
         return loops
 
     def needed_until(self, reader: Operation, born: int) -> int:
-        """How long a read keeps a buffer that was made at `born`: a later loop reads it in every iteration."""
+        """Return how long a read keeps alive a buffer that was made at the time `born`.
+
+        A loop that starts later reads the buffer in every iteration, so it keeps it until the loop ends.
+        """
         for loop in self.loops_around(reader) if reader.block and reader.block.region else ():
             if self.time[loop] >= born:
                 return self.end_of(loop)
@@ -37,7 +42,7 @@ class Timeline:
 
 
 def are_alternatives(first: Operation, second: Operation) -> bool:
-    """Whether they are in different branches of one `if`."""
+    """Whether two ops are in different branches of one `if`."""
     blocks = {}
     op = first
     while (parent := op.parent) is not None:

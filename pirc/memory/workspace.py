@@ -19,7 +19,7 @@ _UNFOLDING = [name + suffix for name in (*_FORWARD, *_TRANSPOSED) for suffix in 
 
 
 class Workspace(NamedTuple):
-    """That of the op at which tensors and workspace together are highest."""
+    """The workspace of the op at which tensors and workspace together take the most memory."""
 
     engine: str
     op: Operation | None  # None if no workspace rises above the tensors' own peak
@@ -28,11 +28,12 @@ class Workspace(NamedTuple):
 
 
 def unfolded_bytes(op: Operation, shape_of: Callable[[Value | None], tuple[int, ...] | None]) -> int:
-    """The size of a convolution's matrix. A filter of one element, with no stride or padding, needs none."""
+    """Return the size of a convolution's unfolded matrix. A 1x1 filter without stride or padding needs none."""
     if len(op.operands) < 2 or op.operands[0] is None or not isinstance(type := op.operands[0].type, TensorType):
         return 0
     is_transposed = op.name.removesuffix("_grad") in _TRANSPOSED
-    # A transposed convolution has a window for each element of its operand. A gradient is given the result's own.
+    # A transposed convolution has a window for each element of its operand.
+    # A gradient op's third operand has the shape of the forward result.
     windows = op.operands[:1] if is_transposed else op.operands[2:3] if op.name.endswith("_grad") else op.results[:1]
     weight, image = shape_of(op.operands[1]), shape_of(windows[0]) if windows else None
     if not weight or not image:
@@ -45,7 +46,7 @@ def unfolded_bytes(op: Operation, shape_of: Callable[[Value | None], tuple[int, 
 
 
 def workspace_of(demand: Demand, engine: str) -> Workspace:
-    """oneDNN convolves directly, and so does a GPU as far as this can tell."""
+    """Find the workspace that raises the peak most. oneDNN and GPU kernels are taken to need none."""
     highest = Workspace(engine, None, 0, demand.peak_bytes)
     for op in demand.context.program.find(*_UNFOLDING) if engine != "onednn" else ():
         if backend_of(op) in (None, "CPU"):

@@ -1,4 +1,4 @@
-"""The attributes of an op: their defaults, their older names, and whether a value is of its kind."""
+"""The attributes of an op: their defaults, their older names, and the kind of value that each takes."""
 
 from __future__ import annotations
 
@@ -41,13 +41,13 @@ def default_value(facts: OpFacts, key: str) -> Any:
 
 
 def missing_defaults(facts: OpFacts, attrs: Mapping[str, Any]) -> dict[str, Any]:
-    """The defaults of the attributes that an op lacks."""
+    """Return the default of each attribute that an op lacks."""
     absent = [key for key in facts.attributes if key not in attrs and OLDER_NAMES.get(key, key) not in attrs]
     return {key: value for key in absent if (value := default_value(facts, key)) is not None}
 
 
 def attribute_value(facts: OpFacts, attrs: Mapping[str, Any], key: str, fallbacks: Mapping[str, Any] = {}) -> Any:
-    """An attribute under either of its names, or else its default; None if it has none."""
+    """Return an attribute under its new or its old name. If it is absent, return its default, or None."""
     value = attrs.get(key)
     if value is None and key in OLDER_NAMES:
         value = attrs.get(OLDER_NAMES[key])
@@ -57,7 +57,10 @@ def attribute_value(facts: OpFacts, attrs: Mapping[str, Any], key: str, fallback
 
 
 def misfit(value: Any, kind: str) -> str | None:
-    """What an attribute of this kind must be, if the value is not that. Text does not show a number's width."""
+    """If a value is not of this kind, describe what it should be; otherwise return None.
+
+    The width of a float is not checked, since printed text does not show it.
+    """
     if kind.endswith("[]") or kind == "intarray":
         item = "i64" if kind == "intarray" else kind[:-2]
         is_list = type(value) is tuple and not any(misfit(each, item) for each in value)
@@ -70,6 +73,6 @@ def misfit(value: Any, kind: str) -> str | None:
         is_spelt_out = isinstance(value, str) and kind.startswith("scalar")
         return None if is_spelt_out or isinstance(value, (int, float, complex)) else "a number"
     if kind == "dtype" and isinstance(value, Opaque):
-        return None  # one that pirc does not know
+        return None  # a dtype that pirc does not know
     wanted = {"bool": bool, "str": str, "dtype": DType, "place": Place}.get(kind)
     return _KIND_WORDS[kind] if wanted is not None and type(value) is not wanted else None

@@ -36,11 +36,14 @@ _TAGS = {
 
 
 class IllTyped(ValueError):
-    """An op that was asked for cannot take its operands."""
+    """Raised when the op to build cannot take the operands or attributes that it is given."""
 
 
 class Builder:
-    """Builds ops that belong to no block yet. Unless `names_results`, whoever inserts them must name them."""
+    """Builds ops that are not in a block yet.
+
+    If `names_results` is false, the results have no names, and whoever inserts the ops must name them.
+    """
 
     def __init__(
         self,
@@ -59,7 +62,7 @@ class Builder:
         return tensor_type(shape, named_dtype(dtype), self.program.style.tensor_kind)
 
     def attribute(self, op_name: str, key: str, value: object) -> Attribute:
-        """Make that attribute of that op, in the program's style. An Attribute from another op stays as it is."""
+        """Make an op's attribute in the program's print format. An existing Attribute is returned unchanged."""
         if isinstance(value, Attribute) or not self.program.style.tagged:
             return attribute(value)
         facts = self.table.lookup(op_name)
@@ -76,9 +79,9 @@ class Builder:
         result_types: Sequence[Type] | None = None,
         attrs: Mapping[str, object] | None = None,
     ) -> Operation:
-        """An op with sorted attributes. Its result types are inferred, and its attributes default, unless given.
+        """Build an op. Result types that are not given are inferred, and missing attributes get their defaults.
 
-        An op as an operand stands for its first result. `stop_gradient` is true where it is true of every operand.
+        An op among the operands stands for its first result. `stop_gradient` is true if it is true of every operand.
         """
         values = [operand.result if isinstance(operand, Operation) else operand for operand in operands]
         entries = self._completed(name, attrs or {})
@@ -139,11 +142,11 @@ class Builder:
         return self.tensor(inferred.shape, inferred.dtype) if is_known else None  # type: ignore[union-attr]
 
     def full(self, value: float, dtype: DType | str = DType.FLOAT32, shape: Sequence[int] = (1,)) -> Operation:
-        """A scalar operand, such as the factor of `scale`."""
+        """Build a `full`. By default it has one element, as a scalar operand such as the factor of `scale` does."""
         attrs = {"dtype": dtype, "place": Place("cpu"), "shape": tuple(shape), "value": value}
         return self.op("pd_op.full", [], [self.tensor(shape, dtype)], attrs)
 
     def full_int_array(self, values: Sequence[int]) -> Operation:
-        """A list operand, such as the shape of `reshape`."""
+        """Build a constant list of integers, such as the shape operand of `reshape`."""
         attrs = {"dtype": DType.INT64, "place": Place("cpu"), "value": tuple(values)}
         return self.op("pd_op.full_int_array", [], [self.tensor([len(values)], DType.INT64)], attrs)

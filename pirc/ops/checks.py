@@ -1,4 +1,4 @@
-"""What type rules are written with: reading operands and attributes, and stating what must hold of them."""
+"""Helpers for type rules: they read operands and attributes, and state what must be true of them."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ Ints: TypeAlias = Any
 
 
 class Mismatch(Exception):
-    """Paddle would refuse the op. The message says why, as words to follow `NAME:`."""
+    """Raised when Paddle would refuse the op. The message says why, and is printed after the op's name."""
 
 
 class Undecided(Exception):
-    """Too little is known to say even the rank, so the declared types stand."""
+    """Raised when too little is known to infer even the rank. The results then keep their declared types."""
 
 
 class Condition(NamedTuple):
-    """What an op needs of sizes that are known only at run time."""
+    """A requirement that an op has on sizes that are known only at run time."""
 
     kind: Literal["equal", "broadcast", "at least"]
     first: Dim
@@ -45,7 +45,7 @@ class Condition(NamedTuple):
         return a >= b if self.kind == "at least" else a == b or (self.kind == "broadcast" and 1 in (a, b))
 
 
-CONDITIONS: ContextVar[list[Condition]] = ContextVar("conditions")  # of the rule that is running
+CONDITIONS: ContextVar[list[Condition]] = ContextVar("conditions")  # those that the running rule has stated
 
 
 def require(holds: object, complaint: str) -> None:
@@ -63,7 +63,7 @@ def _require_or_record(condition: Condition, complaint: str) -> None:
 
 
 def equal(first: Dim, second: Dim, complaint: str) -> Dim:
-    """Require two sizes to be equal, and return the better known. `complaint` has a `{}` for each."""
+    """Require two sizes to be equal, and return the more exact one. `complaint` has a `{}` for each size."""
     if first != second:
         _require_or_record(Condition("equal", first, second), complaint)
     return second if first is UNKNOWN or isinstance(second, int) else first
@@ -76,7 +76,7 @@ def at_least(size: Dim, bound: Dim, complaint: str) -> None:
 
 
 def divided(size: Dim, divisor: Dim, complaint: str) -> Dim:
-    """A quotient that must leave no remainder. `complaint` has a `{}` for the size, and one for the divisor."""
+    """Divide a size, and require that no remainder is left. `complaint` has a `{}` for each of the two."""
     require(divisor != 0, complaint.format(size, divisor))
     quotient = size // divisor
     equal(size, quotient * divisor, complaint.replace("{}", "{0}", 1).replace("{}", str(divisor), 1))
@@ -84,7 +84,7 @@ def divided(size: Dim, divisor: Dim, complaint: str) -> Dim:
 
 
 def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
-    """The shape to which these shapes broadcast."""
+    """Return the shape to which these shapes broadcast, and require that they do."""
     result: list[Dim] = []
     for index, column in enumerate(zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1), 1):
         size = column[0]
@@ -93,7 +93,7 @@ def broadcast(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
                 _require_or_record(
                     Condition("broadcast", size, other), f"sizes {{}} and {{}} on axis {-index} do not broadcast"
                 )
-            size = dims.either(size, other)
+            size = dims.broadcast_size(size, other)
         result.append(size)
     return tuple(result[::-1])
 
@@ -116,7 +116,7 @@ def has_min_rank(x: Tensor, name: str, rank: int) -> None:
 
 
 def has_float64(*operands: object) -> bool:
-    """For `misdeclared`, where Paddle declares float32 whatever it is given."""
+    """Whether any operand is float64. It serves as `misdeclared` for ops that Paddle always declares as float32."""
     return any(isinstance(operand, Tensor) and operand.dtype is DType.FLOAT64 for operand in operands)
 
 
@@ -138,7 +138,10 @@ def axes_in(axes: Ints, rank: int) -> list[int]:
 
 
 def ints(given: Ints) -> list[Dim]:
-    """Return the integers of an operand or attribute, which may be symbolic. Raises Undecided if their count is."""
+    """Return the integers of an operand or attribute, which may be symbolic.
+
+    Raises Undecided if it is not known how many there are.
+    """
     if isinstance(given, (list, tuple)):
         return [number for item in given for number in ints(item)]
     if not isinstance(given, Tensor):
@@ -166,7 +169,7 @@ def sizes(given: Ints) -> list[Dim]:
 
 
 def scalar(given: Tensor | float) -> Element:
-    """The one element of a tensor, or an attribute."""
+    """Return the only element of a tensor, or an attribute as it is."""
     if not isinstance(given, Tensor):
         return given
     return given.values[0] if given.values else UNKNOWN
@@ -184,7 +187,10 @@ def channel_axis(data_format: str, rank: int) -> int:
 
 
 def promoted(tensors: Iterable[Tensor]) -> DType:
-    """The dtype of arithmetic on them. Versions of Paddle differ on a mix with integers, so that is left open."""
+    """Return the dtype of arithmetic on these tensors.
+
+    Paddle's versions differ on a mix of dtypes that includes integers, so the result is UNDEFINED for that.
+    """
     dtypes = {tensor.dtype for tensor in tensors}
     if len(dtypes) == 1:
         return dtypes.pop()

@@ -19,14 +19,19 @@ _SILENT = ("c_identity", "c_split", "c_sync_comm_stream", "comm_init_all", "sync
 
 
 class Collective(NamedTuple):
+    """What a communication op does, whichever of its names it has."""
+
     kind: str
     ring_id: int
-    place: object  # in the ring: of the root, or of the peer
+    place: object  # the position of the root or the peer in the ring
     reduction: str | None
 
 
 def collective_of(op: Operation) -> Collective | None:
-    """Describe an op's communication, or return None. An unknown op with a ring is taken to wait for all of it."""
+    """Describe an op's communication, or return None if it has none.
+
+    An unknown op that has a `ring_id` is assumed to wait for every rank of that ring.
+    """
     ring_id = op.attrs.get("ring_id") if "ring_id" in op.attrs.text else None
     name = base_name(op.short_name)
     if not isinstance(ring_id, int) or ring_id < 0 or name in _SILENT or name.endswith("_grad"):

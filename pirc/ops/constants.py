@@ -15,7 +15,7 @@ __all__ = ["FULL", "FULL_INT_ARRAY", "constant_ints", "constant_scalar", "consta
 
 
 def constant_scalar(value: Value | None) -> float | None:
-    """The number that a one-element `full` was made with. The caller must know that nothing overwrites it."""
+    """Return the number in a one-element `full`, or None. The caller must check that nothing overwrites it."""
     if value is None or value.op is None or value.op.name != FULL:
         return None
     number = value.op.attrs.get("value")
@@ -31,7 +31,7 @@ def constant_scalar(value: Value | None) -> float | None:
 
 
 def constant_ints(value: Value | None) -> tuple[int, ...] | None:
-    """The integers that a `full_int_array` was made with. The caller must know that nothing overwrites it."""
+    """Return the integers in a `full_int_array`, or None. The caller must check that nothing overwrites it."""
     if value is None or value.op is None or value.op.name != FULL_INT_ARRAY:
         return None
     numbers = value.op.attrs.get("value")
@@ -39,7 +39,7 @@ def constant_ints(value: Value | None) -> tuple[int, ...] | None:
 
 
 def constant_type(value: Value) -> Inferred:
-    """The declared type, with the elements of a constant: what Paddle knows of an operand when it builds an op."""
+    """Return what Paddle knows of an operand when it builds an op: its declared type, and a constant's elements."""
     from pirc.ops.tensors import Tensor, Vector, declared
 
     if value.op is not None and value.op.name == COMBINE and None not in value.op.operands:

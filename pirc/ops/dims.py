@@ -17,6 +17,8 @@ _Kind: TypeAlias = Literal["symbol", "floor", "min", "max", "broadcast"]
 
 
 class Atom:
+    """A size that cannot be simplified further: a symbol, or a floor division, minimum, maximum or broadcast."""
+
     __slots__ = ("args", "key", "kind", "least", "symbols")
 
     def __init__(self, kind: _Kind, args: tuple[Dim, ...], key: str, least: float) -> None:
@@ -107,7 +109,7 @@ def symbols_of(size: Dim) -> frozenset[str]:
 
 
 def least(size: Dim) -> float:
-    """Return a lower bound on a size."""
+    """Return a lower bound on a size. It is minus infinity if none is known."""
     return size.least if isinstance(size, Expr) else size
 
 
@@ -142,14 +144,14 @@ def ceil_divide(size: Dim, divisor: Dim) -> Dim:
 
 
 def minimum(first: Dim, second: Dim) -> Dim:
-    """The smaller of two sizes, as a formula if that is not known."""
+    """Return the smaller of two sizes, or a formula for it if that depends on the run."""
     if least(second - first) >= 0 or least(first - second) >= 0:
         return first if least(second - first) >= 0 else second
     return _atom("min", _sorted([first, second]), min(least(first), least(second)))
 
 
 def maximum(first: Dim, second: Dim) -> Dim:
-    """The larger of two sizes, as a formula if that is not known."""
+    """Return the larger of two sizes, or a formula for it if that depends on the run."""
     if least(first - second) >= 0 or least(second - first) >= 0:
         return first if least(first - second) >= 0 else second
     parts = [part for size in (first, second) for part in _parts(size, "max")]
@@ -158,13 +160,13 @@ def maximum(first: Dim, second: Dim) -> Dim:
     return _atom("max", _sorted(kept), max(map(least, kept)))
 
 
-def either(first: Dim, second: Dim) -> Dim:
-    """The broadcast of two sizes, given that it succeeds: whichever is not 1."""
+def broadcast_size(first: Dim, second: Dim) -> Dim:
+    """Return the size to which two sizes broadcast, assuming that they do."""
     for size, other in ((first, second), (second, first)):
         if size == other or other == 1 or (isinstance(size, int) and size != 1):
             return size
     for size, other in ((first, second), (second, first)):
-        # `table[:n]` against `n`: were the table shorter, the two would not fit.
+        # Broadcasting `table[:n]` with `n` gives `n`, since a shorter table would make the op fail.
         is_cut_to_it = size in (parts := _parts(other, "min")) and all(p is size or least(p) > 1 for p in parts)
         if least(size) > 1 or is_cut_to_it:
             return size
@@ -244,7 +246,7 @@ def _parts(size: Dim, kind: _Kind) -> tuple[Dim, ...]:
 
 
 def _normal(terms: _Terms) -> Dim:
-    """Terms go by falling degree, which is also the order that exact division needs."""
+    """Intern a polynomial. Its terms are sorted by falling degree, which is the order that exact division needs."""
     kept = sorted((term for term in terms.items() if term[1]), key=lambda term: (-len(term[0]), term[0]))
     if not kept or not kept[0][0]:
         return kept[0][1] if kept else 0
@@ -299,7 +301,7 @@ def _floor_of_rest(size: Dim, divisor: int) -> Dim:
 
 
 def _exact_quotient(size: Dim, divisor: Expr) -> Dim | None:
-    """Long division of polynomials; None if it leaves a remainder."""
+    """Divide one polynomial by another, or return None if that leaves a remainder."""
     lead, lead_factor = next(iter(divisor.terms.items()))
     quotient: Dim = 0
     for _ in range(_MAX_TERMS):

@@ -46,9 +46,9 @@ def ranks_of(ops: Sequence[Operation]) -> set[int]:
 def stated_layouts(
     values: Sequence[Value | None], slots: Sequence[SlotDistAttr]
 ) -> Iterator[tuple[Value, Type, DistAttr]]:
-    """Pairs one side of an `op_dist_attr` with the op's values: each tensor's value, type and stated layout.
+    """Yield the value, the type and the stated layout of each tensor on one side of an `op_dist_attr`.
 
-    Paddle lists no operands for some ops, and a layout on an empty mesh for what is absent. Both are passed over.
+    Paddle lists no operands for some ops, and gives an absent tensor a layout on an empty mesh. Both are skipped.
     """
     for value, slot in zip(values, slots, strict=False):
         if value is None or slot is None:

@@ -1,4 +1,4 @@
-"""The elements of small tensors, from which a model computes its shapes. Whatever is in doubt is unknown."""
+"""Follows the elements of the small tensors from which a model computes its shapes. A doubtful one is unknown."""
 
 from __future__ import annotations
 
@@ -41,7 +41,10 @@ def filled(dims: Sequence[Dim], dtype: DType, number: Any) -> Tensor:
 
 
 def computed(result: Tensor, function: Callable[..., Any], *operands: Tensor) -> Tensor:
-    """The result with its elements, where each operand has them all or has just one."""
+    """Apply a function to the operands' elements, and return `result` with those that it gives.
+
+    Each operand must have as many known elements as the result, or just one. Otherwise `result` is unchanged.
+    """
     columns = [operand.values for operand in operands if operand.values]
     if len(columns) < len(operands):
         return result
@@ -70,12 +73,12 @@ def floor_divide(x: Any, y: Any) -> Any:
 
 
 def remainder(x: Any, y: Any) -> Any:
-    """`x % y` for integers and sizes; unknown for floats."""
+    """Compute `x % y` for integers and sizes. The result is unknown for floats."""
     return x % y if float not in (type(x), type(y)) else UNKNOWN
 
 
 def compared(*outcomes: int) -> Callable[[Any, Any], Element]:
-    """A comparison, given its answers where the first is less than, equal to and greater than the second."""
+    """Make a comparison of sizes. `outcomes` are its results for less than, equal to, and greater than."""
 
     def compare(x: Any, y: Any) -> Element:
         low, high = least(x - y), -least(y - x)
@@ -88,7 +91,7 @@ def compared(*outcomes: int) -> Callable[[Any, Any], Element]:
 
 
 def rounding(function: Callable[[float], int]) -> Callable[[Any], Element]:
-    """Lift a rounding function to sizes, which are whole already."""
+    """Extend a rounding function to symbolic sizes, which are whole numbers already."""
     return lambda x: x if isinstance(x, Expr) else function(x)
 
 

@@ -14,7 +14,7 @@ _MOST_USERS_SEARCHED = 16
 
 
 def layer_of(op: Operation) -> str:
-    """The layer that the op itself names; empty if it names none."""
+    """Return the layer that an op's `struct_name` gives, or an empty string."""
     return op.attrs.plain_string("struct_name") or str(op.attrs.get("struct_name", ""))
 
 
@@ -45,7 +45,7 @@ def assign_layers(program: Program, inherited: Mapping[Operation, str] = {}) -> 
 
 
 def _forward_layer(gradient: Operation, name: str, layers: dict[Operation, str]) -> str:
-    """A gradient op reads the operands of its forward op, or its result. Take the op that shares most with it."""
+    """Find the layer of a gradient's forward op, which is the op of that name that shares most values with it."""
     inputs = gradient.inputs
     users = [user for value in inputs if len(value.uses) <= _MOST_USERS_SEARCHED for user, _ in value.uses]
     near = [op for op in [*users, *(value.op for value in inputs)] if op and base_name(op.name) == name]

@@ -24,7 +24,7 @@ _COMMONEST = ("structure", "elementwise", "linear", "shape", "reduction", "effec
 
 
 class Trait:
-    """A property of ops: `op.name in RANDOM`. Traits add up with `|`."""
+    """A property of ops, which you test with `op.name in RANDOM`. Traits combine with `|`."""
 
     def __init__(self, *parts: Trait, holds_inplace: bool = True) -> None:
         self.holds_inplace = holds_inplace
@@ -42,9 +42,9 @@ class Definition(NamedTuple):
 
     infer: Rule | None = None
     traits: Trait = Trait()
-    # Where Paddle's registry is silent. Each maps a result to the operand whose buffer it is.
-    views: Mapping[int, int] = {}  # and nothing is written
-    writes: Mapping[int, int] = {}
+    # These add what Paddle's registry omits. Each maps a result to the operand whose buffer it is.
+    views: Mapping[int, int] = {}  # the op only shares the buffer
+    writes: Mapping[int, int] = {}  # the op overwrites it
     scratch: tuple[int, ...] = ()  # results whose sizes differ by version and device, and are never an error
     # Given the declared operands, whether Paddle is known to declare other results than its kernel computes.
     misdeclared: Callable[..., object] | None = None
@@ -62,12 +62,12 @@ def full_name(name: str) -> str:
 
 
 def op_names(names: str) -> frozenset[str]:
-    """The full names of the ops in a list that is separated by spaces."""
+    """Turn a list of names that are separated by spaces into a set of full op names."""
     return frozenset(map(full_name, names.split()))
 
 
 def base_name(name: str) -> str:
-    """The op of which this may be the inplace variant."""
+    """Return an op's name without the underscore that marks an inplace variant."""
     return name.removesuffix("_")
 
 
@@ -116,16 +116,16 @@ def _gradient_of(forward: Definition) -> Definition:
 
 
 def always(*operands: Any) -> bool:
-    """For `misdeclared`, where the operands make no difference."""
+    """Return True. It serves as `misdeclared` for ops that Paddle declares wrongly for any operands."""
     return True
 
 
 def by_operand_names(*operands: Any) -> None:
-    """Stands for the rule of a gradient, which is read off the names in the op table."""
+    """Mark a gradient whose result `x_grad` has the type of its operand `x`. It is never called."""
 
 
 def all_definitions() -> dict[str, Definition]:
-    """Every op's definition. This imports all of `defs/`."""
+    """Return every op's definition. This imports all of `defs/`."""
     for _ in _load_families():
         pass
     return _definitions

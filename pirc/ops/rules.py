@@ -13,7 +13,7 @@ from pirc.ops.table import OpFacts
 from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector
 from pirc.ops.traits import KEEPS_SHAPE
 
-# Keywords that are no attributes: the declared results, and two facts from the op table.
+# Keywords that are not attributes: the declared results, and two facts from the op table.
 _CONTEXT = ("declared", "operand_names", "writes")
 _KINDS = {Tensor: "a tensor", Vector: "a vector", TensorArray: "a tensor array"}
 UNTYPED = Vector([NotImplemented])  # an operand that is present, but of a type of which nothing is known
@@ -21,6 +21,8 @@ _VARARGS = 4  # the flag of a function that takes *args
 
 
 class RuleResult(NamedTuple):
+    """What a type rule gives: the result types and their conditions, or the reason why Paddle refuses the op."""
+
     results: tuple[Inferred, ...] = ()  # it may be short, or hold None: those results stay as they are declared
     conditions: tuple[Condition, ...] = ()
     fault: str | None = None
@@ -35,7 +37,9 @@ class _Signature(NamedTuple):
 
 @cache
 def _signature(rule: Rule) -> _Signature:
-    if (attributes := getattr(rule, "attributes", None)) is not None:  # a user's, which has its kernel's
+    if (
+        attributes := getattr(rule, "attributes", None)
+    ) is not None:  # a user's rule takes the attributes of its kernel
         from inspect import Parameter
 
         return _Signature((), tuple(attributes), (), {k: v for k, v in attributes.items() if v is not Parameter.empty})

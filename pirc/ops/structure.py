@@ -52,7 +52,7 @@ def terminator(block: Block) -> Operation | None:
 
 
 def push_of(pop: Operation) -> Operation | None:
-    """The push whose tuples a pop gets, if the program holds it."""
+    """Return the push that fills the stack which this op pops, or None if the program lacks it."""
     creator = pop.operands[0].op if pop.operands and pop.operands[0] else None
     if creator is None or creator.name != STACK_CREATE or len(creator.results) != 3:
         return None
@@ -60,7 +60,7 @@ def push_of(pop: Operation) -> Operation | None:
 
 
 def result_flag(value: Value, key: str) -> bool | None:
-    """A value's item in one of its op's per-result arrays, such as `stop_gradient`; None if there is none."""
+    """Return a result's item of a per-result attribute such as `stop_gradient`, or None if it has none."""
     if value.op is None:
         flag = (getattr(value, "attrs", None) or {}).get(key)
         return None if flag is None else bool(flag)
@@ -78,5 +78,5 @@ def is_persistable(value: Value) -> bool:
 
 
 def is_lone_region(program: Program) -> bool:
-    """The executor dumps a branch or a loop's body by itself, with the values from outside undefined."""
+    """Whether the program is a branch or a loop body that the executor dumped by itself."""
     return bool(program.free_values) and program.block.last is not None and program.block.last.name == YIELD

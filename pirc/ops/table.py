@@ -19,7 +19,10 @@ _declared: dict[str, dict[str, Any]] = {}
 
 
 class OpFacts:
-    """One op in one version of Paddle. Slots are operand indices, and maps go from result to operand."""
+    """What is known of one op in one version of Paddle.
+
+    A slot is the index of an operand. Each map goes from the index of a result to a slot.
+    """
 
     def __init__(self, name: str, version: str, entry: dict[str, Any]) -> None:
         def slot_map(key: str) -> dict[int, int]:
@@ -33,7 +36,7 @@ class OpFacts:
         self.attributes: dict[str, str] = entry.get("attributes", {})  # the kind of each: `i32`, `f32[]`, …
         self.optional_operands = frozenset[int](entry.get("optional_operands", ()))
         self.mutable_attributes = frozenset[int](entry.get("mutable_attributes", ()))
-        # As the registry has them, mistakes included: only the imitation of Paddle's inplace pass wants these.
+        # These two keep the registry's mistakes. Only the imitation of Paddle's inplace pass uses them.
         self.declared_inplace = slot_map("inplace")
         self.declared_no_need_buffer = frozenset[int](entry.get("no_need_buffer", ()))
 
@@ -61,14 +64,14 @@ def _table_text(version: str) -> str:
 
 
 def declare(name: str, operands: list[str], results: list[str], attributes: list[str]) -> None:
-    """Add a user's op to the versions that have none of that name."""
+    """Add a user's op to each version of Paddle that has no op of that name."""
     _declared[name] = {"operands": operands, "results": results, "attributes": dict.fromkeys(attributes, "")}
     registered.cache_clear()
 
 
 @cache
 def registered(name: str, version: str) -> OpFacts | None:
-    """An op as one version has it. The table has an op a line, so only the lines that are asked for get decoded."""
+    """Return an op's facts in one version, or None. Only that op's line of the table is decoded."""
     text, key = _table_text(version), f"\n{json.dumps(name)}:"
     start = text.find(key)
     if start < 0:
@@ -92,7 +95,7 @@ def _first_fitting(versions: Iterable[str], name: str, operand_count: int, resul
 
 
 class OpTable:
-    """The facts of one version. Unless `is_exact`, an op that does not fit it may fit another version."""
+    """The ops of one version of Paddle. Unless `is_exact`, an op that does not fit it may fit another version."""
 
     def __init__(self, version: str | Callable[[Signatures], str] = VERSIONS[0], is_exact: bool = False) -> None:
         self.signatures: Signatures = set()  # the program's, if somebody has gathered them already
@@ -146,7 +149,7 @@ class OpTable:
 
 
 def table_for(program: Program, paddle_version: str | None = None) -> OpTable:
-    """The table of the given version, or else of the one that the program's print format and operand counts suggest."""
+    """Return the table of the given version. Without one, guess it from the print format and operand counts."""
     if paddle_version is not None:
         if paddle_version not in VERSIONS:
             raise ValueError(f"paddle_version must be one of {', '.join(VERSIONS)}, not {paddle_version!r}")

@@ -1,4 +1,4 @@
-"""What type rules take and give: tensors with symbolic sizes, vectors of them, and tensor arrays."""
+"""The types that type rules take and return: tensors with symbolic sizes, vectors, and tensor arrays."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _interned: dict[tuple[object, ...], Tensor] = {}
 
 
 class Tensor:
-    """Immutable and interned. A `dtype` of UNDEFINED, like a size of UNKNOWN, leaves it to the declared type."""
+    """The inferred type of a tensor. It is immutable and interned.
+
+    A dtype of UNDEFINED or a size of UNKNOWN is filled in from the declared type.
+    """
 
     __slots__ = ("dims", "dtype", "values")
     dims: tuple[Dim, ...]
@@ -55,11 +58,11 @@ class Tensor:
         return tuple([size if isinstance(size, int) else -1 for size in self.dims])
 
     def like(self, dims: Iterable[Dim] | None = None, dtype: DType | None = None) -> Tensor:
-        """A tensor with other elements, and perhaps another shape or dtype."""
+        """Return a type whose elements are unknown, with another shape or dtype if one is given."""
         return Tensor(self.dims if dims is None else dims, dtype or self.dtype)
 
     def reshaped(self, dims: Iterable[Dim]) -> Tensor:
-        """The same elements in the same order."""
+        """Return a type with another shape that keeps the known elements."""
         return Tensor(dims, self.dtype, self.values)
 
     def resized(self, axis: int, *sizes: Dim) -> Tensor:
@@ -68,17 +71,17 @@ class Tensor:
 
 
 class Vector(tuple[Any, ...]):
-    """A `vec`. A rule gets it as a list, and returns one as a list."""
+    """The inferred type of a `vec`. Rules receive and return it as a list."""
 
     __slots__ = ()
 
 
 class TensorArray(NamedTuple):
-    """A list that grows at run time."""
+    """The inferred type of a tensor array, which is a list that grows at run time."""
 
     dtype: DType
-    items: tuple[Tensor, ...] | None = None  # where each is known
-    item: Tensor | None = None  # what holds of all of them; None if nothing does, or there are none
+    items: tuple[Tensor, ...] | None = None  # None unless every item is known
+    item: Tensor | None = None  # a type that covers all items; None if there is none, or no item
 
 
 # None is a type of which nothing is known, or an absent value.

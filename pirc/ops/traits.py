@@ -12,7 +12,7 @@ COMMUTATIVE = Trait(holds_inplace=False)  # an inplace variant writes its first 
 
 RANDOM = Trait()  # unless it has `is_test:true`
 RANDOM_EVEN_IN_TESTS = Trait(RANDOM)
-SIDE_EFFECT = Trait()  # outside the program. So has every op with a `ring_id`, which talks to other processes.
+SIDE_EFFECT = Trait()  # it acts outside the program. Every op with a `ring_id` does too.
 OPAQUE = Trait()  # no map can state how it shares buffers, so it is treated like an op that we have never seen
 
 REARRANGES = Trait()  # as a view, element i of its result need not be element i of its operand

@@ -32,7 +32,7 @@ def format_version(program: Program) -> int | None:
 
 
 def table_version(version: int) -> str:
-    """The release that writes a format. 0 is a development build's."""
+    """Return the release that writes a format version. Format 0 comes from a development build."""
     return next((release for release, written in FORMATS.items() if written == version), _NEW)
 
 
@@ -44,7 +44,7 @@ def set_release(program: Program, release: str) -> None:
 
 
 def release_conflict(program: Program, stated: str | None) -> list[Diagnostic]:
-    """A warning if the user names one release, and the model another."""
+    """Warn if `--paddle-version` names another release than the one that the model is for."""
     if not format_version(program) or stated in (None, program.paddle_version):
         return []
     verb = "wrote" if program.saved and program.saved.document else "has the ops of"

@@ -1,4 +1,4 @@
-"""Paddle's passes that pirc has no counterpart of, so that naming one gets a plain answer."""
+"""The names of Paddle's passes that pirc does not have, so that asking for one gets a clear error."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs a pipeline: times, counts and verifies each pass, so that a pass holds only its own idea."""
+"""Runs a pipeline. It times, counts and verifies each pass, so that the passes need not do that themselves."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ class PassStatistics:
 
     @property
     def rewrites(self) -> int:
+        """The number of rewrites over all patterns."""
         return self.patterns.total()
 
     def __repr__(self) -> str:
@@ -50,6 +51,8 @@ Recorder = Callable[[PassStatistics, Report, bool], None]
 
 
 class PassManager:
+    """Runs passes on one program, and calls the observers after each."""
+
     def __init__(
         self,
         context: AnalysisContext,
@@ -87,7 +90,7 @@ class PassManager:
         return any(changes)
 
     def _run_loop(self, loop: Loop) -> bool:
-        """It ends once every step has seen the program as it is, which may be in the middle of a round."""
+        """Repeat the steps until each has run once without a change, which may be in the middle of a round."""
         idle_count = turn = 0
         while idle_count < len(loop.steps) and turn < MAX_ROUNDS * len(loop.steps):
             idle_count = 0 if self._run_steps([loop.steps[turn % len(loop.steps)]]) else idle_count + 1

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from types import UnionType
-from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from pirc.errors import PirError, suggestion
 
@@ -18,6 +18,8 @@ def option(default: _T, *, help: str) -> _T:
 
 
 class Option(NamedTuple):
+    """One option of a pass."""
+
     name: str  # as in a pipeline: `overwrite-inputs`
     type: Any
     default: Any
@@ -25,12 +27,14 @@ class Option(NamedTuple):
 
     @property
     def choices(self) -> tuple[str, ...]:
+        """The words that the option accepts. It is empty if the option takes a number or any text."""
         if self.type is bool:
             return ("true", "false")
         return get_args(self.type) if get_origin(self.type) is Literal else ()
 
     @property
     def usage(self) -> str:
+        """The option as help shows it, such as `mode=safe|paddle|max`."""
         return f"{self.name}={'|'.join(self.choices) or self.type.__name__.upper()}"
 
 
@@ -46,12 +50,14 @@ def options_of(cls: type | None) -> list[Option]:
 
 
 def _plain(type: Any) -> Any:
-    """`int` for `int | None`, the type of an option that may be left out."""
-    return get_args(type)[0] if get_origin(type) is UnionType else type
+    """Strip the `None` from the type of an option that may be left out."""
+    if get_origin(type) not in (Union, UnionType):
+        return type
+    return next(member for member in get_args(type) if member is not NoneType)
 
 
 def parse_options(pass_name: str, cls: type | None, given: Mapping[str, str]) -> Any:
-    """An instance of the class from the text between a pass's braces."""
+    """Build a pass's options object from the keys and values between its braces. Raises PirError."""
     known = {option.name: option for option in options_of(cls)} if given else {}
     values = {}
     for key, text in given.items():

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Step(NamedTuple):
+    """One pass in a pipeline, with its options."""
+
     pass_: Pass
     options: Any
     is_implied: bool = False  # the user did not name it
@@ -58,7 +60,7 @@ def parse_pipeline(text: str) -> list[Step | Loop]:
 
 
 def with_last_passes(steps: Sequence[Step | Loop], last_passes: str, are_implied: bool = True) -> list[Step | Loop]:
-    """The steps and then a format's last passes. Those go before any final steps that only describe the ops."""
+    """Append a format's last passes to the steps. They go before any final steps that only describe the ops."""
     end = len(steps)
     while end and isinstance(step := steps[end - 1], Step) and step.pass_.describes_ops:
         end -= 1

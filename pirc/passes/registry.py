@@ -20,6 +20,8 @@ _Run = TypeVar("_Run", bound=Callable[..., None])
 
 
 class Pass(NamedTuple):
+    """A registered pass."""
+
     name: str
     aliases: tuple[str, ...]
     summary: str
@@ -29,6 +31,8 @@ class Pass(NamedTuple):
 
 
 class Preset(NamedTuple):
+    """A registered list of passes."""
+
     name: str
     aliases: tuple[str, ...]
     summary: str
@@ -69,7 +73,7 @@ def _add(entry: Pass | Preset) -> None:
 
 
 def find_pass(name: str) -> Pass | Preset:
-    """The pass or preset of this name. Only its own module is imported, if the name shows which that is."""
+    """Look up a pass or preset by name. If a module is named after the pass, only that module is imported."""
     module = name.removesuffix("_pass").replace("-", "_")
     if name not in _registered:
         importlib.import_module(_builtin_modules().get(module, _PRESETS))
@@ -112,7 +116,7 @@ def load_pass_file(path: str) -> None:
 
 @cache
 def _builtin_modules() -> dict[str, str]:
-    """A pass's module is named after it, which lets a run import only those that it uses."""
+    """Map each module of the pass families to its full name, without importing any."""
     modules = {"presets": _PRESETS}
     for family in sorted(entry.name for entry in os.scandir(os.path.dirname(__file__)) if entry.is_dir()):
         for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), family))):

@@ -43,7 +43,7 @@ class _Driver:
 
     def run(self) -> None:
         cap = MAX_REWRITES_PER_OP * self.rewriter.program.block.op_count + 100
-        # A rewrite queues the ops next to it. A further sweep finds what it made legal from afar.
+        # A rewrite queues only its neighbours. Another sweep finds the distant matches that it made legal.
         while self._sweep(cap):
             pass
         for op, miss in self.misses.items():

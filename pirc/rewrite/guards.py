@@ -10,7 +10,10 @@ from pirc.ir import Operation, Value
 
 
 class Guards:
-    """Each method returns the reason against an edit, or None. This base class allows all; see `targets/guards.py`."""
+    """Each method returns the reason against an edit, or None.
+
+    This base class allows every edit. `targets/guards.py` has the guards for Paddle.
+    """
 
     def __init__(self, context: AnalysisContext) -> None:
         self.context = context

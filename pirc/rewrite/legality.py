@@ -1,4 +1,4 @@
-"""Whether a match may be rewritten, and where its new ops may go. No rule has to think about any of this.
+"""Decides whether a match may be rewritten, and where its new ops may go, so that no rule has to check this.
 
 1. No erased result is used outside the match, and each replacement has the type of what it replaces.
 2. No effect is lost, and each new op exists in the program's version of Paddle.
@@ -24,7 +24,7 @@ from pirc.rewrite.rule import Refusal, Rule
 
 
 class _Limit(NamedTuple):
-    """An op of the block that a new op may not cross, because `culprit`, which is it or is in it, does `verb`."""
+    """An op that a new op may not cross. `culprit` is that op or one nested in it, and `verb` says what it does."""
 
     op: Operation
     culprit: Operation
@@ -78,7 +78,7 @@ class Legality:
         self.old_values = {new: old for old, new in replacements.items() if new.op in match.new_ops}
 
     def placements(self) -> dict[Operation, Operation | None]:
-        """For each new op, the op that it goes before. Raises Refusal."""
+        """Check the match, and return the op that each new op must be inserted before. Raises Refusal."""
         for op in self.matched:
             self._check_old_op(op)
         for op in self.match.new_ops:
@@ -131,7 +131,7 @@ class Legality:
             raise Refusal(reason)
 
     def _read_spans(self) -> dict[Value, tuple[Operation, Operation]]:
-        """For each value that the match reads, the first and last matched op that must see the same contents in it."""
+        """For each value that the match reads, find the first and last op that must see the same contents."""
         spans: dict[Value, tuple[Operation, Operation]] = {}
         for op in self.matched:
             unread = facts.no_need_buffer if (facts := self.facts[op]) else ()
@@ -162,7 +162,10 @@ class Legality:
                 raise Refusal(reason)
 
     def _has_type_of(self, old: Value, new: Value) -> bool:
-        """Declared types may differ in what they know. A vector's or a region's must stay as it is, though."""
+        """Whether `new` can replace `old` although their declared types differ in how exact they are.
+
+        A value that goes into a vector or a region must keep its declared type.
+        """
         types = self.rewriter.types
         a, b = types.tensor(old), types.tensor(new)
         if a is None or b is None or type(old.type) is not type(new.type) or (a.dtype, a.rank) != (b.dtype, b.rank):
@@ -175,7 +178,7 @@ class Legality:
         return a.dims == b.dims and not any(user.regions or user.name in (COMBINE, PUSH, YIELD) for user in old.users)
 
     def _source_of(self, result: Value, ops: Container[Operation]) -> Value | None:
-        """The value from outside those ops whose buffer the result shares, if there is one."""
+        """Return the value from outside these ops whose buffer the result shares, or None."""
         value: Value | None = result
         while value is not None and value.op is not None and value.op in ops:
             facts = self.facts[value.op]

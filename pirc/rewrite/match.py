@@ -1,4 +1,4 @@
-"""One match of a rule: what its nodes stand for, and the ops that its result graph is made of."""
+"""One match of a rule: the values that its pattern matched, and the new ops that will replace them."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Match:
 
     @cached_property
     def new(self) -> Replacement:
-        """The builder of the result graph."""
+        """The builder of the new ops."""
         return Replacement(self.root, self.rewriter)
 
     @property
@@ -89,7 +89,7 @@ class Match:
         return (self._types.get(node) or self.type(node)).shape
 
     def dims(self, node: Node | Value) -> tuple[Dim, ...]:
-        """The shape, with an expression for each -1: two that are `==` are equal in every run."""
+        """Return the shape, with an expression for each -1. Two sizes that are `==` are equal in every run."""
         self.type(node)
         dims = self.rewriter.types.shape(self[node])
         if dims is None:
@@ -142,7 +142,7 @@ class Match:
         return given if given is None or isinstance(given, Value) else self.get(given)
 
     def _typed(self, value: Value | None, name: str, slot: int, operands: Sequence[Value | None]) -> Value | None:
-        """A number has the dtype of the tensor that it meets, and is an integer where it is an axis or a count."""
+        """Give a number the dtype of the tensor beside it, or make it an integer if it is an axis or a count."""
         facts = self.rewriter.table.lookup(name)
         if value not in self._numbers or facts is None or slot >= len(facts.operands):
             return value
@@ -158,7 +158,10 @@ class Match:
         return self.new.full(number, dtype)
 
     def make_constant(self, content: float | Sequence[int], dtype: DType | str | None = None) -> Value:
-        """A `full_int_array` for a list, or a `full` for a number: by default, of the dtype that its user needs."""
+        """Make a `full_int_array` of a list, or a `full` of a number.
+
+        Unless a dtype is given, a number gets the one that its consumer needs.
+        """
         if isinstance(content, Sequence):
             return self.new.add(self.new.builder.full_int_array(content)).result
         op = self.new.builder.full(content, dtype or DType.FLOAT32)
@@ -167,11 +170,14 @@ class Match:
         return self.new.add(op).result
 
     def weight(self, node: Node | Value | None) -> Any:
-        """The read-only array of a saved model's parameter. None for any other value, or if some op overwrites it."""
+        """Return the read-only array of a saved model's parameter.
+
+        The result is None for any other value, and for a parameter that some op overwrites.
+        """
         return self.rewriter.parameters.array(node if node is None or isinstance(node, Value) else self.get(node))
 
     def make_weight(self, array: Any, like: Node | Value) -> Value:
-        """A new parameter of a saved model that holds this array, converted to the dtype of `like`."""
+        """Make a new parameter that holds this array, converted to the dtype of `like`."""
         from pirc.saved import bfloat16
 
         if self.rewriter.program.weights is None:
@@ -190,7 +196,7 @@ class Match:
         return self.make(op.name, [*operands, *op.operands[len(operands) :]], None, entries, near=op)
 
     def check_attributes(self) -> None:
-        """Capture attributes, and refuse the match if one, or a constant, is not as the pattern has it."""
+        """Capture the attributes, and refuse the match if an attribute or a constant differs from the pattern."""
         for pattern in self._rule.ops:
             op = self.op(pattern)
             for key, wanted in pattern.attrs.items():

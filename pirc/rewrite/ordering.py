@@ -7,8 +7,10 @@ from pirc.ir import Operation, Value
 
 
 class EditedOrdering(Ordering):
+    """An Ordering that stays valid while ops are inserted, erased and merged."""
+
     def add(self, op: Operation) -> None:
-        """Call after inserting an op."""
+        """Record an op that has just been inserted."""
         facts = self.context.table.facts(op)
         for index, slot in facts.shares.items() if facts else ():
             if (operand := op.operands[slot]) is not None:
@@ -21,7 +23,7 @@ class EditedOrdering(Ordering):
                 self._writes[buffer].add(op)
 
     def discard(self, op: Operation) -> None:
-        """Call before erasing an op."""
+        """Forget an op that is about to be erased."""
         for buffer in filter(None, map(self.aliases.shared_buffer, filter(None, op.operands))):
             if buffer in self._accesses:
                 self._accesses[buffer].discard(op)
@@ -29,7 +31,7 @@ class EditedOrdering(Ordering):
                 self._writes[buffer].discard(op)
 
     def merge(self, kept: Value, replaced: Value, op: Operation) -> None:
-        """Call when `kept` takes over the uses of `replaced`."""
+        """Record that `kept` takes over the uses of `replaced`."""
         if self.may_share(kept) or self.may_share(replaced):
             self._forget_if_apart(kept, replaced)
             self.aliases.join(kept, replaced, op)

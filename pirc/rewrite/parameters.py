@@ -15,7 +15,10 @@ from pirc.rewrite.ordering import EditedOrdering
 
 
 class Parameters:
-    """Reads and adds weights. Models in one process share a scope, so a new one is named after its contents."""
+    """Reads and adds weights.
+
+    A new weight is named after its contents, because all models in one Paddle process share their names.
+    """
 
     def __init__(self, context: AnalysisContext) -> None:
         self._context = context
@@ -27,7 +30,7 @@ class Parameters:
         return set(map(port_name, self._context.program.find(*OUTPUTS)))
 
     def array(self, value: Value | None) -> Any:
-        """The contents of a parameter that has weights and that nothing overwrites; else None."""
+        """Return the contents of a parameter, or None if it has no saved weights or some op overwrites it."""
         weights = self._context.program.weights
         if value is None or value.op is None or value.op.name != PARAMETER or not weights:
             return None
@@ -60,7 +63,7 @@ class Parameters:
         return op
 
     def drop_unused(self, ops: Iterable[Operation]) -> None:
-        """Free the arrays of those ops that a pass made, and are not in the program."""
+        """Free the arrays of the parameters among these ops that a pass made and that are no longer used."""
         for op in ops:
             if op.block is None and op in self._made:
                 self._made.remove(op)

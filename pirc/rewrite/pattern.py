@@ -17,7 +17,7 @@ from pirc.ops.registry import full_name
 
 
 class Var:
-    """Any value. If `optional`, the operand may also be absent."""
+    """Matches any value. If `optional`, it also matches an absent operand."""
 
     def __init__(self, name: str, *, optional: bool = False) -> None:
         self.name = name
@@ -28,7 +28,7 @@ class Var:
 
 
 class Const(Var):
-    """An operand made by `full` or `full_int_array` that nothing overwrites, and if given, equal to `equals`."""
+    """Matches a `full` or `full_int_array` that nothing overwrites. If `equals` is given, it must hold that."""
 
     def __init__(self, name: str, equals: float | tuple[int, ...] | None = None) -> None:
         super().__init__(name)
@@ -95,5 +95,5 @@ Operand = Node | None
 
 
 def as_result(node: Op | Result) -> Result:
-    """An op in a pattern stands for its first result."""
+    """Return the result that a node stands for. An op stands for its first result."""
     return node.first if isinstance(node, Op) else node

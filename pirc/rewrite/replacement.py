@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pirc.ir import DType, Operation, Place, Type, Value
 from pirc.ops.builder import Builder, IllTyped
+from pirc.ops.registry import full_name
 from pirc.ops.structure import COMBINE
 from pirc.rewrite.rule import Refusal
 
@@ -21,7 +22,10 @@ _INHERITED = ("chunk_id", "op_role", "struct_name")
 
 
 class Replacement:
-    """Builds new ops for `op`. The program changes only in `replace`, `insert` or `feed`, so a refusal is free."""
+    """Builds the ops that will replace `op`.
+
+    The program changes only in `replace`, `insert` and `feed`, so a refusal before those leaves it as it was.
+    """
 
     def __init__(self, op: Operation, rewriter: Rewriter) -> None:
         self.op = op
@@ -44,16 +48,16 @@ class Replacement:
         near: Operation | None = None,
         inherits: bool = True,
     ) -> Operation:
-        """A new op, which belongs to the layer of `near` if it `inherits`. Raises IllTyped."""
+        """Build a new op. If it `inherits`, it takes the layer and role of `near`. Raises IllTyped."""
         near = near or self.op
         inherited = {key: near.attrs.entries[key] for key in _INHERITED if inherits and key in near.attrs}
         values = [self._value(operand, near) for operand in operands]
         return self.add(self.builder.op(name, values, result_types, {**inherited, **(attrs or {})}), near)
 
     def make(self, name: str, /, *operands: Operand, **attrs: Any) -> Value:
-        """`build` in short: `make("relu", x)` is the first result of a new `pd_op.relu`. Raises Refusal."""
+        """Build a new op and return its first result, as in `make("relu", x)`. Raises Refusal."""
         try:
-            return self.build(name if "." in name else f"pd_op.{name}", operands, None, attrs).result
+            return self.build(full_name(name), operands, None, attrs).result
         except IllTyped as error:
             raise Refusal(str(error)) from None
 
@@ -63,11 +67,11 @@ class Replacement:
         return self.make(self.op.name, *operands, *rest, **{**self.op.attrs.entries, **changes})
 
     def full(self, number: float, dtype: DType | str, shape: Sequence[int] = ()) -> Value:
-        """A tensor that holds one number throughout."""
+        """Build a tensor whose elements are all this number."""
         return self.add(self.builder.full(number, dtype, shape)).result
 
     def literal(self, numbers: Sequence[float], dtype: DType, shape: Sequence[int]) -> Value:
-        """A small tensor whose numbers stand in the program's text."""
+        """Build a small tensor whose elements are written in the program's text."""
         attrs = {"dtype": dtype, "place": Place("cpu"), "shape": tuple(shape), "values": tuple(numbers)}
         return self.make("assign_value_", self.full(0, dtype, shape), **attrs)
 
@@ -87,7 +91,7 @@ class Replacement:
         return self.add(self.builder.full_int_array([item for item in operand if isinstance(item, int)])).result
 
     def insert(self, taken: Mapping[Value, Value] | None = None) -> None:
-        """Put the new ops in, before the old one. Each key of `taken` becomes the new result that it maps to."""
+        """Insert the new ops before the old one. Each key of `taken` becomes the new result that it maps to."""
         assert self.op.block is not None
         self.rewriter.insert_replacements(self.op.block, self.new_ops, taken or {})
         self.new_ops = {}
@@ -103,6 +107,6 @@ class Replacement:
         self.replace(*self.build(self.op.name, [*operands, *rest], types, {**self.op.attrs.entries, **changes}).results)
 
     def feed(self, slot: int, value: Value) -> None:
-        """Put the new ops in, and have the old one read this value, which has the shape of the one it replaces."""
+        """Insert the new ops, and make this value an operand of the old op. The operand's shape must not change."""
         self.insert()
         self.rewriter.set_operand(self.op, slot, value, keeps_types=True)

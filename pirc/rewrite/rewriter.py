@@ -1,4 +1,4 @@
-"""What a pass is given: the facts about its program, the edits that keep them true, and a report to fill in."""
+"""The rewriter, which gives a pass its analyses, the edits that keep them valid, and a report to fill in."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Rewriter:
-    """Every edit goes through here. Each analysis is made when first wanted; an edit updates it, or drops it."""
+    """Edits a program. Each analysis is computed when it is first needed, and an edit updates or drops it."""
 
     def __init__(self, context: AnalysisContext, report: Report, guards: type[Guards] = Guards) -> None:
         self.program = context.program
@@ -58,7 +58,7 @@ class Rewriter:
 
     @property
     def guards(self) -> Guards:
-        """The edits that Paddle would get wrong."""
+        """The checks that veto an edit which Paddle would get wrong."""
         return self.context.analysis(self._guards)
 
     @property
@@ -132,7 +132,7 @@ class Rewriter:
             self._drop_analyses()
 
     def refine_type(self, value: Value, type: Type) -> None:
-        """Declare what inference already knows, which changes no analysis."""
+        """Declare a type that inference has already found. The analyses stay valid."""
         self.modification_count += 1
         value.type = type
         self.types.note_declared(value)
@@ -180,7 +180,10 @@ class Rewriter:
         old.replace_uses_with(new)
 
     def erase(self, *ops: Operation, with_operands: bool = True) -> None:
-        """Erase ops that only use one another, then whatever was there only for them, such as their constants."""
+        """Erase ops whose results have no other users.
+
+        If `with_operands`, also erase the ops that were there only for them, such as their constants.
+        """
         pending, ordering = list(ops), self.context.cached(EditedOrdering)
         while pending:
             self.modification_count += len(pending)
@@ -203,7 +206,10 @@ class Rewriter:
         return [op for op in unused if not any(map(self.is_needed, op.results)) and is_removable(op, self.table)]
 
     def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
-        """Why the users of the result `old` may not read `new`, which holds the same numbers when `old` is made."""
+        """Say why the users of `old` may not read `new` instead, or return None.
+
+        The caller has shown that the two hold the same numbers at the point where `old` is made.
+        """
         if self.context.is_kept(old):
             return self.why_kept(old)
         if is_persistable(old):
@@ -215,7 +221,7 @@ class Rewriter:
         return reason or self.guards.merge_obstacle(old, new, overlooked)
 
     def sharing_obstacle(self, old: Value, new: Value, overlooked: Container[Operation] = ()) -> str | None:
-        """Why it matters whether the result `old` shares the buffer of the earlier value `new`, or None."""
+        """Say why it matters whether `old` shares the buffer of the earlier value `new`, or return None."""
         for value in (old, new) if old.op is not None else ():
             if old.op is not None and (writer := self.ordering.writes(value).first_following(old.op, overlooked)):
                 other = new if value is old else old

@@ -21,7 +21,7 @@ Built = Value | Operation | Mapping[Any, Value | Operation]
 
 
 class Refusal(Exception):
-    """A match may not be rewritten. The message completes a remark."""
+    """Raised to give up on a match. The message says why, and becomes a remark."""
 
 
 class Constraint(NamedTuple):
@@ -33,10 +33,11 @@ class Constraint(NamedTuple):
 
 
 class Rule:
-    """`match` is the root op, or a list in which each further op shares a value with those before it.
+    """A pattern to match, constraints on the match, and a function that builds the replacement.
 
-    Matched ops are erased, so their results must be replaced or unused. Those in `keep` stay while anything else uses
-    them. With `overwrites_inputs`, the result graph may write into a tensor of the caller's that nothing reads later.
+    `match` is the root op, or a list of ops in which each shares a value with those before it. Matched ops are erased,
+    so their results must be replaced or unused. Those in `keep` stay as long as something else uses them. With
+    `overwrites_inputs`, the new ops may write into a tensor of the caller's that nothing reads later.
     """
 
     def __init__(

@@ -55,8 +55,8 @@ def test_a_product_divides_exactly():
 
 
 def test_a_broadcast_is_the_same_in_any_order():
-    assert dims.either(dims.either(H, W), H) is dims.either(W, H)
-    assert dims.either(H, 2 * W) is 2 * W
+    assert dims.broadcast_size(dims.broadcast_size(H, W), H) is dims.broadcast_size(W, H)
+    assert dims.broadcast_size(H, 2 * W) is 2 * W
 
 
 def _reshaped_by_paddle(sizes, shape):

@@ -6,6 +6,7 @@ mutation.py    which values change after they are made
 ranks.py       which values have a rank that differs from run to run
 retyping.py    the types to declare
 input_sizes.py what the program needs of its inputs' sizes, and sizes that it takes
+conditions.py  those needs in words
 signature.py   its inputs and outputs, with their sizes
 """
 

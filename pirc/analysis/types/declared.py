@@ -17,17 +17,17 @@ class Agreement(IntEnum):
     CONTRADICTED = 2
 
 
-def settle(inferred: Inferred, declared: Inferred, is_trusted: bool = True) -> tuple[Inferred, Agreement]:
-    """Fill in what the rule leaves open from the declared type, and say how well the two agree.
+def merge_declared(inferred: Inferred, declared: Inferred, is_trusted: bool = True) -> tuple[Inferred, Agreement]:
+    """Fill in what a rule left open from the declared type, and say how well the two agree.
 
-    `is_trusted` says that the op's operands had their declared types. Without it, no size is filled in.
+    Sizes are filled in only if `is_trusted`, which says that the op's operands had their declared types.
     """
     if isinstance(declared, Vector):
         if not isinstance(inferred, Vector) or len(inferred) != len(declared):
-            settled = [settle(None, item, is_trusted) for item in declared]
-            return Vector(item for item, _ in settled), Agreement.CONTRADICTED if inferred else _worst(settled)
-        settled = [settle(a, b, is_trusted) for a, b in zip(inferred, declared, strict=True)]
-        return Vector(item for item, _ in settled), _worst(settled)
+            merged = [merge_declared(None, item, is_trusted) for item in declared]
+            return Vector(item for item, _ in merged), Agreement.CONTRADICTED if inferred else _worst(merged)
+        merged = [merge_declared(a, b, is_trusted) for a, b in zip(inferred, declared, strict=True)]
+        return Vector(item for item, _ in merged), _worst(merged)
     if isinstance(declared, Tensor) and isinstance(inferred, Vector):
         return declared, Agreement.CONTRADICTED
     if not isinstance(declared, Tensor):
@@ -37,14 +37,14 @@ def settle(inferred: Inferred, declared: Inferred, is_trusted: bool = True) -> t
         return declared, Agreement.CONFIRMED
     if isinstance(inferred, TensorArray):  # Paddle types an empty array as a tensor
         return inferred, Agreement.CONFIRMED
-    return _settle_tensor(inferred or declared.like([UNKNOWN] * declared.rank), declared, is_trusted)  # type: ignore[arg-type]
+    return _merge_tensor(inferred or declared.like([UNKNOWN] * declared.rank), declared, is_trusted)  # type: ignore[arg-type]
 
 
-def _worst(settled: list[tuple[Inferred, Agreement]]) -> Agreement:
-    return max((agreement for _, agreement in settled), default=Agreement.CONFIRMED)
+def _worst(merged: list[tuple[Inferred, Agreement]]) -> Agreement:
+    return max((agreement for _, agreement in merged), default=Agreement.CONFIRMED)
 
 
-def _settle_tensor(inferred: Tensor, declared: Tensor, is_trusted: bool) -> tuple[Tensor, Agreement]:
+def _merge_tensor(inferred: Tensor, declared: Tensor, is_trusted: bool) -> tuple[Tensor, Agreement]:
     dtype = declared.dtype if DType.UNDEFINED in (inferred.dtype, declared.dtype) else inferred.dtype
     is_alike = inferred.rank == declared.rank and declared.dtype is dtype
     agreement = Agreement.CONFIRMED if is_alike else Agreement.CONTRADICTED

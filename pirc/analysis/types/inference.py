@@ -13,7 +13,7 @@ from itertools import zip_longest
 from operator import attrgetter
 from typing import Literal, NamedTuple, Protocol
 
-from pirc.analysis.types.declared import Agreement, as_type, settle, without_values
+from pirc.analysis.types.declared import Agreement, as_type, merge_declared, without_values
 from pirc.analysis.types.mutation import Mutation
 from pirc.analysis.types.ranks import unranked_values
 from pirc.ir import Attributes, Block, DType, Operation, Program, Type, Value
@@ -38,7 +38,7 @@ class TypeFault(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """What follows for an op from its name, attributes and types. A large program has few distinct ones."""
+    """The result of inference for one op name, attribute map and list of types. Many ops share each step."""
 
     results: tuple[Inferred, ...]
     agreements: tuple[Agreement, ...]
@@ -50,10 +50,10 @@ class Planner(Protocol):
     """Lets inference run on the program as it would be after some edits."""
 
     def input_axis(self, axis: tuple[str, int]) -> tuple[str, int]:
-        """The axis, by input name and number, whose symbol this one has."""
+        """Return the axis whose symbol this axis shares. An axis is an input's name and an index."""
 
     def amend(self, op: Operation, operands: list[Inferred], types: Types) -> list[Inferred]:
-        """The operands that the op would have. Called each time before the op is inferred."""
+        """Return the operand types that the op would have after the edits. Called before each op is inferred."""
 
 
 class Types:
@@ -83,16 +83,16 @@ class Types:
         self._may_be_empty = may_be_empty
         self._known: dict[Value, Inferred] = {}
         self._steps: dict[Hashable, _Step] = {}
-        self._outlines: dict[Hashable, _Step] = {}  # the same, by the identity of the attributes
-        self._outlined_maps: list[Attributes] = []  # kept alive, so that no other map gets their identity
+        self._steps_by_identity: dict[Hashable, _Step] = {}  # the same, by the identity of the attributes
+        self._keyed_attrs: list[Attributes] = []  # kept alive, so that no other map gets their identity
         self._read: dict[Hashable, tuple[object, ...]] = {}  # the attributes that a rule reads, by their map's key
-        self._attribute_names = cache(attribute_names)  # not for good, since a user's file may bring other rules
+        self._attribute_names = cache(attribute_names)  # cached for this run only, as a user may add rules
         self._declared: dict[Type, Inferred] = {}
         self._symbols: dict[Hashable, Dim] = {}
-        self._arrays: dict[object, TensorArray] = {}  # each as the ops so far have left it
-        self._carried: dict[Value, Inferred] = {}  # what holds of a loop's argument in every iteration
+        self._arrays: dict[object, TensorArray] = {}  # the state of each array after the ops so far
+        self._carried: dict[Value, Inferred] = {}  # the type of a loop's argument over all iterations
         self._mutation = Mutation(program, table)
-        self._special = self._mutation.overwritten | self._mutation.resized.keys() | self._given.keys()
+        self._special_values = self._mutation.overwritten | self._mutation.resized.keys() | self._given.keys()
         for value in (*program.free_values, *program.block.args, *program.block.kwargs):
             self._add_input(value, getattr(value, "keyword", None) or value.name)
         self._infer_block(program.block, "always")
@@ -140,21 +140,21 @@ class Types:
         return None if tensor is None or tensor.values is None or self.shape(value) is None else tensor.values
 
     def is_known(self, value: Value) -> bool:
-        """Whether it holds the same integers in every run."""
+        """Whether a small integer tensor has the same elements in every run."""
         elements = self.elements(value) if getattr(value.type, "dtype", DType.UNDEFINED).is_integer else None
         return elements is not None and all(isinstance(element, int) for element in elements)
 
     def are_equal(self, first: Value, second: Value) -> bool:
-        """Whether the two tensors have the same shape in every run, sizes of 1 in front aside."""
+        """Whether two tensors have the same shape in every run, apart from leading sizes of 1."""
         a, b = self.shape(first), self.shape(second)
         return a is not None and b is not None and all(x == y for x, y in zip_longest(a[::-1], b[::-1], fillvalue=1))
 
     def exact_type(self, value: Value) -> Type:
-        """The most exact type that the value could be declared with. A placeholder's is that of its variable."""
+        """Return the most exact type that the value could be declared with. A placeholder keeps its own."""
         return value.type if self._is_placeholder(value) else as_type(self.of(value), value.type)
 
     def trusted_type(self, value: Value) -> Type:
-        """The declared type, unless that is wrong."""
+        """Return the declared type, or the inferred one if the declared type may be wrong."""
         return self.exact_type(value) if self.of(value) and value in self.doubted else value.type
 
     def label(self, symbol: str) -> str:
@@ -198,9 +198,9 @@ class Types:
             )
         if self._planner is not None:
             operands = self._planner.amend(op, operands, self)
-        outline = name, id(op.attrs), is_trusted, *operands, *map(_type_of, results)
-        step = self._outlines.get(outline) or self._learn_outline(outline, op, operands, is_trusted)
-        if step.is_plain and reach == "always" and self._special.isdisjoint(results):
+        identity_key = name, id(op.attrs), is_trusted, *operands, *map(_type_of, results)
+        step = self._steps_by_identity.get(identity_key) or self._cache_step(identity_key, op, operands, is_trusted)
+        if step.is_plain and reach == "always" and self._special_values.isdisjoint(results):
             for result in results:
                 known[result] = step.results[result.index]
             return
@@ -213,16 +213,18 @@ class Types:
             if not (only_new and result in known):
                 self._store(result, inferred, agreement)
 
-    def _learn_outline(self, outline: Hashable, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
-        """Maps that differ only in what the rule does not read, such as an op's id, share one step."""
+    def _cache_step(
+        self, identity_key: Hashable, op: Operation, operands: Sequence[Inferred], is_trusted: bool
+    ) -> _Step:
+        """Find and cache the step for an op. Attributes that its rule does not read, such as ids, are ignored."""
         read = self._read.get(asked := (op.name, len(operands), op.attrs.cache_key()))
         if read is None:
             read = self._read[asked] = tuple(map(op.attrs.get, self._attribute_names(op.name, len(operands))))
         key = op.name, read, is_trusted, *operands, *map(_type_of, op.results)
         if key not in self._steps:
             self._steps[key] = self._step(op, operands, is_trusted)
-        self._outlined_maps.append(op.attrs)
-        step = self._outlines[outline] = self._steps[key]
+        self._keyed_attrs.append(op.attrs)
+        step = self._steps_by_identity[identity_key] = self._steps[key]
         return step
 
     def _step(self, op: Operation, operands: Sequence[Inferred], is_trusted: bool) -> _Step:
@@ -230,16 +232,16 @@ class Types:
         facts = self.table.fitting(op.name, len(op.operands), len(op.results))
         outcome = RuleResult() if facts is None else apply_rule(facts, operands, op.attrs, stated)
         is_dynamic = any(-1 in getattr(value.type, "shape", ()) for value in op.inputs)
-        scratch, settled = definition(op.name).scratch, []
+        scratch, merged = definition(op.name).scratch, []
         for index, (inferred, like) in enumerate(zip_longest(outcome.results, stated)):
             # Paddle's arithmetic on a -1 often comes to 0.
             is_garbage = is_dynamic and 0 in getattr(like, "dims", ())
-            result, agreement = settle(inferred, like, is_trusted and outcome.fault is None and not is_garbage)
+            result, agreement = merge_declared(inferred, like, is_trusted and outcome.fault is None and not is_garbage)
             if index in scratch and agreement is Agreement.CONTRADICTED and is_trusted:
                 result, agreement = _as_scratch(result, like), Agreement.CONFIRMED
-            settled.append((result if like is not None else None, agreement))
-        results, agreements = tuple(result for result, _ in settled), tuple(agreement for _, agreement in settled)
-        is_plain = not (any(agreements) or outcome.conditions or outcome.fault or any(map(_needs_care, results)))
+            merged.append((result if like is not None else None, agreement))
+        results, agreements = tuple(result for result, _ in merged), tuple(agreement for _, agreement in merged)
+        is_plain = not (any(agreements) or outcome.conditions or outcome.fault or any(map(_needs_recording, results)))
         return _Step(results, agreements, outcome, is_plain)
 
     def _declared_type(self, value: Value) -> Inferred:
@@ -248,12 +250,14 @@ class Types:
         return self._declared[value.type]
 
     def _record(self, value: Value, inferred: Inferred, is_trusted: bool = True) -> None:
-        self._store(value, *settle(inferred, self._declared_type(value), is_trusted))
+        self._store(value, *merge_declared(inferred, self._declared_type(value), is_trusted))
 
     def _store(self, value: Value, inferred: Inferred, agreement: Agreement) -> None:
-        if isinstance(inferred, Tensor) and value in self._special:
+        if isinstance(inferred, Tensor) and value in self._special_values:
             if value in self._given:
-                inferred, agreement = settle(_shaped(inferred, self._given[value]), self._declared_type(value), False)
+                inferred, agreement = merge_declared(
+                    _shaped(inferred, self._given[value]), self._declared_type(value), False
+                )
             elif value in self._mutation.resized:
                 inferred = self._declared_type(value)
         if value in self._mutation.overwritten:
@@ -284,12 +288,12 @@ class Types:
         for index, result in enumerate(op.results):
             if push is not None and len(push.operands) == len(op.results) + 1:
                 pushed = push.operands[index + 1]
-                self._record(result, self._lasting(self._known.get(pushed)), pushed not in self.doubted)  # type: ignore[arg-type]
+                self._record(result, self._loop_invariant(self._known.get(pushed)), pushed not in self.doubted)  # type: ignore[arg-type]
             else:
                 self._record(result, None)
 
     def _add_input(self, value: Value, source: Operation | str) -> None:
-        if (fixed := _fixed_floats(value.type)) and value not in self._special:
+        if (fixed := _fixed_floats(value.type)) and value not in self._special_values:
             self._known[value] = fixed
             return
         stated = self._declared_type(value)
@@ -297,7 +301,7 @@ class Types:
             self._record(value, stated)
             return
         name = source if isinstance(source, str) else port_name(source)
-        tensor, agreement = settle(_shaped(stated, self._given.get(value, stated.shape)), stated, False)
+        tensor, agreement = merge_declared(_shaped(stated, self._given.get(value, stated.shape)), stated, False)
         assert isinstance(tensor, Tensor)
         sizes = [self._input_symbol(name, axis) if size is UNKNOWN else size for axis, size in enumerate(tensor.dims)]
         is_weight = not isinstance(source, str) and source.name in PARAMETERS
@@ -322,8 +326,8 @@ class Types:
             return None
         return list(map(int, weights[name].flat))
 
-    def _lasting(self, inferred: Inferred) -> Inferred:
-        """What holds of a tensor beyond the iteration that made it."""
+    def _loop_invariant(self, inferred: Inferred) -> Inferred:
+        """Keep only the sizes that are the same in every iteration of a loop."""
         if not isinstance(inferred, Tensor):
             return None
         return inferred.like(size if self.follows_from_inputs(size) else UNKNOWN for size in inferred.dims)
@@ -344,7 +348,7 @@ class Types:
         return self._at_any_use(value, self.of(value))
 
     def _update_array(self, value: Value, array: TensorArray) -> None:
-        """Record a write to a tensor array. It shows through every alias, and in a region it may be repeated."""
+        """Record a write to a tensor array. It shows through every alias, and a region may repeat it."""
         op, buffer = value.op, self._mutation.aliases.buffer(value)
         before = self._arrays.get(buffer)
         if before is None or (op is not None and op.name == "pd_op.array_write_" and op.block is self.program.block):
@@ -352,7 +356,7 @@ class Types:
             self._arrays[buffer] = array if is_top_level or array.items == () else TensorArray(array.dtype)
         elif op is not None and not op.regions and array != before:
             items = [state.item for state in (before, array) if state.items != ()]
-            item = self._lasting(joined(items[0], items[-1]))
+            item = self._loop_invariant(joined(items[0], items[-1]))
             self._arrays[buffer] = TensorArray(array.dtype, None, item if isinstance(item, Tensor) else None)
 
     def _infer_regions(self, op: Operation, reach: Reach) -> None:
@@ -386,7 +390,10 @@ class Types:
             self._record(result, merged, self.doubted.keys().isdisjoint(real))
 
     def _is_placeholder(self, value: Value | None) -> bool:
-        """Paddle passes a `full` of no shape, declared otherwise, for a variable that is yet to be assigned."""
+        """Whether this is the `full` that Paddle passes for a variable that has not been assigned yet.
+
+        Such a `full` has no shape, but is declared with the variable's type.
+        """
         return (
             value is not None
             and value.op is not None
@@ -403,7 +410,7 @@ class Types:
             None if self._is_placeholder(start) else without_values(first)
             for start, first in zip(starts, firsts, strict=True)
         ]
-        # What an earlier visit found varying still does, which keeps nested loops from taking exponential time.
+        # Start from what the last visit of this loop found, or nested loops would take exponential time.
         carried = [
             joined(now, self._carried.get(argument, now)) for argument, now in zip(body.args, carried, strict=True)
         ]
@@ -421,27 +428,29 @@ class Types:
             carried = widened
         self._carried.update(zip(body.args, carried, strict=True))
         for result, start, value, inferred in zip(op.results, starts, yields, carried, strict=True):
-            self._record(result, self._lasting(self.of(value)) if self._is_placeholder(start) else inferred, False)
+            self._record(
+                result, self._loop_invariant(self.of(value)) if self._is_placeholder(start) else inferred, False
+            )
 
 
 @cache
 def _fixed_floats(type: Type) -> Tensor | None:
-    """An input of such a type, as most weights are, has no symbols and no elements to follow."""
+    """Return the inferred type of a float input with fixed sizes, as most weights are, or None for any other."""
     stated = declared(type)
     return stated if isinstance(stated, Tensor) and UNKNOWN not in stated.dims and not stated.dtype.is_integer else None
 
 
 def _as_scratch(inferred: Inferred, stated: Inferred) -> Inferred:
-    """What is declared, with any sizes that the rule can add."""
+    """Return the declared type of a scratch result, with any sizes that the rule can add to it."""
     if isinstance(inferred, Tensor):
-        result, agreement = settle(inferred.like(dtype=DType.UNDEFINED), stated)
+        result, agreement = merge_declared(inferred.like(dtype=DType.UNDEFINED), stated)
         return stated if agreement is Agreement.CONTRADICTED else result
     return stated
 
 
-def _needs_care(inferred: Inferred) -> bool:
+def _needs_recording(inferred: Inferred) -> bool:
     if isinstance(inferred, Vector):
-        return any(map(_needs_care, inferred))
+        return any(map(_needs_recording, inferred))
     return UNKNOWN in inferred.dims if isinstance(inferred, Tensor) else inferred is not None
 
 

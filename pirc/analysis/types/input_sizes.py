@@ -1,9 +1,8 @@
-"""What a program needs of its inputs' sizes, and sizes that it takes."""
+"""The conditions that a program puts on the sizes of its inputs, and a search for sizes that meet them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 
 from pirc.analysis.interface import find_values, program_inputs
 from pirc.analysis.types.inference import Types
@@ -13,17 +12,12 @@ from pirc.ops.checks import Condition
 from pirc.ops.table import OpTable
 
 Shape = tuple[int, ...]
-_SCANNED = 1200  # sizes from 1, among which a rule for one axis is looked for
+SCANNED_SIZES = 1200  # how many sizes of one axis are tried
 _MOST_TRIES = 20_000
-_RELATIONS = {
-    "equal": "must equal {}",
-    "broadcast": "must equal {}, unless one is 1",
-    "at least": "must be at least {}",
-}
 
 
 def named_shapes(program: Program, shapes: Mapping[str, Shape]) -> dict[Value, Shape]:
-    """The values that `--shape` names: inputs by name, and others as `%7`."""
+    """Find the values that `--shape` names. An input goes by its name, and any other value by one such as `%7`."""
     inputs: dict[str, list[Value]] = {}
     for port in program_inputs(program) if shapes else ():
         inputs.setdefault(port.name, []).append(port.value)
@@ -40,7 +34,10 @@ def named_shapes(program: Program, shapes: Mapping[str, Shape]) -> dict[Value, S
 
 
 def types_with_empty_inputs(program: Program, table: OpTable) -> Types:
-    """Types that hold for inputs without elements too: a size is 1 or more only where some op needs that."""
+    """Infer types that also hold for empty inputs.
+
+    An open size is taken to be at least 1 only if some op fails when it is 0.
+    """
     types = Types(program, table, may_be_empty=lambda _: True)
     alone = [(min(each.symbols), each) for each in input_conditions(types) if len(each.symbols) == 1]
     needed = {types.input_symbols[key] for key, condition in alone if not condition.holds({key: 0})}
@@ -60,9 +57,10 @@ def input_conditions(types: Types) -> list[Condition]:
 def accepted_shapes(
     types: Types, wanted: Mapping[tuple[str, int], int], fixed: Mapping[tuple[str, int], int] = {}
 ) -> dict[tuple[str, int], int]:
-    """A size for each -1, by input name and axis: those `fixed`, and others from `wanted` up that the program takes.
+    """Choose a size for each -1 of the inputs, by input name and axis, that the program accepts.
 
-    Where no such sizes are found, those wanted are returned, and the run will say which op refuses them.
+    The sizes in `fixed` are kept. The search for each other size starts at its entry in `wanted`. If it finds nothing,
+    the wanted sizes are returned, and a run will report the op that refuses them.
     """
     places = types.input_symbols
     sizes = {key: fixed[place] for key, place in places.items() if place in fixed}
@@ -81,7 +79,7 @@ def accepted_shapes(
         start = wanted.get(places[key], 1)
         # Another input's size comes early, since that is what a condition between two inputs mostly asks for.
         others = sizes.values() if any(len(condition.symbols) > 1 for condition in due[key]) else ()
-        for size in dict.fromkeys([start, *others, *range(start, start + _SCANNED), *range(start - 1, 0, -1)]):
+        for size in dict.fromkeys([start, *others, *range(start, start + SCANNED_SIZES), *range(start - 1, 0, -1)]):
             sizes[key], tries = size, tries + 1
             if tries > _MOST_TRIES:
                 break
@@ -93,73 +91,3 @@ def accepted_shapes(
     if len(order) > 200 or not search(0):
         return {place: fixed.get(place) or wanted.get(place, 1) for place in places.values()}
     return {place: sizes[key] for key, place in places.items()}
-
-
-def describe_conditions(types: Types) -> list[str]:
-    """Describe what the inputs' sizes must meet, as in `x[2] must be a multiple of 32`. The list may be incomplete."""
-    alone: dict[str, list[Condition]] = {}
-    together: dict[frozenset[str], Condition] = {}
-    for condition in input_conditions(types):
-        if len(condition.symbols) == 1:
-            alone.setdefault(min(condition.symbols), []).append(condition)
-        elif _can_fail(condition):
-            simplest = together.setdefault(condition.symbols, condition)
-            together[condition.symbols] = min(simplest, condition, key=lambda each: len(str(each)))
-    words = {key: _describe_axis(key, alone[key]) for key in types.input_symbols if key in alone}
-    lines = [f"{types.label(key)} must be {text}" for key, text in words.items() if text]
-    return lines + [
-        f"{types.spell(first)} {_RELATIONS[kind].format(types.spell(second))}"
-        for kind, first, second in together.values()
-    ]
-
-
-def _can_fail(condition: Condition) -> bool:
-    """Whether some sampled sizes break the condition. Some conditions always hold, though their form hides it."""
-    samples = (
-        {key: 1 + (step * (3 + 4 * index) + index) % 97 for index, key in enumerate(sorted(condition.symbols))}
-        for step in range(200)
-    )
-    return not all(map(condition.holds, samples))
-
-
-def _describe_axis(key: str, conditions: list[Condition]) -> str:
-    takes = [all(condition.holds({key: size}) for condition in conditions) for size in range(_SCANNED + 1)]
-    accepted = [size for size in range(1, _SCANNED + 1) if takes[size]]
-    if not accepted:
-        return f"over {_SCANNED:,}, if the program takes any"
-    if accepted[-1] < _SCANNED * 2 // 3:
-        runs = list(islice(_runs(accepted), 4))
-        spans = [f"from {low} to {high}" if low < high else str(low) for low, high in runs[:3]]
-        return " or ".join(spans) + (", …" if runs[3:] else "")
-    half = _SCANNED // 2
-    period = next((step for step in range(1, half // 2) if takes[half:-step] == takes[half + step :]), None)
-    if period is None:
-        return f"one of {', '.join(map(str, accepted[:5]))}, …"
-    residues = sorted({size % period for size in range(half, half + period) if takes[size]})
-    # Small sizes may be refused, or pass by broadcasting from 1.
-    refused = [size for size in range(1, half) if size % period in residues and not takes[size]]
-    floor = f"at least {next(size for size in accepted if size > refused[-1])}" if refused else ""
-    return ", and ".join(filter(None, [_describe_residues(residues, period), floor]))
-
-
-def _describe_residues(residues: list[int], period: int) -> str:
-    if period == 1:
-        return ""
-    multiple, below, above = f"a multiple of {period}", 0, 0
-    while (-below - 1) % period in residues:
-        below += 1
-    while above + 1 in residues:
-        above += 1
-    if 0 not in residues or below + above + 1 != len(residues):
-        spans = [f"{low} to {high}" if low < high else str(low) for low, high in _runs(residues)]
-        return f"{multiple} plus {' or '.join(spans[:4])}{' …' * bool(spans[4:])}"
-    slack = [f"{count} {side}" for count, side in ((below, "less"), (above, "more")) if count]
-    return multiple + (f" (or up to {' or '.join(slack)})" if slack else "")
-
-
-def _runs(numbers: list[int]) -> Iterator[tuple[int, int]]:
-    low = numbers[0]
-    for number, following in zip(numbers, [*numbers[1:], None], strict=True):
-        if following != number + 1:
-            yield low, number
-            low = following or 0

@@ -1,4 +1,4 @@
-"""Which values change after the op that makes them, so that what was inferred of them would go stale."""
+"""Finds the values that change after they are made, so that their inferred elements or shape would be out of date."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Mutation:
 
     def __init__(self, program: Program, table: OpTable) -> None:
         self.program, self.table = program, table
-        self.overwritten: set[Value] = set()  # their elements are not what they were made with
+        self.overwritten: set[Value] = set()  # their elements change after they are made
         # Their shapes differ at some use. Each maps to the type that always holds, or to None if even the rank changes.
         self.resized: dict[Value, Inferred] = {}
         last_writes: dict[Buffer, Operation] = {}
@@ -42,10 +42,11 @@ class Mutation:
 
     @cached_property
     def aliases(self) -> Aliases:
+        """The program's aliases. They are computed only if some op writes a tensor that matters here."""
         return Aliases(self.program, self.table)
 
     def _is_used_after(self, value: Value, writer: Operation) -> bool:
-        """An earlier op may have resized it too, so any use after a resizing use counts."""
+        """Whether the value may be used after it has been resized, by `writer` or by an earlier op."""
         resizers = [user for user, _ in value.uses if user.name.endswith("_") and user.name in RESIZES]
         first = min(resizers, key=Operation.position, default=writer)
         loop = enclosing_loop(first)

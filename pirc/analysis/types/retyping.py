@@ -1,4 +1,4 @@
-"""The types to declare, so that what inference knows shows in the text, and regions and vectors still agree."""
+"""Chooses the types to declare, so that the text shows what inference knows and regions and vectors still agree."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ def retypings(types: Types) -> dict[Value, Type]:
     new = {value: exact for value in open_ if (exact := types.exact_type(value)) is not value.type}
     if new:
         for op in program.walk():
-            for takers, givers in _flows(op) if op.regions or op.name == POP else ():
-                _reconcile(takers, givers, new)
+            for receivers, sources in _flows(op) if op.regions or op.name == POP else ():
+                _reconcile(receivers, sources, new)
         for op in program.find(COMBINE, SPLIT):
             vector, items = (op.result, op.operands) if op.name == COMBINE else (op.operand(0), op.results)
             if (
@@ -32,20 +32,20 @@ def retypings(types: Types) -> dict[Value, Type]:
 
 
 def _flows(op: Operation) -> Iterator[tuple[list[Value], list[Value | None]]]:
-    """The values that take what some others give."""
+    """For each result of a region or a pop, yield the values that receive it and the values that supply it."""
     yields = [end.operands for block in op.blocks if (end := terminator(block))]
     for index, result in enumerate(op.results):
         if op.name == WHILE:
-            givers = [value for values in (op.operands, *yields) for value in values[index + 1 : index + 2]]
-            yield [result, *op.blocks[0].args[index : index + 1]], givers
+            sources = [value for values in (op.operands, *yields) for value in values[index + 1 : index + 2]]
+            yield [result, *op.blocks[0].args[index : index + 1]], sources
         elif op.name in RUN_ONCE:
             yield [result], [value for values in yields for value in values[index : index + 1]]
         elif push := push_of(op):
             yield [result], list(push.operands[index + 1 : index + 2])
 
 
-def _reconcile(takers: list[Value], givers: list[Value | None], new: dict[Value, Type]) -> None:
-    values = [value for value in (*takers, *givers) if value is not None]
+def _reconcile(receivers: list[Value], sources: list[Value | None], new: dict[Value, Type]) -> None:
+    values = [value for value in (*receivers, *sources) if value is not None]
     tensors = [type for value in values if isinstance(type := new.get(value, value.type), TensorType)]
     if len({(type.dtype, type.rank) for type in tensors}) > 1:
         # A placeholder, or a branch that never runs, agrees only with the type that Paddle declared wrongly.
@@ -53,6 +53,6 @@ def _reconcile(takers: list[Value], givers: list[Value | None], new: dict[Value,
             new.pop(value, None)
         return
     clashes = [len(set(sizes) - {-1}) > 1 for sizes in zip(*(type.shape for type in tensors), strict=True)]
-    for value in takers if any(clashes) else ():
+    for value in receivers if any(clashes) else ():
         if isinstance(type := new.get(value, value.type), TensorType):
             new[value] = type.like([-1 if clash else size for clash, size in zip(clashes, type.shape, strict=True)])

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pirc.analysis.interface import program_inputs, program_outputs
+from pirc.analysis.interface import column, program_inputs, program_outputs
+from pirc.analysis.types.conditions import describe_conditions
 from pirc.analysis.types.inference import Types
-from pirc.analysis.types.input_sizes import describe_conditions
 from pirc.ir import Value
 
 
 class Port(NamedTuple):
+    """One input or output."""
+
     name: str
     dtype: str  # or the whole type, of what is no tensor
     shape: tuple[int, ...] | None  # -1 where it varies
@@ -18,6 +20,8 @@ class Port(NamedTuple):
 
 
 class Signature(NamedTuple):
+    """A program's inputs and outputs, and its conditions on the inputs' sizes in words."""
+
     inputs: list[Port]
     outputs: list[Port]
     conditions: list[str]
@@ -33,9 +37,7 @@ def signature(types: Types) -> Signature:
         return Port(name, str(tensor.dtype), tensor.shape, tuple(map(types.spell, tensor.dims)))
 
     inputs = {name: value for name, value, kind in reversed(program_inputs(types.program)) if kind != "parameter"}
-    outputs = program_outputs(types.program, types.table)
-    if all(output.op is not None and isinstance(output.op.attrs.get("col"), int) for output in outputs):
-        outputs.sort(key=lambda output: output.op.attrs["col"] if output.op else 0)
+    outputs = sorted(program_outputs(types.program, types.table), key=column)
     return Signature(
         [port(name, value) for name, value in reversed(inputs.items())],
         [port(output.name, output.value) for output in outputs],

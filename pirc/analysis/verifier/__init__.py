@@ -78,7 +78,7 @@ def _line(diagnostic: Diagnostic) -> int:
 
 
 def require_valid(program: Program, table: OpTable, remedy: str | None = None) -> list[Diagnostic]:
-    """Raise the violations if there are any; else return the warnings."""
+    """Raise PirError if the program's structure is invalid. Otherwise return the warnings."""
     return _raise_errors(verify(program, table), remedy)
 
 

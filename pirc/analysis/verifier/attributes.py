@@ -1,4 +1,4 @@
-"""Attributes have the names, kinds and ranges that their ops take."""
+"""Checks that attributes have the names, kinds and ranges that their ops take."""
 
 from __future__ import annotations
 

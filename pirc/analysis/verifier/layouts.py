@@ -1,4 +1,4 @@
-"""A distributed layout fits its tensor and its mesh, in a type and in an `op_dist_attr` alike."""
+"""Checks that each distributed layout, in a type or in an `op_dist_attr`, fits its tensor and its mesh."""
 
 from __future__ import annotations
 
@@ -83,7 +83,10 @@ def _layout_fault(layout: DistAttr, rank: int) -> str | None:
 
 
 def _placements_fault(layout: DistAttr, rank: int) -> str | None:
-    """Placements may cut a dimension along more axes than the mapping can name, and must agree with it otherwise."""
+    """Check that the placements agree with the mapping.
+
+    They may cut one dimension along several mesh axes, of which the mapping can name only one.
+    """
     for axis, (stated, mapped) in enumerate(zip(layout.axes, layout._replace(placements=None).axes, strict=True)):
         if stated.dim is not None and stated.dim >= rank:
             return f"has the placement {stated}, but the tensor has {counted(rank, 'dimension')}"

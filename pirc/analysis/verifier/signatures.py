@@ -1,4 +1,4 @@
-"""Operand and result counts fit the op table."""
+"""Checks that the numbers of operands and results fit the op table."""
 
 from __future__ import annotations
 

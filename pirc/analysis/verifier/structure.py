@@ -1,4 +1,4 @@
-"""The rules of the ops that the op table gives no signature: containers, control flow and stacks."""
+"""Checks the ops that have no signature in the op table: containers, control flow and stacks."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ Faults = Iterator[tuple[Operation, str]]
 
 
 class _Clash(NamedTuple):
-    """A fault that is only in the types, and leaves the graph whole."""
+    """A fault in the types alone. The graph can still be analysed."""
 
     op: Operation
     message: str
@@ -185,7 +185,7 @@ def _check_stack_create(op: Operation) -> Faults:
 
 
 def _end_faults(op: Operation, wanted: Type) -> Faults:
-    """An end of a stack has one push or pop, at any depth. Exporting it is no such use."""
+    """Check that a stack's inlet has only one push, or its outlet only one pop. Exports do not count."""
     end = op.operands[0] if op.operands else None
     if end is None or end.type is not wanted:
         yield op, f"the first operand of {op.name} must be a {wanted}, not {_type_of(end)}"

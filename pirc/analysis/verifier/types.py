@@ -1,11 +1,11 @@
-"""Each op takes its operands' types, and gives the types that it declares."""
+"""Checks that each op accepts its operands' types, and gives the types that it declares."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from pirc.analysis.types import Types
-from pirc.analysis.types.declared import Agreement, settle, without_values
+from pirc.analysis.types.declared import Agreement, merge_declared, without_values
 from pirc.errors import Diagnostic
 from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import constant_type
@@ -98,7 +98,7 @@ def _as_declared(op: Operation, types: Types) -> RuleResult:
 def _would_paddle_know(result: Value, op: Operation, types: Types) -> bool:
     misdeclared = definition(op.name).misdeclared
     given = _as_declared(op, types).results[result.index :]
-    if not given or settle(given[0], declared(result.type))[1] is not Agreement.CONTRADICTED:
+    if not given or merge_declared(given[0], declared(result.type))[1] is not Agreement.CONTRADICTED:
         return False
     # In a program that Paddle translated from an older model, a single number may be declared with one axis.
     if {getattr(given[0], "shape", None), getattr(result.type, "shape", None)} == {(), (1,)}:

@@ -1,4 +1,4 @@
-"""Each value is defined once, before its uses, in the same or an enclosing block, and has one type."""
+"""Checks that each value is defined once, is in scope wherever it is used, and is printed with one type."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pirc.ops.structure import FETCH, port_name
 
 
 class _Census:
-    """What the checks need, gathered in one pass: each further one over a large program would cost as much again."""
+    """Gathers what the checks need in a single walk, since walks dominate the time on a large program."""
 
     def __init__(self, program: Program) -> None:
         self.far_uses: list[tuple[Operation, Value]] = []  # all but those of an earlier result of the same block

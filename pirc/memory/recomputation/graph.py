@@ -24,7 +24,7 @@ _GATED_DTYPES = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64, DT
 # An op that has an operand or attribute of such a name may give something else the second time.
 _HIDDEN_STATE = ("seed", "state", "random", "accum")
 _SMALL_SHARE = 8  # a result under this part of its op's largest, such as a norm's mean, is always kept
-_FLOPS_PER_ELEMENT = 8  # that an op reads or writes: one that only moves data takes time too
+_FLOPS_PER_ELEMENT = 8  # the cost of each element that an op reads or writes, since moving data takes time too
 
 
 @dataclass(eq=False)
@@ -35,11 +35,11 @@ class Node:
     index: int
     time: int
     flops: int
-    made_bytes: int  # by a copy, wanted or not
+    made_bytes: int  # all that a copy allocates, including results that nothing needs
     gated: Value  # the smallest operand that a gate can hold back
     gated_bytes: int
     reads: list[Value]
-    deadline: float = inf  # by which a copy must run, or an operand of it or of its sources is overwritten
+    deadline: float = inf  # a copy must run by then, before an operand of it or of its sources is overwritten
     sources: list[Activation] = field(default_factory=list)  # those of `reads` that can be dropped
     held: list[Buffer] = field(default_factory=list)  # the buffers of the others
     results: list[Activation] = field(default_factory=list)
@@ -54,13 +54,16 @@ class Activation:
     size: int
     node: Node
     forward_end: int
-    end: int  # its last read of all
+    end: int  # its last read, forward or backward
     backward_uses: list[tuple[Operation, int]] = field(default_factory=list)  # directly, or as an item of a vector
-    caches: list[Value] = field(default_factory=list)  # that may hold its buffer, and must be dropped for it to be
+    caches: list[Value] = field(default_factory=list)  # they may hold its buffer, so they must be dropped too
 
 
 class Graph:
-    """Times are those of the demand's timeline. The backward part begins at `turn`."""
+    """The forward ops and activations of a training program.
+
+    Times are those of the demand's timeline, and the backward part begins at the time `turn`.
+    """
 
     def __init__(self, demand: Demand) -> None:
         self.demand, self.context = demand, demand.context
@@ -88,7 +91,7 @@ class Graph:
         return self._buffers.get(self._aliases.buffer(value), [])
 
     def read_operands(self, op: Operation) -> Iterator[Value]:
-        """The operands whose contents it needs, with the items in place of a `combine`'s vector."""
+        """Yield the operands whose contents an op reads. A `combine` is replaced with its items."""
         for slot, operand in enumerate(op.operands):
             if operand is not None and self.context.reads(op, slot):
                 yield from operand.op.inputs if operand.op and operand.op.name == COMBINE else [operand]
@@ -109,7 +112,7 @@ class Graph:
         return ops
 
     def _reads(self, value: Value) -> Iterator[tuple[Operation, int, Operation]]:
-        """Each use that needs its contents, and the op that then reads them: the user, or that of a `combine`."""
+        """Yield each use that reads the value, with the op that reads it: the user, or the user of a `combine`."""
         for user, slot in value.uses:
             uses = user.result.uses if user.name == COMBINE else [(user, slot)]
             yield from ((user, slot, reader) for reader, at in uses if self.context.reads(reader, at))
@@ -161,11 +164,11 @@ class Graph:
         self.nodes.append(node)
 
     def _made_in(self, op: Operation, value: Value) -> list[Buffer]:
-        """The value's buffer, unless the op only shares it."""
+        """Return the buffer that the op allocates for the value. There is none if the op only shares one."""
         return [buffer for buffer in self.buffers_of(value) if buffer.producer is op]
 
     def _activation(self, value: Value, buffers: list[Buffer], size: int, node: Node) -> Activation | None:
-        """None where something other than plain top-level ops can reach it."""
+        """Describe a result that can be dropped, or return None if anything but plain top-level ops can reach it."""
         block, caches = self.context.program.block, self._caches_of(value)
         if node.op.name != EINSUM or value is node.op.result:
             if writers := self._aliases.writers(value):
@@ -200,7 +203,7 @@ class Graph:
         return min(later, key=self.time.__getitem__, default=None)
 
     def _operand_obstacle(self, op: Operation) -> str | None:
-        """Why a copy might not find its operands as the op did."""
+        """Say why a copy of the op might see other operands than the op did, or return None."""
         for value in self.read_operands(op):
             if not isinstance(value.type, TensorType):
                 return f"it reads {value}, which is no plain tensor"
@@ -216,7 +219,7 @@ class Graph:
 
 
 def updates_statistics(op: Operation) -> bool:
-    """A batch norm does that in training, with or without its underscore."""
+    """Whether the op is a batch norm in training. It then writes its statistics, even without an underscore."""
     return op.name in traits.BATCH_NORM and not uses_running_statistics(op.attrs.get)
 
 
@@ -227,7 +230,7 @@ def unpacker(value: Value) -> Operation | None:
 
 
 def tensors_made(op: Operation) -> Iterator[Value]:
-    """Its results, with the items in place of a vector that is split."""
+    """Yield an op's results. A vector that is split is replaced with its items."""
     for result in op.results:
         split = unpacker(result) if isinstance(result.type, VectorType) else None
         yield from split.results if split else [result] if result.type is not NULL_TYPE else []

@@ -1,4 +1,4 @@
-"""Chooses what to keep.
+"""Chooses which activations to keep, and which to compute again.
 
 The least peak comes from checkpoints: the forward part is cut into segments, and only what crosses a cut is kept. The
 cuts are found by dynamic programming over the narrow places of the graph. From there, activations are kept again for as
@@ -15,24 +15,27 @@ from math import inf
 from pirc.memory.recomputation.graph import Activation, Graph
 from pirc.memory.recomputation.simulation import Choice, simulate
 
-_MOST_CUTS = 300  # that are considered; the best number of segments is about the root of the number of layers
+_MOST_CUTS = 300  # candidates for a cut; the best number of segments is near the square root of the layer count
 # The segments' estimate leaves out what a copy needs while it runs, so some looser bounds are simulated too.
 _SLACKS = (1, 1.02, 1.05, 1.1, 1.2, 1.35)
-# Simulations for each search, which keeps the time linear. A small program gets more.
+# These limit the simulations in each search, so that its time stays linear. A small program gets more of them.
 _LEAST_TRIES, _MOST_WORK = 24, 300_000
 
 
 def least_peak(graph: Graph) -> Choice:
-    """The least peak that was found with each op run at most once more, and no more copies than that needs."""
+    """Search for the lowest peak in which each op runs at most twice, using no more copies than that needs."""
     choices = [simulate(graph, frozenset()), *(simulate(graph, each) for each in _Segments(graph).choices())]
     best = min(choices, key=lambda choice: (choice.peak_bytes, choice.flops))
     return cheapest_within(graph, best, best.peak_bytes)
 
 
 def cheapest_within(graph: Graph, start: Choice, budget_bytes: int) -> Choice:
-    """Keep more than `start` does, within the budget. Activations are tried in runs, halved until they fit."""
+    """Keep more activations than `start` does, while the peak stays within the budget.
+
+    They are tried in batches, and a batch that does not fit is halved.
+    """
     gains = _gains(graph, start)
-    # Of equals the later comes first, since it is kept for a shorter time.
+    # Among equals the later one comes first, since it is kept for a shorter time.
     pending = [sorted(gains, key=lambda each: (-gains[each] / max(each.size, 1), -each.node.index))]
     best, tries = start, max(_LEAST_TRIES, _MOST_WORK // (len(graph.demand.timeline.ops) + 1))
     while pending and tries:
@@ -46,7 +49,7 @@ def cheapest_within(graph: Graph, start: Choice, budget_bytes: int) -> Choice:
 
 
 def _gains(graph: Graph, choice: Choice) -> dict[Activation, float]:
-    """The FLOPs that keeping a needed activation saves: its op's, and its share of those that only lead to it."""
+    """Estimate the FLOPs that keeping each activation saves: its own op's, and a share of the ops that only feed it."""
     copies = sorted((node for group in choice.groups for node in group.nodes), key=lambda node: node.index)
     readers = Counter(source for node in copies for source in node.sources)
     costs: dict[Activation, float] = {}
@@ -58,7 +61,10 @@ def _gains(graph: Graph, choice: Choice) -> dict[Activation, float]:
 
 
 class _Segments:
-    """A cut is the index of the node that it comes before. The last segment is kept whole: it is needed at once."""
+    """Searches for the best cuts of the forward part. A cut is the index of the node that follows it.
+
+    The last segment is kept whole, since the backward part needs it first.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph, nodes = graph, graph.nodes
@@ -70,7 +76,7 @@ class _Segments:
         self.loads = [max(loads[start:end]) for start, end in pairwise([*self.cuts, len(nodes)])] if nodes else []
 
     def _savings(self) -> Iterator[int]:
-        """For each node, what its copy frees at the turn, less what has to be kept only for the copy."""
+        """For each node, yield the bytes that copying it frees at the turn, less those kept only for the copy."""
         turn, counted = self.graph.turn, set[object]()
         for node in self.graph.nodes:
             extended = {buffer for buffer in node.held if buffer.end < turn} - counted
@@ -100,7 +106,7 @@ class _Segments:
         return crossing
 
     def _backward_loads(self) -> list[int]:
-        """For each node, the peak while it is the last one whose result is still needed, if nothing is dropped."""
+        """For each node, find the peak while it is the last node still needed, if nothing is dropped."""
         graph, live = self.graph, self.graph.demand.live_bytes
         latest = [0] * len(live)
         for each in graph.activations.values():
@@ -113,7 +119,7 @@ class _Segments:
         return loads
 
     def choices(self) -> Iterator[frozenset[Activation]]:
-        """The activations to drop, for the least bound on the estimated peak and for a few looser ones."""
+        """Yield sets of activations to drop: for the lowest bound on the estimated peak, and for a few looser ones."""
         low, high = 0, self.graph.demand.peak_bytes
         while high - low > high // 200 + 1:
             middle = (low + high) // 2
@@ -123,7 +129,10 @@ class _Segments:
             yield frozenset(each for node in self.graph.nodes[: cuts[-1]] for each in node.results if each not in kept)
 
     def _cuts_within(self, bound: int) -> tuple[int, ...] | None:
-        """Saving more before a cut is better for all that follows it, so each cut needs only its best predecessor."""
+        """Find cuts that keep the estimated peak within the bound, or return None.
+
+        Saving more before a cut helps everything after it, so each cut needs to remember only its best predecessor.
+        """
         cuts, freed, previous = self.cuts, [0.0], [0]
         for end in range(1, len(cuts)):
             best, load, kept, crossing = (-inf, 0), 0, 0, list(self.crossing[cuts[end]])

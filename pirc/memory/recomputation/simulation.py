@@ -1,4 +1,4 @@
-"""What follows from dropping some activations: which ops run again and when, and how many bytes are then alive."""
+"""Simulates dropping some activations: which ops run again and when, and how many bytes are then alive."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Group(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """Each op is copied at most once, as late as it can be."""
+    """The activations to drop, and what follows from that. Each op is copied at most once, as late as possible."""
 
     dropped: Set[Activation]
     groups: list[Group]
@@ -29,7 +29,7 @@ class Choice(NamedTuple):
 
 
 def simulate(graph: Graph, dropped: Set[Activation]) -> Choice:
-    """The peak is that of `mem`, but for the few bytes of each gate's number."""
+    """Work out the copies and the peak for these dropped activations. The peak omits the gates' few bytes."""
     dropped = {each for each in dropped if all(graph.activations.get(cache) in dropped for cache in each.caches)}
     groups = _groups(graph, dropped)
     # A step is an op's time, and for a copy its place in the group before that op.

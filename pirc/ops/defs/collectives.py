@@ -1,4 +1,4 @@
-"""Ops that talk to other ranks, and those that stand beside them. Their `ring_id` gives them a side effect."""
+"""Type rules for the ops that communicate between ranks. Their `ring_id` attribute gives them a side effect."""
 
 from __future__ import annotations
 
@@ -31,21 +31,25 @@ def _scattered(x: Tensor, axis: int, count: int) -> Tensor:
 
 @op("all_gather c_allgather")
 def all_gather(x: Tensor, *, nranks: int) -> Tensor:
+    """The ranks' tensors are joined along the first axis."""
     return _gathered(x, 0, nranks)
 
 
 @op("reduce_scatter c_reducescatter c_scatter")
 def scatter(x: Tensor, *, nranks: int) -> Tensor:
+    """Each rank gets an equal part of the first axis."""
     return _scattered(x, 0, nranks)
 
 
 @op("c_concat")
 def concat(x: Tensor, *, nranks: int) -> Tensor:
+    """The ranks' tensors are joined along the last axis."""
     return _gathered(x, x.rank - 1, nranks)
 
 
 @op("c_split c_concat_grad")
 def split(x: Tensor, *, nranks: int) -> Tensor:
+    """Each rank gets an equal part of the last axis."""
     return _scattered(x, x.rank - 1, nranks)
 
 
@@ -56,6 +60,7 @@ def send(x: Tensor) -> tuple[()]:
 
 @op("recv_v2")
 def receive(*, out_shape: Ints, dtype: DType, dynamic_shape: bool = False) -> Tensor:
+    """With `dynamic_shape` the sender supplies the shape, so the declared type stands."""
     if dynamic_shape:
         raise Undecided
     return Tensor([UNKNOWN if size == -1 else size for size in ints(out_shape)], dtype)

@@ -1,4 +1,4 @@
-"""Boxes and proposals. How many there are often depends on the data."""
+"""Type rules for ops on boxes and proposals. The number of boxes often depends on the data."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pirc.ops.tensors import Inferred, Tensor
 
 @op("multiclass_nms3 matrix_nms")
 def nms(bboxes: Tensor, scores: Tensor, *rois_num: Inferred) -> tuple[Tensor, ...]:
+    """The results are a row for each detection, the index of each, and the number of detections in each image."""
     has_rank(bboxes, "bboxes", 3)
     has_rank(scores, "scores", 2, 3)
     if scores.rank == 3:
@@ -42,6 +43,7 @@ def prior_box(
     aspect_ratios: Sequence[float],
     flip: bool,
 ) -> tuple[Tensor, Tensor]:
+    """Each cell of the feature map gets a box for each distinct aspect ratio and size. The variances match."""
     has_rank(input, "input", 4)
     ratios = [1.0]
     for ratio in aspect_ratios:
@@ -61,6 +63,7 @@ def roi_align(x: Tensor, boxes: Tensor, boxes_num: Inferred, *, pooled_height: i
 # Paddle declares the counts as floats, or not at all.
 @op("generate_proposals", misdeclared=always)
 def generate_proposals(scores: Tensor, bbox_deltas: Tensor, *others: Inferred) -> tuple[Tensor, ...]:
+    """The results are the boxes, their scores, and the number of boxes in each image."""
     has_rank(scores, "scores", 4)
     return scores.like((UNKNOWN, 4)), scores.like((UNKNOWN, 1)), Tensor(scores.dims[:1], DType.INT32)
 
@@ -69,6 +72,7 @@ def generate_proposals(scores: Tensor, bbox_deltas: Tensor, *others: Inferred) -
 def distribute_fpn_proposals(
     rois: Tensor, rois_num: Tensor | None, *, min_level: int, max_level: int
 ) -> tuple[list[Tensor], list[Tensor] | None, Tensor]:
+    """The results are the boxes of each level, their counts, and the index that restores their order."""
     has_rank(rois, "the boxes", 2)
     levels = min(max_level - min_level + 1, 1024)
     counts = [Tensor(rois_num.dims[:1], DType.INT32)] * levels if rois_num else None
@@ -77,6 +81,7 @@ def distribute_fpn_proposals(
 
 @op("nms")
 def kept_boxes(boxes: Tensor) -> Tensor:
+    """The result holds the indices of the boxes that are kept."""
     has_rank(boxes, "the boxes", 2)
     return Tensor([UNKNOWN], DType.INT64)
 

@@ -1,4 +1,4 @@
-"""Ops that draw random numbers, update parameters, or reach outside the program."""
+"""Type rules and traits for ops that draw random numbers, update parameters, or act outside the program."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from pirc.ops.traits import KEEPS_SHAPE, OPAQUE, RANDOM, RANDOM_EVEN_IN_TESTS, R
 
 @op("uniform gaussian randint", traits=RANDOM)
 def drawn(shape: Ints, *bounds: Inferred, dtype: DType) -> Tensor:
+    """The result is a random tensor of the given shape."""
     return Tensor(sizes(shape), dtype)
 
 
@@ -44,6 +45,7 @@ define("gaussian_inplace_grad uniform_inplace_grad poisson_grad", like_first)
 
 @op("dropout", traits=RANDOM | UNARY, scratch=(1,))
 def dropout(x: Tensor, seed_tensor: Inferred, p: Ints) -> tuple[Tensor, Tensor]:
+    """The second result is the mask."""
     share = scalar(p)
     require(not isinstance(share, (int, float)) or 0 <= share <= 1, f"the probability {share} is not between 0 and 1")
     return x.like(), x.like(dtype=DType.UINT8)
@@ -51,6 +53,7 @@ def dropout(x: Tensor, seed_tensor: Inferred, p: Ints) -> tuple[Tensor, Tensor]:
 
 @op("fused_dropout_add", traits=RANDOM | KEEPS_SHAPE, scratch=(1,))
 def fused_dropout_add(x: Tensor, y: Tensor, seed_tensor: Inferred) -> tuple[Tensor, Tensor]:
+    """The second result holds the seed and the offset, from which the gradient draws the mask again."""
     return x.like(broadcast(x.dims, y.dims)), Tensor([2], DType.INT64)
 
 
@@ -89,13 +92,14 @@ def _like(target: Any) -> Any:
 @op("rmsprop_", scratch=(3,))
 @op("merged_adam_ merged_momentum_", misdeclared=always)
 def updated(*operands: Inferred, writes: dict[int, int]) -> tuple[Inferred, ...]:
-    """Each result is the operand that it overwrites."""
+    """Each result of an optimiser has the type of the operand that it overwrites."""
     targets = [operands[writes[index]] if index in writes else None for index in range(max(writes, default=0) + 1)]
     return tuple(map(_like, targets))
 
 
 @op("coalesce_tensor", traits=OPAQUE, scratch=(1,))
 def coalesce_tensor(tensors: list[Tensor]) -> tuple[list[Tensor], None]:
+    """The tensors keep their types. The size of the fused buffer depends on the device's alignment."""
     return [tensor.like() for tensor in tensors], None
 
 

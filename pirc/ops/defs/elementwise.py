@@ -1,4 +1,4 @@
-"""Functions of one element, and of several with broadcasting."""
+"""Type rules for elementwise ops, with and without broadcasting."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def like_first(x: Tensor, *others: Inferred) -> Tensor:
 
 
 def unary(function: Callable[[Any], Any]) -> Rule:
-    """A type rule for a unary op that also computes small known tensors."""
+    """Make the type rule of a unary op, which also applies `function` to the elements of a small known tensor."""
 
     def rule(x: Tensor) -> Tensor:
         return computed(x.like(), function, x)
@@ -56,26 +56,31 @@ def assign(x: Inferred) -> Inferred:
 
 @op("exp expm1 log log2 log10 log1p", traits=UNARY, misdeclared=lambda x: x.dtype.is_integer)
 def transcendental(x: Tensor) -> Tensor:
+    """These turn integers into float32, although Paddle declares the operand's dtype."""
     return x.like(dtype=DType.FLOAT32 if x.dtype.is_integer else x.dtype)
 
 
 @op("abs", traits=UNARY)
 def magnitude(x: Tensor) -> Tensor:
+    """The magnitude of a complex number is real."""
     return computed(real_part(x), abs, x)
 
 
 @op("real imag angle")
 def real_part(x: Tensor) -> Tensor:
+    """A complex operand gives the float of the same precision. Any other keeps its dtype."""
     return x.like(dtype=_REAL_PARTS.get(x.dtype))
 
 
 @op("real_grad imag_grad")
 def part_grad(out_grad: Tensor) -> Tensor:
+    """The gradient of a complex number's real or imaginary part is complex."""
     return out_grad.like(dtype=COMPLEX.get(out_grad.dtype))
 
 
 @op("isnan isinf isfinite")
 def predicate(x: Tensor) -> Tensor:
+    """The result has a boolean for each element."""
     return x.like(dtype=DType.BOOL)
 
 
@@ -91,6 +96,7 @@ def cast(x: Tensor, *, dtype: DType) -> Tensor:
 
 @op("scale", traits=UNARY)
 def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> Tensor:
+    """Paddle casts the factor and the bias to the dtype of `x` first, so an integer tensor truncates them."""
     equal(scale.count, 1, "the factor has {} elements, not {}")
     if x.values is None:
         return x
@@ -102,6 +108,7 @@ def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> T
 
 @op("clip", traits=UNARY)
 def clip(x: Tensor, *bounds: Tensor) -> Tensor:
+    """The elements are followed only for integers, which may be sizes."""
     if len(bounds) != 2 or not x.dtype.is_integer:
         return x.like()
     return computed(x.like(), _clipped, x, *(elements.filled([], x.dtype, _bound(each)) for each in bounds))
@@ -128,11 +135,12 @@ def increment(x: Tensor, *, value: float) -> Tensor:
 
 @op("pow", traits=UNARY)
 def power(x: Tensor, *, y: float) -> Tensor:
+    """The elements are followed only for a square."""
     return computed(x.like(), lambda element: element * element if y == 2 else dims.UNKNOWN, x)
 
 
 def binary(function: Callable[[Any, Any], Any] | None = None, dtype: DType | None = None) -> Rule:
-    """A type rule for a broadcasting op that can also compute small known tensors."""
+    """Make the type rule of a broadcasting op, which also applies `function` to the elements of small known tensors."""
 
     def rule(x: Tensor, y: Tensor) -> Tensor:
         result = Tensor(broadcast(x.dims, y.dims), dtype or promoted([x, y]))
@@ -179,6 +187,7 @@ def divide(x: Tensor, y: Tensor) -> Tensor:
 
 @op("atan2")
 def atan2(x: Tensor, y: Tensor) -> Tensor:
+    """Integer operands give float64."""
     return Tensor(broadcast(x.dims, y.dims), DType.FLOAT64 if x.dtype.is_integer else x.dtype)
 
 
@@ -201,6 +210,7 @@ def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 @op("lerp masked_fill", traits=BROADCASTING)
 def ternary(x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    """All three operands broadcast together, and the first gives the dtype."""
     return x.like(broadcast(x.dims, y.dims, z.dims))
 
 
@@ -231,6 +241,7 @@ def prelu(x: Tensor, alpha: Tensor, *, mode: str, data_format: str) -> Tensor:
 
 @op("swiglu")
 def swiglu(x: Tensor, y: Tensor | None) -> Tensor:
+    """Without `y`, the op takes the two halves of the last axis of `x`."""
     return x.resized(x.rank - 1, x.dims[-1] // 2) if y is None else x.like(same_shape(x.dims, y.dims, "x and y"))
 
 
@@ -240,10 +251,12 @@ define("heaviside nextafter gammaincc", binary(), traits=BROADCASTING)
 
 @op("as_real")
 def as_real(x: Tensor) -> Tensor:
+    """A new last axis holds the real and the imaginary part."""
     return real_part(x).like((*x.dims, 2))
 
 
 @op("as_complex")
 def as_complex(x: Tensor) -> Tensor:
+    """The last axis holds the real and the imaginary part, and is dropped."""
     equal(x.dims[-1], 2, "the last axis has {} elements, not {}")
     return Tensor(x.dims[:-1], COMPLEX.get(x.dtype, DType.UNDEFINED))

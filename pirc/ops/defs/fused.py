@@ -1,4 +1,4 @@
-"""Attention, and the other fusions that only a GPU runs."""
+"""Type rules for attention, and for the other fused ops that only a GPU runs."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pirc.ops.traits import KEEPS_SHAPE, RANDOM
 
 @op("flash_attn", traits=RANDOM, scratch=(1, 2, 3))
 def flash_attn(q: Tensor, k: Tensor, v: Tensor, seed: Inferred, attn_mask: Tensor | None) -> tuple[Tensor, ...]:
+    """The operands are [batch, sequence, head, column]. Several heads of `q` may share one of `k` and `v`."""
     for name, operand in (("q", q), ("k", k), ("v", v)):
         has_rank(operand, name, 4)
     (batch, rows, heads, width), columns = q.dims, k.dims[1]
@@ -25,6 +26,7 @@ def flash_attn(q: Tensor, k: Tensor, v: Tensor, seed: Inferred, attn_mask: Tenso
 
 @op("multihead_matmul", traits=KEEPS_SHAPE)
 def multihead_matmul(x: Tensor, w: Tensor, bias: Tensor, bias_qk: Tensor | None, *, head_number: int) -> Tensor:
+    """`w` and `bias` hold the three projections side by side."""
     has_rank(x, "input", 3)
     width = x.dims[2]
     equal(w.count, 3 * width * width, "w has {} elements, not {}")
@@ -37,6 +39,7 @@ def multihead_matmul(x: Tensor, w: Tensor, bias: Tensor, bias_qk: Tensor | None,
 def rotary_embedding(
     q: Tensor, k: Tensor | None, v: Tensor | None, sin: Tensor | None, cos: Tensor | None, position_ids: Tensor | None
 ) -> tuple[Inferred, ...]:
+    """Each of `q`, `k` and `v` that is present gives a result of its own type."""
     has_rank(q, "q", 4)
     divided(q.dims[3], 2, "a head of {} columns does not make {} halves")
     for table in filter(None, (sin, cos)):
@@ -72,6 +75,7 @@ def conv_add_act(
 def add_group_norm_silu(
     x: Tensor, residual: Tensor | None, scale: Tensor | None, bias: Tensor | None, *, groups: int, data_format: str
 ) -> tuple[Tensor, ...]:
+    """The results are the normalised tensor, the sum before the norm, and the statistics."""
     total = x.like(broadcast(x.dims, residual.dims if residual else ()))
     out, *statistics = group_norm(total, scale, bias, groups=groups, data_format=data_format)
     return out, total, *statistics

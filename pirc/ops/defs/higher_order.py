@@ -1,4 +1,4 @@
-"""The gradients of gradient ops."""
+"""Type rules for the gradients of gradient ops."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ define("pad3d_double_grad", pad3d)
 
 @op("sqrt_double_grad rsqrt_double_grad")
 def root_double_grad(out: Tensor, *gradients: Inferred) -> tuple[Tensor, Tensor]:
+    """Both results have the type of the forward op's result."""
     return out.like(), out.like()
 
 
@@ -42,6 +43,7 @@ def pool_double_grad(
     adaptive: bool,
     padding_algorithm: str,
 ) -> Tensor:
+    """It pools the incoming second gradient as the forward op pooled `x`."""
     return pool(
         second,
         kernel_size,

@@ -1,4 +1,4 @@
-"""Convolution, pooling and resizing, for images of any rank."""
+"""Type rules for convolution, pooling and resizing, on images of any rank."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from pirc.ops.tensors import Element, Inferred, Tensor
 
 
 def image_parts(x: Tensor, data_format: str) -> tuple[Dim, Dim, tuple[Dim, ...]]:
-    """The batch, the channels and the spatial sizes."""
+    """Split an image's shape into the batch, the channels and the spatial sizes."""
     has_rank(x, "the image", 3, 4, 5)
     return (x.dims[0], x.dims[-1], x.dims[1:-1]) if data_format.endswith("C") else (x.dims[0], x.dims[1], x.dims[2:])
 
@@ -50,7 +50,7 @@ def window_counts(
     dilations: Ints = None,
     ceil_mode: bool = False,
 ) -> list[Dim]:
-    """How many windows fit along each axis."""
+    """Return how many windows fit along each axis, and require room for at least one."""
     rank = len(sizes)
     strides, window = _per_axis("strides", strides, rank), _per_axis("the window", window, rank)
     if algorithm == "SAME":
@@ -79,6 +79,7 @@ def conv(
     groups: int,
     data_format: str,
 ) -> Tensor:
+    """The filter is [filters, channels of a group, *window], or has its channels last like the image."""
     _, channels, sizes = image_parts(x, data_format)
     has_rank(filter, "the filter", x.rank)
     require(groups > 0, "groups must be positive")
@@ -104,6 +105,7 @@ def conv_transpose(
     groups: int,
     data_format: str,
 ) -> Tensor:
+    """The filter is [channels, filters of a group, *window]. An `output_size` overrides the computed sizes."""
     _, channels, sizes = image_parts(x, data_format)
     has_rank(filter, "the filter", x.rank)
     equal(channels, filter.dims[0], "the image has {} channels, and the filter takes {}")
@@ -138,6 +140,7 @@ def deformable_conv(
     dilations: Ints,
     groups: int,
 ) -> Tensor:
+    """The offsets move the samples, but the result has the shape of a plain convolution's."""
     geometry = {"strides": strides, "paddings": paddings, "dilations": dilations, "groups": groups}
     return conv(x, filter, padding_algorithm="EXPLICIT", data_format="NCHW", **geometry)
 
@@ -155,6 +158,7 @@ def pool(
     adaptive: bool = False,
     padding_algorithm: str = "EXPLICIT",
 ) -> Tensor:
+    """In an adaptive pool, `kernel_size` is the size of the result."""
     _, channels, sizes = image_parts(x, data_format)
     if global_pooling or adaptive:
         counts = [1] * len(sizes) if global_pooling else _per_axis("kernel_size", ints(kernel_size), len(sizes))
@@ -193,6 +197,7 @@ def unpool(x: Tensor, indices: Tensor, output_size: Ints) -> Tensor:
 
 @op("unfold")
 def unfold(x: Tensor, *, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints) -> Tensor:
+    """The result has a column for each window."""
     has_rank(x, "x", 4)
     top, left, bottom, right = paddings
     rows, columns = window_counts(x.dims[2:], kernel_sizes, strides, (top, bottom, left, right), dilations=dilations)

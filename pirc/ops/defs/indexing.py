@@ -1,4 +1,4 @@
-"""Reading and writing at positions that a tensor gives, and tensor arrays."""
+"""Type rules for ops that read or write at positions which a tensor gives, and for tensor arrays."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _MOST_ITEMS = 256  # of an array, that are followed one by one
 
 @op("gather index_select")
 def gather(x: Tensor, index: Tensor, axis: Ints) -> Tensor:
+    """The elements of a small vector are followed, since models pick sizes out of a shape this way."""
     is_index(index, "the index")
     has_min_rank(x, "x", 1)
     # Paddle takes a column of indices for a vector.
@@ -30,6 +31,7 @@ def gather(x: Tensor, index: Tensor, axis: Ints) -> Tensor:
 
 @op("gather_nd")
 def gather_nd(x: Tensor, index: Tensor) -> Tensor:
+    """The last axis of the index says how many leading axes of `x` each entry selects."""
     is_index(index, "the index")
     has_min_rank(index, "the index", 1)
     depth = index.dims[-1]
@@ -106,6 +108,7 @@ def create_array_like(array: TensorArray) -> TensorArray:
 
 @op("array_write_")
 def array_write(array: TensorArray, x: Tensor, i: Tensor) -> TensorArray:
+    """The array's items are followed one by one for as long as the index is known."""
     at, items, written = scalar(i), array.items, x.like()
     common = written if items == () else joined(array.item, written)
     item = common if isinstance(common, Tensor) else None
@@ -116,6 +119,7 @@ def array_write(array: TensorArray, x: Tensor, i: Tensor) -> TensorArray:
 
 @op("array_read slice_array_dense")
 def array_read(array: TensorArray, i: Ints) -> Tensor | None:
+    """If the index is not known, the result has the type that all items share."""
     (at,) = ints(i)
     if array.items is not None and isinstance(at, int) and -len(array.items) <= at < len(array.items):
         return array.items[at]
@@ -129,6 +133,7 @@ def array_length(array: TensorArray) -> Tensor:
 
 @op("array_to_tensor", scratch=(1,), misdeclared=always)
 def array_to_tensor(array: TensorArray, *, axis: int, use_stack: bool) -> tuple[Tensor | None, Tensor]:
+    """The second result has the size of each item along the axis."""
     if array.items:
         out = stack(list(array.items), axis=axis) if use_stack else concat(list(array.items), axis)
         return out, Tensor([len(array.items)], DType.INT32)
@@ -165,5 +170,6 @@ def shard_index(x: Tensor) -> Tensor:
 
 @op("repeat_interleave_with_tensor_index")
 def repeat_each(x: Tensor, repeats: Tensor, *, axis: int) -> Tensor:
+    """The repeats are data, so the size of the axis is unknown."""
     is_index(repeats, "the repeats")
     return x.resized(axis_in(axis, x.rank), UNKNOWN)

@@ -1,4 +1,4 @@
-"""Normalisation, losses and recurrent layers."""
+"""Type rules for normalisation, losses and recurrent layers."""
 
 from __future__ import annotations
 
@@ -40,13 +40,14 @@ def _require_each(count: Dim, *weights: Tensor | None) -> Dim:
 def batch_norm(
     x: Tensor, mean: Tensor, variance: Tensor, scale: Tensor | None, bias: Tensor | None, *, data_format: str = "NCHW"
 ) -> tuple[Tensor, ...]:
+    """After the result come the running mean and variance, those of the batch, and a GPU's scratch space."""
     has_rank(x, "x", 2, 3, 4, 5)
     channels = _require_each(x.dims[channel_axis(data_format, x.rank)], mean, variance, scale, bias)
     return x.like(), mean.like(), variance.like(), statistic(x, (channels,)), statistic(x, (channels,)), _NOTHING
 
 
 def _row_statistic(x: Tensor, begin: int, declared: Inferred) -> Tensor:
-    """Some versions of Paddle keep its leading axes, and some flatten them."""
+    """Return the type of a norm's mean or variance. Some versions of Paddle flatten its axes into one."""
     return statistic(x, (product(x.dims[:begin]),) if getattr(declared, "rank", 0) == 1 else x.dims[:begin])
 
 
@@ -102,6 +103,7 @@ def rms_norm(
     quant_scale: float = -1,
     declared: tuple[Inferred, ...],
 ) -> tuple[Tensor | None, ...]:
+    """It covers two ops: one takes only a weight, and the other also a bias and a residual."""
     if len(weights) == 1:  # since Paddle 3.3, which gave the op with a residual another name
         begin = _first_normed_axis(x, x.rank - len(normalized_shape), *weights)
         return x.like(), _row_statistic(x, begin, declared[1])
@@ -120,6 +122,7 @@ def fused_layer_norm(
     begin_norm_axis: int,
     quant_scale: float,
 ) -> tuple[Tensor, ...]:
+    """After the result come the sum with the residual, the mean and the variance."""
     out, begin = _with_residual(x, residual), _first_normed_axis(x, begin_norm_axis, *affine)
     rows = Tensor([product(x.dims[:begin])], DType.FLOAT32)
     return out.like(dtype=DType.UNDEFINED if quant_scale > 0 else None), out, rows, rows
@@ -127,6 +130,7 @@ def fused_layer_norm(
 
 @op("cross_entropy_with_softmax", traits=KEEPS_SHAPE)
 def cross_entropy(logits: Tensor, label: Tensor, *, axis: int, soft_label: bool) -> tuple[Tensor, Tensor]:
+    """The results are the softmax and the loss."""
     axis = axis_in(axis, logits.rank)
     loss = logits.resized(axis, 1)
     if label.rank == logits.rank:
@@ -145,6 +149,7 @@ define("margin_cross_entropy_grad", writes={0: 2})
 
 @op("nll_loss")
 def nll_loss(x: Tensor, label: Tensor, weight: Tensor | None, *, reduction: str) -> tuple[Tensor, Tensor]:
+    """The second result is the total weight."""
     has_rank(x, "x", 2, 4)
     is_index(label, "the labels")
     losses = same_shape(x.resized(1).dims, label.dims, "the scores and the labels")
@@ -153,6 +158,7 @@ def nll_loss(x: Tensor, label: Tensor, weight: Tensor | None, *, reduction: str)
 
 @op("bce_loss sigmoid_cross_entropy_with_logits", traits=KEEPS_SHAPE)
 def pointwise_loss(x: Tensor, label: Tensor, *weight: Inferred) -> Tensor:
+    """The result has a loss for each element."""
     return x.like(same_shape(x.dims, label.dims, "the scores and the labels"))
 
 
@@ -163,6 +169,7 @@ def huber_loss(x: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
 
 @op("huber_loss_grad fused_dropout_add_grad")
 def two_gradients(saved: Inferred, out_grad: Tensor) -> tuple[Tensor, Tensor]:
+    """Both gradients have the type of the incoming one."""
     return out_grad.like(), out_grad.like()
 
 
@@ -179,6 +186,7 @@ define("affine_channel label_smooth log_loss", like_first, traits=KEEPS_SHAPE)
 def rnn(
     x: Tensor, pre_state: list[Tensor], *others: Inferred, is_bidirec: bool, hidden_size: int
 ) -> tuple[Tensor, Tensor, list[Tensor], Tensor]:
+    """The results are the outputs, the dropout's state, the final states, and scratch space."""
     has_rank(x, "x", 3)
     for state in pre_state:
         has_rank(state, "each state", 3)
@@ -199,4 +207,5 @@ def hsigmoid_loss(x: Tensor, *others: Inferred) -> tuple[Tensor, None, None]:
 
 @op("quantize_linear dequantize_linear", traits=KEEPS_SHAPE | QUANTIZES, scratch=(1, 2, 3))
 def quantized(x: Tensor, scale: Tensor, *others: Inferred) -> tuple[Tensor, None, None, None]:
+    """A float keeps its dtype. For any other operand, the declared dtype stands."""
     return x.like(dtype=x.dtype if x.dtype.is_float else DType.UNDEFINED), None, None, None

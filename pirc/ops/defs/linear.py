@@ -1,4 +1,4 @@
-"""Matrix products, alone and fused."""
+"""Type rules for matrix products, plain and fused."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ def _swapped(x: Tensor, is_swapped: bool) -> tuple[Dim, ...]:
 
 
 def _broadcasts_batches(x: Tensor, y: Tensor) -> bool:
-    """Paddle declares the batch axes of the operand of higher rank."""
+    """Whether the batch axes broadcast. Paddle then wrongly declares those of the operand of higher rank."""
     return min(x.rank, y.rank) > 2 and x.dims[:-2] != y.dims[:-2]
 
 
 @op("matmul", misdeclared=_broadcasts_batches)
 def matmul(x: Tensor, y: Tensor, *, transpose_x: bool = False, transpose_y: bool = False) -> Tensor:
+    """A vector counts as a matrix with one row or column, and that axis is dropped from the result."""
     has_min_rank(x, "x", 1)
     has_min_rank(y, "y", 1)
     left, right = _swapped(x, transpose_x), _swapped(y, transpose_y)
@@ -69,6 +70,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, *, transpose_weight: 
 
 @op("fc")
 def fc(x: Tensor, w: Tensor, bias: Tensor | None, *, in_num_col_dims: int, padding_weights: bool) -> Tensor:
+    """The first `in_num_col_dims` axes of `x` are the rows. The others are flattened into the inner size."""
     has_rank(w, "w", 2)
     require(0 < in_num_col_dims < x.rank, f"in_num_col_dims {in_num_col_dims} is out of range for rank {x.rank}")
     rows, columns = (size - 4 * padding_weights for size in w.dims)
@@ -82,6 +84,7 @@ def fc(x: Tensor, w: Tensor, bias: Tensor | None, *, in_num_col_dims: int, paddi
 def gemm_epilogue(
     x: Tensor, y: Tensor, bias: Tensor, *, trans_x: bool = False, trans_y: bool = False
 ) -> tuple[Tensor, Tensor]:
+    """The second result is the reserve space, which the gradient of the activation reads."""
     out = _with_bias(matmul(x, y, transpose_x=trans_x, transpose_y=trans_y), bias)
     return out, out
 
@@ -96,6 +99,7 @@ def gemm_epilogue_grad(x: Tensor, y: Tensor, reserve_space: Inferred, out_grad: 
 def linear_param_grad_add(
     x: Tensor, dout: Tensor, dweight: Tensor | None, dbias: Tensor | None, *, multi_precision: bool, has_bias: bool
 ) -> tuple[Tensor, Tensor]:
+    """The results are the accumulated gradients of the weight and of the bias."""
     equal(product(x.dims[:-1]), product(dout.dims[:-1]), "x has {} rows, and dout {}")
     dtype = DType.FLOAT32 if multi_precision and dout.dtype.byte_count < 4 else dout.dtype
     weight, bias = Tensor((x.dims[-1], dout.dims[-1]), dtype), Tensor(dout.dims[-1:], dtype)
@@ -107,6 +111,7 @@ def linear_param_grad_add(
 # Its cache holds each input transposed, or the input itself where that needs no transpose.
 @op("einsum", views={1: 0}, scratch=(1, 2), traits=MAY_RETURN_ONLY_ITEM)
 def einsum(x: list[Tensor], *, equation: str) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+    """An equation without `->` is not inferred. The last two results are caches for the gradient."""
     left, arrow, right = equation.replace(" ", "").partition("->")
     if not arrow:
         raise Undecided

@@ -1,4 +1,4 @@
-"""Diagonals, and the linear algebra of batches of matrices."""
+"""Type rules for diagonals, and for the linear algebra of batches of matrices."""
 
 from __future__ import annotations
 
@@ -27,6 +27,13 @@ def diagonal(x: Tensor, *, offset: int, axis1: int, axis2: int) -> Tensor:
     axes = _two_axes(axis1, axis2, x.rank)
     length = maximum(minimum(x.dims[axes[0]] + min(offset, 0), x.dims[axes[1]] - max(offset, 0)), 0)
     return x.like([*(size for axis, size in enumerate(x.dims) if axis not in axes), length])
+
+
+@op("diag")
+def diag(x: Tensor, *, offset: int) -> Tensor:
+    """A vector becomes the diagonal of a matrix, and a matrix gives its diagonal."""
+    has_rank(x, "x", 0, 1, 2)
+    return x.like([x.count + abs(offset)] * 2) if x.rank < 2 else diagonal(x, offset=offset, axis1=0, axis2=1)
 
 
 @op("trace")
@@ -66,6 +73,7 @@ def kron(x: Tensor, y: Tensor) -> Tensor:
 
 @op("cross")
 def cross(x: Tensor, y: Tensor, *, axis: int) -> Tensor:
+    """An axis beyond the rank is Paddle's way to ask for the first axis of size 3."""
     out = x.like(same_shape(x.dims, y.dims, "x and y"))
     if axis < x.rank:
         equal(out.dims[axis_in(axis, x.rank)], 3, "the vectors have {} elements, not {}")
@@ -96,13 +104,14 @@ def bilinear_grad(x: Tensor, y: Tensor, weight: Tensor, out_grad: Tensor) -> tup
 
 
 def _matrices(x: Tensor) -> tuple[tuple[Dim, ...], Dim, Dim]:
-    """The batch, the rows and the columns."""
+    """Split a shape into the batch axes, the rows and the columns."""
     has_min_rank(x, "x", 2)
     return x.dims[:-2], x.dims[-2], x.dims[-1]
 
 
 @op("cholesky inverse matrix_power", traits=KEEPS_SHAPE)
 def square(x: Tensor) -> Tensor:
+    """These take square matrices, and keep their shape."""
     batch, rows, columns = _matrices(x)
     return x.like((*batch, *[equal(rows, columns, "a matrix of {} by {} is not square")] * 2))
 
@@ -114,11 +123,13 @@ def det(x: Tensor) -> Tensor:
 
 @op("slogdet", misdeclared=always)
 def slogdet(x: Tensor) -> Tensor:
+    """The signs and the logarithms are stacked along a new first axis."""
     return x.like((2, *det(x).dims))
 
 
 @op("slogdet_v2")
 def slogdet_apart(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The signs and the logarithms are two results."""
     return det(x), real_part(det(x))
 
 
@@ -138,6 +149,7 @@ def solve(x: Tensor, y: Tensor) -> Tensor:
 
 @op("cholesky_solve lu_solve")
 def solve_by_factor(b: Tensor, factor: Tensor, *pivots: Inferred) -> Tensor:
+    """The right-hand side comes first, and the factorised matrix second."""
     return triangular_solve(factor, b)
 
 
@@ -163,6 +175,7 @@ def qr(x: Tensor, *, mode: str) -> tuple[Tensor | None, Tensor]:
 
 @op("lu")
 def lu(x: Tensor) -> tuple[Tensor, ...]:
+    """The results are the factors, the pivots, and a status for each matrix."""
     return x.like(), svdvals(x).like(dtype=DType.INT32), Tensor(x.dims[:-2], DType.INT32)
 
 
@@ -178,6 +191,7 @@ def eigh(x: Tensor) -> tuple[Tensor, Tensor]:
 
 @op("eig eigvals")
 def eig(x: Tensor) -> tuple[Tensor, ...]:
+    """The eigenvalues and eigenvectors are complex, even for a real matrix."""
     return tuple(part.like(dtype=COMPLEX.get(x.dtype, x.dtype)) for part in eigh(x))
 
 

@@ -1,11 +1,11 @@
-"""Cutting images and signals into patches, and sampling them in regions."""
+"""Type rules for ops that cut images and signals into patches, sample them in regions, or take their spectrum."""
 
 from __future__ import annotations
 
 import math
 
 from pirc.ir import DType
-from pirc.ops.checks import Ints, at_least, axis_in, divided, equal, has_min_rank, has_rank, ints, require
+from pirc.ops.checks import Ints, at_least, axes_in, axis_in, divided, equal, has_min_rank, has_rank, ints, require
 from pirc.ops.defs.detection import roi_align
 from pirc.ops.defs.elementwise import COMPLEX
 from pirc.ops.defs.images import image, image_parts, interpolate, pixel_shuffle, pixel_shuffle_grad, unfold
@@ -20,6 +20,7 @@ define("interp_antialias", interpolate)
 def fold(
     x: Tensor, *, output_sizes: Ints, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints
 ) -> Tensor:
+    """It is the inverse of `unfold`, so the number of patches must fit the image."""
     has_rank(x, "x", 3)
     channels = divided(x.dims[1], math.prod(kernel_sizes), "{} rows do not make patches of {}")
     out = x.like((x.dims[0], channels, *output_sizes))
@@ -30,6 +31,7 @@ def fold(
 
 @op("frame")
 def frame(x: Tensor, *, frame_length: int, hop_length: int, axis: int) -> Tensor:
+    """The axis becomes two. The count of frames comes first for axis 0, and last otherwise."""
     along = axis_in(axis, x.rank)
     at_least(x.dims[along], frame_length, "a signal of {} is shorter than a frame of {}")
     count = (x.dims[along] - frame_length) // hop_length + 1
@@ -48,6 +50,26 @@ def overlap_add(x: Tensor, *, hop_length: int, axis: int) -> Tensor:
 def stft(x: Tensor, window: Tensor, *, n_fft: int, hop_length: int, onesided: bool) -> Tensor:
     frames = frame(x, frame_length=n_fft, hop_length=hop_length, axis=-1)
     return frames.resized(x.rank - 1, n_fft // 2 + 1 if onesided else n_fft).like(dtype=COMPLEX.get(x.dtype))
+
+
+@op("fft_c2c", traits=KEEPS_SHAPE)
+def fft_c2c(x: Tensor, *, axes: Ints) -> Tensor:
+    axes_in(axes, x.rank)
+    return x.like()
+
+
+@op("fft_r2c")
+def fft_r2c(x: Tensor, *, axes: Ints, onesided: bool) -> Tensor:
+    axis = axes_in(axes, x.rank)[-1]
+    dtype = DType.COMPLEX128 if x.dtype is DType.FLOAT64 else DType.COMPLEX64
+    return x.resized(axis, x.dims[axis] // 2 + 1 if onesided else x.dims[axis]).like(dtype=dtype)
+
+
+@op("fft_c2r")
+def fft_c2r(x: Tensor, *, axes: Ints, last_dim_size: int) -> Tensor:
+    axis = axes_in(axes, x.rank)[-1]
+    dtype = DType.FLOAT64 if x.dtype is DType.COMPLEX128 else DType.FLOAT32
+    return x.resized(axis, last_dim_size or 2 * (x.dims[axis] - 1)).like(dtype=dtype)
 
 
 @op("pixel_unshuffle")

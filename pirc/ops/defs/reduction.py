@@ -1,4 +1,4 @@
-"""Reductions, scans and sorting."""
+"""Type rules for reductions, scans and sorting."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from pirc.ops.traits import KEEPS_SHAPE
 
 @op("mean logsumexp")
 def reduced(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
+    """The listed axes are dropped, or become 1 with `keepdim`."""
     if UNKNOWN in ints(axis) and not reduce_all:
         if not keepdim:
             raise Undecided
@@ -34,11 +35,13 @@ def _with_value(result: Tensor, x: Tensor, function: Callable[[Iterable[Any]], A
 
 @op("min amin")
 def smallest(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
+    """The least of a few known sizes is followed, since models compute shapes with it."""
     return _with_value(reduced(x, axis, keepdim=keepdim, reduce_all=reduce_all), x, partial(_extreme, minimum))
 
 
 @op("max amax")
 def largest(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
+    """The greatest of a few known sizes is followed, since models compute shapes with it."""
     return _with_value(reduced(x, axis, keepdim=keepdim, reduce_all=reduce_all), x, partial(_extreme, maximum))
 
 
@@ -49,6 +52,7 @@ def _extreme(of_two: Callable[[Any, Any], Any], sizes: Iterable[Any]) -> Any:
 
 @op("sum")
 def summed(x: Tensor, axis: Ints, *, keepdim: bool, dtype: DType) -> Tensor:
+    """Unless a dtype is given, booleans and int32 are summed as int64."""
     if dtype is DType.UNDEFINED and x.dtype in (DType.BOOL, DType.INT32):
         dtype = DType.INT64
     elif dtype is DType.UNDEFINED and (x.dtype.is_float or x.dtype.byte_count > 4):
@@ -58,11 +62,13 @@ def summed(x: Tensor, axis: Ints, *, keepdim: bool, dtype: DType) -> Tensor:
 
 @op("prod")
 def multiplied(x: Tensor, axis: Ints, *, keepdim: bool = False, reduce_all: bool = False) -> Tensor:
+    """The product of a few known sizes is followed, since models count elements with it."""
     return _with_value(reduced(x, axis, keepdim=keepdim, reduce_all=reduce_all), x, product)
 
 
 @op("all any")
 def tested(x: Tensor, axis: Ints, *, keepdim: bool) -> Tensor:
+    """The result is a boolean, whatever the operand's dtype."""
     return reduced(x, axis, keepdim=keepdim).like(dtype=DType.BOOL)
 
 
@@ -89,6 +95,7 @@ def p_norm(x: Tensor, *, axis: int, keepdim: bool, asvector: bool) -> Tensor:
 
 @op("argmax argmin")
 def search(x: Tensor, axis: Ints, *, keepdims: bool, flatten: bool, dtype: Any = DType.INT64) -> Tensor:
+    """The result holds indices. A tensor of rank 0 counts as a vector of one element."""
     dtype = dtype if isinstance(dtype, DType) else DType.UNDEFINED  # a number in Paddle 2.6
     rows = x if x.rank or flatten else x.like([1])
     return reduced(rows, axis, keepdim=keepdims, reduce_all=flatten).like(dtype=dtype)
@@ -112,6 +119,7 @@ def cumprod(x: Tensor, *, dim: int) -> Tensor:
 
 @op("softmax log_softmax", traits=KEEPS_SHAPE)
 def along_axis(x: Tensor, *, axis: int = -1) -> Tensor:
+    """The result has the operand's type, and the axis must exist."""
     axis_in(axis, x.rank)
     return x.like()
 

@@ -1,4 +1,4 @@
-"""Sequences of tokens: masks, beams, alignments and their losses."""
+"""Type rules for ops on sequences of tokens: masks, beams, alignments and their losses."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pirc.ops.tensors import Inferred, Tensor
 
 @op("sequence_mask")
 def sequence_mask(lengths: Tensor, max_len: Ints, *, out_dtype: DType) -> Tensor:
+    """A negative `max_len` means the longest of the lengths, which is data."""
     (width,) = ints(max_len)
     return Tensor((*lengths.dims, width if least(width) >= 0 else UNKNOWN), out_dtype)
 
@@ -43,5 +44,6 @@ def warprnnt(x: Tensor, *labels_and_lengths: Inferred) -> tuple[Tensor, None]:
 
 @op("viterbi_decode", misdeclared=always)
 def viterbi_decode(potentials: Tensor, transitions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """The paths are as long as the longest sequence, which is data."""
     has_rank(potentials, "the potentials", 3)
     return potentials.like(potentials.dims[:1]), Tensor((potentials.dims[0], UNKNOWN), DType.INT64)

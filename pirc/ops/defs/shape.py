@@ -1,10 +1,9 @@
-"""Ops that regroup, reorder, repeat, join and split elements."""
+"""Type rules for ops that regroup, reorder, repeat, join and split elements."""
 
 from __future__ import annotations
 
 from math import prod
 
-from pirc.ir import DType
 from pirc.ops.checks import (
     Ints,
     Undecided,
@@ -22,7 +21,7 @@ from pirc.ops.checks import (
     require,
     same_shape,
 )
-from pirc.ops.dims import UNKNOWN, Dim, Expr, least, maximum, minimum, product, total
+from pirc.ops.dims import UNKNOWN, Dim, Expr, least, product, total
 from pirc.ops.elements import filled
 from pirc.ops.registry import op
 from pirc.ops.reshaping import reshaped_dims
@@ -31,7 +30,7 @@ from pirc.ops.traits import KEEPS_SHAPE, REARRANGES, RESIZES
 
 
 def _regrouped(x: Tensor, dims: list[Dim]) -> tuple[Tensor, Tensor]:
-    """The result, and the `xshape` in which Paddle 2.6 keeps the operand's shape for the gradient."""
+    """Return the result's type, and that of the `xshape` in which Paddle 2.6 keeps the operand's shape."""
     return x.reshaped(dims), x.like((0, *x.dims))
 
 
@@ -50,6 +49,7 @@ def flatten(x: Tensor, *, start_axis: int, stop_axis: int) -> tuple[Tensor, Tens
 
 @op("squeeze", traits=RESIZES, scratch=(1,))
 def squeeze(x: Tensor, axis: Ints, *, declared: tuple[Inferred, ...]) -> tuple[Tensor, Tensor]:
+    """A listed axis is dropped only if its size is 1. An empty list means all axes."""
     listed = set(axes_in(axis, x.rank) or range(x.rank)) & set(range(x.rank))
     dropped = {index for index in listed if x.dims[index] == 1}
     if open_ := {index for index in listed if isinstance(x.dims[index], Expr) and least(x.dims[index]) <= 1}:
@@ -64,6 +64,7 @@ def squeeze(x: Tensor, axis: Ints, *, declared: tuple[Inferred, ...]) -> tuple[T
 
 @op("unsqueeze", traits=RESIZES, scratch=(1,))
 def unsqueeze(x: Tensor, axis: Ints) -> tuple[Tensor, Tensor]:
+    """The axes are inserted one after another, so each counts those before it."""
     dims = list(x.dims)
     for index in known_ints(axis):
         dims.insert(axis_in(index, len(dims) + 1), 1)
@@ -72,6 +73,7 @@ def unsqueeze(x: Tensor, axis: Ints) -> tuple[Tensor, Tensor]:
 
 @op("reshape_grad flatten_grad squeeze_grad unsqueeze_grad")
 def regrouping_grad(x: Tensor, out_grad: Tensor, *axis: Inferred, declared: tuple[Inferred, ...]) -> Tensor:
+    """The gradient has the shape of `x`. Older versions pass an `xshape`, which has an extra 0 in front."""
     is_xshape = least(x.dims[0] if x.rank else 1) <= 0 and getattr(declared[0], "rank", x.rank) < x.rank
     return out_grad.like(x.dims[is_xshape:])
 
@@ -95,6 +97,7 @@ def transpose_grad(out_grad: Tensor, *, perm: Ints) -> Tensor:
 
 @op("expand")
 def expand(x: Tensor, shape: Ints) -> Tensor:
+    """A -1 keeps the operand's size, and a -2 is Paddle's mark for a size that it did not know."""
     dims = ints(shape)
     require(len(dims) >= x.rank, f"the shape {dims} has fewer axes than the operand")
     for axis, size in enumerate(x.dims, len(dims) - x.rank):
@@ -142,6 +145,7 @@ def _is_known(axis: Ints) -> bool:
 
 @op("concat split_grad split_with_num_grad")
 def concat(x: list[Tensor], axis: Ints) -> Tensor:
+    """The elements of small vectors are followed, since models build shapes this way."""
     require(x, "there is nothing to join")
     # Paddle passes over empty tensors, whatever their shapes.
     parts = [part for part in x if part.count != 0] or x
@@ -167,6 +171,7 @@ def _laid_end_to_end(result: Tensor, parts: list[Tensor]) -> Tensor:
 
 @op("stack unbind_grad unstack_grad")
 def stack(x: list[Tensor], *, axis: int) -> Tensor:
+    """The elements of small tensors are followed, since models build shapes this way."""
     require(x, "there is nothing to stack")
     dims = x[0].dims
     for part in x[1:]:
@@ -186,6 +191,7 @@ def _parts(x: Tensor, axis: int, sizes: list[Dim]) -> list[Tensor]:
 
 @op("split")
 def split(x: Tensor, sections: Ints, axis: Ints) -> list[Tensor]:
+    """One section may be -1, and takes what the others leave."""
     sizes = ints(sections)
     if not _is_known(axis):
         return [x.like([UNKNOWN] * x.rank)] * len(sizes)
@@ -215,6 +221,7 @@ def split_with_num(x: Tensor, axis: Ints, *, num: int) -> list[Tensor]:
 
 @op("unbind unstack")
 def unstack(x: Tensor, *, axis: int, num: int = 0, declared: tuple[Inferred, ...]) -> list[Tensor]:
+    """If the size of the axis is open, the declared number of results gives it."""
     has_min_rank(x, "x", 1)
     axis = axis_in(axis, x.rank)
     count = num or (len(declared[0]) if isinstance(declared[0], tuple) else x.dims[axis])
@@ -237,34 +244,6 @@ def flip(x: Tensor, *shifts: Inferred, axis: Ints) -> Tensor:
 
 @op("tril triu", traits=KEEPS_SHAPE)
 def triangle(x: Tensor) -> Tensor:
+    """These keep the shape of a batch of matrices."""
     has_min_rank(x, "x", 2)
     return x.like()
-
-
-@op("diag")
-def diag(x: Tensor, *, offset: int) -> Tensor:
-    has_rank(x, "x", 0, 1, 2)
-    if x.rank < 2:
-        return x.like([x.count + abs(offset)] * 2)
-    rows, columns = x.dims
-    return x.like([maximum(minimum(rows + min(offset, 0), columns - max(offset, 0)), 0)])
-
-
-@op("fft_c2c", traits=KEEPS_SHAPE)
-def fft_c2c(x: Tensor, *, axes: Ints) -> Tensor:
-    axes_in(axes, x.rank)
-    return x.like()
-
-
-@op("fft_r2c")
-def fft_r2c(x: Tensor, *, axes: Ints, onesided: bool) -> Tensor:
-    axis = axes_in(axes, x.rank)[-1]
-    dtype = DType.COMPLEX128 if x.dtype is DType.FLOAT64 else DType.COMPLEX64
-    return x.resized(axis, x.dims[axis] // 2 + 1 if onesided else x.dims[axis]).like(dtype=dtype)
-
-
-@op("fft_c2r")
-def fft_c2r(x: Tensor, *, axes: Ints, last_dim_size: int) -> Tensor:
-    axis = axes_in(axes, x.rank)[-1]
-    dtype = DType.FLOAT64 if x.dtype is DType.COMPLEX128 else DType.FLOAT32
-    return x.resized(axis, last_dim_size or 2 * (x.dims[axis] - 1)).like(dtype=dtype)

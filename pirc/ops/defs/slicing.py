@@ -1,4 +1,4 @@
-"""Reading and writing slices, and padding."""
+"""Type rules for reading and writing slices, and for padding."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ NO_END = 2**31 - 1  # what Paddle writes for an open end
 
 
 def position(index: Dim, size: Dim) -> Dim:
-    """Where an index falls on an axis, as in Python's slices."""
+    """Return where an index falls on an axis. As in Python, it counts from the end if negative, and is clamped."""
     if least(index) >= NO_END or least(-index) >= NO_END:
         return size if least(index) > 0 else 0
     if least(index) >= 0:
@@ -52,6 +52,7 @@ def _sliced(x: Tensor, axes: Ints, starts: Ints, ends: Ints, steps: Ints, droppe
 def plain_slice(
     x: Tensor, starts: Ints, ends: Ints, *, axes: Ints, decrease_axis: Ints = (), infer_flags: Ints = ()
 ) -> Tensor:
+    """The axes in `decrease_axis` are dropped from the result."""
     return _sliced(x, axes, starts, ends, None, decrease_axis)
 
 
@@ -81,6 +82,7 @@ def pad(x: Tensor, *value: Inferred, paddings: Ints) -> Tensor:
 
 @op("pad3d")
 def pad3d(x: Tensor, paddings: Ints, *, data_format: str, mode: str) -> Tensor:
+    """The paddings come in pairs, starting with the last spatial axis."""
     has_rank(x, "x", 5)
     given = ints(paddings)
     require(len(given) == 6, f"it needs 6 paddings, not {len(given)}")
@@ -94,6 +96,7 @@ def pad3d(x: Tensor, paddings: Ints, *, data_format: str, mode: str) -> Tensor:
 
 @op("crop")
 def crop(x: Tensor, shape: Ints, offsets: Ints) -> Tensor:
+    """A size of -1 takes all that lies after the offset."""
     spans = zip(x.dims, ints(offsets), ints(shape), strict=True)
     return x.like(whole - start if size == -1 else size for whole, start, size in spans)
 

@@ -1,4 +1,4 @@
-"""Moments, norms, order statistics, and counting equal elements."""
+"""Type rules for moments, norms, order statistics, and ops that count equal elements."""
 
 from __future__ import annotations
 
@@ -18,39 +18,45 @@ define("renorm", along_axis, traits=KEEPS_SHAPE)
 
 @op("dist")
 def distance(x: Tensor, y: Tensor) -> Tensor:
+    """The operands broadcast, and the result is one number."""
     broadcast(x.dims, y.dims)
     return x.like(())
 
 
 @op("norm", traits=KEEPS_SHAPE, scratch=(1,))
 def normalized(x: Tensor, *, axis: int) -> tuple[Tensor, Tensor]:
+    """The second result is the norm itself."""
     return x.like(), reduced(x, axis, keepdim=True)
 
 
 @op("allclose equal_all", misdeclared=always)
 def verdict(x: Tensor, y: Tensor, *tolerances: Inferred) -> Tensor:
+    """The result is one boolean for the whole tensor."""
     return Tensor((), DType.BOOL)
 
 
 @op("mode")
 def most_frequent(x: Tensor, *, axis: Ints, keepdim: bool) -> tuple[Tensor, Tensor]:
+    """The results are the values and their indices."""
     out = reduced(x, axis, keepdim=keepdim)
     return out, out.like(dtype=DType.INT64)
 
 
 @op("median nanmedian", scratch=(1,))
 def median(x: Tensor, *, axis: Ints, keepdim: bool, mode: str) -> tuple[Tensor, Tensor]:
+    """Unless the mode is `min`, each median has two indices, since it may be the mean of two elements."""
     out, positions = most_frequent(x, axis=axis, keepdim=keepdim)
     return out, positions if mode == "min" else positions.like((*out.dims, 2))
 
 
 @op("cummax cummin")
 def running_extremum(x: Tensor, *, axis: int, dtype: DType) -> tuple[Tensor, Tensor]:
+    """The results are the values and their indices."""
     return along_axis(x, axis=axis), x.like(dtype=dtype)
 
 
 def _distinct(x: Tensor, axis: Ints, dtype: DType) -> tuple[Tensor, Tensor, Tensor]:
-    """The distinct elements or slices, a number for each of them, and a number for each that was given."""
+    """Return the types of the distinct items, of an index for each of them, and of an index for each given item."""
     if not axis:
         return x.like([UNKNOWN]), Tensor([UNKNOWN], dtype), Tensor([x.count], dtype)
     along = axis_in(axis, x.rank)

@@ -1,4 +1,7 @@
-"""Inputs, outputs, constants, containers and views. Type inference itself follows control flow and stacks."""
+"""Type rules for inputs, outputs, constants, containers and views.
+
+Control flow and stacks have no rules here, because `analysis/types/inference.py` follows them itself.
+"""
 
 from __future__ import annotations
 
@@ -39,6 +42,7 @@ def vector_item(vector: list[Inferred], *, index: int) -> Inferred:
 
 @op("fetch pd.fetch memcpy memcpy_h2d memcpy_d2h print")
 def same(x: Inferred, *others: Inferred) -> Inferred:
+    """The result has the type and the elements of the first operand."""
     return x
 
 
@@ -62,6 +66,7 @@ def view_shape(x: Tensor, *, dims: Ints) -> Tensor:
 
 @op("view_dtype", views={0: 0}, traits=REARRANGES, misdeclared=always)
 def view_dtype(x: Tensor, *, dtype: DType) -> Tensor:
+    """The last axis grows or shrinks so that a row keeps its number of bytes."""
     if not x.rank or not dtype.byte_count or not x.dtype.byte_count:
         raise Undecided
     width = divided(x.dims[-1] * x.dtype.byte_count, dtype.byte_count, "a row of {} bytes is no multiple of {}")
@@ -96,12 +101,13 @@ def as_strided(x: Tensor, *, dims: Ints) -> Tensor:
 
 @op("full")
 def full(*, shape: Ints, value: Any, dtype: DType) -> Tensor:
-    # What stands for a variable that a loop or a branch has yet to assign may have a -1.
+    # A placeholder for a variable that a loop or a branch will assign may have a -1 in its shape.
     return filled([UNKNOWN if size == -1 else size for size in ints(shape)], dtype, value)
 
 
 @op("full_", traits=RESIZES)
 def full_into(output: Inferred, *, shape: Ints, value: Any, dtype: DType) -> Tensor:
+    """The operand is only the tensor to overwrite, so its type does not matter."""
     return full(shape=shape, value=value, dtype=dtype)
 
 
@@ -146,11 +152,13 @@ def assign_value(*output: Inferred, shape: Ints, dtype: DType, values: tuple[Any
 
 @op("assign_out_", traits=RESIZES)
 def assign_out(x: Inferred, output: Inferred) -> Inferred:
+    """The output takes the type of `x`, even if it had another shape before."""
     return x
 
 
 @op("arange")
 def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType = DType.UNDEFINED) -> Tensor:
+    """The elements of a short range are followed. A count that depends on rounding is unknown."""
     first, last, stride = (scalar(operand) for operand in (start, end, step))
     dtype = start.dtype if dtype is DType.UNDEFINED else dtype
     if dtype.is_integer:
@@ -180,6 +188,7 @@ def linspace(start: Tensor, stop: Tensor, number: Tensor, *, dtype: DType) -> Te
 
 @op("eye")
 def eye(num_rows: Ints, num_columns: Ints, *, dtype: DType) -> Tensor:
+    """A `num_columns` of -1 means as many as there are rows."""
     rows, columns = ints([num_rows, num_columns])
     return Tensor([rows, rows if columns == -1 else columns], dtype)
 
@@ -213,4 +222,5 @@ def logspace(start: Tensor, stop: Tensor, number: Tensor, base: Tensor, *, dtype
 
 @op("full_batch_size_like")
 def batch_size_like(x: Tensor, *, shape: Ints, dtype: DType, input_dim_idx: int, output_dim_idx: int) -> Tensor:
+    """One axis of the shape is replaced with a size of `x`."""
     return Tensor(shape, dtype).resized(output_dim_idx, x.dims[input_dim_idx])

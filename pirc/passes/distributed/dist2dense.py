@@ -44,6 +44,8 @@ _MOST_WARNINGS = 10
 
 @dataclass(frozen=True)
 class Dist2DenseOptions:
+    """The options of `dist2dense`."""
+
     mode: Literal["safe", "paddle"] = option(
         "safe", help="refuse a program that still needs communication, or lower it as Paddle does, with a warning"
     )
@@ -87,9 +89,9 @@ def dist2dense(program: Program, rewriter: Rewriter, options: Dist2DenseOptions)
 
 
 def _is_output_of_its_own(view: Operation, rewriter: Rewriter) -> bool:
-    """Whether its operand cannot take its place as an output.
+    """Whether a local view is an output that its operand cannot replace.
 
-    An output that no op names is known by being unused, and by its place. One that is exported is renamed.
+    An unnamed output is identified by being unused and by its position, and both must stay as they are.
     """
     value = view.operand(0)
     if view.result not in rewriter.context.unnamed_outputs:
@@ -110,7 +112,7 @@ def _require_lowerable(program: Program, ops: list[Operation]) -> None:
 
 
 def _obstacles(ops: list[Operation]) -> Iterator[tuple[Operation, str, str]]:
-    """What dense types cannot express, each with a remedy."""
+    """Yield each op that dense types cannot express, with a message and a remedy."""
     lowered_first = "partition{rank=N} turns it into collectives"
     reshards = sorted(find_reshards(ops), key=lambda reshard: reshard.is_implied)
     explained = {reshard.op for reshard in reshards if not reshard.is_implied}
@@ -142,7 +144,7 @@ def _shape_slot(op: Operation) -> int:
 
 
 def _local_shapes(program: Program, ops: list[Operation]) -> dict[Operation, Shape]:
-    """For each op that is told its result's shape, the one to tell it now."""
+    """For each op that takes its result's shape as an argument, find the local shape that it must now take."""
     shapes = {}
     for op in ops:
         type = op.result.type if op.results else None
@@ -238,12 +240,12 @@ def _correct_shapes(
 
 
 def _is_ambiguous(shape: Shape) -> bool:
-    """To `reshape`, 0 means the operand's size, and only one size may be -1."""
+    """Whether `reshape` would misread this shape. To it, a 0 copies a size, and only one size may be -1."""
     return 0 in shape or shape.count(-1) > 1
 
 
 def _set_shapes_as_paddle_does(shapes: dict[Operation, Shape], editor: AttributeEditor) -> list[tuple[Operation, str]]:
-    """Returns a warning for each op that is then told a wrong shape."""
+    """Overwrite the shape constants as Paddle does, and return a warning for each op that this breaks."""
     written: dict[Value, Shape | None] = {}
     for op, shape in shapes.items():
         if op.name in _SHAPE_SLOTS and (constant := op.operand(_shape_slot(op))).op is not None:

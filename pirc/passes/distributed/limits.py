@@ -1,4 +1,4 @@
-"""What `partition` cannot lower, and the layouts that it must overrule because an op would be wrong on its piece."""
+"""Finds what `partition` cannot lower, and says why."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from math import prod
 
 from pirc.errors import PirError
 from pirc.ir import DistAttr, DistTensorType, Operation, Program, ShapedType
-from pirc.ir.dist_attrs import REPLICATE, SlotDistAttr
+from pirc.ir.dist_attrs import REPLICATE
 from pirc.ops.collectives import REDUCTIONS, collective_of
 from pirc.ops.distributed import (
     DIALECT,
@@ -18,14 +18,6 @@ from pirc.ops.distributed import (
     op_layouts,
     stated_layouts,
 )
-from pirc.rewrite.rewriter import Rewriter
-
-# The operand, and its size, that the op takes for the whole: an index into it is global. None is every size.
-_WHOLE_SIZES: dict[str, tuple[int, int | str | None]] = {
-    "pd_op.embedding": (1, 0), "pd_op.embedding_grad": (1, 0), "pd_op.cross_entropy_with_softmax": (0, "axis"),
-    "pd_op.cross_entropy_with_softmax_grad": (1, "axis"), "pd_op.shape": (0, None), "pd_op.shape64": (0, None),
-    "pd_op.numel": (0, None),
-}  # fmt: skip
 
 
 def require_partitionable(program: Program) -> None:
@@ -78,26 +70,3 @@ def _layout_fault(shape: tuple[int, ...], layout: DistAttr) -> tuple[str, str | 
         if size > 0 and size % count:
             return f"has a size of {size} that is cut unevenly, over {count} ranks", f"pad it to a multiple of {count}"
     return None
-
-
-def keep_sizes_whole(op: Operation, rewriter: Rewriter) -> None:
-    """Replicate the op along each mesh axis that cuts a size which it must see whole."""
-    layouts = op_layouts(op) if op.name in _WHOLE_SIZES else None
-    if layouts is None:
-        return
-    slot, which = _WHOLE_SIZES[op.name]
-    layout, dim = (*layouts.operands, None, None)[slot], op.attrs.get(which, -1) if isinstance(which, str) else which
-    if not isinstance(layout, DistAttr) or not layout.dims_mapping:
-        return
-    dims = range(len(layout.dims_mapping)) if dim is None else [dim % len(layout.dims_mapping)]
-    axes = [axis for axis, placement in enumerate(layout.axes) if placement.dim in dims]
-
-    def widened(each: SlotDistAttr) -> SlotDistAttr:
-        if not isinstance(each, DistAttr):
-            return each
-        return each.with_axes(REPLICATE if axis in axes else placement for axis, placement in enumerate(each.axes))
-
-    if axes:
-        operands, results = (tuple(map(widened, side)) for side in (layouts.operands, layouts.results))
-        rewriter.set_attrs(op, op.attrs.updated({LAYOUTS_KEY: layouts._replace(operands=operands, results=results)}))
-        rewriter.report.applied(op, "keep-whole", f"{op.name} would be wrong on a piece of {op.operands[slot]}")

@@ -83,7 +83,10 @@ class _Folder:
         self.replicated: set[Operation] = set()
 
     def fold_block(self, block: Block) -> None:
-        """A nested block is finished before the ops after it are looked at, which decides the meshes of some ops."""
+        """Fold the annotations of a block.
+
+        As in Paddle, a nested block is finished before the ops after it, since the order decides some ops' meshes.
+        """
         for op in block:
             for inner in op.blocks:
                 self.fold_block(inner)
@@ -167,7 +170,7 @@ def _replicated_slots(values: Sequence[Value | None], like: DistAttr) -> tuple[S
 
 
 def _merged(meshes: list[Mesh]) -> Mesh:
-    """Several meshes become one flat mesh of all their processes, in the order of a Python set, as in Paddle."""
+    """Join several meshes into a flat one. As in Paddle, its processes come in the order of a Python set."""
     distinct = list(dict.fromkeys(meshes))
     if len(distinct) == 1:
         return distinct[0]

@@ -38,7 +38,7 @@ class OneRank:
         self._ring_ids = {line: ring_id for ring_id, line in enumerate(lines, _ALL_RANKS + 1)}
         self._used_lines: set[tuple[Mesh, int] | None] = set()
         self._answers: dict[tuple[Callable[..., object], tuple[Hashable, ...]], object] = {}
-        self._personal: list[tuple[Operation, str, Callable[[int], object]]] = []
+        self._rank_attributes: list[tuple[Operation, str, Callable[[int], object]]] = []
         self._foreign: dict[Operation, None] = {}
         self._keep_own(rewriter.program.block)
         outputs = rewriter.context.unnamed_outputs
@@ -47,15 +47,17 @@ class OneRank:
         rewriter.erase(*self._foreign)
 
     def serves(self, rank: int) -> bool:
+        """Whether this lowering also fits another rank, which is so if that rank gives the same answers."""
         return all(question(*subjects, rank) == answer for (question, subjects), answer in self._answers.items())
 
     def become(self, rank: int) -> None:
-        """Turn the program into that of another rank which it serves."""
+        """Turn the program into that of another rank. `serves` must be true of that rank."""
         self.rank = rank
-        for op, key, value_for in self._personal:
+        for op, key, value_for in self._rank_attributes:
             self.editor.update(op, {key: value_for(rank)})
 
     def rings(self) -> dict[int, Ring]:
+        """Return the ranks of each ring that this rank communicates on, by ring id."""
         rings = {self._ring_ids[line]: line[0].line(self.rank, line[1]) for line in self._used_lines if line}
         return dict(sorted((rings | ({_ALL_RANKS: self.world} if None in self._used_lines else {})).items()))
 
@@ -64,8 +66,8 @@ class OneRank:
             self._answers[question, subjects] = question(*subjects, self.rank)
         return self._answers[question, subjects]  # type: ignore[return-value]
 
-    def _personalised(self, op: Operation, key: str, value_for: Callable[[int], object]) -> Operation:
-        self._personal.append((op, key, value_for))
+    def _note_rank_attribute(self, op: Operation, key: str, value_for: Callable[[int], object]) -> Operation:
+        self._rank_attributes.append((op, key, value_for))
         return op
 
     def _keep_own(self, block: Block) -> None:
@@ -95,7 +97,7 @@ class OneRank:
         return is_fed and all(self._ask(_is_among, mesh.process_ids or ()) for mesh in meshes)
 
     def _stand_in(self, op: Operation, slot: int) -> Value:
-        """Control flow that spans pipeline stages also carries other stages' values, which this rank never reads."""
+        """Make a placeholder for another stage's value, which control flow carries but this rank never reads."""
         value = op.operand(slot)
         is_carried = op.name.startswith("cf.") or (op.regions and slot)
         if not (is_carried and isinstance(value.type, DistTensorType) and -1 not in value.type.shape):
@@ -121,7 +123,7 @@ class OneRank:
         self.rewriter.report.applied(reshard, "lower-reshard", ", ".join(way.collectives) or "nothing is sent")
 
     def _move(self, piece: Value | None, way: Route, target: DistTensorType) -> Value | None:
-        """Every rank makes its transfers in the order of the moves, so that none waits for ever."""
+        """Send and receive pieces between meshes. All ranks follow one order of transfers, so none can deadlock."""
         axes = list(target.layout.axes)
         for step in reversed(way.arriving):
             axes[step.axis] = step.before
@@ -140,10 +142,12 @@ class OneRank:
                 "use_calc_stream": True,
             }
             if sends:
-                self._personalised(self.new.op("pd_op.send_v2", [piece], [], attrs), "peer", peer)
+                self._note_rank_attribute(self.new.op("pd_op.send_v2", [piece], [], attrs), "peer", peer)
             else:
                 attrs |= {"dtype": type.dtype, "out_shape": type.shape}  # type: ignore[dict-item]
-                arrived = self._personalised(self.new.op("pd_op.recv_v2", [], [type], attrs), "peer", peer).result
+                arrived = self._note_rank_attribute(
+                    self.new.op("pd_op.recv_v2", [], [type], attrs), "peer", peer
+                ).result
         return arrived
 
     def _peer(self, moves: _Moves, turn: int, rank: int) -> int:
@@ -179,14 +183,14 @@ class OneRank:
         dim, count, place = step.after.dim, step.mesh.shape[step.axis], partial(step.mesh.coordinate, axis=step.axis)
         if x.type.shape[dim] == -1:
             part = self.new.op(ITEM_AT, [self._parts(x, count, dim)], [x.type], {"index": place(self.rank)})
-            return self._personalised(part, "index", place).result
+            return self._note_rank_attribute(part, "index", place).result
         size = x.type.shape[dim] // count
 
         def bound(offset: int) -> Operation:
             def value_for(rank: int) -> tuple[int]:
                 return ((place(rank) + offset) * size,)
 
-            return self._personalised(
+            return self._note_rank_attribute(
                 self.new.add(self.new.build.full_int_array(value_for(self.rank))), "value", value_for
             )
 

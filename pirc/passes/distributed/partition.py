@@ -22,6 +22,8 @@ from pirc.rewrite.rewriter import Rewriter
 
 @dataclass(frozen=True)
 class PartitionOptions:
+    """The options of `partition`."""
+
     rank: int = option(0, help="the process whose program is wanted")
 
 
@@ -32,7 +34,7 @@ def partition(program: Program, rewriter: Rewriter, options: PartitionOptions) -
 
 
 def prepare(rewriter: Rewriter, wanted_rank: int | None = None) -> tuple[int, ...]:
-    """Do what is the same for all ranks, and return them."""
+    """Check the program and place its reshards, which is the same for every rank. Return the ranks."""
     program = rewriter.program
     require_partitionable(program)
     ranks = find_ranks(program)

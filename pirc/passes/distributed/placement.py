@@ -1,7 +1,7 @@
-"""The stage of `partition` that all ranks share: a `dist_op.reshard` wherever a type differs from what an op wants.
+"""The stage of `partition` that all ranks share. It inserts a `dist_op.reshard` wherever an op needs another layout.
 
-A reshard starts from the cheapest copy that is at hand, serves later readers too, and is not made for an operand of
-which only the shape is read.
+A reshard starts from the cheapest copy that is available, and later consumers reuse it. An operand whose shape is all
+that the op reads gets no reshard.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ from pirc.ops.distributed import RESHARD, layout_of, ranks_of, stated_layouts
 from pirc.ops.registry import op_names
 from pirc.ops.structure import COMBINE, IF, SPLIT, WHILE, YIELD
 from pirc.passes.distributed.edits import Inserter, laid_out
-from pirc.passes.distributed.limits import keep_sizes_whole
+from pirc.passes.distributed.whole_sizes import keep_sizes_whole
 from pirc.rewrite.rewriter import Rewriter
 
 _READ_ONLY_THE_SHAPE = op_names("empty_like full_like numel")  # of their first operand; Paddle's registry is silent
@@ -98,7 +98,7 @@ class _Placer:
         )
 
     def _wanted_layouts(self, op: Operation) -> Sequence[SlotDistAttr]:
-        """Every rank that takes part in a branch or a loop needs its condition."""
+        """Return the layout that an op needs of each operand. Every rank in a region needs its condition."""
         wanted = operand_layouts(op)
         owner = op.parent if op.name == YIELD and op.parent and op.parent.name == WHILE else op
         held = layout_of(op.operands[0]) if owner.name in (IF, WHILE) and op.operands else None
@@ -119,7 +119,7 @@ class _Placer:
         return self._each(value, wanted, provide)
 
     def _each(self, value: Value, wanted: SlotDistAttr, provide: Callable[[Value, DistAttr], Value]) -> Value:
-        """The value, or each item of a vector, in the wanted layout."""
+        """Bring a value, or each item of a vector, into the wanted layout."""
         if not isinstance(value.type, VectorType):
             return provide(value, wanted) if isinstance(wanted, DistAttr) and _differs(value, wanted) else value
         is_fresh = value.op is not None and value.op.name == COMBINE and None not in value.op.operands
@@ -147,7 +147,7 @@ class _Placer:
         return self._remember(value, self.new.reshard(source, wanted), self.places[reader])
 
     def _cheapest(self, value: Value, wanted: DistAttr, reader: Operation) -> tuple[float, Value]:
-        """Of the value and its copies, the one from which the least must be sent."""
+        """Choose the value or the copy of it that needs the least communication, and return its cost too."""
         original = self.originals.get(value, value)
         writes = [self.places[op] for op in self.aliases.writers(original) if op in self.places]
 
@@ -180,7 +180,7 @@ class _Placer:
             self._remember(value, reshard.result, self.places[reshard])
 
     def _restate(self, result: Value, made: SlotDistAttr) -> None:
-        """The op gets a result of the layout that it gives, and a reshard of that takes over the old one."""
+        """Give the op a result with the layout that it really produces, and reshard that to the declared one."""
         op = result.op
         assert op is not None
         self.rewriter.report.applied(op, "reshard-result", f"{result} comes out in another layout than its type has")
@@ -200,7 +200,10 @@ class _Placer:
         return is_read or not is_private or any(map(self.rewriter.context.is_kept, others))
 
     def _write_back(self, result: Value, copy: Value, target: Value) -> None:
-        """The op overwrote a copy of its operand, as an optimiser does with its own shard of a parameter."""
+        """Store the result into the original operand, after the op has overwritten only a resharded copy.
+
+        An optimiser does that when it updates its own shard of a parameter.
+        """
         own, wanted = self.new.displace(result, copy.type), layout_of(copy)
         assert wanted is not None and isinstance(target.type, ShapedType)
         back = self.new.reshard(own, actual_layout(target.type, wanted))
@@ -208,7 +211,7 @@ class _Placer:
         self.new.hand_over(self.new.reshard(stored, layout_of(result) or actual_layout(target.type, wanted)), result)
 
     def _require_no_later_write(self, op: Operation, source: Value) -> None:
-        """The op's result was to share its operand's buffer, and now shares that of a copy."""
+        """Refuse a view of a resharded copy if it would miss a later write to the original."""
         place = self.places[op]
         later = [writer for writer in self.aliases.writers(source) if self.places.get(writer, -1) > place]
         views = [each for each in self.aliases.buffer(source).values if self.places.get(each.op, -1) >= place]  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ HEADS_SWAP = (0, 2, 1, 3)  # between [batch, head, sequence, column] and [batch,
 
 
 class Attention(NamedTuple):
-    """`q`, `k` and `v` are [batch, head, sequence, column]."""
+    """The parts of an attention. `q`, `k` and `v` are [batch, head, sequence, column]."""
 
     q: Permuted
     k: Permuted
@@ -26,7 +26,7 @@ class Attention(NamedTuple):
 
 
 def attention_before(match: Match, product: Operation) -> Attention | None:
-    """Absorbs all that lies between `q`, `k`, `v` and the product. None if there is no softmax of a product."""
+    """Match the attention that ends in this product, and absorb its ops. Return None if there is none."""
     if len(product.inputs) != 2 or product.attrs.get("transpose_x"):
         return None
     softmax = producer(_unwrapped(match, product.operand(0)), "pd_op.softmax")
@@ -55,7 +55,7 @@ def attention_before(match: Match, product: Operation) -> Attention | None:
 
 
 def _unwrapped(match: Match, value: Value) -> Value:
-    """Behind test-mode dropouts, and casts to float32 or back, in which the fused kernels sum anyway."""
+    """Look through test-mode dropouts, and through casts to and from float32, in which the fused kernels sum."""
     while op := value.op:
         is_idle = op.name == "pd_op.dropout" and op.attrs.get("is_test") and op.attrs.get("mode") == "upscale_in_train"
         if not ((is_idle and value.index == 0) or _is_harmless_cast(match, value)):
@@ -73,7 +73,7 @@ def _is_harmless_cast(match: Match, value: Value) -> bool:
 
 
 def _scores(match: Match, value: Value) -> tuple[Operation | None, float, list[Operation]]:
-    """The product of q and k, what it is multiplied by on its way to the value, and the ops on that way."""
+    """Trace a value back to the product of q and k. Return the product, the factor, and the ops in between."""
     factor, steps = 1.0, []
     while value.op and ((scaled := scaling(match, value)) or _is_harmless_cast(match, value)):
         steps.append(value.op)

@@ -1,4 +1,4 @@
-"""Fused ops that not every CPU runs. A pass that is named makes them; the preset `fuse` only with {gpu}."""
+"""Support for fused ops that not every CPU runs. A named pass makes them, and the preset `fuse` only with {gpu}."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ HALF_PRECISION = (DType.FLOAT16, DType.BFLOAT16)
 
 @dataclass(frozen=True)
 class DeviceOptions:
+    """The options of a pass whose fused ops may need a GPU."""
+
     gpu: bool = option(True, help="make ops that need a GPU; the preset `fuse` turns it off")
 
 
 def apply_on_device(rewriter: Rewriter, rules: Sequence[Rule], options: DeviceOptions, need: str = "a GPU") -> None:
-    """Apply the rules if the options allow it. Otherwise each match is a remark."""
+    """Apply the rules if the options allow it. Otherwise report each match as a missed rewrite."""
 
     def withheld(rule: Rule) -> Rule:
         def refuse(match: Match) -> None:

@@ -42,7 +42,7 @@ def _flash(match: Match, product: Operation) -> dict[Value, Value] | None:
 
 
 def _mask(match: Match, found: Attention) -> Value | None:
-    """The kernel broadcasts it over heads and queries, but not over the batch or the keys."""
+    """Expand the mask over the batch and the keys. The kernel itself broadcasts it only over heads and queries."""
     if found.mask is None:
         return None
     dims = (1, 1, 1, 1, *match.dims(found.mask))[-4:]

@@ -126,7 +126,7 @@ def _from_reshapes(name: str) -> Rule:
     where = [flattens(flat_x, x), flattens(flat_dy, dy), stays, *LINEAR]
 
     def build(match: Match) -> Value:
-        # To print what Paddle prints: F stands as early as it can, and says nothing of where it came from.
+        # To match Paddle's output, F goes as early as it can, and inherits no layer or role.
         first = min(flat_x, flat_dy, key=lambda flat: match.op(flat).order)
         return _fused_op(match, has_bias=False, near=first, inherits=False).result
 
@@ -135,6 +135,8 @@ def _from_reshapes(name: str) -> Rule:
 
 @dataclass(frozen=True)
 class LinearGradOptions(DeviceOptions):
+    """The options of `fuse-linear-grad`."""
+
     overwrite_inputs: bool = option(False, help="also fuse add_(dw, acc), though the caller's acc is then overwritten")
 
 

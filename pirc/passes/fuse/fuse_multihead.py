@@ -24,7 +24,7 @@ _FLAGS = {"transpose_k": True, "transpose_q": False, "transpose_v": False}
 
 
 class _Projection(NamedTuple):
-    """Some columns of `x · weight + bias`."""
+    """The columns of `x · weight + bias` that begin at `start`."""
 
     x: Value
     weight: Value
@@ -103,7 +103,7 @@ def _joined_heads(match: Match, result: Value, dims: Sequence[Dim]) -> Value:
 
 
 def _packed(match: Match, parts: list[tuple[Value, int]], width: int, dims: Sequence[int]) -> Value:
-    """The columns of q, k and v, side by side. `simplify` or the predictor then folds the ops that gather them."""
+    """Put the columns for q, k and v side by side. `simplify` or the predictor later folds the ops that do this."""
     first, axis = parts[0][0], len(dims) - 2
     if parts != [(first, index * width) for index in range(3)] or match.shape(first)[-1] != 3 * width:
         columns = [_columns(match, value, axis, start, width) for value, start in parts]
@@ -119,7 +119,11 @@ def _columns(match: Match, value: Value, axis: int, start: int, count: int) -> V
 
 
 def _mask(match: Match, found: Attention, x: Value) -> Value | None:
-    """In full: the kernel guesses a smaller mask's layout from its size, wrongly if the batch equals the sequence."""
+    """Expand the mask to the full shape of the scores.
+
+    The kernel guesses the layout of a smaller mask from its size, and guesses wrongly if the batch size equals the
+    sequence length.
+    """
     if found.mask is None or match.dims(found.mask) == found.scores:
         return found.mask
     mask = regrouped(match, found.mask, (1, 1, 1, 1, *match.dims(found.mask))[-4:])

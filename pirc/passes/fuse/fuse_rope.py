@@ -13,9 +13,9 @@ from pirc.ir import NULL_TYPE, DType, Operation, Program, Value
 from pirc.ops.structure import COMBINE
 from pirc.passes.fuse.attention import HEADS_SWAP
 from pirc.passes.fuse.devices import HALF_PRECISION, DeviceOptions, apply_on_device, require_dtype
-from pirc.passes.fuse.operands import Permuted, piece_of, scaling, settled_number
+from pirc.passes.fuse.operands import Permuted, piece_of, scaling
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import RESHAPE, producer, regrouped
+from pirc.passes.simplify.regrouping import RESHAPE, producer, regrouped, unwritten_scalar
 from pirc.patterns import Match, Refusal, rule
 from pirc.rewrite.rewriter import Rewriter
 
@@ -40,7 +40,7 @@ def _rotation(match: Match, add: Operation) -> _Rotation | None:
 
 
 def _swapping_halves(match: Match, value: Value, x: Value) -> list[Operation]:
-    """The ops of `concat([-x[…, half:], x[…, :half]])`, if they are what makes the value."""
+    """Return the ops that compute the value as `concat([-x[…, half:], x[…, :half]])`, or none."""
     concat = producer(value, "pd_op.concat")
     combine = producer(concat.operands[0], COMBINE) if concat else None
     if not (concat and combine and len(combine.inputs) == 2 and match.dims(value) == match.dims(x)):
@@ -48,14 +48,14 @@ def _swapping_halves(match: Match, value: Value, x: Value) -> list[Operation]:
     (negated, front), last = combine.inputs, match.type(x).rank - 1
     back, factor = scaling(match, negated) or (negated, 1)
     half, pieces = match.shape(front)[last], [piece_of(match, front), piece_of(match, back)]
-    is_last = settled_number(match, concat.operands[1]) in (-1, last) and 2 * half == match.shape(x)[last]
+    is_last = unwritten_scalar(match, concat.operands[1]) in (-1, last) and 2 * half == match.shape(x)[last]
     if factor != -1 or not is_last or [each and each[:3] for each in pieces] != [(x, last, 0), (x, last, half)]:
         return []
     return [concat, combine, *filter(None, [negated.op]), *(op for each in pieces if each for op in each.ops)]
 
 
 def _sibling(match: Match, own: _Rotation) -> _Rotation | None:
-    """The next rotation by the same tables, as that of k is after that of q."""
+    """Find the next rotation that uses the same tables, such as that of k after that of q."""
     adds = [user for term in own.cos.users if term.name == MULTIPLY for user in term.result.users if user.name == ADD]
     later = [add for add in adds if add.block is match.root.block and match.root.is_before(add)]
     other = _rotation(match, min(later, key=lambda add: add.order)) if later else None
@@ -92,7 +92,7 @@ def _fuse(pairs: bool, match: Match, add: Operation) -> dict[Value, Value] | Non
 
 
 def _layout(match: Match, own: _Rotation) -> tuple[tuple[int, ...], bool]:
-    """The order of axes that puts the sequence second, and whether the tables differ from one sample to the next."""
+    """Return the permutation that puts the sequence second, and whether each sample has tables of its own."""
     dims, table = match.dims(own.x), (1, 1, 1, *match.dims(own.sin))[-4:]
     if len(dims) != 4 or 0 in dims or not isinstance(dims[3], int) or dims[3] % 4:
         raise Refusal("the kernel takes rank 4, and heads whose width is a known multiple of 4")

@@ -14,6 +14,7 @@ from pirc.patterns import Match, Refusal, rule
 
 @rule("add-group-norm", "pd_op.group_norm")
 def add_group_norm(match: Match, norm: Operation) -> dict[Value, Value] | None:
+    """Fuse a group norm with the add before it, the silu after it, or both."""
     total, dims = norm.operand(0), match.dims(norm.operand(0))
     is_last = str(norm.attrs.get("data_format")).endswith("C")
     add, silu = producer(total, "pd_op.add"), sole_user(norm.result, "pd_op.silu", "pd_op.swish")

@@ -1,4 +1,4 @@
-"""Following a value back through the ops that only scale it, move its axes or cut it."""
+"""Traces a value back through the ops that only scale it, move its axes or slice it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pirc.ir import Operation, Value
-from pirc.ops.constants import constant_scalar
 from pirc.ops.dims import Dim
 from pirc.ops.structure import SPLIT
-from pirc.passes.simplify.regrouping import SLICE, TRANSPOSE, producer, settled_ints
+from pirc.passes.simplify.regrouping import SLICE, TRANSPOSE, producer, unwritten_ints, unwritten_scalar
 from pirc.patterns import Match
 
 
@@ -20,24 +19,27 @@ class Permuted(NamedTuple):
     perm: tuple[int, ...]
 
     def then(self, *perm: int) -> Permuted:
+        """Apply one more transpose."""
         return Permuted(self.value, tuple(self.perm[axis] for axis in perm))
 
     def dims(self, match: Match) -> tuple[Dim, ...]:
+        """Return the shape after the transpose."""
         return tuple(match.dims(self.value)[axis] for axis in self.perm)
 
     def made(self, match: Match) -> Value:
+        """Build the transpose, unless it moves no axis, and return its result."""
         if list(self.perm) == sorted(self.perm):
             return self.value
         return match.make(TRANSPOSE, [self.value], None, {"perm": self.perm}).result
 
     def behind(self, transpose: Operation) -> Permuted:
-        """The same tensor, in terms of the operand of the transpose that makes `value`."""
+        """Express the same tensor in terms of the operand of `transpose`, which is the op that makes `value`."""
         inner = tuple(axis % len(self.perm) for axis in transpose.attrs["perm"])
         return Permuted(transpose.operand(0), inner).then(*self.perm)
 
 
 class Piece(NamedTuple):
-    """Stands for `whole[start:]` along one axis, as far as the piece is long. `ops` cut it out."""
+    """A slice of `whole` that begins at `start` on one axis. `ops` are the ops that cut it out."""
 
     whole: Value
     axis: int
@@ -51,27 +53,22 @@ def sole_user(value: Value, *names: str) -> Operation | None:
     return users[0] if len(value.uses) == 1 and users[0].name in names and users[0].operands[0] is value else None
 
 
-def settled_number(match: Match, value: Value | None) -> float | None:
-    """The number in a constant that no op overwrites, or None."""
-    return None if value is None or match.rewriter.ordering.writes(value).ops else constant_scalar(value)
-
-
 def scaling(match: Match, value: Value) -> tuple[Value, float] | None:
-    """The operand and the factor, if the value is another of the same type times a constant."""
+    """If the value is a constant times another value of its type, return that value and the constant."""
     op = producer(value, "pd_op.scale", "pd_op.multiply", "pd_op.divide")
     if op is None or len(op.inputs) != 2 or op.attrs.get("bias"):
         return None
     for source, constant in [op.inputs, op.inputs[::-1]] if op.name == "pd_op.multiply" else [op.inputs]:
-        number = settled_number(match, constant)
+        number = unwritten_scalar(match, constant)
         if number and match.type(source) is match.type(value):
             return source, 1 / number if op.name == "pd_op.divide" else number
     return None
 
 
 def piece_of(match: Match, value: Value) -> Piece | None:
-    """Through a `slice` on one axis, a `split` or an `unbind`."""
+    """If a `slice` on one axis, a `split` or an `unbind` makes the value, say which part of which tensor it is."""
     if cut := producer(value, SLICE):
-        axes, starts = cut.attrs.get("axes", ()), settled_ints(match, cut.operands[1])
+        axes, starts = cut.attrs.get("axes", ()), unwritten_ints(match, cut.operands[1])
         if len(axes) != 1 or not starts:
             return None
         shape = match.shape(cut.operand(0))
@@ -83,7 +80,7 @@ def piece_of(match: Match, value: Value) -> Piece | None:
     if items is None or cut is None:
         return None
     is_unbind = cut.name == "pd_op.unbind"
-    given = cut.attrs.get("axis") if is_unbind else settled_number(match, cut.operands[-1])
+    given = cut.attrs.get("axis") if is_unbind else unwritten_scalar(match, cut.operands[-1])
     if given is None:
         return None
     axis = int(given) % match.type(cut.operand(0)).rank

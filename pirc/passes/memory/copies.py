@@ -1,4 +1,4 @@
-"""Writes the copies and gates that `recompute` has chosen, and says what it did."""
+"""Inserts the copies and gates that `recompute` has chosen, and words its remarks."""
 
 from __future__ import annotations
 
@@ -22,10 +22,11 @@ _KEPT = {KEEP_KEY: True}
 
 
 def hoist_shape_lists(graph: Graph, rewriter: Rewriter) -> bool:
-    """Move each backward `combine` that only gives shapes, as to `concat_grad`, up to where its items are made.
+    """Move each backward `combine` whose items are needed only for their shapes up to where they are made.
 
-    Paddle frees the items regardless, but `mem` holds them until the `combine`. A whole program stays as it is, since
-    a vector would then have to cross from its forward program to its backward one.
+    Paddle frees such items early, as for `concat_grad`, but `mem` counts them until the `combine`. A whole program is
+    left alone, since the vector would then cross from its forward program to its backward one. Return whether any op
+    moved.
     """
     context, has_moved = graph.context, False
     for op in context.program.find(COMBINE) if optimizer_ops(context) else []:
@@ -45,16 +46,17 @@ def insert_copies(graph: Graph, choice: Choice, rewriter: Rewriter) -> None:
     signals = _signals(graph, {group.time for group in choice.groups})
     for group in choice.groups:
         copier.insert(group, graph.demand.timeline.ops[group.time], signals[group.time])
-        rewriter.report.applied(group.nodes[0].op, "recompute", partial(_in_words, group, choice))
+        rewriter.report.applied(group.nodes[0].op, "recompute", partial(_describe, group, choice))
     for activation in graph.activations.values():
         for user, slot in activation.backward_uses if activation in choice.dropped else ():
             rewriter.set_operand(user, slot, copier.copies[activation.value])
 
 
 def _signals(graph: Graph, times: set[int]) -> dict[int, list[Value]]:
-    """For each of these times, the gradients that show the backward part to have come that far.
+    """For each of these times, find the gradients whose existence shows that the backward part has come that far.
 
-    One is the latest that the op takes itself. The other is the latest of all, which keeps side branches in order.
+    One is the latest gradient that the op at that time reads. The other is the latest of all, which keeps side branches
+    in order.
     """
     gradients: set[Value] = set()
     signals: dict[int, list[Value]] = {}
@@ -97,7 +99,7 @@ class _Copier:
         return op
 
     def _one_after(self, signals: list[Value]) -> Value:
-        """A 1 that waits for these values. `numel` needs no buffer, so it keeps none of them alive."""
+        """Make a 1 that depends on these values. It uses `numel`, which keeps none of their buffers alive."""
         one = self._placed(self.build.full(1)).result
         for signal in signals:
             count = self._make("pd_op.numel", [signal], [self.build.tensor((), DType.INT64)], _KEPT).result
@@ -148,7 +150,7 @@ class _Copier:
         return list(tensors_made(copy))
 
 
-def _in_words(group: Group, choice: Choice) -> str:
+def _describe(group: Group, choice: Choice) -> str:
     dropped = [each for node in group.nodes for each in node.results if each in choice.dropped and each.backward_uses]
     paths = [layer_of(node.op) for node in group.nodes]
     names = listed(list(dict.fromkeys(node.op.short_name for node in group.nodes)))
@@ -159,7 +161,7 @@ def _in_words(group: Group, choice: Choice) -> str:
 
 
 def _layers(paths: list[str]) -> Iterator[str]:
-    """Such as `: in /Net/Block_2/, LayerNorm, Linear, Linear_1`. An op that no sublayer made adds nothing."""
+    """Name the layers of these paths for a remark, as in `: /Net/Block_2/ (LayerNorm, Linear)`."""
     if parts := [path.strip("/").split("/") for path in paths if path.strip("/")]:
         shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, zip(*parts, strict=False))]
         inner = list(

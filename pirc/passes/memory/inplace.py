@@ -29,6 +29,8 @@ _REGROUPING = {*SHAPE_FREE, *op_names("flatten reshape_grad flatten_grad squeeze
 
 @dataclass(frozen=True)
 class InplaceOptions:
+    """The options of `inplace`."""
+
     mode: Literal["safe", "paddle", "max"] = option(
         "safe", help="Paddle's choices less the unsafe ones, exactly Paddle's, or all that can be proved safe"
     )
@@ -37,9 +39,9 @@ class InplaceOptions:
 @register_pass("inplace", aliases=["inplace_pass"], options=InplaceOptions)
 def inplace(program: Program, rewriter: Rewriter, options: InplaceOptions) -> None:
     """Turn ops into their inplace variants, which reuse an operand's buffer."""
-    judge = _Judge(rewriter, options.mode)
+    chooser = _Chooser(rewriter, options.mode)
     # Every op is judged on the program as it came, so all edits wait until the end.
-    choices = [(op, judge.choose(op)) for op in program.select(lambda op: _has_usable_variant(op.name, rewriter))]
+    choices = [(op, chooser.choose(op)) for op in program.select(lambda op: _has_usable_variant(op.name, rewriter))]
     for op, choice in choices:
         if choice == "swap":
             rewriter.set_operands(op, op.operands[::-1])
@@ -50,17 +52,17 @@ def inplace(program: Program, rewriter: Rewriter, options: InplaceOptions) -> No
 
 
 def _keeps_element_count(name: str) -> bool:
-    """Whatever its types say, the result has as many elements as the operand that the variant reuses."""
+    """Whether the op's result always has as many elements as the operand that its variant reuses."""
     return name in _REGROUPING or name in traits.UNARY or name in traits.UNARY_GRADIENT
 
 
 def _has_usable_variant(name: str, rewriter: Rewriter) -> bool:
-    """`full_` fills an operand that `full` does not have, so it is no variant."""
+    """Whether the op has a variant with the same operands. `full_` has one more than `full`, so it is none."""
     facts, variant = rewriter.table.lookup(name), rewriter.table.lookup(name + "_")
     return facts is not None and variant is not None and len(facts.operands) == len(variant.operands)
 
 
-class _Judge:
+class _Chooser:
     def __init__(self, rewriter: Rewriter, mode: str) -> None:
         self.rewriter = rewriter
         self.report = rewriter.report
@@ -121,7 +123,7 @@ class _Judge:
         return is_alike and self._obstacle(op, variant, is_paddles=False, is_swapped=True) is None
 
     def _obstacle(self, op: Operation, variant: OpFacts, is_paddles: bool, is_swapped: bool = False) -> Wording | None:
-        """Why the op cannot become its variant. Where Paddle chose it, the sizes have been found to fit already."""
+        """Say why the op cannot become its variant, or return None. If Paddle chose it, its sizes are known to fit."""
         if reason := exclusion(op) or creation_obstacle(self.rewriter.program, variant.name):
             return reason
         if op.name in traits.OPAQUE:

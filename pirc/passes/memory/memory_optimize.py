@@ -19,6 +19,8 @@ from pirc.rewrite.rewriter import Rewriter
 
 @dataclass(frozen=True)
 class MemoryOptions:
+    """The options of `memory-optimize`."""
+
     strategy: Literal["offsets", "clusters"] = option("offsets", help="pack one arena, or make Paddle's clusters")
     align: int = option(64, help="every offset is a multiple of this")
     batch: int = option(1, help="the size of each input's first -1")

@@ -39,6 +39,8 @@ _SAME_PEAK = 1.02
 
 @dataclass(frozen=True)
 class RecomputeOptions:
+    """The options of `recompute`."""
+
     budget: Bytes | None = option(None, help="recompute only until the peak fits, as in 2GiB")  # noqa: RUF009
     batch: int | None = option(None, help="the size of each input's first -1")
 
@@ -87,7 +89,10 @@ def recompute(program: Program, rewriter: Rewriter, options: RecomputeOptions) -
 
 
 def _keeping_least(graph: Graph, least: Choice, demand: Demand) -> Choice:
-    """For a whole program: the gradients that it returns may set its peak, yet its forward half must shrink."""
+    """Choose what a whole program drops, so that its forward half keeps as little as possible.
+
+    The gradients that it returns may set its peak, and would hide any saving, so the search ignores them.
+    """
     from pirc.memory.recomputation.graph import Graph
     from pirc.memory.recomputation.planning import least_peak
     from pirc.memory.recomputation.simulation import simulate

@@ -19,6 +19,8 @@ from pirc.rewrite.rewriter import Rewriter
 
 @dataclass(frozen=True)
 class ScheduleOptions:
+    """The options of `schedule`."""
+
     batch: int = option(1, help="the size of each input's first -1")
 
 

@@ -36,6 +36,8 @@ _MOVERS = op_names("reshape transpose squeeze unsqueeze flatten slice concat sca
 
 @dataclass(frozen=True)
 class StoreOptions:
+    """The options of `store-weights`."""
+
     dtype: Literal["float16"] = option("float16", help="the width at which float weights are stored")
 
 
@@ -62,7 +64,7 @@ def store_weights(program: Program, rewriter: Rewriter, options: StoreOptions) -
 
 
 def _obstacle(value: Value, rewriter: Rewriter) -> str | None:
-    """Why a weight must keep its digits: any use but as the matrix, filter or table of a layer."""
+    """Say why a weight must not be rounded, or return None. Only a layer's matrix, filter or table may be."""
     pending = [value]
     while pending:
         for user, slot in pending.pop().uses:
@@ -77,7 +79,11 @@ def _obstacle(value: Value, rewriter: Rewriter) -> str | None:
 
 
 def _is_layer(op: Operation, slot: int) -> bool:
-    """An outer product, such as of positions and frequencies, and a table of single numbers use each number alone."""
+    """Whether the op uses this operand as a layer's weight.
+
+    An outer product, such as of positions and frequencies, does not, and nor does a table of single numbers. Both use
+    each number alone, so its rounding error does not average out.
+    """
     shape = getattr(op.operand(slot).type, "shape", ())
     if op.short_name == "matmul" and len(shape) > 1:
         is_last = (slot == 0) != bool(op.attrs.get("transpose_y" if slot else "transpose_x"))
@@ -86,7 +92,7 @@ def _is_layer(op: Operation, slot: int) -> bool:
 
 
 def _narrowed(array: Any, dtype: str) -> tuple[Any, str | None]:
-    """With what it loses, if that is more than rounding."""
+    """Convert an array to the dtype. Also return what the conversion loses, if that is more than rounding."""
     import numpy as np
 
     is_vector = array.size == max(array.shape, default=1)

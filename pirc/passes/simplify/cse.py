@@ -34,7 +34,10 @@ def cse(program: Program, rewriter: Rewriter) -> None:
 
 
 def _share_a_loop(writer: Operation, op: Operation, first: Operation) -> bool:
-    """Whether a loop that `first` stands outside holds both, so that a later write comes round to before `op`."""
+    """Whether `writer` and `op` are in a loop that `first` is outside of.
+
+    A write that is printed after `op` then runs before the next iteration's `op`.
+    """
     loop = enclosing_loop(op)
     while loop is not None and first.ancestor_in(loop.block) is not loop:
         if writer.ancestor_in(loop.block) is loop:
@@ -44,12 +47,17 @@ def _share_a_loop(writer: Operation, op: Operation, first: Operation) -> bool:
 
 
 def _attribute_key(attrs: Attributes) -> Hashable:
-    """The value tells apart what six digits do not; the text tells 0 from -0, and 1 from true."""
+    """Make a key from both the value and the text of each attribute.
+
+    The value separates floats that print alike. The text separates 0 from -0, and 1 from true.
+    """
     entries = attrs.entries.items()
     return frozenset([(key, entry.text, repr(entry.value)) for key, entry in entries if key not in _PROVENANCE])
 
 
 class Merger:
+    """Merges equal pure ops. `pattern` is the name under which it reports its rewrites."""
+
     def __init__(self, rewriter: Rewriter, pattern: str) -> None:
         self.rewriter, self.pattern = rewriter, pattern
         self._attribute_keys: dict[Hashable, tuple[Attributes, Hashable]] = {}  # by cache_key
@@ -67,7 +75,7 @@ class Merger:
                 available[key] = op
 
     def _scope(self, op: Operation) -> MutableMapping[Hashable, Operation]:
-        """The ops so far that it can see."""
+        """Return the earlier ops whose results are in scope at this op, by key."""
         if op.block not in self._scopes:
             assert op.parent is not None
             outer = self._scope(op.parent)

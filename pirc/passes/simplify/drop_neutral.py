@@ -10,13 +10,13 @@ from pirc.ir import Operation, Program, Value
 from pirc.ops.constants import FULL, constant_scalar
 from pirc.ops.traits import COMMUTATIVE
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import REGROUPINGS, SLICE, settled_ints
+from pirc.passes.simplify.regrouping import REGROUPINGS, SLICE, unwritten_ints
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
 
 _NEUTRAL = {"pd_op.add": 0, "pd_op.subtract": 0, "pd_op.multiply": 1, "pd_op.divide": 1, "pd_op.floor_divide": 1}
 _SPREADING = ("pd_op.expand", "pd_op.expand_as", "pd_op.tile")
-_KEEPS_NUMBERS = frozenset([*REGROUPINGS, *_SPREADING, "pd_op.cast"])  # of which 0 and 1 are all that matter
+_KEEPS_NUMBERS = frozenset([*REGROUPINGS, *_SPREADING, "pd_op.cast"])  # even a cast keeps 0 and 1
 _FILLS = ("pd_op.full_like", "pd_op.full_with_tensor")
 _DEEPEST = 6
 
@@ -67,7 +67,7 @@ def _drop_resize(match: Match, op: Operation) -> Value | None:
     if match.dims(x) != match.dims(op.result):
         return None
     if op.short_name in ("pad", "pad3d"):  # a negative padding may make up for a positive one
-        widths = op.attrs.get("paddings") or settled_ints(match, op.operands[1])
+        widths = op.attrs.get("paddings") or unwritten_ints(match, op.operands[1])
         return x if widths and not any(widths) else None
     return x
 

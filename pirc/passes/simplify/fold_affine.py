@@ -13,20 +13,17 @@ from collections.abc import Iterator
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.affines import AFFINES, Affine, affine_of, constant_array
 from pirc.passes.simplify.layers import (
     ADD,
-    AFFINES,
     CONVOLUTIONS,
     LAYERS,
     MATMUL,
-    Affine,
     Layer,
-    affine_of,
-    constant_array,
     layer_of,
     paddings_of,
 )
-from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_before, producer
+from pirc.passes.simplify.regrouping import MOVERS, absorb_private, axis_through, producer
 from pirc.passes.simplify.sensitivity import is_power_of_two, is_rounded, require_exactness_kept, require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
@@ -35,22 +32,16 @@ from pirc.rewrite.rewriter import Rewriter
 _LARGEST_SHIFT = 16
 _MOST_MOVERS = 8
 _MOST_PER_BIAS = 64
-_LEAST_KEPT = 2**-12  # of a bias, the part that keeps half its digits when added to it
+_LEAST_KEPT = 2**-12  # a shift of this fraction of a bias loses half its digits when added to it
 
 
 def _movers(value: Value) -> Iterator[Operation]:
-    """The ops that only move elements on the way to the value, the last first."""
+    """Yield the ops that only move elements on their way to this value, starting with the last."""
     for _ in range(_MOST_MOVERS):
         if (op := producer(value, *MOVERS)) is None:
             return
         yield op
         value = op.operand(0)
-
-
-def _traced(match: Match, movers: list[Operation], axis: int | None) -> int | None:
-    for mover in movers:
-        axis = None if axis is None else axis_before(match, mover, axis)
-    return axis
 
 
 def _moved(match: Match, movers: list[Operation], value: Value) -> Value:
@@ -67,7 +58,7 @@ def _fold_after(match: Match, op: Operation) -> Value | None:
     movers, layer = layers[affine.x] if affine else ([], None)
     if affine is None or layer is None:
         return None
-    if affine.axis is not None and _traced(match, movers, affine.axis) != layer.axis:
+    if affine.axis is not None and axis_through(match, movers, affine.axis) != layer.axis:
         return None
     if op.short_name == "add" and not (movers or layer.biasing):
         return None  # it is the layer's bias
@@ -94,7 +85,7 @@ def _fold_before(match: Match, op: Operation) -> Value | None:
     layer = layer_of(match, op.result) if affine else None
     if affine is None or layer is None or (source.op and (before := layer_of(match, source)) and before.biasing):
         return None
-    if affine.axis is not None and _traced(match, movers, layer.axis) != affine.axis:
+    if affine.axis is not None and axis_through(match, movers, layer.axis) != affine.axis:
         return None
     for each in (*movers, affine.op):
         absorb_private(match, each)
@@ -123,10 +114,11 @@ def _require_shiftable(layer: Layer, largest: float) -> None:
 
 
 def _require_no_cancellation(match: Match, affine: Affine, moved: float) -> None:
-    """`x - 12` is exact for x near 12, and the layer's sums of about `moved` would lose what is left of it.
+    """Refuse to move a shift into a layer if the shift may cancel most of its operand.
 
-    That is no loss if x has been rounded at its own size before, or a bias rounds the sums at much that size anyway.
-    Nor is it where a batch norm's statistics show that x spreads far enough around its mean.
+    `x - 12` is exact for x near 12, but the layer's sums, whose size is about `moved`, would lose the digits that are
+    left. That does not matter if x has already been rounded at its own size, or if a bias rounds the sums about as much
+    anyway. Nor does it matter if a batch norm's statistics show that x spreads widely around its mean.
     """
     if "batch_norm" in affine.op.name:
         mean, variance = (constant_array(match, each) for each in affine.op.operands[1:3])
@@ -141,7 +133,7 @@ def _require_no_cancellation(match: Match, affine: Affine, moved: float) -> None
 
 @rule("scalar-to-scale", "add", "subtract", "multiply")
 def _to_scale(match: Match, op: Operation) -> Value | None:
-    """Paddle runs one `scale` faster than it broadcasts one number."""
+    """Turn arithmetic with one number into a `scale`, which Paddle runs faster than a broadcast."""
     affine = affine_of(match, op) if any(getattr(x.type, "element_count", 0) == 1 for x in op.inputs) else None
     if affine is None or affine.axis is not None or match.type(affine.x).dtype is not DType.FLOAT32:
         return None

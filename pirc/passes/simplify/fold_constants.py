@@ -32,6 +32,8 @@ _EXACT_IN_A_DOUBLE = 2**53
 
 @dataclass(frozen=True)
 class FoldOptions:
+    """The options of `fold-constants`."""
+
     max_bytes: int = option(
         1 << 20, help="by how many bytes an op's results may outgrow the weights that they come from"
     )
@@ -50,18 +52,18 @@ def fold_constants(program: Program, rewriter: Rewriter, options: FoldOptions) -
 
 
 def _image_sizes(op: Operation) -> list[tuple[int, ...]]:
-    """A `prior_box` reads only the height and the width of each operand. These, if they are fixed."""
+    """Return the height and width of each operand of a `prior_box`, if they are fixed. It reads nothing else."""
     sizes = [getattr(value.type, "shape", ())[2:] for value in op.inputs] if op.name == "pd_op.prior_box" else []
     return sizes if all(len(pair) == 2 and min(pair) > 0 for pair in sizes) else []
 
 
 def _read(op: Operation) -> list[Value]:
-    """The operands that must be constant for the op to be."""
+    """Return the operands that must be constant for the op's results to be constant."""
     return [] if _image_sizes(op) else op.inputs
 
 
 def _candidates(program: Program) -> list[Operation]:
-    """A quick sieve. Most constants are only some op's list of axes, and nothing follows from them alone."""
+    """Quickly find the ops that may be constant. It skips the many constants that only feed a non-constant op."""
     found: dict[Operation | None, bool] = {}
     for op in program.select(lambda op: op.name not in FED_INPUTS):
         for operand in () if op.name == "pd_op.prior_box" and _image_sizes(op) else op.operands:
@@ -75,7 +77,7 @@ def _candidates(program: Program) -> list[Operation]:
 
 
 def contents_of(value: Value, rewriter: Rewriter) -> Any:
-    """The array of a value that follows from constants and weights; None if it is not known."""
+    """Compute the array of a value that depends only on constants and weights, or return None."""
     ops: set[Operation] = set()
     pending = [value]
     while pending:
@@ -184,7 +186,7 @@ class _Folder:
         return self.refusals.get(op, "") is None
 
     def _release_operands(self, op: Operation) -> None:
-        """The op will go, so forget the arrays that only it would have kept in the program."""
+        """Forget the arrays that only this op needed, since it is going to be folded."""
         for value in op.inputs:
             self.folded_uses[value] += 1
             if self.folded_uses[value] == len(value.uses):
@@ -193,7 +195,7 @@ class _Folder:
                     self._release_operands(value.op)
 
     def run(self, op: Operation, operands: list[Any]) -> list[Any]:
-        """The op's results; or for each of them the reason why they are unknown."""
+        """Evaluate an op. If that is not possible, each result is a string that says why."""
         from pirc.interp.implementation_defined import why_implementation_defined
         from pirc.interp.interpreter import evaluate
 
@@ -215,7 +217,10 @@ class _Folder:
         return [reason] * len(op.results)
 
     def _rounding_obstacle(self, op: Operation, operands: list[Any]) -> str | None:
-        """NumPy's last digit of a logarithm or of a long sum need not be Paddle's, which shows at an edge."""
+        """Say why the op must not be folded if Paddle may round it differently, or return None.
+
+        NumPy's last digit of a logarithm or a long sum need not be Paddle's, and a comparison could show that.
+        """
         from pirc.interp.implementation_defined import is_rounded_alike
 
         if is_rounded_alike(op, operands):

@@ -29,7 +29,7 @@ def fold_if(program: Program, rewriter: Rewriter) -> None:
 
 
 def inline_if_known(op: Operation, rewriter: Rewriter) -> bool:
-    """The same for one `if`. False if it stays."""
+    """Inline the branch of one `if` whose condition is known. Return whether it did."""
     choice = _choice(op, rewriter)
     if choice is None or isinstance(copied := _plan(op, choice, rewriter), str):
         return False
@@ -49,7 +49,10 @@ def _choice(op: Operation, rewriter: Rewriter) -> bool | None:
 
 
 def _branch(op: Operation, choice: bool) -> tuple[list[Operation], list[Value | None]]:
-    """Its ops, and what it yields. An `if` without results may lack its `else`."""
+    """Return the ops of the chosen branch, and the values that it yields.
+
+    An `if` without results may lack an `else`.
+    """
     for block in op.blocks[not choice :][:1]:
         end = terminator(block)
         return [inner for inner in block if inner is not end], list(end.operands) if end else []
@@ -57,7 +60,7 @@ def _branch(op: Operation, choice: bool) -> tuple[list[Operation], list[Value | 
 
 
 def _plan(op: Operation, choice: bool, rewriter: Rewriter) -> set[Value] | str:
-    """The results that need a copy of what is yielded; or why the branch cannot be inlined."""
+    """Return the results that need a copy of the yielded value, or the reason why the branch cannot be inlined."""
     copied, yielded = set(), _branch(op, choice)[1]
     if len(yielded) != len(op.results):
         return "the branch is cut off before its end"

@@ -7,7 +7,6 @@ conv(x, w)[:, :, 1:, 1:]   →   conv(x, w), padded less
 from __future__ import annotations
 
 from pirc.ir import Operation, Program, Value
-from pirc.ops.constants import constant_scalar
 from pirc.ops.defs.slicing import NO_END
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.layers import CONVOLUTIONS, padding_attributes, paddings_of
@@ -19,7 +18,8 @@ from pirc.passes.simplify.regrouping import (
     axis_before,
     producer,
     regrouped,
-    settled_ints,
+    unwritten_ints,
+    unwritten_scalar,
 )
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
@@ -40,14 +40,13 @@ def _window(match: Match, conv: Operation) -> tuple[int, ...]:
 
 
 def _zero_widths(match: Match, pad: Operation) -> Widths | None:
-    """For each axis; None unless it pads with zeros, by constant widths."""
+    """Return a pad's widths before and after each axis, or None unless it pads with zeros by constant widths."""
     if pad.short_name == "pad":
         value = pad.operands[1] if len(pad.operands) > 1 else None
-        number = pad.attrs.get("pad_value") if value is None else constant_scalar(value)
-        is_zero = number == 0 and not (value and match.rewriter.ordering.writes(value).ops)
-        given = pad.attrs["paddings"] if is_zero else None
+        number = pad.attrs.get("pad_value") if value is None else unwritten_scalar(match, value)
+        given = pad.attrs["paddings"] if number == 0 else None
     else:
-        given = settled_ints(match, pad.operands[1])
+        given = unwritten_ints(match, pad.operands[1])
         if given is None or pad.attrs.get("mode") != "constant" or pad.attrs.get("pad_value") != 0:
             return None
         spatial = [*given[4:], *given[2:4], *given[:2]]

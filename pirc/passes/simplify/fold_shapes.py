@@ -1,4 +1,4 @@
-"""Compute no size that type inference knows, and none twice.
+"""Replace sizes that type inference knows with constants, and compute each other size only once.
 
 shape(x)[1], where x is -1x8          →   8
 shape(relu(x))[0], after shape(x)[0]  →   that value
@@ -62,7 +62,7 @@ class _Folder:
             lambda op: len(op.results) == 1 and op.operands and op.name not in _NOT_COMPUTED
         )
         self.sizes = {op: known for op in computing if (known := self._elements(op))}
-        self.numbers = {op.result for op, known in self.sizes.items() if _is_spellable(op.result, known)}
+        self.numbers = {op.result for op, known in self.sizes.items() if _fits_a_constant(op.result, known)}
         self.pinned = self._pinned() if self.numbers and is_model(rewriter.program) else {}
 
     def _elements(self, op: Operation) -> tuple[Element, ...] | None:
@@ -75,7 +75,10 @@ class _Folder:
         return known if is_pure and not self.rewriter.ordering.writes(op.result).ops else None
 
     def _pinned(self) -> dict[Value, Operation]:
-        """Sizes that must stay unknown, or the predictor would make a weight of a tensor that an op overwrites."""
+        """Find the sizes that must not become constants, each with the op that is the reason.
+
+        The predictor would fold what follows from them into a weight, and that op would overwrite the weight.
+        """
         rewriter = self.rewriter
         latent = constant_values(rewriter.context, self.numbers) - rewriter.context.analysis(constant_values)
         pinned: dict[Value, Operation] = {}
@@ -133,8 +136,8 @@ class _Folder:
         rewriter.erase(op, with_operands=False)
 
 
-def _is_spellable(value: Value, known: tuple[Element, ...]) -> bool:
-    """As a `full` or a `full_int_array`."""
+def _fits_a_constant(value: Value, known: tuple[Element, ...]) -> bool:
+    """Whether a `full` or a `full_int_array` can hold these elements."""
     if not all(isinstance(size, int) and abs(size) < _EXACT_IN_A_DOUBLE for size in known):
         return False
     type = value.type

@@ -1,13 +1,12 @@
-"""Convolutions and matmuls with constant weights, and constant scales and shifts, each in one form."""
+"""Recognises convolutions and matmuls with constant weights, and gives them all one form."""
 
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from pirc.analysis.effects import uses_running_statistics
-from pirc.ir import DType, Operation, Value
-from pirc.ops.constants import FULL, constant_scalar
+from pirc.ir import Operation, Value
+from pirc.passes.simplify.affines import FOLDED_DTYPES, Affine, affine_of
 from pirc.passes.simplify.regrouping import absorb_private, producer
 from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range
 from pirc.patterns import Match, Refusal
@@ -16,87 +15,7 @@ ADD, MATMUL = "pd_op.add", "pd_op.matmul"
 CONVOLUTIONS = ("pd_op.conv2d", "pd_op.depthwise_conv2d", "pd_op.conv3d")
 TRANSPOSED = ("pd_op.conv2d_transpose", "pd_op.depthwise_conv2d_transpose", "pd_op.conv3d_transpose")
 LAYERS = (*CONVOLUTIONS, *TRANSPOSED, MATMUL)
-_BATCH_NORMS = ("pd_op.batch_norm_", "pd_op.batch_norm")
-_ARITHMETIC = (ADD, "pd_op.subtract", "pd_op.multiply", "pd_op.divide")
-AFFINES = (*_ARITHMETIC, "pd_op.scale", *_BATCH_NORMS)
-_DTYPES = (DType.FLOAT16, DType.FLOAT32, DType.FLOAT64)
 _MOST_COPIED_BYTES = 1 << 18
-
-
-class Affine(NamedTuple):
-    """x·factor + shift. Each is an array of float64, with one number, or one for each index of `axis`."""
-
-    op: Operation
-    x: Value
-    factor: Any
-    shift: Any
-    axis: int | None
-
-
-def constant_array(match: Match, value: Value | None) -> Any:
-    """The array of a parameter or a one-element `full`, if nothing overwrites it; else None."""
-    if value is None or value.op is None or value.op.name != FULL:
-        return match.weight(value)
-    import numpy as np
-
-    number = None if match.rewriter.ordering.writes(value).ops else constant_scalar(value)
-    is_float = number is not None and match.type(value).dtype in _DTYPES
-    return np.full(match.shape(value), number, str(match.type(value).dtype)) if is_float else None
-
-
-def affine_of(match: Match, op: Operation | None) -> Affine | None:
-    """The scale and shift that an op applies, or None if it is not such an op."""
-    if op is None or op.name not in AFFINES or getattr(op.result.type, "dtype", None) not in _DTYPES:
-        return None
-    import numpy as np
-
-    with np.errstate(all="ignore"):
-        found = (_arithmetic if op.name in _ARITHMETIC else _norm if op.name in _BATCH_NORMS else _scale)(match, op)
-    if found is None or match.type(found.x).dtype is not match.type(op.result).dtype:
-        return None
-    factor, shift = (np.asarray(numbers, np.float64).ravel() for numbers in (found.factor, found.shift))
-    return found._replace(factor=factor, shift=shift) if np.isfinite([*factor, *shift]).all() else None
-
-
-def _arithmetic(match: Match, op: Operation) -> Affine | None:
-    first, second = (constant_array(match, operand) for operand in op.operands)
-    if (first is None) == (second is None) or (second is None and op.short_name == "divide"):
-        return None
-    x, array = (op.operand(0), second) if first is None else (op.operand(1), first)
-    shape = match.shape(x)
-    axes = [axis for axis, size in enumerate(array.shape, len(shape) - array.ndim) if size != 1]
-    if array.ndim > len(shape) or len(axes) > 1 or (axes and shape[axes[0]] != array.size) or not array.size:
-        return None
-    numbers = array.astype("float64")
-    factor, shift = {
-        "add": (1, numbers),
-        "subtract": (1, -numbers) if first is None else (-1, numbers),
-        "multiply": (numbers, 0),
-        "divide": (1 / numbers, 0),
-    }[op.short_name]
-    return Affine(op, x, factor, shift, axes[0] if axes else None)
-
-
-def _scale(match: Match, op: Operation) -> Affine | None:
-    factor, bias = constant_array(match, op.operands[1]), op.attrs.get("bias", 0)
-    if factor is None or factor.size != 1 or not isinstance(bias, (int, float)):
-        return None
-    shift = bias if op.attrs.get("bias_after_scale", True) else bias * float(factor.flat[0])
-    return Affine(op, op.operand(0), factor, shift, None)
-
-
-def _norm(match: Match, op: Operation) -> Affine | None:
-    x, arrays = op.operand(0), [constant_array(match, operand) for operand in op.operands[1:]]
-    layout, shape = op.attrs.get("data_format") or op.attrs.get("data_layout", "NCHW"), match.shape(x)
-    axis = len(shape) - 1 if layout.endswith("C") else 1
-    is_given = [operand is not None for operand in op.operands[1:]]
-    if not uses_running_statistics(op.attrs.get) or len(shape) < 2 or is_given[:2] != [True, True]:
-        return None
-    if [array is not None and array.shape == (shape[axis],) for array in arrays] != is_given:
-        return None
-    mean, variance, gain, bias = (None if array is None else array.astype("float64") for array in arrays)
-    factor = (1 if gain is None else gain) / (variance + op.attrs.get("epsilon", 1e-5)) ** 0.5
-    return Affine(op, x, factor, (0 if bias is None else bias) - mean * factor, axis)
 
 
 class Layer:
@@ -116,18 +35,21 @@ class Layer:
 
     @cached_property
     def weight(self) -> Any:
-        """A view of the stored one, as [groups, outputs of a group, inputs of a group, *window]."""
+        """A view of the stored weight, as [groups, outputs of a group, inputs of a group, *window]."""
         grouped = self._stored.reshape(self.groups, -1, *self._stored.shape[1:])
         return grouped.swapaxes(1, 2) if self._is_swapped else grouped
 
     def spread(self, numbers: Any, axis: int) -> Any:
-        """One number, or one for each output (axis 1) or input (axis 2), in a shape that broadcasts with `weight`."""
+        """Reshape numbers to broadcast with `weight`.
+
+        There is one, or one for each output (axis 1) or input (axis 2).
+        """
         shape = [self.groups if numbers.size > 1 else 1, *[1] * (self.weight.ndim - 1)]
         shape[axis] = -1
         return numbers.reshape(shape)
 
     def scaled(self, factors: Any, axis: int) -> Any:
-        """The weight times those numbers, rounded once. No copy of it is ever made in float64."""
+        """Multiply the weight by these factors, rounding only once and without a float64 copy of it."""
         import numpy as np
 
         if (factors == 1).all():
@@ -139,7 +61,7 @@ class Layer:
             return np.multiply(self.weight, spread, np.empty_like(self.weight), casting="unsafe", dtype="float64")
 
     def shifted(self, shifts: Any) -> tuple[Any, float]:
-        """What shifting the inputs adds to each output, and the mean over the outputs of the terms' magnitudes."""
+        """Return what a shift of the inputs adds to each output, and the mean size of the terms that add up to it."""
         import numpy as np
 
         spread, summed = self.spread(shifts, 2), tuple(range(2, self.weight.ndim))
@@ -152,6 +74,7 @@ class Layer:
         require_in_range(self.op.operand(1), self.match.type(self.op.operand(1)).dtype, before, after)
 
     def absorb(self) -> None:
+        """Count the layer's ops as matched. Refuse if other ops use its result, or share a large weight with it."""
         weight = self.op.operand(1)
         if len(weight.uses) > 1 and self._stored.nbytes > _MOST_COPIED_BYTES:
             raise Refusal(f"other ops use {weight} too, so it would be stored twice")
@@ -160,7 +83,7 @@ class Layer:
                 absorb_private(self.match, op)
 
     def rebuilt(self, x: Value, weight: Any, bias: Any, **attrs: object) -> Value:
-        """The layer on another operand, with another weight and bias, and some other attributes."""
+        """Build the layer again with another operand, weight and bias, and with these attributes changed."""
         import numpy as np
 
         match, old = self.match, self.op.operand(1)
@@ -180,7 +103,7 @@ class Layer:
 
 
 def layer_of(match: Match, value: Value | None) -> Layer | None:
-    """The layer whose result the value is, with its bias or without."""
+    """Return the layer that computes this value, including its bias if the value is the add's, or None."""
     biasing = producer(value, ADD)
     inner = next((op for each in (biasing.operands if biasing else [value]) if (op := producer(each, *LAYERS))), None)
     stored = inner and match.weight(inner.operands[1])
@@ -193,7 +116,7 @@ def layer_of(match: Match, value: Value | None) -> Layer | None:
 
 def _is_plain(match: Match, op: Operation, stored: Any) -> bool:
     x, dtype = match.type(op.operand(0)), match.type(op.operand(1)).dtype
-    if dtype not in _DTYPES or x.dtype is not dtype or not stored.size:
+    if dtype not in FOLDED_DTYPES or x.dtype is not dtype or not stored.size:
         return False
     if op.name == MATMUL:
         return bool(stored.ndim == 2 and x.rank > 0 and not op.attrs.get("transpose_x"))

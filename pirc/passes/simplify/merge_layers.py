@@ -13,13 +13,12 @@ from pirc.analysis.context import AnalysisContext
 from pirc.ir import Block, Operation, Program, Value
 from pirc.ops.structure import SPLIT
 from pirc.passes.registry import register_pass
+from pirc.passes.simplify.affines import Affine, affine_of
 from pirc.passes.simplify.layers import (
     ADD,
     MATMUL,
     TRANSPOSED,
-    Affine,
     Layer,
-    affine_of,
     layer_of,
     padding_attributes,
     paddings_of,
@@ -45,7 +44,7 @@ def _branch_of(layer: Layer) -> _Branch:
 
 
 def _diagonal(layer: Layer, affine: Affine | None) -> _Branch:
-    """The operand itself, or a scale and shift of it, as a window of 1."""
+    """Express an identity branch, or a scale and shift of the operand, as a layer with a window of 1."""
     import numpy as np
 
     groups, outputs, inputs, *window = layer.weight.shape
@@ -79,7 +78,7 @@ def _sum(first: _Branch, second: _Branch, dilations: tuple[int, ...]) -> _Branch
 
 
 def _dilations(layer: Layer, other: Layer) -> tuple[int, ...]:
-    """A window of 1 goes with any."""
+    """Return the dilations of the merged layer. An axis whose window is 1 fits any dilation."""
     sides = [zip(each.op.attrs.get("dilations", ()), each.weight.shape[3:], strict=True) for each in (layer, other)]
     choices = [{dilation for dilation, extent in pair if extent > 1} or {1} for pair in zip(*sides, strict=True)]
     if any(len(choice) > 1 for choice in choices):
@@ -124,14 +123,14 @@ def _rebuilt(layer: Layer, beside: _Branch, dilations: tuple[int, ...]) -> Value
 
 
 def _whole_layer(match: Match, product: Operation) -> Layer | None:
-    """With its bias, if it has one."""
+    """Return the layer of a matmul, including its bias if it has one."""
     users = product.result.users
     biased = layer_of(match, users[0].result) if len(users) == 1 and users[0].name == ADD else None
     return biased if biased and biased.op is product else layer_of(match, product.result)
 
 
 def _first_matmuls(_context: AnalysisContext) -> dict[tuple[Value, Block | None], Operation]:
-    """The rule notes here the first matmul of each operand, so that the others need not search its users."""
+    """Make the cache of each operand's first matmul, which saves the later ones a search of its users."""
     return {}
 
 

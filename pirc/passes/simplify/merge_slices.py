@@ -13,12 +13,11 @@ from typing import NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, Program, Value
-from pirc.ops.constants import constant_scalar
 from pirc.ops.defs.slicing import NO_END
 from pirc.ops.dims import Dim
 from pirc.ops.structure import COMBINE
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import SLICE, absorb_private, producer, settled_ints
+from pirc.passes.simplify.regrouping import SLICE, absorb_private, producer, unwritten_ints, unwritten_scalar
 from pirc.patterns import Match, Refusal, apply_rules, rule
 from pirc.rewrite.rewriter import Rewriter
 
@@ -34,8 +33,8 @@ class Cut(NamedTuple):
 
 
 def cuts_of(match: Match, op: Operation) -> dict[int, Cut] | None:
-    """The slice's bounds on each axis; None unless the slice's bounds are constants."""
-    starts, ends = (settled_ints(match, operand) for operand in op.operands[1:])
+    """Return a slice's bounds on each axis that it cuts, or None unless they are constants."""
+    starts, ends = (unwritten_ints(match, operand) for operand in op.operands[1:])
     if starts is None or ends is None:
         return None
     dims = match.dims(op.operand(0))
@@ -85,13 +84,12 @@ def _slice_of_slice(match: Match, op: Operation) -> Value | None:
 
 
 def _joined_axis(match: Match, op: Operation) -> int | None:
-    is_settled = op.name == STACK or not match.rewriter.ordering.writes(op.operand(1)).ops
-    axis = op.attrs.get("axis") if op.name == STACK else constant_scalar(op.operands[1])
-    return int(axis) % match.type(op.result).rank if is_settled and axis is not None else None
+    axis = op.attrs.get("axis") if op.name == STACK else unwritten_scalar(match, op.operands[1])
+    return int(axis) % match.type(op.result).rank if axis is not None else None
 
 
 class _Offsets:
-    """Where each item of a concat or a stack starts, as far as their sizes are known, and where the last ends."""
+    """Caches the offset of each item of a concat or a stack. The list stops at the first item of unknown size."""
 
     def __init__(self, _context: AnalysisContext) -> None:
         self._known: dict[Operation, list[int]] = {}
@@ -137,7 +135,7 @@ def _slice_of_concat(match: Match, op: Operation) -> Value | None:
 
 
 def _nested_items(match: Match, part: Value, outer: Operation) -> Operation | None:
-    """The list that the part was concatenated from, if that was along the outer concat's axis and only for it."""
+    """Return the `combine` of the concat that makes this part, if that concat can merge into the outer one."""
     inner = producer(part, CONCAT) if len(part.uses) == 1 and part.block is outer.block else None
     nested = producer(inner.operands[0], COMBINE) if inner else None
     is_alike = inner and nested and _joined_axis(match, outer) == _joined_axis(match, inner) is not None
@@ -145,7 +143,7 @@ def _nested_items(match: Match, part: Value, outer: Operation) -> Operation | No
 
 
 def _is_nested(match: Match, op: Operation) -> bool:
-    """Whether a concat further out will take this one in."""
+    """Whether this concat will be merged into another that uses its result."""
     parts = op.result.users[0] if len(op.result.uses) == 1 else None
     outer = parts.result.users[0] if parts and parts.name == COMBINE and len(parts.result.uses) == 1 else None
     return outer is not None and outer.name == CONCAT and _nested_items(match, op.result, outer) is not None
@@ -153,7 +151,7 @@ def _is_nested(match: Match, op: Operation) -> bool:
 
 @rule("concat-of-concat", CONCAT)
 def _concat_of_concat(match: Match, op: Operation) -> Value | None:
-    """All at once, from the outermost: one at a time, a chain would copy its ever longer list at each link."""
+    """Merge a whole tree of concats from its root. Merging pairs would take quadratic time on a chain."""
     parts = producer(op.operands[0], COMBINE)
     if parts is None or _is_nested(match, op):
         return None

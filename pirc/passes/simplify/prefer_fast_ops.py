@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.layers import constant_array
+from pirc.passes.simplify.affines import constant_array
 from pirc.passes.simplify.regrouping import absorb_private, producer
 from pirc.passes.simplify.sensitivity import require_free_rounding
 from pirc.patterns import Match, Refusal, apply_rules, rule
@@ -44,7 +44,7 @@ def _square_by_product(match: Match, op: Operation) -> Value | None:
 
 
 def _is_never_negative(match: Match, gate: Value) -> bool:
-    """Such a gate cannot cancel the 1."""
+    """Whether the gate is at least 0, so that adding 1 to it cannot cancel."""
     clip = producer(gate, "pd_op.clip")
     bounds = [constant_array(match, bound) for bound in clip.operands[1:]] if clip else [None]
     is_clipped = all(bound is not None and (bound >= 0).all() for bound in bounds)

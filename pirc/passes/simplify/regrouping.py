@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pirc.ir import Operation, Value
-from pirc.ops.constants import constant_ints
+from pirc.ops.constants import constant_ints, constant_scalar
 from pirc.ops.dims import Dim, least, product
 from pirc.patterns import Match, Refusal
 
@@ -17,13 +17,13 @@ MOVERS = (*REGROUPINGS, TRANSPOSE, SLICE)  # each element of the result is one o
 
 
 def producer(value: Value | None, *names: str) -> Operation | None:
-    """The op whose only result the value is, if it has one of these names."""
+    """Return the op that makes the value, if it has one of these names and no other result."""
     op = value.op if value else None
     return op if op and op.name in names and len(op.results) == 1 and op.operands and op.operands[0] else None
 
 
 def absorb_private(match: Match, op: Operation) -> None:
-    """Before any work is spent on a match, refuse it if something else needs the op."""
+    """Count an op as matched, but refuse at once if an op outside the match uses its result."""
     if other := next(
         (user for user, _ in op.result.uses if user is not match.root and user not in match.absorbed), None
     ):
@@ -32,7 +32,10 @@ def absorb_private(match: Match, op: Operation) -> None:
 
 
 def constant_shape(match: Match, before: Sequence[Dim], after: Sequence[Dim]) -> list[int] | None:
-    """A shape for `reshape` that is right in every run: 0 copies a size, and one -1 takes what is left."""
+    """Find a constant shape that reshapes `before` into `after` in every run, or return None.
+
+    A 0 in it copies a size of the operand, and one -1 takes what is left.
+    """
     shape = [
         size if isinstance(size, int) else 0 if tuple(before[axis : axis + 1]) == (size,) else -1
         for axis, size in enumerate(after)
@@ -52,7 +55,7 @@ def constant_shape(match: Match, before: Sequence[Dim], after: Sequence[Dim]) ->
 
 
 def _added_ones(shorter: Sequence[Dim], longer: Sequence[Dim]) -> list[int] | None:
-    """The axes of size 1 that make the one shape the other."""
+    """Return the axes at which inserting sizes of 1 turns the shorter shape into the longer, or None."""
     axes: list[int] = []
     for axis, size in enumerate(longer):
         if tuple(shorter[axis - len(axes) :][:1]) != (size,):
@@ -61,7 +64,7 @@ def _added_ones(shorter: Sequence[Dim], longer: Sequence[Dim]) -> list[int] | No
 
 
 def regrouped(match: Match, x: Value, dims: Sequence[Dim]) -> Value:
-    """`x` in that shape, by one op at most, and with no size read at run time."""
+    """Give `x` this shape with at most one op, which reads no size at run time. Raises Refusal if none can."""
     before = match.dims(x)
     if tuple(dims) == before:
         return x
@@ -75,7 +78,7 @@ def regrouped(match: Match, x: Value, dims: Sequence[Dim]) -> Value:
 
 
 def axis_before(match: Match, mover: Operation, axis: int) -> int | None:
-    """The operand's axis that this axis of the result is, whole; None if there is none."""
+    """Return the axis of the operand that becomes this axis of the result unchanged, or None."""
     before, after = match.dims(mover.operand(0)), match.dims(mover.result)
     if mover.name == TRANSPOSE:
         return int(mover.attrs["perm"][axis]) % len(before)
@@ -87,6 +90,18 @@ def axis_before(match: Match, mover: Operation, axis: int) -> int | None:
     return next((each for each, size in enumerate(before) if (size, product(before[each + 1 :])) == wanted), None)
 
 
-def settled_ints(match: Match, value: Value | None) -> tuple[int, ...] | None:
-    """A list operand, if it is a constant that nothing overwrites."""
+def axis_through(match: Match, movers: Sequence[Operation], axis: int | None) -> int | None:
+    """Follow an axis back through a chain of ops, which is listed from its last op to its first."""
+    for mover in movers:
+        axis = None if axis is None else axis_before(match, mover, axis)
+    return axis
+
+
+def unwritten_ints(match: Match, value: Value | None) -> tuple[int, ...] | None:
+    """Return the integers in a constant that no op overwrites, or None."""
     return None if value is None or match.rewriter.ordering.writes(value).ops else constant_ints(value)
+
+
+def unwritten_scalar(match: Match, value: Value | None) -> float | None:
+    """Return the number in a constant that no op overwrites, or None."""
+    return None if value is None or match.rewriter.ordering.writes(value).ops else constant_scalar(value)

@@ -1,7 +1,8 @@
-"""Which values must keep their rounding, because of what consumes them.
+"""Finds the values whose rounding must not change, because of the ops that consume them.
 
-A count of 49 times 1/49 is at least 1, and 49 terms of 1/49 may not be. Such exact cases are the rule where a model
-counts, masks or subtracts from 1. They end at a learnt layer, whose sums fall on an edge only by chance.
+A count of 49 times 1/49 is at least 1, but a sum of 49 terms of 1/49 may fall short. Models rely on such exact results
+wherever they count, mask or subtract from 1. A layer with learnt weights ends that, since its sums land exactly on a
+threshold only by chance.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from pirc.patterns import Match, Refusal
 
 
 class Hazard(Enum):
-    """What an op does with a slight change in its operand."""
+    """How an op may magnify a slight change in its operand. Each value is the wording for a remark."""
 
     EDGE = "may fall on the other side of an edge"
     POLE = "may meet a zero, or a number of the wrong sign"
@@ -73,7 +74,7 @@ _SAMPLE = 4096
 
 
 def is_round(weight: Any) -> bool:
-    """Whether a person chose these numbers, as for a box filter, so that sums of them are often exact."""
+    """Whether the weights look chosen rather than learnt, as in a box filter. Their sums are often exact."""
     import numpy as np
 
     sample = np.abs(weight.flat[:_SAMPLE].astype(np.float64))
@@ -82,7 +83,7 @@ def is_round(weight: Any) -> bool:
 
 
 def is_rounded(match: Match, value: Value) -> bool:
-    """Whether it comes from a learnt layer or a norm, with only a few ops between, so that its last digit is noise."""
+    """Whether the value comes from a learnt layer or a norm a few ops earlier, so that its last digit is noise."""
     values = [value]
     for _ in range(_FEW_OPS):
         ops = {each.op: None for each in values if each.op and each.op.name not in _EXACT_AGAIN}
@@ -95,7 +96,10 @@ def is_rounded(match: Match, value: Value) -> bool:
 
 
 def require_exactness_kept(match: Match, x: Value, weight: Any) -> None:
-    """Refuse to scale round weights on exact numbers: `x[1] - x[0]` is exact, and `0.1·x[1] - 0.1·x[0]` cancels."""
+    """Refuse to scale round weights if their operand may be exact.
+
+    `x[1] - x[0]` is exact, while `0.1·x[1] - 0.1·x[0]` loses digits.
+    """
     if weight is not None and is_round(weight) and not is_rounded(match, x):
         raise Refusal(f"the layer's sums of {x} may be exact, and with scaled weights would not be")
 
@@ -106,7 +110,7 @@ def is_power_of_two(factor: Any) -> bool:
 
 
 class Sensitivity:
-    """For each value, an op that it reaches before any learnt layer, by the hazard of that op."""
+    """Records the hazards that each value reaches without passing through a learnt layer."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self._weights = context.program.weights
@@ -121,7 +125,7 @@ class Sensitivity:
                 pending += [(source, kind, consumer) for source, kind in self._sources(value, hazard)]
 
     def hazards(self, value: Value) -> dict[Hazard, Operation]:
-        """A value that a rewrite has made since is judged by its users."""
+        """Return an op for each hazard that the value reaches. A new value is traced through its users."""
         if value not in self._known:
             self._known.add(value)
             self._reached[value] = {
@@ -141,8 +145,8 @@ class Sensitivity:
         name = base_name(op.name)
         if op.regions:
             ends = [block.last for block in op.blocks if block.last and block.last.name == YIELD]
-            givers = [op, *ends] if op.name == WHILE else ends
-            yield from ((source, hazard) for giver in givers for source in giver.inputs)
+            suppliers = [op, *ends] if op.name == WHILE else ends
+            yield from ((source, hazard) for supplier in suppliers for source in supplier.inputs)
             return
         is_unsigned = name in _NEVER_NEGATIVE or _is_square(op)
         is_damped = (hazard is Hazard.POLE and is_unsigned) or (hazard is Hazard.PHASE and name in _BOUNDED)
@@ -192,14 +196,20 @@ def _consumed(op: Operation) -> list[tuple[Value, Hazard]]:
 
 
 def rounding_obstacle(context: AnalysisContext, value: Value, *hazards: Hazard) -> str | None:
-    """Why the value may not be rounded in another way. Edges and poles always count, and so do these hazards."""
+    """Say why the value's rounding must not change, or return None.
+
+    Edges and poles always count. `hazards` are the others that do.
+    """
     reached = context.analysis(Sensitivity).hazards(value)
     hazard = next((each for each in (Hazard.EDGE, Hazard.POLE, *hazards) if each in reached), None)
     return hazard and f"{value} would be rounded in another way, and {reached[hazard].citation} {hazard.value}"
 
 
 def require_free_rounding(match: Match, *weights: Any) -> None:
-    """Refuse a match that changes how its result is rounded, if that may show. Round weights also make ties."""
+    """Refuse a match that changes the rounding of its result, if a consumer may show the change.
+
+    Ties count too if any of these weights are round, since those give equal sums.
+    """
     context, value = match.rewriter.context, match.root.results[0]
     has_ties = Hazard.ORDER in context.analysis(Sensitivity).hazards(value) and any(map(is_round, weights))
     if reason := rounding_obstacle(context, value, *[Hazard.ORDER] * has_ties):

@@ -16,7 +16,7 @@ from pirc.ops.structure import OUTPUTS, PARAMETER, port_name
 from pirc.passes.registry import register_pass
 from pirc.rewrite.rewriter import Rewriter
 
-# Less is not worth what sharing may cost: some of Paddle's fusions want a bias or a scale to have one use.
+# Smaller weights stay apart, since some of Paddle's fusions need a bias or a scale that has only one use.
 _LEAST_BYTES = 1024
 _SAMPLED = 64
 

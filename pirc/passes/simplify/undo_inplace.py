@@ -57,7 +57,7 @@ def _has_pure_variant(op: Operation, rewriter: Rewriter) -> bool:
 
 
 def _obstacle(op: Operation, target: Value, rewriter: Rewriter) -> str | None:
-    """Why the write might be seen other than through the op's result."""
+    """Say how the write could be seen other than through the op's result, or return None."""
     producer = target.op
     facts = rewriter.table.facts(producer) if producer else None
     if producer is None or producer.name in INPUTS or facts is None or facts.shares or facts.is_variadic:

@@ -9,7 +9,14 @@ from __future__ import annotations
 
 from pirc.ir import DType, Operation, Program, Value
 from pirc.passes.registry import register_pass
-from pirc.passes.simplify.regrouping import REGROUPINGS, TRANSPOSE, absorb_private, axis_before, producer, settled_ints
+from pirc.passes.simplify.regrouping import (
+    REGROUPINGS,
+    TRANSPOSE,
+    absorb_private,
+    axis_through,
+    producer,
+    unwritten_ints,
+)
 from pirc.passes.simplify.sensitivity import Hazard, Sensitivity, require_exactness_kept, require_free_rounding
 from pirc.passes.simplify.weight_range import largest_magnitude, require_in_range
 from pirc.patterns import Match, Refusal, apply_rules, rule
@@ -20,7 +27,7 @@ _MOST_STEPS = 4
 
 
 def _factors(match: Match, value: Value) -> tuple[Value, Value] | None:
-    """Of a float32 product: the operand that has its whole shape, and a smaller one of the same rank."""
+    """Split a float32 product into the operand that has its full shape, and a smaller operand of the same rank."""
     product = producer(value, MULTIPLY)
     shape = match.shape(value) if product else (-1,)
     for whole, factor in (product.inputs, product.inputs[::-1]) if product and -1 not in shape else ():
@@ -32,7 +39,7 @@ def _factors(match: Match, value: Value) -> tuple[Value, Value] | None:
 
 
 def _scaled_weight(match: Match, value: Value) -> Value | None:
-    """The weight of which the value is a product with one or two smaller tensors."""
+    """If the value is a weight times one or two smaller tensors, return the weight."""
     for _ in range(2):
         if (factors := _factors(match, value)) is None:
             break
@@ -53,9 +60,9 @@ def _modulated_filter(match: Match, op: Operation) -> Value | None:
         return None
     filters, factor = factors
     if match.weight(factor) is not None:
-        return None  # folding makes a weight of that
+        return None  # constant folding will make one weight of the product
     varying = [axis for axis, size in enumerate(match.shape(factor)) if size != 1]
-    sides = [side for side in (0, 1) if [_axis_in_source(match, movers, side)] == varying]
+    sides = [side for side in (0, 1) if [axis_through(match, movers, side)] == varying]
     if not sides or source.op is None:
         return None
     for mover in movers:
@@ -71,19 +78,13 @@ def _modulated_filter(match: Match, op: Operation) -> Value | None:
     return match.make(MULTIPLY, [match.remake(op, op.operand(0), filters).result, by_channel]).result
 
 
-def _axis_in_source(match: Match, movers: list[Operation], axis: int | None) -> int | None:
-    for mover in movers:
-        axis = None if axis is None else axis_before(match, mover, axis)
-    return axis
-
-
 @rule("modulated-norm", "sum")
 def _modulated_norm(match: Match, op: Operation) -> Value | None:
     square = producer(op.operands[0], MULTIPLY)
     if square is None or square.operands[0] is not square.operands[1] or len(op.operands) < 2:
         return None
     scaled = square.operand(0)
-    factors, axes = _factors(match, scaled), settled_ints(match, op.operands[1])
+    factors, axes = _factors(match, scaled), unwritten_ints(match, op.operands[1])
     array = match.weight(factors[0]) if factors else None
     if factors is None or array is None or not axes or scaled.op is None:
         return None
@@ -93,7 +94,7 @@ def _modulated_norm(match: Match, op: Operation) -> Value | None:
         return None
     absorb_private(match, square)
     match.absorb(scaled.op, keep=True)
-    # Both spellings have the same sign, so a pole after them does not matter.
+    # Both forms have the same sign, so a pole after them does not matter.
     if edge := match.rewriter.context.analysis(Sensitivity).hazards(op.result).get(Hazard.EDGE):
         raise Refusal(f"{op.result} would be rounded in another way, and {edge.citation} {Hazard.EDGE.value}")
     require_in_range(weight, DType.FLOAT32, 1, largest_magnitude(array).item() ** 2)

@@ -1,4 +1,4 @@
-"""Whether a weight can take a factor that the program applies only to its products."""
+"""Checks that a weight stays within its dtype's range when a factor is folded into it."""
 
 from __future__ import annotations
 
@@ -15,14 +15,17 @@ _FLOAT32_RANGE = (1e-19, 1e19)
 
 
 def saved_weight(program: Program, value: Value | None) -> Any:
-    """The value's array; None unless it is a parameter of a program that has weights."""
+    """Return the array of a parameter, or None for any other value or a program without weights."""
     if value is None or value.op is None or value.op.name not in PARAMETERS or program.weights is None:
         return None
     return program.weights.get(port_name(value.op))
 
 
 def largest_magnitude(array: Any, axes: tuple[int, ...] | None = None) -> Any:
-    """In float64, with those axes kept at a size of 1. Unlike `abs`, it makes no copy of the array."""
+    """Return the largest absolute value along these axes, in float64, keeping the axes at size 1.
+
+    Unlike `abs`, it does not copy the array.
+    """
     import numpy as np
 
     ends = array.max(axes, keepdims=True, initial=0), -array.min(axes, keepdims=True, initial=0)
