@@ -3,6 +3,8 @@
 import gzip
 import lzma
 import tracemalloc
+from contextlib import nullcontext
+from itertools import islice
 
 import pytest
 
@@ -86,11 +88,12 @@ def test_a_file_with_too_many_programs_is_refused_before_they_are_read(tmp_path)
     assert len(seen) < 1000
 
 
-def test_a_pipe_with_too_many_programs_is_refused_before_they_are_read():
-    seen = []
-    with pytest.raises(pirc.PirError, match="at most 100,000 programs"):
-        seen.extend(dump.number for dump in find_dumps(iter(["IR = {\n}\n" * 1000] * 102), "-"))
-    assert len(seen) < 1000
+@pytest.mark.parametrize("extra", [0, 1])
+def test_a_pipe_is_refused_early_as_soon_as_it_has_one_program_too_many(extra):
+    text = "IR = {\n}\n" * (limits.MAX_PROGRAMS + extra)
+    dumps = find_dumps((text[start : start + 50_000] for start in range(0, len(text), 50_000)), "-")
+    with pytest.raises(pirc.PirError, match="at most 100,000 programs") if extra else nullcontext():
+        assert len(list(islice(dumps, 1001))) == 1001
 
 
 def test_a_pipe_that_was_counted_ahead_loses_no_program():
