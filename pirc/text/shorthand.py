@@ -40,7 +40,7 @@ def expand_short_op(item: OpLine, operands: Sequence[Value | None], program: Pro
     attrs = {**_implied_attributes(name, types, program), **item.attrs.entries}
     try:
         op = builder.op(name, operands, types, attrs)
-    except IllTyped as error:
+    except (IllTyped, ValueError) as error:  # a ValueError is for a misspelt dtype
         raise Mismatch(0, str(error)) from None
     op.set_operands(())  # only its types and attributes are wanted, so it must not count as a use
     if len(op.results) != len(item.results):

@@ -190,3 +190,15 @@ def test_a_result_wider_than_its_type_runs_in_an_arena(cli):
     type = "tensor<64xu16>"
     text = program(data(type), f"%1 = exp(%0) -> {type}", fetch("%1", type))
     assert "pd_op.exp makes float32[64]" in cli(*RUN, "--plan", "-", stdin=text.encode()).err
+
+
+def test_a_misspelt_dtype_in_the_short_syntax_is_a_located_error():
+    ops = '(%x) = data () {name:"x"} -> tensor<2xf32>\n(%y) = cast (%x) {dtype:flot64}'
+    with pytest.raises(pirc.PirError, match=r":3:1: .*flot64"):
+        pirc.parse(f"{{\n{ops}\n}}\n")
+
+
+def test_an_elided_operand_type_beside_a_conflicting_one():
+    lines = ['(%0) = "my.a" () {} : () -> ten...', f'(%1) = "my.b" () {{}} : () -> {T}']
+    lines += [f'(%2) = "my.c" (%0, %1) {{}} : ({T}, tensor<7xf32>) -> {T}']
+    assert [type.text for type in pirc.parse("\n".join(lines)).walk()[2].stated_types.values()] == ["tensor<7xf32>"]

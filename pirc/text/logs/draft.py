@@ -82,7 +82,7 @@ class Draft:
                 if operand is not None and operand.type.text == ELIDED_TYPE:
                     operand.type = stated
                 if op.stated_types and (stated.text == ELIDED_TYPE or (operand and operand.type is stated)):
-                    del op.stated_types[slot]
+                    op.stated_types.pop(slot, None)  # setting the operand's type may have dropped it
         for value in program.values():
             if value.type.text == ELIDED_TYPE:
                 value.type = UNKNOWN_TYPE
