@@ -59,6 +59,22 @@ def test_a_guard_against_an_empty_input_stays(guard, expected):
     assert run(model, {"x": np.zeros((0, 2, 6), "float32")}).outputs["y"] == expected
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [full("k", 1, "1xi32"), "(%v, %i) = topk (%x, %k) {axis:2}"],
+        [ints("k", 2, 2), '(%v) = pool2d (%x, %k) {strides:[2,2],paddings:[0,0],pooling_type:"max"}'],
+    ],
+)
+@pytest.mark.parametrize("guarded", ["x", "v"])
+def test_a_guard_stays_beside_an_op_that_paddle_lets_pass_on_an_empty_input(lines, guarded):
+    guard = size("n", guarded, 2 if "pool" in lines[1] or guarded == "x" else 3), full("zero", 0, "i64")
+    listing = data("x", "1x2x-1x-1xf32"), *lines, fetch("v"), *guard, "(%y) = greater_than (%n, %zero)", fetch("y")
+    program = program_of("\n".join(listing))
+    pirc.run_passes(program, "simplify")
+    assert program.find("pd_op.greater_than")
+
+
 def test_a_size_that_may_be_zero_is_not_left_to_minus_one():
     lines = (
         data("x", "4x2xf32"),

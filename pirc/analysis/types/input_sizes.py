@@ -9,11 +9,14 @@ from pirc.analysis.types.inference import Types
 from pirc.errors import PirError, suggestion
 from pirc.ir import Program, ShapedType, Value
 from pirc.ops.checks import Condition
+from pirc.ops.registry import op_names
 from pirc.ops.table import OpTable
+from pirc.ops.traits import BROADCASTING
 
 Shape = tuple[int, ...]
 SCANNED_SIZES = 1200  # how many sizes of one axis are tried
 _MOST_TRIES = 20_000
+_CHECK_EMPTY_OPERANDS = op_names("slice reshape concat stack expand matmul")
 
 
 def named_shapes(program: Program, shapes: Mapping[str, Shape]) -> dict[Value, Shape]:
@@ -39,9 +42,15 @@ def types_with_empty_inputs(program: Program, table: OpTable) -> Types:
     An open size is taken to be at least 1 only if some op fails when it is 0.
     """
     types = Types(program, table, may_be_empty=lambda _: True)
-    alone = [(min(each.symbols), each) for each in input_conditions(types) if len(each.symbols) == 1]
+    enforced = [each for each in input_conditions(types) if _is_enforced_on_empty(types.conditions[each].name)]
+    alone = [(min(each.symbols), each) for each in enforced if len(each.symbols) == 1]
     needed = {types.input_symbols[key] for key, condition in alone if not condition.holds({key: 0})}
     return Types(program, table, may_be_empty=lambda axis: axis not in needed) if needed else types
+
+
+def _is_enforced_on_empty(name: str) -> bool:
+    """Whether an op checks its operands' sizes even if one is empty. Many, such as `topk`, just return."""
+    return name in BROADCASTING or name in _CHECK_EMPTY_OPERANDS
 
 
 def spell_shape(shape: Sequence[int]) -> str:

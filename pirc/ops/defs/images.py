@@ -8,7 +8,7 @@ from typing import Any
 
 from pirc.ir import DType
 from pirc.ops.checks import Ints, at_least, divided, equal, has_rank, ints, require
-from pirc.ops.dims import UNKNOWN, Dim, ceil_divide, maximum
+from pirc.ops.dims import UNKNOWN, Dim, ceil_divide, maximum, may_be_zero
 from pirc.ops.registry import define, op
 from pirc.ops.tensors import Element, Inferred, Tensor
 
@@ -49,8 +49,12 @@ def window_counts(
     algorithm: str = "EXPLICIT",
     dilations: Ints = None,
     ceil_mode: bool = False,
+    takes_empty: bool = False,
 ) -> list[Dim]:
-    """Return how many windows fit along each axis, and require room for at least one."""
+    """Return how many windows fit along each axis, and require room for at least one.
+
+    With `takes_empty`, an axis of size 0 may give no window, as it does in Paddle's pools.
+    """
     rank = len(sizes)
     strides, window = _per_axis("strides", strides, rank), _per_axis("the window", window, rank)
     if algorithm == "SAME":
@@ -63,7 +67,7 @@ def window_counts(
         # Paddle divides as C does, so a window that overhangs by less than a stride still counts.
         smallest = dilation * (extent - 1) + 1 - added - (stride - 1) * (1 + ceil_mode)
         at_least(size, smallest, "an axis of {} is too short for the window, which needs {}")
-        counts.append(maximum((size - smallest + 1) // stride, 1))
+        counts.append(maximum((size - smallest + 1) // stride, 0 if takes_empty and may_be_zero(size) else 1))
     return counts
 
 
@@ -163,7 +167,9 @@ def pool(
     if global_pooling or adaptive:
         counts = [1] * len(sizes) if global_pooling else _per_axis("kernel_size", ints(kernel_size), len(sizes))
     else:
-        counts = window_counts(sizes, ints(kernel_size), strides, paddings, padding_algorithm, ceil_mode=ceil_mode)
+        counts = window_counts(
+            sizes, ints(kernel_size), strides, paddings, padding_algorithm, ceil_mode=ceil_mode, takes_empty=True
+        )
     return image(x, channels, counts, data_format)
 
 
