@@ -2,6 +2,7 @@
 
 registry.py     finds a decomposition, and puts it in the op's place
 newer.py        ops that Paddle 3.0 lacks
+resizing.py     interpolation by Paddle's formula
 rounding.py     the two ways to round a half
 terms.py        formulas with Python's operators
 The other modules hold, by family, the ops that other formats lack.

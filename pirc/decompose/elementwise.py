@@ -112,11 +112,10 @@ def _sign(new: Replacement, x: Value) -> Value:
     dtype = new.tensor(x).dtype
     if "complex" in dtype:
         raise Refusal("complex numbers have no order")
-    result = x  # a zero and a NaN stay
-    for test, sign in (("greater_than", 1.0), ("less_than", -1.0)):
-        result = new.make(
-            "where", new.make(test, x, new.full(0, dtype)), new.make("full_like", x, sign, dtype=dtype), result
-        )
+    zero, result = new.full(0, dtype), x  # a zero and a NaN stay as they are
+    # Both tests are `less_than`, since OpenVINO's `greater_than` is true for a NaN.
+    for pair, sign in (((zero, x), 1.0), ((x, zero), -1.0)):
+        result = new.make("where", new.make("less_than", *pair), new.make("full_like", x, sign, dtype=dtype), result)
     return result
 
 

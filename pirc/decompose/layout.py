@@ -5,6 +5,9 @@ channel_shuffle(x)   →   gather(x, the new order of the channels)
 
 from __future__ import annotations
 
+from collections.abc import Container, Mapping
+from typing import Any
+
 from pirc.decompose.registry import decomposes
 from pirc.ir import Value
 from pirc.ops.defs.slicing import NO_END
@@ -67,9 +70,19 @@ def _one_index(new: Replacement, x: Value) -> Value:
     return _sliced(new, x, axis, index, index + 1 or NO_END, (axis,))
 
 
+def _layout_key(attrs: Container[str]) -> str:
+    """The name of the attribute that holds a layout such as NHWC. Some ops of Paddle 2.6 call it `data_layout`."""
+    return "data_layout" if "data_layout" in attrs else "data_format"
+
+
+def has_channels_last(attrs: Mapping[str, Any]) -> bool:
+    """Whether an op with these attributes has a layout such as NHWC."""
+    return bool(attrs.get(_layout_key(attrs), "").endswith("C"))
+
+
 def with_channels_first(new: Replacement) -> Value:
     """A convolution, a pool or an interpolation that has its channels last, between two transposes."""
-    x, layout = new.op.operand(0), new.op.attrs["data_format"]
-    last = new.tensor(x).rank - 1
-    result = new.again(new.make("transpose", x, perm=(0, last, *range(1, last))), data_format=f"NC{layout[1:-1]}")
+    x, key = new.op.operand(0), _layout_key(new.op.attrs)
+    last, layout = new.tensor(x).rank - 1, f"NC{new.op.attrs[key][1:-1]}"
+    result = new.again(new.make("transpose", x, perm=(0, last, *range(1, last))), **{key: layout})
     return new.make("transpose", result, perm=(0, *range(2, last + 1), 1))

@@ -19,7 +19,8 @@ def _picked(scores: Term, label: Term, axis: int, ignore_index: int) -> tuple[Te
     label = (label if len(label.dims) == len(scores.dims) else label.apply("unsqueeze", [axis])).cast(DType.INT64)
     counts = ~label.equals(ignore_index)
     classes = counts.choose(label, 0)
-    return scores.apply("take_along_axis", classes, axis=axis), classes, counts
+    # Paddle's kernel misreads a negative axis.
+    return scores.apply("take_along_axis", classes, axis=axis % len(scores.dims)), classes, counts
 
 
 @formula("cross_entropy_with_softmax")

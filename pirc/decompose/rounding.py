@@ -2,24 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable
 
-from pirc.ir import DType, Value
-from pirc.ops.tensors import Tensor
-
-
-class Maker(Protocol):
-    """The part of a `Replacement` that the reader of another format has too."""
-
-    def make(self, name: str, /, *operands: Any, **attrs: Any) -> Value:
-        """The first result of a new op."""
-
-    def full(self, number: float, dtype: DType, shape: Sequence[int] = ...) -> Value:
-        """A tensor that holds one number throughout."""
-
-    def tensor(self, value: Value) -> Tensor:
-        """The inferred type."""
+from pirc.decompose.terms import Maker
+from pirc.ir import Value
 
 
 def round_half_away(new: Maker, x: Value) -> Value:

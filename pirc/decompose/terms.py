@@ -3,21 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from pirc.decompose.registry import decomposes
 from pirc.ir import DType, Value
 from pirc.ops.attributes import NEWER_NAMES, missing_defaults
 from pirc.ops.dims import Dim
+from pirc.ops.tensors import Tensor
 from pirc.rewrite.replacement import Replacement
 
 Operand: TypeAlias = "Term | float"
 
 
+class Maker(Protocol):
+    """The part of a `Replacement` that the reader of another format has too."""
+
+    def make(self, name: str, /, *operands: Any, **attrs: Any) -> Value:
+        """The first result of a new op."""
+
+    def full(self, number: float, dtype: DType, shape: Sequence[int] = ...) -> Value:
+        """A tensor that holds one number throughout."""
+
+    def tensor(self, value: Value) -> Tensor:
+        """The inferred type."""
+
+    def literal(self, numbers: Sequence[float], dtype: DType, shape: Sequence[int]) -> Value:
+        """A small tensor whose numbers stand in the program's text."""
+
+
 class Term:
     """A tensor. Each operator adds an op to the replacement."""
 
-    def __init__(self, new: Replacement, value: Value) -> None:
+    def __init__(self, new: Maker, value: Value) -> None:
         self.new, self.value = new, value
 
     @property
@@ -124,10 +141,10 @@ class Term:
         return fitted[0].apply("where", *fitted[1:])
 
 
-def _as_result(term: Term, result: Value) -> Value:
+def _as_result(new: Replacement, term: Term, result: Value) -> Value:
     """A new value, of the dtype that the op makes. Where Paddle declares another, only a cast says which is meant."""
-    dtype = term.new.tensor(result).dtype
-    is_ready = term.value.op in term.new.new_ops and term.dtype is dtype is getattr(result.type, "dtype", None)
+    dtype = new.tensor(result).dtype
+    is_ready = term.value.op in new.new_ops and term.dtype is dtype is getattr(result.type, "dtype", None)
     return term.value if is_ready else term.apply("cast", dtype=dtype).value
 
 
@@ -145,7 +162,7 @@ def formula(names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
             made = function(*(operand and Term(new, operand) for operand in operands), **attrs)
             terms = made if isinstance(made, tuple) else (made,)
             pairs = zip(terms, new.op.results, strict=False)
-            return tuple(_as_result(term, result) for term, result in pairs)
+            return tuple(_as_result(new, term, result) for term, result in pairs)
 
         decomposes(names)(decomposition)
         return function

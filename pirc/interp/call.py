@@ -102,6 +102,7 @@ def _conforms(content: Any, declared: Type) -> bool:
 class _Context:
     op: Operation
     machine: Machine
+    paddle_version: str
 
     def declared_shape(self, index: int) -> Ints | None:
         declared = self.op.results[index].type if index < len(self.op.results) else None
@@ -162,7 +163,7 @@ class Call:
     def __call__(self, operands: Sequence[Any], machine: Machine) -> list[Any]:
         op, keywords = self.op, self.keywords
         if "context" in keywords:
-            keywords = {**keywords, "context": _Context(op, machine)}
+            keywords = {**keywords, "context": _Context(op, machine, self.facts.version)}
         try:
             if self._may_grow and most_elements(operands) * _WIDEST_BYTES > machine.limits.max_tensor_bytes:
                 for shape, element_bytes in result_sizes(op, self.facts, operands):

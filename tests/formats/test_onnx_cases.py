@@ -17,8 +17,8 @@ CASES = {
 # Each holds something that ONNX has no form for, though it has the op.
 REFUSED = """cast-2 gelu-1@3.3 lp_pool2d-1 shares_if-1
 shares_view_shape-1 svdvals""".split()  # noqa: SIM905
-NEEDS_SIZES = """avg_pool2d-8 conv2d-4 conv2d_transpose-4 cross deformable_conv flash_attn fused_rotary
-multiclass_nms3 reduce_as solve squeeze-1 strided_slice-2 strided_slice-1@2.6 temporal_shift""".split()  # noqa: SIM905
+NEEDS_SIZES = """dilated_same avg_pool2d-8 conv2d-4 conv2d_transpose-4 cross deformable_conv flash_attn fused_rotary
+multiclass_nms3 reduce_as solve squeeze-1 temporal_shift""".split()  # noqa: SIM905
 
 
 def is_among(name, prefixes):

@@ -217,3 +217,19 @@ def test_views_and_arrays_that_no_recorded_case_has(tmp_path):
         *map(fetch, "yz"),
     ]
     assert_alike(lines, tmp_path, {"x": np.arange(14, dtype="f").reshape(2, 7)})
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        f'(%y, %a, %b) = group_norm (%d, {NULL}, {NULL}) {{data_format:"NCHW",epsilon:1e-05,groups:2}}',
+        "(%y) = unfold (%d) {dilations:[1,1],kernel_sizes:[2,2],paddings:[0,0,0,0],strides:[1,1]}",
+        "(%y) = diagonal (%d) {axis1:2,axis2:3,offset:0}",
+        '(%y, %a) = nanmedian (%d) {axis:[1],keepdim:false,mode:"avg"}',
+    ],
+)
+def test_layer_takes_a_count_of_detections_that_is_zero(op, tmp_path):
+    lines = [data("x", "3x4x-1x-1xf32"), data("m", "3xb"), "(%i) = nonzero (%m)", full("z", 0, "1xi32")]
+    x = np.random.default_rng(0).standard_normal((3, 4, 2, 3), np.float32)
+    feeds = [{"x": x, "m": np.array(mask, bool)} for mask in ([1, 0, 1], [0, 0, 0])]
+    assert_alike([*lines, "(%d) = gather (%x, %i, %z)", op, fetch("y")], tmp_path, *feeds)

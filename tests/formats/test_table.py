@@ -26,7 +26,7 @@ from tools.pdmodel_cases import forward_cases
 CASES = {case.name: case for case in forward_cases()}
 PLACE = Location("case")
 # Each holds something that Paddle 2 has no form for, though it has the op.
-REFUSED = """shares_share_data-1 shares_view_shape-1 shares_if-1 sigmoid_cross_entropy_with_logits-2 strided_slice-2
+REFUSED = """shares_share_data-1 shares_view_shape-1 shares_if-1 sigmoid_cross_entropy_with_logits-2
 grid_sample-6 grid_sample-12 bitwise_left_shift-1 bitwise_left_shift-2 bitwise_right_shift-1 bitwise_right_shift-2
 median-1 nanmedian-1 histogram-1 lp_pool2d-1 prod-1@2.6""".split()  # noqa: SIM905
 # These have a kernel, and neither an old op nor a decomposition.
@@ -63,7 +63,9 @@ def has_left_out_op(case):
 def test_case_comes_back_with_paddles_numbers(name):
     assert (written(name, True) is None) == (name.partition("@")[0] in REFUSED or name in REFUSED)
     # Lowering hides some old ops, such as prelu, which other files have.
-    for data, weights in {each[0]: each for each in (written(name, True), written(name, False)) if each}.values():
+    # A linear interpolation to one pixel is right only after lowering, since the old op samples another pixel.
+    forms = [written(name, True), None if name.startswith("to_one_pixel") else written(name, False)]
+    for data, weights in {each[0]: each for each in forms if each}.values():
         program = parse_pdmodel(data, name)
         program.weights = weights
         assert not program.warnings

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pirc
+from pirc.engines.onnxruntime import OnnxFile
 from tests.formats.support import (
     assert_as_recorded,
     assert_exported_alike,
@@ -18,7 +19,7 @@ from tests.formats.support import (
     recorded,
     unpack,
 )
-from tests.support import SAMPLES, braced, data, fetch, full, model_of, parameter, program_of
+from tests.support import SAMPLES, braced, data, fetch, full, ints, model_of, parameter, program_of
 from tools.kernel_cases.replay import decoded, difference
 from tools.pdmodel_cases import results_in
 
@@ -119,12 +120,31 @@ def test_prelu_takes_the_cheapest_form_that_openvino_reads(tmp_path, slopes, old
     assert_alike(program, path, x=np.linspace(-2, 2, 12, dtype="f").reshape(2, 3, 2))
 
 
-def test_op_that_openvino_gets_wrong_is_warned_of(cli, tmp_path):
-    norm = "(%y, %a) = norm (%x) {axis:0,epsilon:0,is_test:true}; (%z) = p_norm (%y) {asvector:true,axis:-1}"
-    (tmp_path / "p.pir").write_text(braced("\n".join([X, *norm.split("; "), fetch("z")])))
-    assert (
-        "OpenVINO may not be: it ignores asvector" in cli("opt", tmp_path / "p.pir", "-o", tmp_path / "m.pdmodel").err
-    )
+@pytest.mark.parametrize(("shape", "is_marked"), [("1x2x5x5", False), ("1x2x-1x-1", True)])
+def test_openvino_is_kept_from_loading_an_op_that_it_would_get_wrong(cli, tmp_path, shape, is_marked):
+    attrs = 'exclusive:false,padding_algorithm:"SAME",paddings:[0,0],pooling_type:"avg",strides:[2,2]'
+    pool = f"(%y) = pool2d (%x, %k) {{{attrs}}}"
+    (tmp_path / "p.pir").write_text(braced("\n".join([data("x", f"{shape}xf32"), ints("k", 2, 2), pool, fetch("y")])))
+    errors = cli("opt", tmp_path / "p.pir", "-o", path := tmp_path / "m.pdmodel").err
+    assert bool(old_ops(path, "is_empty")) == ("OpenVINO will not load it" in errors) == is_marked
+    assert_alike(pirc.load(tmp_path / "p.pir"), path, x=np.arange(50, dtype="f").reshape(1, 2, 5, 5))
+
+
+@pytest.mark.parametrize("version", ["2.6", "3.3"])
+def test_only_in_paddle_2_does_a_backward_slice_to_minus_one_reach_the_start(cli, tmp_path, version):
+    lines = [data("x", "-1xf32"), ints("a", 2), ints("b", -1), "(%y) = strided_slice (%x, %a, %b, %b) {axes:[0]}"]
+    (source := tmp_path / "p.pir").write_text(braced("\n".join([*lines, fetch("y")])))
+    np.savez(tmp_path / "x.npz", x=np.arange(4, dtype="f"))
+    release = ["--paddle-version", version]
+    cli("opt", source, *release, "-o", tmp_path / "m.pdmodel")
+    cli("opt", source, *release, "-o", tmp_path / "m.onnx")
+    results = OnnxFile(str(tmp_path / "m.onnx")).run({"x": np.arange(4, dtype="f")})
+    cli("run", source, *release, "--inputs", tmp_path / "x.npz", "-o", tmp_path / "y.npz")
+    results += [
+        np.load(tmp_path / "y.npz")["y"],
+        *outputs_of(pirc.load(tmp_path / "m.pdmodel"), x=np.arange(4, dtype="f")),
+    ]
+    assert [each.tolist() for each in results] == [[2, 1, 0] if version == "2.6" else []] * 3
 
 
 def test_inplace_op_is_seen_by_later_readers_of_its_operand(tmp_path):

@@ -21,5 +21,6 @@ for name in [
     "optimizers",
     "gradients",
     "graphs",
+    "engine_differences",
 ]:
     import_module(f"tools.kernel_cases.{name}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pirc.analysis.effects import uses_running_statistics
 from pirc.interp.kernels.registry import Array, Context, Ints, Shape, along, channel_axis, kernel, older_signature
 
 
@@ -36,10 +37,6 @@ def _affine_grads(standard: Array, out_grad: Array, axis: int) -> tuple[Array, A
     return (out_grad * standard).sum(others), out_grad.sum(others)
 
 
-def _uses_running_statistics(attributes: dict[str, Any]) -> bool:
-    return bool(attributes["use_global_stats"] or (attributes["is_test"] and not attributes["trainable_statistics"]))
-
-
 @kernel("pd_op.batch_norm")
 def batch_norm(
     x: Array,
@@ -54,7 +51,7 @@ def batch_norm(
     **attributes: Any,
 ) -> tuple[Array, ...]:
     axis = channel_axis(data_format)
-    if _uses_running_statistics(attributes):
+    if uses_running_statistics(attributes.get):
         factor = (1 if scale is None else scale) / np.sqrt(variance + epsilon)
         out = x * along(factor, axis, x.ndim)
         out += along((0 if bias is None else bias) - mean * factor, axis, x.ndim)

@@ -36,6 +36,10 @@ class Exchange(NamedTuple):
 class Context(Protocol):
     """What a few kernels need to know of the op and the run."""
 
+    @property
+    def paddle_version(self) -> str:
+        """The version of Paddle whose op this is, for the few ops whose meaning has changed."""
+
     def declared_shape(self, index: int) -> Ints | None:
         """Return a result's declared shape, for the ops whose shape differs between Paddle's versions."""
 

@@ -8,6 +8,18 @@ import numpy as np
 from pirc.interp.kernels.registry import Array, Context, along, channel_axis, ints, is_float, kernel
 
 _INTERPOLATIONS = [f"pd_op.{method}_interp" for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")]
+_MOST_PIXELS = 1 << 16  # along an open axis, up to which `repeats_pixels` tries a factor
+
+
+def samples_first_pixel(method: str, paddle_version: str) -> bool:
+    """Whether an axis that is resized to one pixel is sampled at its start. Paddle 3.3 changed this for two methods."""
+    return method not in ("linear", "trilinear") or paddle_version < "3.3"
+
+
+def repeats_pixels(factor: int, count: object) -> bool:
+    """Whether Paddle's float32 arithmetic repeats each pixel exactly `factor` times, for a result of this size."""
+    indices = np.arange(count if isinstance(count, int) else _MOST_PIXELS)
+    return bool(((indices.astype(np.float32) * np.float32(1 / factor)).astype(int) == indices // factor).all())
 
 
 class Taps(NamedTuple):
@@ -54,12 +66,14 @@ def _smoothing(size: int, centres: Array, ratio: float, is_cubic: bool) -> Taps:
     return Taps(positions.clip(0, size - 1), weights / weights.sum(0))
 
 
-def _interpolation(size: int, count: int, scale: float, attributes: dict[str, Any]) -> Taps:
+def _interpolation(size: int, count: int, scale: float, attributes: dict[str, Any], paddle_version: str) -> Taps:
     corners, method = attributes["align_corners"], attributes["interp_method"]
     # Paddle computes positions in float32, and a nearest neighbour can depend on the last bit.
-    ratio = np.float32(
-        0 if count == 1 else (size - 1) / (count - 1) if corners else 1 / scale if scale else size / count
-    )
+    takes_first = samples_first_pixel(method, paddle_version) and not attributes.get("antialias")
+    if count == 1 and (corners or takes_first):
+        ratio = np.float32(0)
+    else:
+        ratio = np.float32((size - 1) / (count - 1) if corners else 1 / scale if scale else size / count)
     places = np.arange(count, dtype=np.float32)
     if attributes.get("antialias"):
         return _smoothing(size, (places + 0.5) * ratio, float(ratio), method == "bicubic")
@@ -92,7 +106,9 @@ def _taps(x: Array, given: Sequence[Array], context: Context, attributes: dict[s
     if counts == sizes:
         # Paddle copies the image, whatever the scale.
         return [_copying(np.arange(size)) for size in sizes]
-    return [_interpolation(*axis, attributes) for axis in zip(sizes, counts, scales, strict=True)]
+    return [
+        _interpolation(*axis, attributes, context.paddle_version) for axis in zip(sizes, counts, scales, strict=True)
+    ]
 
 
 @kernel(*_INTERPOLATIONS)

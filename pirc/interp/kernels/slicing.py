@@ -19,20 +19,22 @@ from pirc.interp.kernels.registry import (
 _PAD_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
 
-def _window(x: Array, axes: Ints, starts: Array, ends: Array, steps: Array = None, dropped: Ints = ()) -> Array:
-    """A view of `x`, sliced as Python does along `axes`, without the `dropped` ones."""
+def _window(x: Array, axes: Ints, starts: Array, ends: Array, steps: Array, context: Context) -> Array:
+    """A view of `x`, sliced along `axes` as in Python. Only in Paddle 2 does a backward slice to -1 reach the start."""
     index: list[Any] = [slice(None)] * x.ndim
-    strides = [1] * len(axes) if steps is None else ints(steps)
-    for axis, start, end, step in zip(axes, ints(starts), ints(ends), strides, strict=True):
-        # Paddle writes `x[-1]` as from -1 to 0 with the axis dropped, and once wrote `x[::-1]` as ending at -1.
-        is_open = ((start, end) == (-1, 0) and axis in dropped) or (end == -1 and step < 0)
+    for axis, start, end, step in zip(axes, ints(starts), ints(ends), ints(steps), strict=True):
+        is_open = end == -1 and step < 0 and context.paddle_version == "2.6"
         index[axis] = slice(start, None if is_open else end, step)
-    return x[(*index, ...)].squeeze(tuple(dropped))
+    return x[(*index, ...)]
 
 
 @kernel("pd_op.slice")
 def plain_slice(x: Array, starts: Array, ends: Array, *, axes: Ints, decrease_axis: Ints = ()) -> Array:
-    return _window(x, axes, starts, ends, dropped=decrease_axis)
+    index: list[Any] = [slice(None)] * x.ndim
+    for axis, start, end in zip(axes, ints(starts), ints(ends), strict=True):
+        # Paddle writes `x[-1]` as from -1 to 0, with the axis dropped.
+        index[axis] = slice(start, None if (start, end) == (-1, 0) and axis in decrease_axis else end)
+    return x[(*index, ...)].squeeze(tuple(decrease_axis))
 
 
 @kernel("pd_op.slice_grad")
@@ -45,49 +47,71 @@ def slice_grad(x: Array, out_grad: Array, starts: Array, ends: Array, *, axes: I
 
 @kernel("pd_op.strided_slice")
 def strided_slice(x: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints, context: Context) -> Array:
-    # Since 3.3, a backward slice that ends at -1 is empty as in Python. Only the declared shape shows which.
-    declared = context.declared_shape(0) or ()
-    is_as_in_python = len(declared) == x.ndim and any(declared[axis] == 0 for axis in axes)
-    stops = tuple(
-        x.shape[axis] if is_as_in_python and end == -1 and step < 0 else end
-        for axis, end, step in zip(axes, ints(ends), ints(strides), strict=True)
-    )
-    return _window(x, axes, starts, stops, strides)
+    return _window(x, axes, starts, ends, strides, context)
 
 
 @kernel("pd_op.strided_slice_grad")
-def strided_slice_grad(x: Array, out_grad: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints) -> Array:
+def strided_slice_grad(
+    x: Array, out_grad: Array, starts: Array, ends: Array, strides: Array, *, axes: Ints, context: Context
+) -> Array:
     x_grad = np.zeros(x.shape, out_grad.dtype)
-    if out_grad.size:
-        _window(x_grad, axes, starts, ends, strides)[...] = out_grad
+    _window(x_grad, axes, starts, ends, strides, context)[...] = out_grad
     return x_grad
 
 
 @kernel("pd_op.set_value_with_tensor")
 def set_value_with_tensor(
-    x: Array, values: Array, starts: Array, ends: Array, steps: Array, *, axes: Ints, decrease_axes: Ints
+    x: Array,
+    values: Array,
+    starts: Array,
+    ends: Array,
+    steps: Array,
+    *,
+    axes: Ints,
+    decrease_axes: Ints,
+    context: Context,
 ) -> Array:
     out = x.copy()
-    window = _window(out, axes, starts, ends, steps, decrease_axes)
-    window[...] = values.reshape(window.shape) if values.size == window.size else values
+    # Unlike `slice`, this op takes the range from -1 to 0 to be empty, even if it drops the axis.
+    if (window := _window(out, axes, starts, ends, steps, context)).size:
+        window = window.squeeze(tuple(decrease_axes))
+        window[...] = values.reshape(window.shape) if values.size == window.size else values
     return out
 
 
 @kernel("pd_op.set_value")
 def set_value(
-    x: Array, starts: Array, ends: Array, steps: Array, *, axes: Ints, decrease_axes: Ints, shape: Ints, values: Array
+    x: Array,
+    starts: Array,
+    ends: Array,
+    steps: Array,
+    *,
+    axes: Ints,
+    decrease_axes: Ints,
+    shape: Ints,
+    values: Array,
+    context: Context,
 ) -> Array:
     given = np.reshape(values, shape)
-    return set_value_with_tensor(x, given, starts, ends, steps, axes=axes, decrease_axes=decrease_axes)
+    return set_value_with_tensor(x, given, starts, ends, steps, axes=axes, decrease_axes=decrease_axes, context=context)
 
 
 @kernel("pd_op.set_value_with_tensor_grad")
 def set_value_with_tensor_grad(
-    values: Array, out_grad: Array, starts: Array, ends: Array, steps: Array, *, axes: Ints, decrease_axes: Ints
+    values: Array,
+    out_grad: Array,
+    starts: Array,
+    ends: Array,
+    steps: Array,
+    *,
+    axes: Ints,
+    decrease_axes: Ints,
+    context: Context,
 ) -> tuple[Array, Array]:
     x_grad = out_grad.copy()
-    window = _window(x_grad, axes, starts, ends, steps, decrease_axes)
-    taken = window.copy()
+    if not (window := _window(x_grad, axes, starts, ends, steps, context)).size:
+        return x_grad, np.zeros_like(values)
+    taken = window.squeeze(tuple(decrease_axes)).copy()
     window[...] = 0
     return x_grad, taken.reshape(values.shape) if values.size == taken.size else unbroadcast(taken, values.shape)
 

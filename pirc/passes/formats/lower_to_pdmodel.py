@@ -8,7 +8,7 @@ conv2d(x, w) + b, with b 1xCx1x1   →   conv2d(x, w) + reshape(b)  Paddle 2 fus
 from __future__ import annotations
 
 from pirc.decompose import DECOMPOSITIONS, decompose_all
-from pirc.decompose.layout import with_channels_first
+from pirc.decompose.layout import has_channels_last, with_channels_first
 from pirc.decompose.rounding import round_half_even, snapped_grid
 from pirc.ir import Operation, Program, TensorType
 from pirc.ops.registry import base_name, op_names
@@ -16,19 +16,19 @@ from pirc.passes.registry import register_pass
 from pirc.passes.simplify.dce import dce
 from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rewriter import Rewriter
-from pirc.translate.pdmodel.openvino import openvino_doubts
+from pirc.translate.pdmodel.openvino import rewrite_for_openvino
 from pirc.translate.pdmodel.write_ops import is_writable
 
 # The old format has these, but with another meaning or fewer attributes.
-_DIFFERING = op_names("cumprod round thresholded_relu")
+_DIFFERING = op_names("cumprod heaviside round thresholded_relu")
 _NOT_IN_OPENVINO = op_names(
     "addmm amax amin bitwise_and bitwise_not bitwise_or bitwise_xor channel_shuffle fc hardtanh increment index_sample "
     "instance_norm log_softmax mean_all mish pixel_shuffle prelu reciprocal sign square unbind"
 )
 _CONVOLUTIONS = op_names("conv2d depthwise_conv2d conv2d_transpose depthwise_conv2d_transpose conv3d")
-# OpenVINO refuses a convolution that has its channels last, and misreads such an interpolation.
+# OpenVINO refuses a convolution that has its channels last, and misreads such a pool or interpolation.
 _CHANNELS_FIRST = _CONVOLUTIONS | op_names(
-    "linear_interp bilinear_interp trilinear_interp bicubic_interp nearest_interp"
+    "linear_interp bilinear_interp trilinear_interp bicubic_interp nearest_interp pool2d pool3d"
 )
 
 
@@ -38,16 +38,15 @@ def lower_to_pdmodel(program: Program, rewriter: Rewriter) -> None:
     dce(program, rewriter)
     decompose_all(rewriter, _is_unwanted)
     for op in program.find(*_CHANNELS_FIRST):
-        if op.attrs.get("data_format", "").endswith("C"):
+        if has_channels_last(op.attrs):
             rewriter.report.applied(op, "channels-first", f"{op.name} stands between two transposes")
             new = Replacement(op, rewriter)
             new.replace(with_channels_first(new))
+    rewrite_for_openvino(rewriter)
     for op in program.find("pd_op.grid_sample"):
         _round_grid(op, rewriter)
     for op in program.find("pd_op.add"):
         _flatten_bias(op, rewriter)
-    for op, doubt in openvino_doubts(program, rewriter.types):
-        rewriter.report.warn(op, f"Paddle 2 is right on this {op.name}, and OpenVINO may not be: it {doubt}")
 
 
 def _is_unwanted(op: Operation) -> bool:

@@ -58,6 +58,7 @@ class Graph:
         self.origin: Operation | None = None
         self.results: list[Inferred] = []
         self.operand_names: Sequence[str] = ()
+        self.paddle_version = ""  # of the op that is being mapped
         self.unranked: set[Wire] = set()  # what follows from a squeeze of whichever axes are 1
         self._input_symbols = frozenset(input_symbols)
         self._constants: dict[Hashable, Wire] = {}
@@ -172,6 +173,13 @@ class Graph:
             else:
                 parts.append(part)
         return self.concat(parts, 0) if parts else self.constant([], DType.INT64)
+
+    def product(self, sizes: Sequence[Size]) -> Wire:
+        """Multiply sizes, giving a vector of one int64. The known ones go first, so that they fold."""
+        total = self.vector([1])
+        for size in sorted(sizes, key=lambda size: isinstance(size, Wire)):
+            total = self.vector([size]) if total.array is not None and total.array.item() == 1 else total * size
+        return total
 
     def arange(self, count: Size, dtype: DType = DType.INT64) -> Wire:
         """From 0, by ones."""

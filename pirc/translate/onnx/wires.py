@@ -205,6 +205,15 @@ class Wire:
         earlier = None if copied else self.made_by("Reshape", "Squeeze", "Unsqueeze")
         return self.graph.op("Reshape", earlier.operand(0) if earlier else self, target, dims=dims)
 
+    def merged(self, start: int, stop: int | None = None) -> Wire:
+        """Join a range of axes into one. Unlike a reshape with -1, this works on an empty tensor too."""
+        sizes, axes = self.sizes(), range(self.rank)[start:stop]
+        before, after = slice(axes.start), slice(axes.stop, None)
+        may_be_empty = any(map(self.graph.may_vanish, (*self.dims[before], *self.dims[after])))
+        return self.reshape(
+            *sizes[before], self.graph.product(sizes[start:stop]) if may_be_empty else -1, *sizes[after]
+        )
+
     def flat(self) -> Wire:
         """As a vector."""
         return self if self.known_dims and self.rank == 1 else self.reshape(-1)

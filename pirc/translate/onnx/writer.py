@@ -252,6 +252,7 @@ class Writer:
             raise Unmappable("pirc does not know it")
         changes, operands = self.writes.of(op), list(map(self.read, op.operands))
         self.graph.results, self.graph.operand_names = list(map(self._inferred, op.results)), facts.operands
+        self.graph.paddle_version = facts.version
         needed = [result for result in op.results if self.is_needed(result) or any(result is b for _, b in changes)]
         for result in needed:
             self._require_dtype(getattr(self.graph.results[result.index], "dtype", DType.FLOAT32))

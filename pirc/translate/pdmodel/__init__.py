@@ -5,5 +5,6 @@ ops.txt, table.py      the one table of ops, for both directions; old_ops.json h
 reader.py              from descs to PIR: scopes.py and regions.py follow variables and control flow, emitter.py types
                        the new ops, call.py reads one op by the table, and read_ops.py those that differ in meaning
 writer.py              from PIR to descs: draft.py holds what is written, entry.py writes one op by the table, and
-                       write_ops.py those that differ in meaning
+                       write_ops.py and write_slices.py those that differ in meaning
+openvino.py            other forms for the ops that OpenVINO would get wrong
 """

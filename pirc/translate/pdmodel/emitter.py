@@ -183,6 +183,10 @@ class Emitter:
         """A tensor that holds one number throughout."""
         return self.make("full", dtype=dtype, place=place, shape=tuple(shape), value=number)
 
+    def literal(self, numbers: Sequence[complex], dtype: DType, shape: Sequence[int]) -> Value:
+        """A tensor whose numbers stand in the program's text."""
+        return self.make("assign_value", dtype=dtype, place=ANYWHERE, shape=tuple(shape), values=tuple(numbers))
+
     def combine(self, items: Sequence[Value]) -> Value:
         """The `vec` of these values."""
         vector = Vector(self.known[item] for item in items)

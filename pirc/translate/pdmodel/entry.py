@@ -34,6 +34,7 @@ class Entry:
         self.writer, self.draft, self.op = writer, writer.draft, op
         self.operands: dict[str, Operand] = dict(zip(facts.operands, op.operands, strict=True))
         self.attrs = {NEWER_NAMES.get(key, key): attribute_value(facts, op.attrs, key) for key in facts.attributes}
+        self.paddle_version = facts.version
         self.old_attrs: dict[str, Any] = {}
 
     def var(self, name: str) -> OldVar:
@@ -94,6 +95,14 @@ class Entry:
             elif where.slots and self.operands.get(operand) is not None:
                 inputs[where.slots[0]] = [self._narrowed(var, where) for var in self._variables(operand)]
         self._emit(row, inputs, {**attrs, **self.old_attrs})
+
+    def into(self, var: OldVar, name: str | None = None) -> OldVar:
+        """Write the op by the table, with its first result going to this variable, for a further op to finish."""
+        result = self.result()
+        self.writer.held[self.op.result] = var
+        self.by_table(name)
+        self.writer.held[self.op.result] = result
+        return var
 
     def _obstacle(self, row: Row) -> str | None:
         for name, where in zip(row.new.operands, row.operands, strict=True):

@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 from math import prod
 
 from pirc.analysis.effects import uses_running_statistics
+from pirc.decompose.resizing import Resizing, may_shrink_to_one
 from pirc.decompose.rounding import round_half_away, snapped_grid
+from pirc.decompose.terms import Term
 from pirc.errors import Diagnostic, Location
 from pirc.ir import DType, Value
 from pirc.ops.constants import constant_ints
 from pirc.ops.tensors import TensorArray
 from pirc.translate.pdmodel.call import Call, dtype_of
-from pirc.translate.pdmodel.emitter import ANYWHERE, Untranslatable, unsized
+from pirc.translate.pdmodel.emitter import Untranslatable, unsized
 from pirc.translate.pdmodel.schema import VarKind
 from pirc.translate.pdmodel.scopes import forced
 
@@ -121,7 +123,7 @@ def _literal(call: Call, dtype: DType) -> Value:
         raise Untranslatable(f"its shape does not hold its {len(values)} values")
     if len(values) < 2 and kind is not complex:
         return call.emit.full(values[0] if values else 0, dtype, shape)  # type: ignore[arg-type]
-    return call.emit.make("assign_value", dtype=dtype, place=ANYWHERE, shape=shape, values=values)
+    return call.emit.literal(values, dtype, shape)
 
 
 @_reads("assign_value")
@@ -135,10 +137,22 @@ def _set_value(call: Call) -> None:
         call.given["ValueTensor"] = _literal(call, call.emit.tensor(call.input("Input")).dtype)
     if not call.attribute("steps") and "StepsTensorList" not in call.old.inputs:  # Paddle 2.0 had no steps
         call.changes["steps"] = (1,) * len(call.attribute("axes"))
-    if not {"EndsTensorList", "StepsTensorList"} & call.old.inputs.keys():
-        bounds = zip(call.attribute("ends"), call.attribute("steps"), strict=True)
-        call.changes["ends"] = tuple(-_NO_END if end == -1 and step < 0 else end for end, step in bounds)
-    call.by_table()
+    ends, steps = (call.operand(f"{name}TensorList/{name.lower()}") for name in ("Ends", "Steps"))
+    assert ends is not None and steps is not None
+    call.by_table({3: _with_open_ends(call, ends, steps)})
+
+
+def _with_open_ends(call: Call, ends: Value, steps: Value) -> Value | None:
+    """Going backwards, the old op reaches the first element with an end of -1. PIR needs an open end for that."""
+    emit, lasts, strides = call.emit, constant_ints(ends), constant_ints(steps)
+    if min(strides or [0]) > 0 or min(lasts or [-1]) >= 0:
+        return ends
+    if lasts and strides:
+        return emit.operand(
+            [-_NO_END if end == -1 and step < 0 else end for end, step in zip(lasts, strides, strict=True)]
+        )
+    end, step = (Term(emit, value).cast(DType.INT64) for value in (ends, steps))
+    return (end.equals(-1) & (step < 0)).choose(-_NO_END, end).value
 
 
 @_reads("range")
@@ -266,7 +280,30 @@ def _first_interpolation(call: Call) -> None:
         bounds = {"axes": (0,), "infer_flags": (1,), "decrease_axis": ()}
         own = emit.cast(emit.make("slice", emit.make("shape", x), [first], [first + rank - 2], **bounds), DType.FLOAT32)
         size = emit.cast(emit.make("scale", own, factors[0] if factors else scale), DType.INT32)
-    call.assign("Out", emit.make(call.old.type, x, size, sizes, None, data_format=layout, **attrs))
+    resized = emit.make(call.old.type, x, size, sizes, None, data_format=layout, **attrs)
+    if call.old.type in ("linear_interp", "trilinear_interp"):
+        resized = _sampling_first_pixel(call, resized)
+    call.assign("Out", resized)
+
+
+@_reads("linear_interp_v2 trilinear_interp_v2")
+def _linear_interpolation(call: Call) -> None:
+    call.assign("Out", _sampling_first_pixel(call, call.by_table().result))
+
+
+def _sampling_first_pixel(call: Call, resized: Value) -> Value:
+    """For a result of one pixel, Paddle 2 samples the start of an axis. These ops of Paddle 3.3 sample its middle."""
+    emit, op = call.emit, resized.op
+    assert op is not None
+    resizing, counts = Resizing(emit, op.operands, op.attrs), emit.tensor(resized).dims
+    is_centred = not op.attrs["align_corners"] and op.attrs["align_mode"] == 0
+    is_enlarged = not any(op.operands[1:]) and min(op.attrs["scale"], default=0) >= 1
+    axes = [axis for axis in resizing.axes if may_shrink_to_one(resizing.x.dims[axis], counts[axis])]
+    if not (is_centred and axes) or is_enlarged:
+        return resized
+    again = emit.build(op.name, [resizing.with_first_pixels(axes), *op.operands[1:]], op.attrs)
+    op.erase()
+    return again.result
 
 
 @_reads("squeeze2")
@@ -314,16 +351,11 @@ def _python_ends(call: Call, dropped: Sequence[int]) -> Value | None:
     ):
         new = []
         for axis, start, end, step, size in zip(axes, firsts or [0] * len(axes), lasts, steps, sizes, strict=True):
-            is_last_item = (start, end) == (-1, 0) and axis in dropped
-            new.append(
-                _NO_END
-                if is_last_item
-                else end
-                if step > 0 or end >= 0
-                else -_NO_END
-                if end == -1
-                else max(end + size, 0)
-            )
+            if (start, end) == (-1, 0) and axis in dropped:
+                end = _NO_END
+            elif step < 0 and end < 0:
+                end = -_NO_END if end == -1 else max(end + size, 0)
+            new.append(end)
         return emit.operand(new)
     if ends is None or strides is None or min(steps or [0]) > 0 or min(lasts or [-1]) >= 0:
         return ends

@@ -20,6 +20,7 @@ from pirc.ops.table import OpTable
 from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector, declared
 from pirc.saved.weights import save_with_weights, stored_values
 from pirc.saved.writer import is_unread_stack, other_lines
+from pirc.translate.pdmodel import write_slices  # noqa: F401  (it registers its writers)
 from pirc.translate.pdmodel.descs import Kept, OldBlock, OldVar, encode
 from pirc.translate.pdmodel.draft import Draft
 from pirc.translate.pdmodel.emitter import Untranslatable

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pirc.ir import DType
 from pirc.ops.dims import UNKNOWN
 from pirc.translate.onnx.graph import Graph
-from pirc.translate.onnx.ops.shape import broadcast_together, product_of
+from pirc.translate.onnx.ops.shape import broadcast_together
 from pirc.translate.onnx.registry import Listed, axis_in, items, maps, number_in
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Size, Wire, are_same
@@ -52,7 +52,7 @@ def _put_at(g: Graph, x: Wire, coordinates: Sequence[Wire], values: Wire, reduct
         places = places * size + coordinate.cast(DType.INT64) % size.at_least(1)
     rest = x.sizes(count)
     values = values.cast(x.dtype).expand([*places.sizes(), *rest]).reshape(places.count(), *rest)
-    rows = x.reshape(product_of(g, x.sizes(0, count)), *rest)
+    rows = x.reshape(g.product(x.sizes(0, count)), *rest)
     return _put(rows, places.flat(), values, 0, reduction).reshape(*x.sizes())
 
 

@@ -181,5 +181,8 @@ def _group_norm(
     g: Graph, x: Wire, scale: Wire | None, bias: Wire | None, *, epsilon: float, groups: int, data_format: str
 ) -> Wire:
     x = _widened(x).moveaxis(channel_axis(data_format), 1)
-    standard = _per_instance(g, x.reshape(x.size(0), groups, -1), None, None, epsilon).reshape(*x.sizes())
+    # A -1 saves nodes where sizes are open, but stands for nothing in an empty batch.
+    is_rest = not g.may_vanish(x.dims[0]) and any(isinstance(size, Wire) for size in x.sizes(1))
+    length = -1 if is_rest else g.product(x.sizes(1)) / groups
+    standard = _per_instance(g, x.reshape(x.size(0), groups, length), None, None, epsilon).reshape(*x.sizes())
     return _affine(standard, scale, bias).moveaxis(1, channel_axis(data_format))

@@ -45,7 +45,7 @@ def _median(g: Graph, x: Wire, *, axis: Ints, keepdim: bool, mode: str = "avg") 
     axes = sorted(each % x.rank for each in axis) if axis and x.rank else list(range(x.rank))
     others = [each for each in range(x.rank) if each not in axes]
     sizes = [1 if each in axes else x.size(each) for each in range(x.rank) if keepdim or each in others]
-    rows = x.transpose(*others, *axes).reshape(*sizes, -1)
+    rows = x.transpose(*others, *axes).reshape(*sizes, g.product([x.size(each) for each in axes]))
     is_nan = ~rows.equals(rows)
     order = (is_nan.choose(float("inf"), rows) if x.dtype.is_float else rows).top(largest=False)[1]
     counts = (~is_nan).sum(-1, keepdims=True)

@@ -31,7 +31,7 @@ def _patches(x: Wire, attrs: dict[str, Any]) -> Wire:
 def _unfold(g: Graph, x: Wire, *, paddings: Ints, kernel_sizes: Ints, **attrs: Any) -> Wire:
     padded = x.pad(list(zip(paddings[:2], paddings[2:], strict=True)))
     patches = _patches(padded, {**attrs, "kernel_sizes": kernel_sizes})
-    return patches.reshape(x.size(0), x.size(1) * (kernel_sizes[0] * kernel_sizes[1]), -1)
+    return patches.merged(4).merged(1, 4)
 
 
 @maps("fold")
@@ -39,7 +39,7 @@ def _fold(g: Graph, x: Wire, *, output_sizes: Ints, paddings: Ints, **attrs: Any
     height, width = (size + paddings[axis] + paddings[axis + 2] for axis, size in enumerate(output_sizes))
     places = _patches(g.arange(height * width).reshape(1, 1, height, width), attrs).flat()
     channels = x.size(1) / (attrs["kernel_sizes"][0] * attrs["kernel_sizes"][1])
-    columns = x.reshape(x.size(0), channels, -1)
+    columns = x.reshape(x.size(0), channels, places.size(0))
     canvas = g.full([x.size(0), channels, height * width], 0, x.dtype)
     image = canvas.put_along(places.expand(columns.shape()), columns, 2, "add").reshape(
         x.size(0), channels, height, width
@@ -62,7 +62,7 @@ def _tensor_unfold(g: Graph, x: Wire, *, axis: int, size: int, step: int) -> Wir
 def _overlap_add(g: Graph, x: Wire, *, hop_length: int, axis: int) -> Wire:
     frames = x.transpose(*range(2, x.rank), 1, 0) if axis == 0 else x
     places = g.arange(frames.size(-2))[:, None] + g.arange(frames.size(-1)) * hop_length
-    samples = frames.reshape(*frames.sizes(0, -2), -1)
+    samples = frames.merged(-2)
     silence = g.full([*frames.sizes(0, -2), (frames.size(-1) - 1) * hop_length + frames.size(-2)], 0, x.dtype)
     return silence.put_along(places.flat().expand(samples.shape()), samples, -1, "add").moveaxis(-1, axis)
 

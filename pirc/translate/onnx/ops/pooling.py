@@ -12,7 +12,6 @@ from pirc.ir import DType
 from pirc.ops.dims import UNKNOWN, least
 from pirc.translate.onnx.graph import Graph
 from pirc.translate.onnx.ops.layers import pads_of
-from pirc.translate.onnx.ops.shape import product_of
 from pirc.translate.onnx.registry import Ints, Listed, channel_axis, ints, items, maps
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Size, Wire
@@ -128,7 +127,7 @@ def _pool(g: Graph, x: Wire, kernel_size: Listed, *, data_format: str, pooling_t
 
 def _first_maxima(g: Graph, x: Wire, bins: list[tuple[Wire, Wire]]) -> tuple[Wire, Wire]:
     """Each window's maximum, and its flat position in the image: on a tie, the first in row-major order."""
-    positions = g.arange(product_of(g, x.sizes(2))).reshape(*x.sizes(2)).expand(x.shape())
+    positions = g.arange(g.product(x.sizes(2))).reshape(*x.sizes(2)).expand(x.shape())
     for axis, (starts, stops) in reversed(list(enumerate(bins, 2))):
         lengths = stops - starts
         most = lengths.reduce("Max", [0]) if lengths.array is None else int(lengths.array.max())
@@ -153,12 +152,12 @@ def _max_pool_with_index(g: Graph, x: Wire, *, kernel_size: Ints, **attrs: Any) 
     layout = {"kernel_shape": list(kernel_size), "strides": list(attrs["strides"]), "pads": pads_of(pairs)}
     outputs = [Wire(g, dtype, g.result.dims) for dtype in (g.computed_in("MaxPool", x.dtype), DType.INT64)]
     maxima, places = g.add("MaxPool", [x], outputs, layout)
-    return maxima, places % product_of(g, x.sizes(2))  # ONNX counts through the whole batch
+    return maxima, places % g.product(x.sizes(2))  # ONNX counts through the whole batch
 
 
 @maps("unpool unpool3d")
 def _unpool(g: Graph, x: Wire, indices: Wire, output_size: Listed) -> Wire:
     sizes = items(output_size)
-    places, values = (each.reshape(*each.sizes(0, 2), -1) for each in (indices, x))
-    zeros = g.full([*x.sizes(0, 2), product_of(g, sizes)], 0, x.dtype)
+    places, values = (each.merged(2) for each in (indices, x))
+    zeros = g.full([*x.sizes(0, 2), g.product(sizes)], 0, x.dtype)
     return zeros.put_along(places, values, 2).reshape(*x.sizes(0, 2), *sizes)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
+from pirc.interp.kernels.resizing import repeats_pixels, samples_first_pixel
 from pirc.ir import DType
 from pirc.ops.dims import UNKNOWN, Dim, least
 from pirc.translate.onnx.graph import Graph
@@ -14,7 +13,6 @@ from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Size, Wire, are_same, size_in
 
 _FLOAT = DType.FLOAT32  # Paddle computes positions in it, and a nearest neighbour can depend on the last bit
-_MOST_PIXELS = 1 << 16  # along an open axis, up to which a whole factor is tried
 
 
 @maps("nearest_interp linear_interp bilinear_interp trilinear_interp bicubic_interp interp_antialias")
@@ -54,11 +52,6 @@ def _whole_factors(sizes: tuple[Dim, ...], dims: list[Dim], factors: list[Wire] 
     return whole if len(whole) == len(sizes) and min(whole) > 0 else []
 
 
-def _repeats_pixels(factor: int, count: Dim) -> bool:
-    places = np.arange(count if isinstance(count, int) else _MOST_PIXELS)
-    return bool(((places.astype(np.float32) * np.float32(1 / factor)).astype(int) == places // factor).all())
-
-
 def _resize(
     g: Graph, x: Wire, counts: list[Size], dims: list[Dim], factors: list[Wire] | None, attrs: dict[str, Any]
 ) -> Wire | None:
@@ -67,14 +60,16 @@ def _resize(
     has_many = all(least(size) > 1 for size in dims) or (bool(whole) and min(whole) > 1)
     layout: dict[str, Any]
     if method == "nearest":
-        if corners or not whole or not all(map(_repeats_pixels, whole, dims)):
+        if corners or not whole or not all(map(repeats_pixels, whole, dims)):
             return None
         layout = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
     else:
-        # Paddle takes a result of one pixel from the first, and not from the middle.
         if method == "bicubic" and not (corners or has_many):
             return None
-        centred = "half_pixel" if has_many else "pytorch_half_pixel"
+        # For a result of one pixel, `half_pixel` samples the middle of the axis, and the other mode its start.
+        centred = (
+            "half_pixel" if has_many or not samples_first_pixel(method, g.paddle_version) else "pytorch_half_pixel"
+        )
         is_centred = method == "bicubic" or attrs["align_mode"] == 0
         placing = "align_corners" if corners else centred if is_centred else "asymmetric"
         layout = {"mode": "cubic" if method == "bicubic" else "linear", "coordinate_transformation_mode": placing}
@@ -123,7 +118,9 @@ def _by_formula(g: Graph, x: Wire, counts: list[Size], factors: list[Wire] | Non
             sources = places * (count.equals(1).choose(0, ratio) if corners else ratio) + 0.5 * corners
             result = result.take(sources.at_most(size - 1).cast(DType.INT64), axis)
         else:
-            positions, weights = _taps(g, size, places, count.equals(1).choose(0, ratio), attrs)
+            if corners or (samples_first_pixel(attrs["interp_method"], g.paddle_version) and not attrs["antialias"]):
+                ratio = count.equals(1).choose(0, ratio)
+            positions, weights = _taps(g, size, places, ratio, attrs)
             weights = weights.cast(x.dtype).unsqueeze(*range(2, x.rank - axis + 1))
             result = (result.take(positions.cast(DType.INT64), axis) * weights).sum(axis)
     differs = (~g.vector(x.sizes(2)).equals(g.vector(counts))).any(0)

@@ -27,21 +27,12 @@ def _reshape(g: Graph, x: Wire, shape: Listed) -> Wire:
     return x.reshape(*sizes)
 
 
-def product_of(g: Graph, sizes: Sequence[Size]) -> Wire:
-    """As a vector of one int64."""
-    total = g.vector([1])
-    for size in sorted(sizes, key=lambda size: isinstance(size, Wire)):
-        total = g.vector([size]) if total.array is not None and total.array.item() == 1 else total * size
-    return total
-
-
 @maps("flatten")
 def _flatten(g: Graph, x: Wire, *, start_axis: int, stop_axis: int) -> Wire:
     start, stop = start_axis % max(x.rank, 1), stop_axis % max(x.rank, 1) + 1
     if regrouped := x.regrouped(g.result.dims):
         return regrouped
-    is_safe = not any(map(g.may_vanish, (*x.dims[:start], *x.dims[stop:])))
-    return x.reshape(*x.sizes(0, start), -1 if is_safe else product_of(g, x.sizes(start, stop)), *x.sizes(stop))
+    return x.merged(start, stop)
 
 
 @maps("squeeze")
@@ -203,7 +194,7 @@ def _matrices_last(x: Wire, first: int, second: int) -> tuple[Wire, list[int]]:
 @maps("diagonal")
 def _diagonal(g: Graph, x: Wire, *, offset: int, axis1: int, axis2: int) -> Wire:
     matrices, _ = _matrices_last(x, axis1, axis2)
-    return matrices.reshape(*matrices.sizes(0, -2), -1).take(_diagonal_places(g, matrices, offset), -1)
+    return matrices.merged(-2).take(_diagonal_places(g, matrices, offset), -1)
 
 
 @maps("fill_diagonal_tensor")
@@ -212,7 +203,7 @@ def _fill_diagonal(g: Graph, x: Wire, y: Wire, *, offset: int, dim1: int, dim2: 
     places = _diagonal_places(g, matrices, offset)
     places = places.expand([*matrices.sizes(0, -2), places.size(0)])
     values = y.reshape(*places.sizes()) if y.rank else y.expand(places.shape())
-    filled = matrices.reshape(*matrices.sizes(0, -2), -1).put_along(places, values, -1)
+    filled = matrices.merged(-2).put_along(places, values, -1)
     return filled.reshape(*matrices.sizes()).transpose(*back)
 
 

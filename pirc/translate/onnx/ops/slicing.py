@@ -16,24 +16,15 @@ from pirc.translate.onnx.wires import END, Size, Wire, size_in
 _FAR = 2**31 - 1  # as Paddle writes an open end
 
 
-def _window(x: Wire, axes: Ints, starts: Listed, ends: Listed, steps: Listed | None, dropped: Ints = ()) -> Wire:
+def _window(x: Wire, axes: Ints, starts: Listed, ends: Listed, steps: Listed) -> Wire:
     """Sliced as Python does, with all its axes."""
     g, cuts = x.graph, dict[int, tuple[Size, Size, Size]]()
-    strides = [1] * len(axes) if steps is None else items(steps)
-    for axis, start, end, step in zip(axes, items(starts), items(ends), strides, strict=True):
+    for axis, start, end, step in zip(axes, items(starts), items(ends), items(steps), strict=True):
         if isinstance(step, Wire) and least(size_in(step)) < 0:
             raise Unmappable("whether it runs forwards is known only at run time")
-        if axis in dropped:
-            # Paddle writes `x[-1]` as from -1 to 0.
-            end = (
-                (END if start == -1 else start + 1)
-                if isinstance(start, int)
-                else start.equals(-1).choose(END, start + 1)
-            )
-            step = 1
         if isinstance(step, int) and step < 0:
-            # Paddle once wrote `x[::-1]` as ending at -1.
-            end = (-END if end == -1 else end) if isinstance(end, int) else end.equals(-1).choose(-END, end)
+            if g.paddle_version == "2.6":  # where a backward slice to -1 reaches the start
+                end = (-END if end == -1 else end) if isinstance(end, int) else end.equals(-1).choose(-END, end)
             if not (isinstance(start, int) and start >= -1 and isinstance(end, int) and end < _FAR):
                 # Backwards, ONNX clamps a start before the axis onto it, and reads the largest end as an open one.
                 x, step = x.flip(axis), -step
@@ -47,8 +38,6 @@ def _slice(g: Graph, x: Wire, starts: Listed, ends: Listed, *, axes: Ints, decre
     """An index is one Gather, where a slice would need a Squeeze too."""
     bounds = {axis: pair for axis, *pair in zip(axes, items(starts), items(ends), strict=True)}
     kept = [axis for axis in axes if axis not in decrease_axis]
-    if len(decrease_axis) > 2:
-        return _window(x, axes, starts, ends, None, decrease_axis).squeeze(*decrease_axis)
     result = x.sliced({axis: (bounds[axis][0], bounds[axis][1], 1) for axis in kept})
     for axis in sorted(decrease_axis, key=lambda axis: -(axis % x.rank)):
         result = result.take(g.vector(bounds[axis][:1]).scalar(), axis % x.rank)
@@ -57,14 +46,6 @@ def _slice(g: Graph, x: Wire, starts: Listed, ends: Listed, *, axes: Ints, decre
 
 @maps("strided_slice")
 def _strided_slice(g: Graph, x: Wire, starts: Listed, ends: Listed, strides: Listed, *, axes: Ints) -> Wire:
-    # Since 3.3, a backward slice that ends at -1 is empty as in Python. Only the declared shape tells.
-    declared, stops = getattr(g.source.result.type, "shape", ()), items(ends)
-    for place, (axis, step) in enumerate(zip(axes, items(strides), strict=True)):
-        if stops[place] == -1 and isinstance(step, int) and step < 0 and len(declared) == x.rank:
-            if declared[axis] < 0:
-                raise Unmappable("it runs backwards to -1, which Paddle's versions read in different ways")
-            stops[place] = -1 if declared[axis] else END
-    ends = [g.vector([stop]) for stop in stops]
     return _window(x, axes, starts, ends, strides)
 
 
@@ -75,12 +56,12 @@ def _set_slice(
     """The same slice of the elements' positions says where the values go."""
     starts, ends, steps = bounds
     if len(axes) == 1:
-        places = _window(g.arange(x.size(axes[0])), [0], starts, ends, steps, [0] * len(decrease_axes))
+        places = _window(g.arange(x.size(axes[0])), [0], starts, ends, steps)
         sizes = x.sizes()
         sizes[axes[0]] = places.size(0)
         index = places.along(axes[0], x.rank).expand(sizes)
     else:
-        index = _window(g.arange(x.count()).reshape(*x.sizes()), axes, starts, ends, steps, decrease_axes)
+        index = _window(g.arange(x.count()).reshape(*x.sizes()), axes, starts, ends, steps)
     values = _fitted(values.cast(x.dtype), index, decrease_axes, none_axes)
     if len(axes) == 1:
         return x.put_along(index, values, axes[0])
@@ -97,7 +78,9 @@ def _fitted(values: Wire, window: Wire, dropped: Ints, added: Ints) -> Wire:
     for axis, size in enumerate(window.sizes()):
         sizes += [1] * sum(each == axis for each in added) + [size] * (axis not in dropped)
     sizes += [1] * sum(each >= window.rank for each in added)
-    return values.expand(sizes).reshape(*window.sizes())
+    # A dropped axis has one element, or none if its index is a -1 that was computed.
+    with_dropped = [1 if axis in dropped else size for axis, size in enumerate(window.sizes())]
+    return values.expand(sizes).reshape(*with_dropped).expand(window.shape())
 
 
 @maps("set_value")
