@@ -8,6 +8,7 @@ import pytest
 
 import pirc
 from pirc.engines.onnxruntime import OnnxFile
+from pirc.ops.structure import PINNED_KEY
 from tests.formats.support import (
     assert_as_recorded,
     assert_exported_alike,
@@ -77,6 +78,13 @@ def test_model_keeps_its_names_and_weights_and_has_no_call_stacks(cli, tmp_path)
 def test_old_model_is_lowered_even_without_passes(cli, tmp_path):
     cli("opt", unpack("shuffle_channel", tmp_path), "-o", tmp_path / "new/model.pdmodel")
     assert old_ops(tmp_path / "new/model.pdmodel", "gather")
+
+
+def test_pinned_axes_stay_pinned(tmp_path):
+    program = program_of("\n".join([X, "(%y) = relu (%x)", fetch("y")]))
+    (port,) = program.find("pd_op.data")
+    port.attrs = port.attrs.updated({PINNED_KEY: (True, False)})
+    assert pirc.load(saved(program, tmp_path)).find("pd_op.data")[0].attrs[PINNED_KEY] == (True, False)
 
 
 def test_model_is_not_printed(cli):

@@ -77,9 +77,7 @@ class Model:
         del inputs[fed:]
 
     def save(self, path: str) -> None:
-        """Write the file, and beside it the weights that it cannot hold: both or neither."""
-        onnx, proto = self._onnx, self._onnx.ModelProto()
-        proto.CopyFrom(self._proto)
+        """Write the file. Weights that it cannot hold go to a second file, and either both are written or neither."""
         is_inline = sum(wire.array.nbytes for wire in self._constants) <= MOST_INLINE_BYTES
         if not is_inline and is_stream(path):
             raise PirError(Location(path), "the weights need a second file, so this must be a file too")
@@ -88,17 +86,43 @@ class Model:
         if not is_inline and os.path.lexists(data_path) and not os.path.lexists(path):
             message = f"writing this would replace {os.path.basename(data_path)}, whose model is not known"
             raise PirError(Location(path), message, remedy="choose another name or folder")
-        offset, offsets = 0, []
+        with blaming(path, "write"):
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        if is_inline:
+            write_file(path, self._write_inline)
+        else:
+            self._save_with_external_data(path, data_path)
+
+    def _empty_tensor(self, wire: Wire) -> Any:
+        return self._onnx.TensorProto(name=self._names[wire], data_type=self._code(wire.dtype), dims=wire.array.shape)
+
+    def _write_inline(self, file: BinaryIO) -> None:
+        """Write the large weights straight from their arrays. Serialising them would hold three more copies."""
+        onnx, heads = self._onnx, []
         for wire in self._large:
-            tensor = proto.graph.initializer.add(name=self._names[wire], data_type=self._code(wire.dtype))
-            tensor.dims.extend(wire.array.shape)
-            if is_inline:
-                tensor.raw_data = _little_endian(wire.array).tobytes()
-                continue
-            tensor.data_location = onnx.TensorProto.EXTERNAL
+            byte_count = wire.array.nbytes
+            head = self._empty_tensor(wire).SerializeToString()
+            head += _field_head(onnx.TensorProto.RAW_DATA_FIELD_NUMBER, byte_count)
+            heads.append(_field_head(onnx.GraphProto.INITIALIZER_FIELD_NUMBER, len(head) + byte_count) + head)
+        model, graph = onnx.ModelProto(), self._proto.graph.SerializeToString()
+        model.CopyFrom(self._proto)
+        model.ClearField("graph")
+        graph_bytes = len(graph) + sum(map(len, heads)) + sum(wire.array.nbytes for wire in self._large)
+        file.write(model.SerializeToString() + _field_head(onnx.ModelProto.GRAPH_FIELD_NUMBER, graph_bytes) + graph)
+        for wire, head in zip(self._large, heads, strict=True):
+            file.write(head)
+            file.write(_little_endian(wire.array).data)
+
+    def _save_with_external_data(self, path: str, data_path: str) -> None:
+        proto, offset, offsets = self._onnx.ModelProto(), 0, []
+        proto.CopyFrom(self._proto)
+        for wire in self._large:
+            tensor = self._empty_tensor(wire)
+            tensor.data_location = self._onnx.TensorProto.EXTERNAL
             entries = {"location": os.path.basename(data_path), "offset": offset, "length": wire.array.nbytes}
             for key, entry in entries.items():
                 tensor.external_data.add(key=key, value=str(entry))
+            proto.graph.initializer.append(tensor)
             offsets.append(offset)
             offset += -(-wire.array.nbytes // _PAGE_BYTES) * _PAGE_BYTES
 
@@ -107,12 +131,7 @@ class Model:
                 file.write(bytes(start - file.tell()))
                 file.write(_little_endian(wire.array).data)
 
-        with blaming(path, "write"):
-            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        if is_inline:
-            write_file(path, proto.SerializeToString())
-        else:
-            write_files({data_path: write_data, path: proto.SerializeToString()})
+        write_files({data_path: write_data, path: proto.SerializeToString()})
 
     def _code(self, dtype: DType) -> int:
         return int(self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(str(dtype))))
@@ -189,6 +208,12 @@ def _size_names(translation: Translation) -> dict[str, str]:
             first = min(pair[0], pair[1], key=order.index)
             names = {key: first if name in pair else name for key, name in names.items()}
     return names
+
+
+def _field_head(number: int, byte_count: int) -> bytes:
+    """The bytes that go before the contents of a protobuf field: its tag, and its length as a varint."""
+    digits = [byte_count >> shift & 0x7F for shift in range(0, byte_count.bit_length(), 7)]
+    return bytes([number << 3 | 2, *(digit | 0x80 for digit in digits[:-1]), digits[-1]])
 
 
 def _little_endian(array: Any) -> Any:

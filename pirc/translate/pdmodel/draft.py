@@ -24,7 +24,8 @@ _LISTS = {
 }  # fmt: skip
 # Written for every constant operand, and dropped where that became an attribute.
 _SCAFFOLDING = frozenset({"fill_constant", "assign_value", "stack", "cast", "reshape2", "unsqueeze2"})
-_UNREGISTERED_TYPES = {bool: AttrType.BOOLEAN, int: AttrType.INT, tuple: AttrType.SCALARS}
+# For the attributes that Paddle 2.6's registry does not list. A tuple holds numbers, and a list holds flags.
+_UNREGISTERED_TYPES = {bool: AttrType.BOOLEAN, int: AttrType.INT, tuple: AttrType.SCALARS, list: AttrType.BOOLEANS}
 
 
 def dtype_code(dtype: DType) -> int:

@@ -25,7 +25,7 @@ from pirc.ir import (
 from pirc.limits import MAX_PDMODEL_BYTES
 from pirc.ops.builder import Builder
 from pirc.ops.ports import data_op, fetch_op, number_fetches, parameter_op, unused_name
-from pirc.ops.structure import COMBINE, FULL, FULL_INT_ARRAY, OLD_DIALECT, PARAMETER, port_name
+from pirc.ops.structure import COMBINE, FULL, FULL_INT_ARRAY, OLD_DIALECT, PARAMETER, PINNED_KEY, port_name
 from pirc.ops.table import OpTable
 from pirc.ops.tensors import Tensor, TensorArray
 from pirc.ops.tensors import declared as inferred_from
@@ -40,7 +40,7 @@ from pirc.translate.pdmodel.descs import Damaged, Kept, Named, OldOp, OldVar, de
 from pirc.translate.pdmodel.emitter import Emitter, Untranslatable
 from pirc.translate.pdmodel.read_ops import READERS, SYNONYMS
 from pirc.translate.pdmodel.regions import Regions
-from pirc.translate.pdmodel.schema import VarKind
+from pirc.translate.pdmodel.schema import AttrType, VarKind
 from pirc.translate.pdmodel.scopes import CONDITIONALS, Binding, Deferred, Scope, Variables, declared, forced
 from pirc.translate.pdmodel.table import RELEASE
 
@@ -136,7 +136,9 @@ class Reader:
         feeds = [op for op in top.old.ops if op.type in ("feed", "data")]
         for feed in sorted(feeds, key=_column):
             for var in (self.find(name) for names in feed.outputs.values() for name in names):
-                top.bindings[var] = self._port(var, is_fed=True)
+                value = top.bindings[var] = self._port(var, is_fed=True)
+                if value.op and feed.attr_types.get(PINNED_KEY) is AttrType.BOOLEANS:
+                    value.op.attrs = value.op.attrs.updated({PINNED_KEY: feed.attrs[PINNED_KEY]})
         self.read_block(top)
         names: set[str] = set()
         for _, name, value in sorted(self._fetches, key=lambda fetch: fetch[0]):

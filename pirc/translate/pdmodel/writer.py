@@ -15,7 +15,7 @@ from pirc.ir import Block, DType, Operation, Program, TensorType, Value
 from pirc.ops import structure
 from pirc.ops.constants import constant_scalar
 from pirc.ops.registry import base_name, op_names
-from pirc.ops.structure import COMBINE, FULL, INPUTS, OUTPUTS, PARAMETERS, WHILE, YIELD, terminator
+from pirc.ops.structure import COMBINE, FULL, INPUTS, OUTPUTS, PARAMETERS, PINNED_KEY, WHILE, YIELD, terminator
 from pirc.ops.table import OpTable
 from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector, declared
 from pirc.saved.weights import save_with_weights, stored_values
@@ -92,7 +92,8 @@ class Writer:
             # Paddle 3 passes in the state of a recurrent layer's dropout, which nobody feeds.
             is_state = bool(value.uses) and all((user.name, slot) == ("pd_op.rnn", 4) for user, slot in value.uses)
             if is_new and not is_stored and not is_state:
-                draft.emit("feed", {"X": feed}, {"Out": var}, {"col": len(draft.block.ops)})
+                pins = {PINNED_KEY: list(flags)} if value.op and (flags := value.op.attrs.get(PINNED_KEY)) else {}
+                draft.emit("feed", {"X": feed}, {"Out": var}, {"col": len(draft.block.ops), **pins})
         self._write_block(self.program.block)
         for output in self._outputs:
             if output.op is None and not self._refusals:
