@@ -13,6 +13,7 @@ from pirc.ir import DType, Place
 from pirc.ops.structure import port_name
 
 ROWS, WEIGHT = "tensor<1x16xf32>", "tensor<16x16xf32>"  # the smallest weight that `share-weights` looks at
+LARGE_WEIGHT = "tensor<4096x4096xf32>"  # 64 MiB
 
 
 def _ints(text: Text, number: int) -> str:
@@ -83,10 +84,28 @@ def _one_weight(text: Text, op_count: int) -> str:
 
 
 def _large_weights(text: Text, layer_count: int) -> str:
-    """Each has 64 MiB."""
+    """Each layer is followed by a scale, which `simplify` folds into its weight."""
     value = text.data("tensor<1x4096xf32>")
     for _ in range(layer_count):
-        value = _step(text, text.scale(_times(text, value, text.parameter("tensor<4096x4096xf32>")), 0.3))
+        value = _step(text, text.scale(_times(text, value, text.parameter(LARGE_WEIGHT)), 0.3))
+    return value
+
+
+def _large_siblings(text: Text, layer_count: int) -> str:
+    """All layers read one operand, so `merge-layers` joins their weights."""
+    x = text.data("tensor<1x4096xf32>")
+    total, *others = (_step(text, _times(text, x, text.parameter(LARGE_WEIGHT))) for _ in range(layer_count))
+    for other in others:
+        total = text.apply("add", total, other, type=text.types[total])
+    return total
+
+
+def _large_constant_chains(text: Text, layer_count: int) -> str:
+    """Each weight goes through several ops, which `fold-constants` runs."""
+    value = text.data("tensor<1x4096xf32>")
+    for weight in [text.parameter(LARGE_WEIGHT) for _ in range(layer_count)]:
+        turned = text.apply("transpose", _step(text, weight), attrs="perm:[1,0]", type=LARGE_WEIGHT)
+        value = _step(text, _times(text, value, _step(text, turned)))
     return value
 
 
@@ -100,7 +119,7 @@ MODELS: dict[str, tuple[Callable[[Text, int], str], int]] = {
     "one operand": (_one_operand, 0),
     "one weight": (_one_weight, 0),
 }
-LARGE = "large weights"
+LARGE = {"scaled": _large_weights, "one large operand": _large_siblings, "constant chains": _large_constant_chains}
 
 
 def _shape(op: pirc.Operation) -> tuple[int, ...]:
@@ -108,8 +127,8 @@ def _shape(op: pirc.Operation) -> tuple[int, ...]:
 
 
 def write_model(shape: str, size: int, path: Path) -> None:
-    """`size` counts ops, or for LARGE its layers."""
-    build, zero_rows = (_large_weights, 0) if shape == LARGE else MODELS[shape]
+    """`size` counts ops, or layers for a shape in LARGE."""
+    build, zero_rows = (LARGE[shape], 0) if shape in LARGE else MODELS[shape]
     text, random = Text(), np.random.default_rng(0)
     result = build(text, size)
     text.op("fetch", [result], [text.types[result]], 'col:0,name:"out"')

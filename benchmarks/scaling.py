@@ -1,6 +1,6 @@
 """How every command and pass grows from 10,000 to 100,000 ops, on a real program and on awkward shapes.
 
-Saved models of awkward shapes go through `simplify` and the cures, and one with 1 GiB of weights shows the memory.
+Saved models of awkward shapes go through `simplify` and the cures, and three with 1 GiB of weights show the memory.
 
 usage: python -m benchmarks.scaling [WORD ...]    only the tables (programs, models, memory), jobs and shapes whose
                                                   names hold one of the words
@@ -98,10 +98,12 @@ def _model_rows(scratch: Path, words: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _memory_rows(scratch: Path) -> Iterator[list[object]]:
-    path = _model(LARGE, 16, scratch)
-    for pipeline in ("dce", "simplify", "fold-matmul-scale,fold-constants", "store-weights"):
-        cost = _optimize(path, ["-p", pipeline])
-        yield [f"`{pipeline}`", cost.seconds, round(cost.peak_megabytes)]
+    for shape in LARGE:
+        path = _model(shape, 16, scratch)
+        others = ("dce", "fold-matmul-scale,fold-constants", "store-weights") if shape == "scaled" else ()
+        for pipeline in ("simplify", *others):
+            cost = _optimize(path, ["-p", pipeline])
+            yield [shape, f"`{pipeline}`", cost.seconds, round(cost.peak_megabytes)]
 
 
 def main(words: Sequence[str] = ()) -> None:
@@ -115,7 +117,7 @@ def main(words: Sequence[str] = ()) -> None:
             headers = ["model", *(f"`{' '.join(job)}`" for job in MODEL_JOBS)]
             print_table("Seconds at 20,000 ops, and the growth from 2,000", headers, _model_rows(scratch, words))
         if "memory" in tables:
-            print_table("Sixteen weights of 64 MiB, each scaled", ["passes", "seconds", "MiB"], _memory_rows(scratch))
+            print_table("Sixteen weights of 64 MiB", ["model", "passes", "seconds", "MiB"], _memory_rows(scratch))
 
 
 if __name__ == "__main__":

@@ -147,6 +147,8 @@ def minimum(first: Dim, second: Dim) -> Dim:
     """Return the smaller of two sizes, or a formula for it if that depends on the run."""
     if least(second - first) >= 0 or least(first - second) >= 0:
         return first if least(second - first) >= 0 else second
+    if first in _parts(second, "min") or second in _parts(first, "min"):
+        return second if first in _parts(second, "min") else first
     return _atom("min", _sorted([first, second]), min(least(first), least(second)))
 
 

@@ -38,6 +38,12 @@ class Parameters:
         is_written = name in self._rebound or self._context.analysis(EditedOrdering).writes(value).ops
         return None if is_written else weights.get(name)
 
+    def release(self, value: Value) -> None:
+        """Free the memory that reading a saved parameter took, so that a pass never holds the model twice."""
+        weights = self._context.program.weights
+        if value.op is not None and value.op.name == PARAMETER and hasattr(weights, "release_pages"):
+            weights.release_pages(port_name(value.op))  # type: ignore[union-attr]
+
     @cached_property
     def _taken(self) -> set[str]:
         return {port_name(op) for op in self._context.program.find(*INPUTS, *OUTPUTS)}

@@ -48,7 +48,7 @@ class _Record(NamedTuple):
         from pirc.saved import bfloat16
 
         if self.end - self.start > _LARGE_BYTES:
-            self._release_pages()
+            self.release_pages()
         dtype = self.type.dtype
         data = memoryview(self.mapping)[self.data_start : self.end]
         array = np.frombuffer(data, np.dtype(_BITS.get(dtype, str(dtype))).newbyteorder("<")).reshape(self.type.shape)
@@ -60,9 +60,9 @@ class _Record(NamedTuple):
     def copy_to(self, file: BinaryIO) -> None:
         for start in range(self.start, self.end, _CHUNK_BYTES):
             file.write(self.mapping[start : min(start + _CHUNK_BYTES, self.end)])
-            self._release_pages()
+            self.release_pages()
 
-    def _release_pages(self) -> None:
+    def release_pages(self) -> None:
         """Drop the mapped pages, which would otherwise count as this process's memory.
 
         Arrays in use read theirs again.
@@ -112,6 +112,11 @@ class Weights(MutableMapping[str, Any]):
     def are_edited(self) -> bool:
         """Whether any array has been set since the file was read."""
         return not all(isinstance(entry, _Record) for entry in self.entries.values())
+
+    def release_pages(self, name: str) -> None:
+        """Free the memory that reading this tensor took. Its arrays stay valid, and read the file again if used."""
+        if isinstance(entry := self.entries.get(name), _Record) and entry.end - entry.start > _LARGE_BYTES:
+            entry.release_pages()
 
     def unmap(self) -> None:
         """Hold the tensors in memory. Windows refuses to replace a file that is mapped."""

@@ -137,6 +137,12 @@ def mine(program, rewriter, options):
 
 
 @pytest.mark.usefixtures("forget_loaded_passes")
+def test_a_choice_may_be_left_out(cli, tmp_path):
+    (path := tmp_path / "mine.py").write_text(WITH_OPTIONS.replace('"NHWC"] =', '"NHWC"] | None ='))
+    assert "given NHWC" in cli("opt", MLP, "--load", path, "-p", "mine{layout=NHWC}", status=2).err
+
+
+@pytest.mark.usefixtures("forget_loaded_passes")
 def test_options_of_a_loaded_pass_may_have_postponed_annotations(cli, tmp_path):
     (path := tmp_path / "mine.py").write_text(WITH_OPTIONS)
     assert "given NHWC" in cli("opt", MLP, "--load", path, "-p", "mine{layout=NHWC}", status=2).err

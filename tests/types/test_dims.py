@@ -92,3 +92,8 @@ def test_reshape_gives_paddles_sizes_when_some_are_zero():
                 finished += 1
                 assert [dims.evaluate(size, values) for size in inferred] == wanted, (operand, shape, values)
     assert finished > 3000
+
+
+def test_a_minimum_absorbs_its_own_arguments():
+    least = dims.minimum(H, W)
+    assert dims.minimum(H, least) is dims.minimum(least, W) is least

@@ -176,6 +176,7 @@ class _Folder:
                     filter(None, (self._keep(each, results[each.index]) for each in self._wanted(op))), None
                 )
             for value in _read(op):
+                self.rewriter.parameters.release(value)
                 readers[value] -= 1
                 if not readers[value]:
                     del contents[value]

@@ -161,10 +161,23 @@ def _merge_matmuls(match: Match, op: Operation) -> dict[Value, Value] | None:
             match.absorb(each)
     sizes = [layer.weight.shape[1] for layer in layers]
     biases = [np.broadcast_to(layer.bias, size) for layer, size in zip(layers, sizes, strict=True)]
-    whole = layers[0].rebuilt(x, np.concatenate([layer.weight for layer in layers], 1), np.concatenate(biases))
+    whole = layers[0].rebuilt(x, _side_by_side(layers), np.concatenate(biases))
     parts = match.make("pd_op.split", [whole, match.make_constant(sizes), match.make_constant(layers[0].axis)])
     results = [(layer.biasing.op if layer.biasing else layer.op).result for layer in layers]
     return dict(zip(results, match.make(SPLIT, [parts]).results, strict=True))
+
+
+def _side_by_side(layers: list[Layer]) -> Any:
+    """Join the outputs of these matmuls' weights. They are copied in turn, so that only one is in memory at a time."""
+    import numpy as np
+
+    first, start = layers[0].weight, 0
+    joined = np.empty_like(first, shape=(1, sum(layer.weight.shape[1] for layer in layers), first.shape[2]))
+    for layer in layers:
+        end = start + layer.weight.shape[1]
+        joined[:, start:end], start = layer.weight, end
+        layer.match.rewriter.parameters.release(layer.op.operand(1))
+    return joined
 
 
 @register_pass("merge-layers")
