@@ -45,7 +45,7 @@ def unsupported_ops() -> list[str]:
 
 
 def with_current_list(page: str) -> str:
-    """The list ends the page."""
+    """Return the manual's page with the list of unsupported ops, which ends it, brought up to date."""
     opening = (
         "Gradients, optimisers and collectives are never exported. These other ops have a kernel, and no ONNX form:"
     )
@@ -54,7 +54,7 @@ def with_current_list(page: str) -> str:
 
 
 def cases() -> list[Forward]:
-    """Those of every release, without their gradients."""
+    """List the recorded cases of every release, without their gradients."""
     return [case for case in forward_cases() if not case.name.startswith(NEEDS_ITS_GRADIENTS)]
 
 
@@ -92,7 +92,7 @@ def _opened(type: pirc.Type) -> pirc.Type:
 
 
 def verdict(case: Forward, folder: Path, opset: int | None = None) -> tuple[str, str]:
-    """`right`, `refused`, `failed` or `wrong`, and the words that go with it."""
+    """Export a case and run it. Returns `right`, `refused`, `failed` or `wrong`, and the reason."""
     case, path = with_real_outputs(case), str(folder / "model.onnx")
     try:
         Model(finished(case.program, AnalysisContext(case.program).table, "onnx"), opset).save(path)

@@ -94,7 +94,7 @@ def _is_optimiser(op: pirc.Operation) -> bool:
 
 
 def forward(case: dict[str, Any]) -> Forward | None:
-    """None if nothing is left, or if the case trains."""
+    """Cut a recorded case down to its forward ops. Returns None if no output is left, or if the case trains."""
     program, backward = pirc.parse(case["program"]), set[pirc.Value]()
     for op in program.block:
         if any("_grad" in inner.name or not backward.isdisjoint(inner.inputs) for inner in op.walk()):
@@ -112,7 +112,7 @@ def forward(case: dict[str, Any]) -> Forward | None:
 
 
 def _written_by_hand(name: str, listing: str) -> Forward:
-    """Its last op gives the output, and the interpreter says what that must be."""
+    """Make a case from a listing. Its output is `%y`, and the interpreter gives the expected value."""
     program = pirc.parse("{\n" + _OPERANDS + listing.replace("; ", "\n") + '\n(%out) = fetch (%y) {name:"y"}\n}\n')
     numbers = np.random.default_rng(0).uniform(-2, 2, (2, 3, 2, 4)).astype(np.float32)
     outputs = Interpreter(program).run({"x": numbers}).outputs
@@ -120,7 +120,7 @@ def _written_by_hand(name: str, listing: str) -> Forward:
 
 
 def forward_cases() -> Iterator[Forward]:
-    """Of every release, and by hand for the ops of which no recorded case can be written."""
+    """Yield the recorded cases of every release, and written ones for the ops that none of those covers."""
     yield from (_written_by_hand(name, listing) for name, listing in _BY_HAND.items())
     for path in sorted(FOLDER.glob("?.?.jsonl.gz"), reverse=True):
         for case in read_cases(path):
@@ -129,7 +129,10 @@ def forward_cases() -> Iterator[Forward]:
 
 
 def results_in(python: str, engine: str, folders: list[Path]) -> Iterator[list[Array] | str]:
-    """The worker is started again after a case that kills it."""
+    """Run the model in each folder in another Python, and yield its outputs or its error.
+
+    The worker is started again after a case that kills it.
+    """
     pending = list(folders)
     while pending:
         done = subprocess.run(

@@ -25,12 +25,14 @@ class Decisions(Observer):
         self._is_deciding = False
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Note whether the op compares two single floats."""
         self._is_deciding = op.short_name in _ORDERINGS and all(
             is_float_array(each) and each.size == 1 for each in operands
         )
         self._inner.before(op, operands)
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
+        """Record the outcome of such a comparison, the first time that it runs."""
         if self._is_deciding and op.short_name in _ORDERINGS:
             self.outcomes.setdefault(op, bool(results[0].item()))
         self._inner.after(op, results)

@@ -15,7 +15,7 @@ from pirc.check.evidence import Evidence, Pair, Suspect, dtype_of
 from pirc.check.interfaces import interface_differences, interface_notes, require_own_weights
 from pirc.check.near_ties import DecisionLog, DecisionReplay, decides
 from pirc.check.results import Comparison, Difference, Inconclusive, quoted
-from pirc.check.rounding import NUDGED_RUNS, Nudger
+from pirc.check.rounding import PERTURBED_RUNS, Perturber
 from pirc.check.seeding import SPREAD_COUNT, Seeder, is_extreme
 from pirc.check.tolerance import DEFAULT_RTOL, Tolerance
 from pirc.check.tracing import DivergenceFinder, Trace
@@ -40,6 +40,8 @@ _SHAPE_ONLY = frozenset({"shape", "shape64", "numel", "full_like"})
 
 @dataclass(frozen=True)
 class CheckOptions:
+    """The inputs, the tolerance and the limits for a comparison."""
+
     inputs: Mapping[str, Any] = field(default_factory=dict)  # the rest are seeded
     tolerance: Tolerance = field(default_factory=Tolerance)
     limits: Limits = field(default_factory=Limits)
@@ -254,17 +256,17 @@ class _Comparer:
     def _beyond_rounding(
         self, suspects: list[Suspect], inputs: dict[str, Any], streams: RandomStreams
     ) -> list[Difference]:
-        for run in range(NUDGED_RUNS):
+        for run in range(PERTURBED_RUNS):
             if not any(suspect.may_be_noise for suspect in suspects):
                 break
             fresh = RandomStreams(streams.seed)
             try:
-                expected = self._run(self.first, inputs, fresh, Nudger(self.first, run))
-                got = self._run(self.second, inputs, RandomStreams(fresh.seed, fresh), Nudger(self.second, run))
+                expected = self._run(self.first, inputs, fresh, Perturber(self.first, run))
+                got = self._run(self.second, inputs, RandomStreams(fresh.seed, fresh), Perturber(self.second, run))
             except RunError:
                 continue
-            nudged = {(pair.kind, pair.name): pair for pair in self._pairs(expected, got)}
-            suspects = [each for each in suspects if not each.is_noise(nudged.get((each.pair.kind, each.pair.name)))]
+            perturbed = {(pair.kind, pair.name): pair for pair in self._pairs(expected, got)}
+            suspects = [each for each in suspects if not each.is_noise(perturbed.get((each.pair.kind, each.pair.name)))]
         return [suspect.difference for suspect in suspects]
 
     def _explained(self, differences: list[Difference], inputs: dict[str, Any], seed: int) -> list[Difference]:

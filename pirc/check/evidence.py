@@ -36,6 +36,7 @@ class Pair(NamedTuple):
 
     @property
     def title(self) -> str:
+        """How a message refers to this result."""
         if self.start is not None:
             return f"the update of '{self.name}'"
         return f"{self.kind} '{self.name}'" + (", after the run," if self.kind == "input" else "")
@@ -48,11 +49,11 @@ class Suspect(NamedTuple):
     difference: Difference
     may_be_noise: bool
 
-    def is_noise(self, nudged: Pair | None) -> bool:
+    def is_noise(self, perturbed: Pair | None) -> bool:
         """Whether the difference is no larger than what perturbing the last digits does to this result."""
-        if nudged is None or not self.may_be_noise:
+        if perturbed is None or not self.may_be_noise:
             return False
-        moved = max(map(movement, self.pair.judged(), nudged.judged()))
+        moved = max(map(movement, self.pair.judged(), perturbed.judged()))
         return (self.difference.largest_error or math.inf) <= MARGIN * moved
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions
-from pirc.check.in_paddle import (
+from pirc.check.expectations import (
     Expectation,
     differences,
     interpreted,
@@ -22,7 +22,7 @@ from pirc.check.in_paddle import (
 from pirc.check.near_ties import DecisionLog, DecisionReplay, decides
 from pirc.check.onnx_tracing import Tensors, first_divergence, op_of_failure
 from pirc.check.results import Comparison, Difference, quoted
-from pirc.check.rounding import MARGIN, MOST_AMPLIFICATION, NUDGED_RUNS, Nudger, movement
+from pirc.check.rounding import MARGIN, MOST_AMPLIFICATION, PERTURBED_RUNS, Perturber, movement
 from pirc.check.seeding import Seeder
 from pirc.check.sizes import Sizes
 from pirc.check.tolerance import Tolerance
@@ -153,7 +153,7 @@ def _is_rounding(
     if options.tolerance != Tolerance() or differences(interpreter.program, expected, outcome, _MOST_ROUNDING):
         return False
     try:
-        runs = [_outputs(interpreter, inputs, options, Nudger(interpreter, run)) for run in range(NUDGED_RUNS)]
+        runs = [_outputs(interpreter, inputs, options, Perturber(interpreter, run)) for run in range(PERTURBED_RUNS)]
     except RunError:
         return False
     return all(

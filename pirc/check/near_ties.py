@@ -80,6 +80,7 @@ class DecisionLog(Observer):
         self.operands: dict[str, list[list[Any]]] = {}
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Keep a copy of the float operands, since a later op may overwrite them."""
         if decides(op) and any(map(is_float_array, operands)):
             self.operands.setdefault(op.name, []).append(
                 [np.array(each) if is_float_array(each) else each for each in operands]
@@ -94,6 +95,7 @@ class DecisionReplay(Observer):
         self._log, self._calls, self._tolerance = log, interpreter.calls, tolerance
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Swap in the logged operands, if that tips a near tie and is no real difference."""
         logged = self._log.operands.get(op.name, []) if decides(op) else []
         found = next((index for index, each in enumerate(logged) if self._agree(op, each, operands)), None)
         if found is None:

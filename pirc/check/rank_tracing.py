@@ -19,6 +19,8 @@ from pirc.ops.registry import base_name
 
 
 class Verdict(NamedTuple):
+    """How the pieces that some ranks hold of a tensor are wrong."""
+
     ranks: tuple[int, ...]
     fault: str  # follows the name of a tensor
     error: float | None = None
@@ -35,10 +37,12 @@ class Recorder(Observer):
         self.results: dict[Operation, Sequence[Any]] = {}
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Keep a copy of a top-level op's operands."""
         if op.parent is None:
             self.operands[op] = deepcopy(operands)
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
+        """Keep a copy of a top-level op's results."""
         if op.parent is None:
             self.results[op] = deepcopy(results)
 

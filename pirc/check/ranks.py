@@ -150,7 +150,7 @@ class _Comparer:
         return found
 
     def _own_name(self, output: Output, rank: int) -> str:
-        """An output that no op names goes by its place among those of the rank."""
+        """Return an output's name on a rank. Outputs that no op names are numbered on each rank separately."""
         unnamed = [each for each in self.whole.outputs if each.op is None and _holds(each.value, rank)]
         return output.name if output.op else f"output_{unnamed.index(output)}"
 

@@ -44,6 +44,7 @@ class Comparison:
 
     @property
     def is_equal(self) -> bool:
+        """Whether no trial found a difference. Warnings do not count."""
         return not self.differences
 
 

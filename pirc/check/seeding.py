@@ -10,10 +10,10 @@ import numpy as np
 from pirc.analysis.interface import Input
 from pirc.analysis.types import Types
 from pirc.analysis.types.input_sizes import spell_shape
+from pirc.check.attribute_inputs import fitting_attribute_inputs
 from pirc.check.domains import Domain, count_inputs, input_domains
 from pirc.check.optimizer_state import OptimizerState
 from pirc.check.pivots import SizeTrials, size_trials
-from pirc.check.settings import fitting_settings
 from pirc.check.sizes import InputSizes, Sizes, Variation, fewer_samples, more_samples, one_sample
 from pirc.check.thresholds import thresholds
 from pirc.errors import Diagnostic, PirError, listed
@@ -28,7 +28,7 @@ from pirc.ops.structure import IF, WHILE
 _Result = TypeVar("_Result")
 
 
-class _Spread(NamedTuple):
+class _Distribution(NamedTuple):
     """The distribution of one trial's data. A mirrored trial negates the one before, which flips most conditions."""
 
     mean: float = 0
@@ -41,21 +41,21 @@ class _Spread(NamedTuple):
     variation: Variation | None = None  # of the sizes
 
 
-_SPREADS = (
-    _Spread(),
-    _Spread(is_mirrored=True),
-    _Spread(is_tame=True, variation=fewer_samples),
-    _Spread(0, 30, sample_scales=(1, 100, 10, 0.1)),
-    _Spread(has_ties=True),
-    _Spread(2, variation=more_samples),
-    _Spread(2, is_mirrored=True, variation=more_samples),
-    _Spread(has_ties=True, has_tied_weights=True),
-    _Spread(0, 0.01),
-    _Spread(50, 30, variation=one_sample),
-    _Spread(50, 30, is_mirrored=True),
-    _Spread(0, 4, has_ties=True, variation=more_samples),
+_DISTRIBUTIONS = (
+    _Distribution(),
+    _Distribution(is_mirrored=True),
+    _Distribution(is_tame=True, variation=fewer_samples),
+    _Distribution(0, 30, sample_scales=(1, 100, 10, 0.1)),
+    _Distribution(has_ties=True),
+    _Distribution(2, variation=more_samples),
+    _Distribution(2, is_mirrored=True, variation=more_samples),
+    _Distribution(has_ties=True, has_tied_weights=True),
+    _Distribution(0, 0.01),
+    _Distribution(50, 30, variation=one_sample),
+    _Distribution(50, 30, is_mirrored=True),
+    _Distribution(0, 4, has_ties=True, variation=more_samples),
 )
-SPREAD_COUNT = len(_SPREADS)
+SPREAD_COUNT = len(_DISTRIBUTIONS)
 ORDINARY_TRIALS = 3  # the first ones
 _ROUND_NUMBERS = (-3, -2, -1, -0.5, 0, 0, 0.5, 1, 1, 2, 3, 6)
 
@@ -75,7 +75,7 @@ def _seeded_type(port: Input) -> Type:
     return UNKNOWN_TYPE
 
 
-def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread) -> Array:
+def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Distribution) -> Array:
     sign = -1 if spread.is_mirrored else 1
     if dtype is DType.BOOL:
         return (random.random(shape) < 0.5) != spread.is_mirrored
@@ -92,7 +92,7 @@ def _data(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spre
     return numbers if dtype.is_float else numbers + 1j * random.standard_normal(shape)
 
 
-def _wide_integers(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread) -> Array:
+def _wide_integers(random: np.random.Generator, shape: Shape, dtype: DType, spread: _Distribution) -> Array:
     """Generate large integers. Narrow dtypes are filled, as pixels and sound do; wider ones vary in magnitude."""
     bounds = np.iinfo(str(dtype))
     if bounds.bits <= 16:
@@ -106,7 +106,7 @@ def _wide_integers(random: np.random.Generator, shape: Shape, dtype: DType, spre
     )
 
 
-def _weights(random: np.random.Generator, shape: Shape, spread: _Spread) -> Array:
+def _weights(random: np.random.Generator, shape: Shape, spread: _Distribution) -> Array:
     """Generate weights, scaled as an initialiser would, so that values neither vanish nor overflow."""
     fan_in = max(shape[0] if len(shape) == 2 else math.prod(shape[1:]) if len(shape) > 2 else 4, 1)
     if spread.is_tame:
@@ -147,12 +147,14 @@ class Seeder:
         self._thresholds, self._differing_thresholds = thresholds([each.program for each in interpreters])
         self._counts = count_inputs(interpreters)
         self._interpreters = interpreters
-        self._settings: dict[str, Array] = {}
+        self._attribute_inputs: dict[str, Array] = {}
         for interpreter in interpreters:
             interpreter.require_room(limits)
             generated = [port.value for port in interpreter.ports if port.name in self.ports]
             interpreter.require_room(limits, generated, size)
-            self._settings |= fitting_settings(interpreter, self.ports.keys() - self._settings.keys(), size)
+            self._attribute_inputs |= fitting_attribute_inputs(
+                interpreter, self.ports.keys() - self._attribute_inputs.keys(), size
+            )
         # An index must be in range at the smaller size of a resized trial too.
         smallest = fewer_samples(0, size) if self._sizes.can_vary else size
         self._domains = input_domains(interpreters, smallest) if self.ports else {}
@@ -182,20 +184,24 @@ class Seeder:
 
     def is_resized(self, trial: int) -> bool:
         """Whether this trial has sizes of its own."""
-        return self._sizes.can_vary and not self._settings and _SPREADS[trial % SPREAD_COUNT].variation is not None
+        return (
+            self._sizes.can_vary
+            and not self._attribute_inputs
+            and _DISTRIBUTIONS[trial % SPREAD_COUNT].variation is not None
+        )
 
     def size_trials(self) -> SizeTrials:
         """The sizes that the programs compare with or slice at, where the sizes are for the seeder to choose."""
-        if not self._sizes.are_chosen or self._settings:
+        if not self._sizes.are_chosen or self._attribute_inputs:
             return SizeTrials([], [])
         sides = [self._sizes.types, *(Types(each.program, each.context.table) for each in self._interpreters[1:])]
         return size_trials(sides, self._sizes.chosen(None), self._sizes.fixed)
 
     def inputs(self, trial: int, resizes: bool = False, sizes: Sizes | None = None) -> dict[str, Any]:
         """Generate the inputs of a trial. Open axes get `sizes`, or with `resizes` the trial's own sizes."""
-        spread = _SPREADS[trial % SPREAD_COUNT]
+        spread = _DISTRIBUTIONS[trial % SPREAD_COUNT]
         sizes = sizes or self._sizes.chosen(spread.variation if resizes else None)
-        arrays = dict(self._settings)
+        arrays = dict(self._attribute_inputs)
         for name in self.ports.keys() - arrays.keys():
             key = zlib.crc32(name.encode(errors="backslashreplace"))
             random = np.random.default_rng([self.seed, trial - spread.is_mirrored, key])
@@ -216,7 +222,9 @@ class Seeder:
         chosen = [name for name, port in self.ports.items() if -1 in getattr(port.value.type, "shape", ())]
         return f" with {listed([f'{name!r} {spell_shape(inputs[name].shape)}' for name in chosen])}" if chosen else ""
 
-    def _generated(self, port: Input, declared: Any, random: np.random.Generator, spread: _Spread, sizes: Sizes) -> Any:
+    def _generated(
+        self, port: Input, declared: Any, random: np.random.Generator, spread: _Distribution, sizes: Sizes
+    ) -> Any:
         if isinstance(declared, VectorType):
             return [self._generated(port, item, random, spread, sizes) for item in declared.items]
         shape, dtype = self._sizes.shape(port.name, declared, sizes), declared.dtype
@@ -240,7 +248,7 @@ class Seeder:
         return converted(numbers, dtype)
 
     def _within(
-        self, domain: Domain, random: np.random.Generator, shape: Shape, dtype: DType, spread: _Spread
+        self, domain: Domain, random: np.random.Generator, shape: Shape, dtype: DType, spread: _Distribution
     ) -> Array:
         """Generate numbers in a domain. Trials with ties include both ends, and ids such as a `padding_idx`."""
         numbers = random.uniform(domain.low, domain.high, shape)
@@ -257,7 +265,7 @@ class Seeder:
         return numbers
 
     def _with_ties(
-        self, numbers: Array, random: np.random.Generator, spread: _Spread, dtype: DType, is_positive: bool
+        self, numbers: Array, random: np.random.Generator, spread: _Distribution, dtype: DType, is_positive: bool
     ) -> Array:
         """Mix in round numbers, which often equal each other, and numbers at and beside the program's thresholds."""
         tied = random.choice(_ROUND_NUMBERS, numbers.shape)

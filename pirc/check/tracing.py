@@ -69,10 +69,12 @@ class Trace(Observer):
         self._stack: Stack | None = None  # that of the push which is running
 
     def read(self, array: Array, value: Value | None = None) -> _Read:
+        """Find the op that made an array, and the op that has overwritten it since, if one has."""
         producer, writer = self._producers.get(id(array)), self._writers.get(buffer_id(array))
         return _Read(value, producer, writer if writer and (producer is None or writer.time > producer.time) else None)
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Note where the arrays that the op reads come from."""
         self._stack = operands[0] if op.name == structure.PUSH else None
         call = self.interpreter.calls.get(op)
         skipped = call.facts.no_need_buffer if call else ()
@@ -80,6 +82,7 @@ class Trace(Observer):
         self._reads = [self.read(array, op.operands[slot]) for slot in slots for array in arrays_in(operands[slot])]
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
+        """Record each result, with what was read to make it."""
         call = self.interpreter.calls.get(op)
         if self._stack:
             copies = [each for each in self._stack.tuples[-1] if not isinstance(each, Stack)]

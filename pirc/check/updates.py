@@ -11,7 +11,7 @@ import numpy as np
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.training import updates
-from pirc.check.rounding import MARGIN, NUDGED_RUNS, movement
+from pirc.check.rounding import MARGIN, PERTURBED_RUNS, movement
 from pirc.engines.packing import output_names
 from pirc.interp.storage import describe
 from pirc.ir import DType, Program
@@ -20,12 +20,12 @@ from pirc.ops.ports import fetch_op, number_fetches
 
 # Two units in the last place, which is what storing an updated number may cost.
 _LAST_DIGITS = {DType.FLOAT16: 2**-9, DType.BFLOAT16: 2**-6, DType.FLOAT32: 2**-22, DType.FLOAT64: 2**-51}
-_NUDGES = {"float16": 2**-10, "float32": 2**-20, "float64": 2**-23}
+_PERTURBATIONS = {"float16": 2**-10, "float32": 2**-20, "float64": 2**-23}
 _FETCH_PREFIX = "update of '"
 
 
 def changes(start: Any, expected: Any, got: Any, dtype: DType) -> tuple[Any, Any]:
-    """What two runs added to a tensor. Where the tensors differ only in their last digit, the changes are equal."""
+    """Return what each of two runs added to a tensor. Differences in the tensor's last digit are left out."""
     if dtype not in _LAST_DIGITS or not describe(start) == describe(expected) == describe(got):
         return expected, got
     with np.errstate(all="ignore"):
@@ -34,7 +34,7 @@ def changes(start: Any, expected: Any, got: Any, dtype: DType) -> tuple[Any, Any
 
 
 def fetch_updates(*models: Program) -> None:
-    """Give packed training steps an output for each input that any of them updates: what the step adds to it."""
+    """Add an output to each training step for each input that any of them updates. It holds the update."""
     contexts = list(map(AnalysisContext, models))
     found = list(map(updates, contexts))
     inputs = [{port.name: port.value for port in program_inputs(model)} for model in models]
@@ -71,20 +71,22 @@ def update_noise(
     outputs: list[Any],
     indices: Iterable[int],
 ) -> dict[int, float]:
-    """The error in each of these outputs that rounding explains, found by running again on nudged inputs.
+    """The error in each of these outputs that rounding explains, found by running again on perturbed inputs.
 
     Adam takes a full step even where the gradient is only rounding error, so no fixed tolerance would do.
     """
     noise = dict.fromkeys(indices, 0.0)
-    for number in range(NUDGED_RUNS):
+    for number in range(PERTURBED_RUNS):
         random, sign = np.random.default_rng(number // 2), -1 if number % 2 else 1
-        if again := run({name: _nudged(inputs[name], random, sign) for name in sorted(inputs)}):
+        if again := run({name: _perturbed(inputs[name], random, sign) for name in sorted(inputs)}):
             noise = {index: max(most, MARGIN * movement(outputs[index], again[index])) for index, most in noise.items()}
     return noise
 
 
-def _nudged(array: Any, random: np.random.Generator, sign: int) -> Any:
+def _perturbed(array: Any, random: np.random.Generator, sign: int) -> Any:
     # A lone number is a setting, such as a rate or a count of steps.
-    if not isinstance(array, np.ndarray) or array.dtype.name not in _NUDGES or array.size == 1:
+    if not isinstance(array, np.ndarray) or array.dtype.name not in _PERTURBATIONS or array.size == 1:
         return array
-    return (array * (1 + sign * _NUDGES[array.dtype.name] * random.choice([-1, 1], array.shape))).astype(array.dtype)
+    return (array * (1 + sign * _PERTURBATIONS[array.dtype.name] * random.choice([-1, 1], array.shape))).astype(
+        array.dtype
+    )

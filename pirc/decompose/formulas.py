@@ -19,14 +19,14 @@ _SHIFT = 8  # from here on, those series are exact to 1e-12
 
 
 def _real(x: Term) -> Term:
-    """Paddle makes float32 of an integer."""
+    """Convert integers to float32, as Paddle does, and refuse complex numbers."""
     if "complex" in x.dtype:
         raise Refusal("its operand is complex")
     return x if x.dtype.is_float else x.cast(DType.FLOAT32)
 
 
 def softplus(x: Term) -> Term:
-    """`log(1 + exp(x))`, which does not overflow."""
+    """Compute `log(1 + exp(x))` in a form that does not overflow."""
     return x.at_least(0) + (-abs(x)).apply("exp").apply("log1p")
 
 
@@ -106,7 +106,7 @@ def _polynomial(x: Term, factors: tuple[float, ...]) -> Term:
 
 
 def _mirrored(x: Term) -> tuple[Term, Term, Term]:
-    """In float64: `x`, its mirror image about a half if it is negative, and π times its fraction."""
+    """Return `x` in float64, the same with `1 - x` where it is negative, and π times its fractional part."""
     x = _real(x).cast(DType.FLOAT64)
     return x, (x < 0).choose(1 - x, x), (x - x.apply("floor")) * math.pi
 

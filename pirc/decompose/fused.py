@@ -66,7 +66,7 @@ def _layer_norm(
 def _rms_norm(
     new: Replacement, x: Value, bias: Value | None, residual: Value | None, weight: Value, shift: Value | None
 ) -> tuple[Value, ...]:
-    """It works in float32 up to the weight."""
+    """The op computes in float32 until it multiplies by the weight."""
     total, tensor, attrs = _sum_before_norm(new, x, bias, residual), new.tensor(x), new.op.attrs
     if attrs["begin_norm_axis"] % tensor.rank != tensor.rank - 1:
         raise Refusal("it normalises more than the last axis")
@@ -161,7 +161,7 @@ def _rotary(
     use_neox_rotary_style: bool,
     time_major: bool = False,
 ) -> tuple[Term, ...]:
-    """Paddle's neox style turns neighbours, and the other turns halves."""
+    """In Paddle, the neox style rotates pairs of neighbours, and the other style rotates the two halves."""
     width = q.dims[3]
     if sin is None or cos is None or time_major or not isinstance(width, int) or (v and not k):
         raise Refusal("it has no tables of sines and cosines, or another layout than the usual one")

@@ -81,7 +81,7 @@ def has_channels_last(attrs: Mapping[str, Any]) -> bool:
 
 
 def with_channels_first(new: Replacement) -> Value:
-    """A convolution, a pool or an interpolation that has its channels last, between two transposes."""
+    """Rebuild an op that has its channels last as one that has them first, between two transposes."""
     x, key = new.op.operand(0), _layout_key(new.op.attrs)
     last, layout = new.tensor(x).rank - 1, f"NC{new.op.attrs[key][1:-1]}"
     result = new.again(new.make("transpose", x, perm=(0, last, *range(1, last))), **{key: layout})

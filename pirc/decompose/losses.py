@@ -15,7 +15,7 @@ _LOGARITHM_OF_ZERO = -1e20
 
 
 def _picked(scores: Term, label: Term, axis: int, ignore_index: int) -> tuple[Term, Term, Term]:
-    """The score of each label's class; that class, with the rank of the scores; and whether it counts."""
+    """Return the score of each label's class, the classes in the rank of the scores, and which labels count."""
     label = (label if len(label.dims) == len(scores.dims) else label.apply("unsqueeze", [axis])).cast(DType.INT64)
     counts = ~label.equals(ignore_index)
     classes = counts.choose(label, 0)

@@ -18,7 +18,10 @@ DECOMPOSITIONS: dict[str, Decomposition] = {}
 
 
 def decomposes(names: str) -> Callable[[_Function], _Function]:
-    """A decomposition takes a `Replacement` and the op's operands, and gives its first results, or refuses."""
+    """Register a decomposition. It takes a `Replacement` and the operands, and returns the op's first results.
+
+    It raises Refusal if it does not apply.
+    """
 
     def register(function: _Function) -> _Function:
         DECOMPOSITIONS.update(dict.fromkeys(op_names(names), function))
@@ -28,7 +31,10 @@ def decomposes(names: str) -> Callable[[_Function], _Function]:
 
 
 def decompose(new: Replacement, may_assign: bool = False) -> None:
-    """Replace the op. If the consumer `may_assign`, an inplace op whose buffer is read again ends in `assign_out_`."""
+    """Replace the op with its decomposition, or raise Refusal.
+
+    With `may_assign`, an inplace op whose buffer is read again is followed by an `assign_out_`. Without, it is refused.
+    """
     try:
         new.replace(*_results(new, may_assign))
     except Refusal:
@@ -38,7 +44,7 @@ def decompose(new: Replacement, may_assign: bool = False) -> None:
 
 
 def decompose_all(rewriter: Rewriter, is_unwanted: Callable[[Operation], bool]) -> None:
-    """For a format that may assign. A decomposition may use an op that has one itself."""
+    """Decompose the unwanted ops, and then those that their decompositions bring in, until none is left."""
     refused: set[Operation] = set()
     while ops := [op for op in rewriter.program.select(is_unwanted) if op not in refused]:
         for op in ops:

@@ -29,7 +29,7 @@ def round_half_even(new: Maker, x: Value) -> Value:
 
 
 def snapped_grid(new: Maker, x: Value, grid: Value, aligns_corners: bool, rounded: Callable[..., Value]) -> Value:
-    """The grid of a `grid_sample` moved onto the nearest pixels, so that no rounding of the op's own meets a tie."""
+    """Move the grid of a `grid_sample` onto the nearest pixels, so that the op's own rounding meets no tie."""
     dtype, rank = new.tensor(grid).dtype, new.tensor(x).rank
     sizes = new.make("slice", new.make("shape", x), [2], [rank], axes=(0,), infer_flags=(1,), decrease_axis=())
     sizes = new.make("cast", new.make("flip", sizes, axis=(0,)), dtype=dtype)

@@ -32,7 +32,7 @@ class Maker(Protocol):
 
 
 class Term:
-    """A tensor. Each operator adds an op to the replacement."""
+    """A tensor with Python's operators, each of which adds an op."""
 
     def __init__(self, new: Maker, value: Value) -> None:
         self.new, self.value = new, value
@@ -48,12 +48,12 @@ class Term:
         return self.new.tensor(self.value).dims
 
     def apply(self, name: str, *operands: Any, **attrs: Any) -> Term:
-        """The first result of that op, with this as its first operand."""
+        """Add an op with this as its first operand, and return its first result."""
         values = [each.value if isinstance(each, Term) else each for each in operands]
         return Term(self.new, self.new.make(name, self.value, *values, **attrs))
 
     def like(self, operand: Operand) -> Term:
-        """A number as a tensor of this dtype."""
+        """Turn a number into a tensor of this one's dtype. A term is returned as it is."""
         return operand if isinstance(operand, Term) else Term(self.new, self.new.full(operand, self.dtype))
 
     def __add__(self, other: Operand) -> Term:
@@ -126,7 +126,7 @@ class Term:
         return self.apply("sum", list(axes), dtype=self.dtype, keepdim=keepdim)
 
     def along(self, axis: int, rank: int) -> Term:
-        """A vector, shaped to broadcast along one axis."""
+        """Reshape a vector so that it broadcasts along one axis of a tensor of this rank."""
         return self.apply("reshape", [-1, *[1] * (rank - 1 - axis % rank)])
 
     def choose(self, if_true: Operand, if_false: Operand) -> Term:
@@ -142,14 +142,17 @@ class Term:
 
 
 def _as_result(new: Replacement, term: Term, result: Value) -> Value:
-    """A new value, of the dtype that the op makes. Where Paddle declares another, only a cast says which is meant."""
+    """Make a term fit to replace a result. It must be a new value, with the dtype that the op really makes."""
     dtype = new.tensor(result).dtype
     is_ready = term.value.op in new.new_ops and term.dtype is dtype is getattr(result.type, "dtype", None)
     return term.value if is_ready else term.apply("cast", dtype=dtype).value
 
 
 def formula(names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Register a decomposition that takes terms, and by keyword the attributes that it names. It gives terms."""
+    """Register a decomposition that is written with terms.
+
+    The function takes the operands as terms, and by keyword the attributes that it names. It returns terms.
+    """
 
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
         code = function.__code__

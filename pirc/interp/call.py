@@ -40,7 +40,7 @@ class OpFailure(Exception):
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """An overflow or the mean of nothing is a result like any other, and NumPy is not to print a warning."""
+    """Keep NumPy from warning. An overflow, or the mean of nothing, is a result like any other here."""
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         yield
@@ -48,7 +48,7 @@ def quietly() -> Iterator[None]:
 
 @dataclass
 class Machine:
-    """What the ops of one run have in common, and what they have to report."""
+    """The state that the ops of one run share, and the faults that they record."""
 
     limits: Limits = field(default_factory=Limits)
     streams: RandomStreams = field(default_factory=RandomStreams)
@@ -184,7 +184,7 @@ class Call:
         return results
 
     def _results(self, computed: tuple[Any, ...], operands: Sequence[Any], machine: Machine) -> list[Any]:
-        """Each result in its declared type, and in a buffer of its own unless it is a view or about to be stored."""
+        """Convert each result to its declared type. Each gets a new buffer, unless it is a view or is stored next."""
         # A tensor array's kernels copy its items, and going through them in each iteration would be quadratic.
         shareable = [each for slot, each in enumerate(operands) if slot not in self._array_slots]
         taken = {buffer_id(array) for array in arrays_in(shareable)}
@@ -246,7 +246,7 @@ class Call:
 
 
 def _contradicting_dtype(op: Operation) -> DType | None:
-    """A kernel goes by its attribute, whatever type the result is declared with."""
+    """Return the op's `dtype` attribute if its result is declared with another. The kernel follows it."""
     stated = op.attrs.get("dtype") or op.attrs.get("out_dtype")
     if not isinstance(stated, DType) or stated not in NUMPY_DTYPES or op.name == structure.FULL_INT_ARRAY:
         return None

@@ -36,12 +36,14 @@ class NonFiniteFinder(Observer):
         self._state_before: tuple[bool, bool] | None = None
 
     def before(self, op: Operation, operands: Sequence[Any]) -> None:
+        """Keep the operands, to tell afterwards whether they were finite."""
         self.inner.before(op, operands)
         self._operands = operands
         # An inplace op's operands can be judged only now. The others' are judged if the need arises.
         self._state_before = self._state() if op.name.endswith("_") and _computes(op) and not self.found else None
 
     def after(self, op: Operation, results: Sequence[Any]) -> None:
+        """Record the op if it is the first to make a NaN or an infinity."""
         self.inner.after(op, results)
         if (
             not self.found

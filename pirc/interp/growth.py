@@ -20,7 +20,7 @@ _MOST_AXES = 9  # an integer tensor with more elements is no list of sizes or ax
 
 
 def most_elements(operands: Sequence[Any]) -> int:
-    """What broadcasting, multiplying, gathering or joining them can come to. It is far cheaper than the rule."""
+    """Bound the size of any broadcast, product or gather of the operands. This is far cheaper than the rule."""
     return math.prod([max(array.size, 2) for array in arrays_in(list(operands))])
 
 

@@ -44,7 +44,7 @@ class RandomStreams:
         return zlib.crc32(key.encode()) << 30 | number
 
     def _claim(self, key: str, sample: Array) -> int:
-        """The earliest unclaimed draw on a like tensor, or else the earliest. They are listed latest first."""
+        """Take the earliest unclaimed draw that was made on a similar tensor, or else the earliest of all."""
         unclaimed, earlier = self._unclaimed[key], self._earlier[key]
         nearest = range(-1, -1 - min(len(unclaimed), _SEARCH_WIDTH), -1)
         alike = (at for at in nearest if np.allclose(sample, earlier[unclaimed[at]], 0.02, 1e-3, equal_nan=True))

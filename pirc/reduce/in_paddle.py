@@ -11,16 +11,14 @@ from typing import Any
 
 from pirc.analysis.context import AnalysisContext
 from pirc.check.equivalence import CheckOptions
-from pirc.check.in_paddle import (
+from pirc.check.expectations import (
     Expectation,
-    failure_of,
     interpreted,
-    is_right_but_for_ties,
     note_agreement,
     random_outputs_warning,
     require_informative,
-    trial_inputs,
 )
+from pirc.check.in_paddle import failure_of, is_right_but_for_ties, trial_inputs
 from pirc.check.results import Comparison
 from pirc.check.updates import fetch_updates
 from pirc.engines.client import Engine, Failure, Outcome

@@ -7,7 +7,7 @@ import subprocess
 from functools import partial
 from typing import Any
 
-from pirc.check.in_paddle import Expectation, fetched_dtypes, tolerance_between_engines
+from pirc.check.expectations import Expectation, fetched_dtypes, tolerance_between_engines
 from pirc.check.tolerance import Tolerance
 from pirc.engines.client import Failure
 from pirc.engines.packing import distinct_output_names, feed_of

@@ -1,1 +1,1 @@
-"""Other formats than Paddle 3's own, in and out."""
+"""Reads and writes the formats that are not Paddle 3's own."""

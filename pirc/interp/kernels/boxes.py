@@ -32,7 +32,10 @@ def _edges(polygons: Array) -> tuple[Array, Array]:
 
 
 def _shared_area(a: Array, b: Array) -> Array:
-    """A polygon is the signed sum of the areas under its edges, and under two edges lies the area under the lower."""
+    """The area that two polygons share.
+
+    A polygon's area is the signed sum of the areas under its edges. Two edges share the area under the lower one.
+    """
     pairs = [each[..., None, :] for each in _edges(a)], [each[..., None, :, :] for each in _edges(b)]
     left = np.maximum(*(np.minimum(start[..., 0], end[..., 0]) for start, end in pairs))
     right = np.minimum(*(np.maximum(start[..., 0], end[..., 0]) for start, end in pairs))

@@ -37,6 +37,7 @@ class Geometry:
 
     @classmethod
     def of(cls, image: Shape, weights: Array, attributes: dict[str, Any]) -> "Geometry":
+        """Work out the geometry from an op's attributes. With SAME padding, Paddle ignores the dilations."""
         window, strides, algorithm = weights.shape[2:], attributes["strides"], attributes["padding_algorithm"]
         dilations = [1] * len(window) if algorithm == "SAME" else attributes["dilations"]
         padding = padding_pairs(image[2:], window, strides, attributes["paddings"], algorithm)
@@ -68,6 +69,7 @@ class Geometry:
         return padded, padded[tuple(inner)]
 
     def columns(self, image: Array) -> tuple[Array, Shape]:
+        """Lay each window out as a column (im2col), and return the columns with the result's spatial shape."""
         padded = image
         if any(map(any, self.padding)):
             padded, inner = self._canvas(image.dtype)
@@ -84,14 +86,17 @@ class Geometry:
         return out.reshape(len(out), self.groups, out.shape[1] // self.groups, math.prod(out.shape[2:]))
 
     def convolve(self, image: Array, weights: Array) -> Array:
+        """Multiply each group's filters with its columns."""
         columns, places = self.columns(image)
         return (self._by_group(weights) @ columns).reshape(len(image), len(weights), *places)
 
     def weights_grad(self, image: Array, out_grad: Array) -> Array:
+        """The gradient of the filters, summed over the batch."""
         products = self._result_by_group(out_grad) @ self.columns(image)[0].swapaxes(-1, -2)
         return products.sum(0).reshape(out_grad.shape[1], -1, *self.window)
 
     def image_grad(self, weights: Array, out_grad: Array) -> Array:
+        """The gradient of the image, which is also the transposed convolution of `out_grad`."""
         return self.overlaid(self._by_group(weights).swapaxes(-1, -2) @ self._result_by_group(out_grad))
 
     def overlaid(self, columns: Array) -> Array:

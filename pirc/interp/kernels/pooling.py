@@ -28,6 +28,7 @@ class Windows(NamedTuple):
         return np.minimum(self.starts + places, self.stops - 1)
 
     def averaging(self) -> Taps:
+        """Return the positions and weights with which each window is averaged."""
         taps = self.taps()
         return Taps(taps, (self.starts + np.arange(len(taps))[:, None] < self.stops) / self.divisors)
 

@@ -29,6 +29,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Exchange(NamedTuple):
+    """What a rank learns in a collective."""
+
     pieces: Sequence[Array]  # what each rank of the ring put in; for a transfer, the sender's comes first
     place: int  # of this rank among them
 
@@ -65,12 +67,15 @@ class Retyped:
 
 @dataclass(frozen=True)
 class Kernel:
+    """The function that computes an op, and how its results are stored."""
+
     function: Callable[..., Any]
     # The overwritten operand is only a place for the result, and grows to fit it.
     resizes_target: bool = False
 
     @cached_property
     def signature(self) -> inspect.Signature:
+        """The function's parameters, which tell the operands and attributes that it takes."""
         return inspect.signature(self.function)
 
 

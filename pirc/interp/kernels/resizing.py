@@ -29,6 +29,7 @@ class Taps(NamedTuple):
     weights: Array
 
     def gather(self, x: Array, axis: int) -> Array:
+        """Resample one axis, as the weighted sum of the taps."""
         if len(self.positions) == 1:
             return x.take(self.positions[0], axis)
         weights = self.weights.astype(x.dtype if is_float(x) else np.float32)
@@ -37,6 +38,7 @@ class Taps(NamedTuple):
         )
 
     def scatter(self, grad: Array, axis: int, size: int) -> Array:
+        """Compute the gradient of `gather`, for an axis that had this size."""
         grad = np.moveaxis(grad, axis, 0)
         total = np.zeros((size, *grad.shape[1:]), grad.dtype)
         for tap, weight in zip(self.positions, self.weights.astype(grad.dtype), strict=True):

@@ -1,4 +1,4 @@
-"""ONNX, out.
+"""Exports a program to ONNX.
 
 graph.py      the graph that is being built: it folds constants, shares equal nodes, and knows where each size is held
 wires.py      a tensor of that graph, with NumPy's operators

@@ -19,7 +19,8 @@ from pirc.translate.onnx.wires import Operand, Size, Wire, broadcast, size_in
 
 MOST_FOLDED = 1 << 18  # elements by which a constant may outgrow those that it is made from
 MOST_SHARED = 1024  # elements of a constant that is looked up by its contents
-# From the iteration's number and what is carried: whether to go on, what to carry, and what to stack up.
+# The body of a loop. It takes the iteration's number and the carried values. It returns whether to go on, and the new
+# carried values followed by the outputs to stack.
 Step = Callable[[Wire, list[Wire]], tuple[Wire | None, Sequence[Wire]]]
 
 
@@ -34,7 +35,7 @@ class Node:
     origin: Operation | None
 
     def operand(self, slot: int) -> Wire:
-        """An input that is present."""
+        """Return an input that is known to be present."""
         wire = self.inputs[slot]
         assert wire is not None
         return wire
@@ -50,7 +51,10 @@ class Body:
 
 
 class Graph:
-    """Nodes go to the innermost open body. `origin` is the op that is being mapped, and `results` has its types."""
+    """The graph that is being built. New nodes go to the innermost body that is open.
+
+    `origin` is the op that is being mapped, and `results` holds the inferred types of its results.
+    """
 
     def __init__(self, opset: int, input_symbols: Collection[str]) -> None:
         self.opset = opset
@@ -74,18 +78,18 @@ class Graph:
 
     @property
     def result(self) -> Tensor:
-        """The inferred type of its first result."""
+        """The inferred type of the first result of the op that is being mapped."""
         if not isinstance(tensor := self.results[0], Tensor):
             raise Unmappable("the type of its result is not known")
         return tensor
 
     def require(self, opset: int) -> None:
-        """Ask for a newer opset, unless this one will do."""
+        """Raise NeedsOpset if the graph's opset is older than this one."""
         if self.opset < opset:
             raise NeedsOpset(opset)
 
     def constant(self, content: Any, dtype: DType | None = None) -> Wire:
-        """By default in the dtype that the array has."""
+        """Make a constant, by default in the dtype of its contents. Small constants that are equal share one wire."""
         array = np.asarray(content) if dtype is None else np.asarray(content).astype(str(dtype), copy=False)
         key = (array.dtype, array.shape, array.tobytes()) if array.size <= MOST_SHARED else None
         if (wire := self._constants.get(key)) is None:
@@ -96,7 +100,10 @@ class Graph:
         return wire
 
     def add(self, kind: str, inputs: Sequence[Wire | None], outputs: list[Wire], attrs: dict[str, Any]) -> list[Wire]:
-        """Append a node, and return its outputs; or those of an earlier node that computes the same."""
+        """Append a node and return its outputs.
+
+        If an earlier node computes the same, return that node's outputs instead.
+        """
         self.require(standard.SINCE_OPSET.get(kind, 0))
         if self.opset > standard.UNTIL_OPSET.get(kind, self.opset):
             raise Unmappable(f"ONNX Runtime has no {kind} past opset {standard.UNTIL_OPSET[kind]}")
@@ -110,7 +117,7 @@ class Graph:
         return node.outputs
 
     def computed_in(self, kind: str, dtype: DType) -> DType:
-        """The dtype in which ONNX Runtime can run this operator for operands of that one."""
+        """Return the dtype in which ONNX Runtime can run an operator on operands of the given dtype."""
         known = standard.RUNS_ON.get(kind, standard.DTYPES)
         if dtype in known:
             return dtype
@@ -126,7 +133,10 @@ class Graph:
         dims: Sequence[Dim] | None = None,
         **attrs: Any,
     ) -> Wire:
-        """The output of a new node. A number takes the dtype of the first tensor, and a list is one of int64."""
+        """Add a node and return its output, or fold it if all operands are constant.
+
+        A number among the operands takes the dtype of the first tensor, and a list becomes a vector of int64.
+        """
         own = next(each.dtype for each in operands[kind == "Where" :] if isinstance(each, Wire))
         dtype = dtype or (DType.BOOL if kind in standard.TESTS else None)
         inputs = [self._input(operand, own) for operand in operands]
@@ -149,7 +159,7 @@ class Graph:
         return self.constant(operand, DType.INT64 if isinstance(operand, Sequence) else dtype)
 
     def concat(self, parts: Sequence[Wire], axis: int) -> Wire:
-        """One part needs no node."""
+        """Join tensors along an axis. A single tensor needs no node."""
         if len(parts) == 1:
             return parts[0]
         dims, axis = list(parts[0].dims), axis % parts[0].rank
@@ -157,11 +167,14 @@ class Graph:
         return self.op("Concat", *parts, dims=dims, axis=axis)
 
     def stack(self, parts: Sequence[Wire], axis: int) -> Wire:
-        """Along a new axis."""
+        """Join tensors along a new axis."""
         return self.concat([part.unsqueeze(axis) for part in parts], axis)
 
     def vector(self, sizes: Sequence[Size]) -> Wire:
-        """Integers as one vector of int64. Neighbours that are constants, or axes of one tensor, are one part."""
+        """Join integers into one vector of int64.
+
+        Neighbouring constants are merged, and so are neighbouring sizes of one tensor.
+        """
         parts: list[Wire] = []
         for size in sizes:
             part = size.cast(DType.INT64).flat() if isinstance(size, Wire) else self.constant([size], DType.INT64)
@@ -182,7 +195,7 @@ class Graph:
         return total
 
     def arange(self, count: Size, dtype: DType = DType.INT64) -> Wire:
-        """From 0, by ones."""
+        """Make the vector 0, 1, …, count - 1."""
         end = count.cast(DType.INT64).scalar() if isinstance(count, Wire) else self.constant(count, DType.INT64)
         length = size_in(count)
         return self.op("Range", 0, end, 1, dims=[length if least(length) >= 0 else UNKNOWN]).cast(dtype)
@@ -192,7 +205,7 @@ class Graph:
         return self.constant(number, dtype).expand(shape)
 
     def measure(self, tensor: Wire, start: int, end: int) -> Wire:
-        """The sizes of a range of axes, as a vector."""
+        """Read the sizes of a range of axes at run time, as a vector."""
         if end - start == tensor.rank or self.opset < 15:
             part = tensor.shape().cut(0, start, end)
             part.elements = part.elements or (None if part.array is not None else tensor.dims[start:end])
@@ -208,7 +221,7 @@ class Graph:
             self._numbers.setdefault(size_held, wire)
 
     def held_size(self, size: Dim) -> Wire | None:
-        """A vector of this one size, if it is a number, or if a value that is in scope has it."""
+        """Return a size as a vector of one element, or None if it is not a number and no value in scope has it."""
         if isinstance(size, int):
             return self.vector([size])
         if size in self._holders:
@@ -235,19 +248,19 @@ class Graph:
             self.body, self._nodes, self._holders, self._numbers, self.origin, self.results = outer
 
     def finish(self, outputs: Sequence[Wire]) -> None:
-        """Close the open body. Each of its outputs must be made by a node of its own."""
+        """Give the open body its outputs. ONNX needs a separate node in that body for each, so some are copied."""
         unclaimed = {wire for node in self.body.nodes for wire in node.outputs}
         for wire in outputs:
             self.body.outputs.append(wire if wire in unclaimed else self.copy(wire))
             unclaimed.discard(wire)
 
     def copy(self, wire: Wire) -> Wire:
-        """The same contents, in a wire that can have another name."""
+        """Add an Identity node, so that the same contents can have a second name."""
         self.require(14 if wire.is_sequence else 0)
         return self.add("Identity", [wire], [Wire(self, wire.dtype, wire.known_dims, wire.is_sequence)], {})[0]
 
     def branch(self, condition: Wire, *sides: Callable[[], Sequence[Wire]]) -> list[Wire]:
-        """What the first function makes if the condition holds, and else what the second does."""
+        """Add an If. Each of the two functions builds one branch and returns its outputs."""
         if condition.array is not None:
             return list(sides[not condition.array.item()]())
         bodies = []
@@ -273,7 +286,10 @@ class Graph:
         step: Step,
         arguments: Sequence[Wire] | None = None,
     ) -> list[Wire]:
-        """What is carried at the end, and then the stacks. Unless `arguments` say otherwise, no shape changes."""
+        """Add a Loop, and return the final carried values followed by the stacked outputs of all iterations.
+
+        The carried values keep their shapes, unless `arguments` declares others.
+        """
         carried = list(arguments or [Wire(self, wire.dtype, wire.known_dims, wire.is_sequence) for wire in starts])
         most = None if count is None else self.vector([count]).scalar()
         first = self.constant(True) if condition is None else condition.scalar()

@@ -28,11 +28,11 @@ class Refusals:
         return op in self._reasons
 
     def add(self, op: Operation, reason: str) -> None:
-        """The reason follows the op's name."""
+        """Record why an op cannot be exported. The reason is printed after the op's name."""
         self._reasons.setdefault(op, reason)
 
     def raise_all(self) -> None:
-        """One error for them all, if there are any."""
+        """Raise one error that names all the refused ops, if there are any."""
         program, groups = self._context.program, dict[tuple[str, str], list[Operation]]()
         for op in filter(self.__contains__, program.walk()):
             groups.setdefault((op.name, self._reasons[op]), []).append(op)
@@ -52,7 +52,7 @@ class Refusals:
         return f"this exports all that comes before: pirc slice {path} {options} -o part/model.onnx"
 
     def _last_values(self) -> list[Value]:
-        """The computed tensors that no refused op leads to, and that an output or what is cut off reads."""
+        """Find the last computed tensors before the refused ops, which a slice could export as its outputs."""
         program, constants = self._context.program, constant_values(self._context)
         cut, pending = set[Operation | None](), list(self._context.unnamed_outputs)
         for op in program.block:

@@ -1,4 +1,4 @@
-"""`if` and `while`. A value from outside that their ops overwrite becomes one more result, and is carried too."""
+"""Maps `if` and `while`. An outer value that their ops overwrite becomes one more result, and a loop carries it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def write_if(writer: Writer, op: Operation) -> None:
-    """A branch that is never taken is left out."""
+    """Map an `if` to an If node. If its condition is constant, only the branch that is taken is written."""
     condition = _condition(writer, op.operand(0))
     if condition.array is not None:
         write_inline(writer, op, op.blocks[not condition.array.item()])
@@ -39,7 +39,7 @@ def write_if(writer: Writer, op: Operation) -> None:
 
 
 def write_inline(writer: Writer, op: Operation, block: Block) -> None:
-    """For a block that runs once, whatever the inputs."""
+    """Write the ops of a block that always runs once straight into the open body."""
     writer.write_block(block)
     for result, value in zip(op.results, _yielded(block), strict=False):
         if writer.is_needed(result):
@@ -47,7 +47,7 @@ def write_inline(writer: Writer, op: Operation, block: Block) -> None:
 
 
 def write_loop(writer: Writer, op: Operation) -> None:
-    """Only what is read again is carried."""
+    """Map a `while` to a Loop node, which carries only the values that are read again."""
     (block,), changed = op.blocks, writer.writes.within(op)
     places = [each.index for each in op.results if block.args[each.index].uses or writer.is_needed(each)]
     condition, *yields = _yielded(block)
@@ -85,7 +85,7 @@ def _yielded(block: Block) -> list[Value]:
 
 
 def _condition(writer: Writer, value: Value) -> Wire:
-    """A `vec` of conditions holds if all do."""
+    """Return a condition as one tensor. A `vec` of conditions holds if all of them do."""
     held = writer.read(value)
     condition, *others = held if isinstance(held, list) else [held]
     for other in others:
@@ -100,7 +100,10 @@ def _contradict(first: Wire, second: Wire) -> bool:
 
 
 def _conformed(writer: Writer, value: Value, blank: Wire) -> Wire:
-    """ONNX wants one dtype and one rank on every path, where Paddle passes any number for what is not yet assigned."""
+    """Convert a value to the dtype and rank of `blank`.
+
+    ONNX wants the same type on every path, but Paddle passes any number for a variable that is not yet assigned.
+    """
     wire, graph = writer.wire(value), writer.graph
     is_placeholder = value.op is not None and value.op.name == FULL and isinstance(writer.types.of(value), Tensor)
     if blank.is_sequence and is_placeholder:

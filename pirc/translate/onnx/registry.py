@@ -29,7 +29,7 @@ COMPLEX_MAPPINGS: dict[str, Mapping] = {}  # for when an operand is complex
 
 
 def maps(names: str, into: dict[str, Mapping] = MAPPINGS) -> Callable[[_Function], _Function]:
-    """Register the function for these ops, and so for their inplace variants."""
+    """Register the function as the mapping of these ops and of their inplace variants."""
 
     def register(function: _Function) -> _Function:
         assert into.keys().isdisjoint(op_names(names)), names
@@ -40,7 +40,7 @@ def maps(names: str, into: dict[str, Mapping] = MAPPINGS) -> Callable[[_Function
 
 
 def find_mapping(name: str, among: dict[str, Mapping] = MAPPINGS) -> Mapping | None:
-    """That of the op, or of the one whose inplace variant it is."""
+    """Look up an op's mapping. An inplace op uses that of its plain variant."""
     return among.get(name) or among.get(base_name(name))
 
 
@@ -50,7 +50,10 @@ def _parameters(mapping: Mapping) -> list[inspect.Parameter]:
 
 
 def keywords(mapping: Mapping, op: Operation, facts: OpFacts) -> dict[str, Any]:
-    """The attributes that the mapping names, with their defaults. One that this version has as an operand is none."""
+    """Collect the attributes that a mapping names, with their defaults.
+
+    An attribute is left out if this version of Paddle passes it as an operand.
+    """
     parameters = _parameters(mapping)
     given = {each.name for each in parameters[: len(op.operands)] if each.kind is each.POSITIONAL_OR_KEYWORD}
     takes_all, named = any(each.kind is each.VAR_KEYWORD for each in parameters), {each.name for each in parameters}
@@ -60,7 +63,7 @@ def keywords(mapping: Mapping, op: Operation, facts: OpFacts) -> dict[str, Any]:
 
 
 def items(listed: Listed) -> list[Size]:
-    """Each integer of a list: a number where it is known, and else a tensor."""
+    """Split a list of integers into its items. Each is a number if it is known, and otherwise a tensor."""
     if isinstance(listed, int | float):
         return [int(listed)]
     if not isinstance(listed, Wire):
@@ -72,7 +75,7 @@ def items(listed: Listed) -> list[Size]:
 
 
 def ints(listed: Listed, what: str = "axes") -> list[int]:
-    """A list that ONNX needs before the run."""
+    """Return a list that ONNX needs before the run, or raise Unmappable if it is computed."""
     numbers = [item for item in items(listed) if isinstance(item, int)]
     if len(numbers) != len(items(listed)):
         raise Unmappable(f"its {what} are known only at run time")
@@ -80,22 +83,17 @@ def ints(listed: Listed, what: str = "axes") -> list[int]:
 
 
 def axis_in(listed: Listed, rank: int) -> int:
-    """One axis, from the front."""
+    """Return a constant axis, counted from the front."""
     return ints(listed)[0] % max(rank, 1)
 
 
 def number_in(given: Wire | float | str) -> Any:
-    """The Python number in an attribute or a constant; None for any other tensor."""
+    """Return the Python number in an attribute or a constant, or None for a computed tensor."""
     if isinstance(given, Wire):
         return None if given.array is None else given.array.item()
     return float(given) if isinstance(given, str) else given
 
 
 def scalar(g: Graph, given: Wire | float | str, dtype: DType) -> Wire:
-    """An attribute, or a tensor of one element, as a tensor without axes."""
+    """Convert an attribute, or a tensor of one element, to a tensor without axes."""
     return given.scalar().cast(dtype) if isinstance(given, Wire) else g.constant(number_in(given), dtype)
-
-
-def channel_axis(data_format: str) -> int:
-    """Where a layout such as NHWC has its channels."""
-    return -1 if data_format.endswith("C") else 1

@@ -62,7 +62,7 @@ class Model:
         self._check()
 
     def _check(self) -> None:
-        """The large weights stand in as inputs, so that the check copies none."""
+        """Run ONNX's checker. The large weights are declared as inputs for it, so that it does not copy them."""
         onnx, inputs = self._onnx, self._proto.graph.input
         fed = len(inputs)
         inputs.extend(self._declared(wire, True) for wire in self._large)
@@ -179,7 +179,7 @@ class Model:
         return self._code(value) if isinstance(value, DType) else value
 
     def _declared(self, wire: Wire, names_sizes: bool, has_shape: bool = True) -> Any:
-        """A size that changes from one iteration to the next must have no name."""
+        """Describe a wire's type. Sizes are named only with `names_sizes`, since in a loop they may change."""
         helper, name, code = self._onnx.helper, self._name(wire), self._code(wire.dtype)
         if wire.is_sequence:
             return helper.make_tensor_sequence_value_info(name, code, None)
@@ -198,7 +198,7 @@ class Model:
 
 
 def _size_names(translation: Translation) -> dict[str, str]:
-    """By symbol: `x_0` for an input's axis, or the name of an earlier one that the program needs it to equal."""
+    """Name the symbols of the inputs' sizes, such as `x_0`. Sizes that must be equal share the first name."""
     types = translation.types
     names = {key: f"{name}_{axis}" for key, (name, axis) in types.input_symbols.items()}
     order = list(names.values())

@@ -12,11 +12,11 @@ from pirc.ir import DType
 
 
 class Unmappable(Exception):
-    """Why an op cannot be exported, as words to follow its name."""
+    """An op cannot be exported. The message says why, and is printed after the op's name."""
 
 
 class NeedsOpset(Unmappable):
-    """A newer opset has what is lacking."""
+    """An op can be exported, but only in a newer opset."""
 
     def __init__(self, opset: int) -> None:
         super().__init__(f"it needs opset {opset}")

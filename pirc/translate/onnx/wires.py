@@ -38,18 +38,18 @@ class Wire:
         self.node: Node | None = None
         self.name = ""  # that of an input or a weight
         self.elements: tuple[Element, ...] | None = None  # of a shape, as type inference knows them
-        self.is_value = False  # it holds a value of the program, and is no mere step towards one
+        self.is_value = False  # it holds a value of the program, and not an intermediate of a mapping
 
     @property
     def dims(self) -> Dims:
-        """Its sizes, of which some may be open."""
+        """The tensor's sizes, of which some may be open. Raises Unmappable if its rank is not known."""
         if self.known_dims is None:
             raise Unmappable("the rank of a tensor is known only at run time")
         return self.known_dims
 
     @property
     def rank(self) -> int:
-        """The number of its axes."""
+        """The number of axes. Raises Unmappable if that is not known."""
         return len(self.dims)
 
     @property
@@ -58,11 +58,11 @@ class Wire:
         return self.known_dims is not None and all(size == 1 for size in self.known_dims)
 
     def made_by(self, *kinds: str) -> Node | None:
-        """Its node, if that is of one of these kinds."""
+        """Return the node that makes this tensor, if it is of one of these kinds."""
         return self.node if self.node is not None and self.node.kind in kinds else None
 
     def apply(self, kind: str, *others: Operand | None, **attrs: Any) -> Wire:
-        """An operator whose result has this shape, or for an elementwise one that of all its operands."""
+        """Add a node with this as its first input. The result has this shape, broadcast if the node is elementwise."""
         return self.graph.op(kind, self, *others, dims=self.known_dims, **attrs)
 
     def __add__(self, other: Operand) -> Wire:
@@ -75,7 +75,7 @@ class Wire:
         return self if _is_number(other, 1) else self.apply("Mul", other)
 
     def __truediv__(self, other: Operand) -> Wire:
-        """Integers round towards zero."""
+        """Divide. Unlike in NumPy, a quotient of integers is rounded towards zero."""
         return self if _is_number(other, 1) else self.apply("Div", other)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -121,7 +121,7 @@ class Wire:
         return self.graph.op("MatMul", self, other, dims=(*batch, *self.dims[-2:-1], *other.dims[1:][-1:]))
 
     def equals(self, other: Operand) -> Wire:
-        """Element by element."""
+        """Compare element by element. `==` compares the wires themselves."""
         return self.apply("Equal", other)
 
     def at_least(self, other: Operand) -> Wire:
@@ -137,7 +137,7 @@ class Wire:
         return self.graph.op("Where", self, if_true, if_false)
 
     def cast(self, dtype: DType) -> Wire:
-        """In another element type. A round trip that loses nothing is left out."""
+        """Convert to another dtype. A cast back to a dtype from which nothing was lost is left out."""
         if dtype is self.dtype:
             return self
         if (cast := self.made_by("Cast")) and (source := cast.operand(0)).dtype is dtype:
@@ -148,30 +148,30 @@ class Wire:
         return self.graph.op("Cast", self, dtype=dtype, to=dtype)
 
     def size(self, axis: int) -> Wire:
-        """As a vector of one int64."""
+        """Return the size of an axis, as a vector of one int64."""
         axis %= self.rank
         return self.graph.held_size(self.dims[axis]) or self.graph.measure(self, axis, axis + 1)
 
     def sizes(self, start: int = 0, stop: int | None = None) -> list[Size]:
-        """Those of a range of axes, as numbers where they are known."""
+        """Return the sizes of a range of axes, as numbers where they are known."""
         axes = range(self.rank)[start:stop]
         return [size if isinstance(size := self.dims[axis], int) else self.size(axis) for axis in axes]
 
     def shape(self) -> Wire:
-        """As a vector of int64."""
+        """Return the shape as a vector of int64, which is a constant if all sizes are known."""
         if self.known_dims is not None and isinstance(product(size or 1 for size in self.known_dims), int):
             return self.graph.constant(self.known_dims, DType.INT64)
         rank = UNKNOWN if self.known_dims is None else self.rank
         return self.graph.op("Shape", self, dtype=DType.INT64, dims=[rank])
 
     def count(self) -> Wire:
-        """The number of its elements, with no axes."""
+        """Return the number of elements, as a tensor without axes."""
         if isinstance(count := product(self.dims), int):
             return self.graph.constant(count, DType.INT64)
         return self.graph.op("Size", self, dtype=DType.INT64, dims=())
 
     def reshape(self, *sizes: Size) -> Wire:
-        """One size may be -1. Without that, a size of 0 is meant, and does not copy one."""
+        """Give the tensor these sizes, of which one may be -1. If none is, a 0 means an empty axis."""
         dims = [UNKNOWN if _is_number(size, -1) else size_in(size) for size in sizes]
         if dims.count(UNKNOWN) == 1 and isinstance(count := product(self.dims), int):
             rest = product(size for size in dims if size is not UNKNOWN)
@@ -188,7 +188,10 @@ class Wire:
         return g.branch(self.count().equals(0), empty, filled)[0]
 
     def regrouped(self, dims: Sequence[Dim]) -> Wire | None:
-        """Reshaped by a constant, in which 0 copies a size and -1 is the rest; None if no constant can say it."""
+        """Reshape with a constant shape, in which 0 copies a size and -1 stands for the rest.
+
+        Returns None if no constant can describe these sizes.
+        """
         source: Wire | None = self
         while source is not None and source.known_dims is not None:
             if are_same(source.dims, dims):
@@ -215,17 +218,17 @@ class Wire:
         )
 
     def flat(self) -> Wire:
-        """As a vector."""
+        """Lay the elements out as a vector."""
         return self if self.known_dims and self.rank == 1 else self.reshape(-1)
 
     def scalar(self) -> Wire:
-        """Its one element, with no axes."""
+        """Return the only element, as a tensor without axes."""
         if (shape := self.made_by("Shape")) and "start" in shape.attrs:
             return shape.operand(0).shape().take(shape.attrs["start"])
         return self.reshape()
 
     def unsqueeze(self, *axes: int) -> Wire:
-        """The axes are those of the result."""
+        """Insert axes of size 1. The positions are those that they have in the result."""
         if not axes:
             return self
         dims, places = list(self.dims), sorted(axis % (self.rank + len(axes)) for axis in axes)
@@ -239,7 +242,7 @@ class Wire:
         return self.graph.op("Unsqueeze", self, places, dims=dims)
 
     def squeeze(self, *axes: int) -> Wire:
-        """Without these axes of size 1."""
+        """Drop these axes, which must have a size of 1."""
         if not axes:
             return self
         places = sorted({axis % self.rank for axis in axes})
@@ -249,11 +252,11 @@ class Wire:
         return self.graph.op("Squeeze", self, places, dims=dims)
 
     def along(self, axis: int, rank: int) -> Wire:
-        """Its elements, shaped to broadcast along one axis of a tensor of this rank."""
+        """Shape the elements so that they broadcast along one axis of a tensor of this rank."""
         return self.flat().unsqueeze(*range(1, rank - axis % rank))
 
     def transpose(self, *axes: int) -> Wire:
-        """With its axes in this order."""
+        """Put the axes in this order. Two transposes in a row become one."""
         perm, source = [axis % self.rank for axis in axes], self
         dims = [self.dims[axis] for axis in perm]
         if earlier := self.made_by("Transpose"):
@@ -261,7 +264,7 @@ class Wire:
         return source if perm == sorted(perm) else self.graph.op("Transpose", source, dims=dims, perm=perm)
 
     def moveaxis(self, source: int, target: int) -> Wire:
-        """With one axis in another place."""
+        """Move one axis to another position."""
         perm = [axis for axis in range(self.rank) if axis != source % self.rank]
         perm.insert(target % self.rank, source)
         return self.transpose(*perm)
@@ -273,7 +276,7 @@ class Wire:
         return self if are_same(dims, self.dims) else self.graph.op("Expand", self, vector, dims=dims)
 
     def take(self, index: Wire | int | Sequence[int], axis: int = 0) -> Wire:
-        """The elements at these places on an axis."""
+        """Gather the elements at these indices along an axis."""
         index, axis = index if isinstance(index, Wire) else self.graph.constant(index, DType.INT64), axis % self.rank
         dims = (*self.dims[:axis], *index.dims, *self.dims[axis + 1 :])
         return self.graph.op("Gather", self, index, dims=dims, axis=axis)
@@ -283,7 +286,10 @@ class Wire:
         return self.graph.op("GatherElements", self, index, dims=index.dims, axis=axis % self.rank)
 
     def put_along(self, index: Wire, values: Wire, axis: int, reduction: str = "none") -> Wire:
-        """A copy with the values put in. Unlike ScatterND, ONNX Runtime goes through repeated places in order."""
+        """Return a copy with the values put at these indices.
+
+        This uses ScatterElements, since ONNX Runtime handles repeated indices in order there, and not in ScatterND.
+        """
         if reduction == "none":
             return self.apply("ScatterElements", index, values, axis=axis % self.rank)
         self.graph.require(18 if reduction in ("max", "min") else 16)
@@ -292,15 +298,15 @@ class Wire:
         return self.cast(dtype).apply("ScatterElements", index, values.cast(dtype), **attrs).cast(self.dtype)
 
     def compress(self, mask: Wire, axis: int = 0) -> Wire:
-        """What a vector of booleans selects on an axis."""
+        """Keep the elements along an axis that a vector of booleans selects."""
         return self.take(mask.nonzero()[0], axis)
 
     def nonzero(self) -> Wire:
-        """A row for each axis, and a column for each element that is not zero."""
+        """Find the elements that are not zero. The result has a row for each axis and a column for each element."""
         return self.graph.op("NonZero", self.cast(DType.BOOL), dtype=DType.INT64, dims=[self.rank, UNKNOWN])
 
     def sliced(self, cuts: dict[int, tuple[Size, Size, Size]]) -> Wire:
-        """By a start, an end and a step for each axis, as ONNX reads them."""
+        """Slice several axes, each by a start, an end and a step as ONNX reads them."""
         dims, kept = list(self.dims), {}
         for axis, (start, end, step) in cuts.items():
             size, dims[axis] = dims[axis], UNKNOWN
@@ -319,11 +325,11 @@ class Wire:
         return self.graph.op("Slice", self, *map(self.graph.vector, bounds), dims=dims)
 
     def cut(self, axis: int, start: Size, end: Size = END, step: Size = 1) -> Wire:
-        """A slice of one axis."""
+        """Slice one axis."""
         return self.sliced({axis: (start, end, step)})
 
     def flip(self, *axes: int) -> Wire:
-        """Mirrored along these axes."""
+        """Reverse the order of the elements along these axes."""
         return self.sliced(dict.fromkeys(axes, (-1, -END, -1)))
 
     def __getitem__(self, key: Any) -> Wire:
@@ -342,7 +348,7 @@ class Wire:
         return result.unsqueeze(*(axis for axis, item in enumerate(kept) if item is None))
 
     def reduce(self, kind: str, axes: Sequence[int], keepdims: bool = False) -> Wire:
-        """`kind` is Sum, Max and so on. With no axes, nothing is reduced."""
+        """Reduce over some axes. `kind` is Sum, Max and so on. If no axis is given, nothing is reduced."""
         if not (places := sorted({axis % self.rank for axis in axes})):
             return self
         dims = [1 if axis in places else size for axis, size in enumerate(self.dims) if keepdims or axis not in places]
@@ -351,26 +357,29 @@ class Wire:
         return self.graph.op(f"Reduce{kind}", self, dims=dims, axes=places, keepdims=int(keepdims))
 
     def sum(self, *axes: int, keepdims: bool = False) -> Wire:
-        """Booleans are counted."""
+        """Add up over some axes. Booleans are counted in int64."""
         return (self.cast(DType.INT64) if self.dtype is DType.BOOL else self).reduce("Sum", axes, keepdims)
 
     def any(self, *axes: int, keepdims: bool = False) -> Wire:
-        """Of booleans. Unlike a maximum, a count is defined for no elements too."""
+        """Whether any boolean along some axes is true.
+
+        It counts them, since a maximum of no elements is not defined.
+        """
         return self.sum(*axes, keepdims=keepdims) > 0
 
     def cumsum(self, axis: int, **attrs: int) -> Wire:
-        """Booleans are counted."""
+        """Compute running sums along an axis. Booleans are counted in int64."""
         terms = self.cast(DType.INT64) if self.dtype is DType.BOOL else self
         return terms.apply("CumSum", self.graph.constant(axis % self.rank, DType.INT64), **attrs)
 
     def argmax(self, axis: int, keepdims: bool = True, kind: str = "ArgMax") -> Wire:
-        """The first place of the largest element."""
+        """Find the index of the largest element along an axis, and the first such index if there is a tie."""
         axis %= self.rank
         dims = (*self.dims[:axis], *[1] * keepdims, *self.dims[axis + 1 :])
         return self.graph.op(kind, self, dtype=DType.INT64, dims=dims, axis=axis, keepdims=int(keepdims))
 
     def top(self, count: Size | None = None, axis: int = -1, largest: bool = True) -> tuple[Wire, Wire]:
-        """The best elements, by default all, and their places. Equal ones keep their order."""
+        """Return the largest elements, by default all, in order and with their indices. Equal ones keep their order."""
         axis %= self.rank
         wanted = self.size(axis) if count is None else self.graph.vector([count])
         dims = (*self.dims[:axis], self.dims[axis] if count is None else size_in(count), *self.dims[axis + 1 :])
@@ -380,7 +389,7 @@ class Wire:
         return values.cast(self.dtype), places
 
     def pad(self, widths: Sequence[tuple[Size, Size]], value: Operand = 0, mode: str = "constant") -> Wire:
-        """The widths are those before and after each of the last axes."""
+        """Pad the last axes. Each pair in `widths` is the padding before and after one axis."""
         pairs = [*[(0, 0)] * (self.rank - len(widths)), *widths]
         if all(_is_number(width, 0) for pair in pairs for width in pair):
             return self
@@ -406,7 +415,7 @@ def _axes_of(node: Node) -> list[int] | None:
 
 
 def sizes_in(vector: Wire) -> list[Dim]:
-    """What is known of the integers of a small tensor."""
+    """Return what is known of each integer in a small tensor."""
     if vector.array is not None:
         return [int(number) for number in vector.array.flat]
     if vector.elements is not None:
@@ -421,7 +430,7 @@ def sizes_in(vector: Wire) -> list[Dim]:
 
 
 def size_in(size: Size) -> Dim:
-    """What is known of one integer."""
+    """Return what is known of one integer: a number, a formula, or nothing."""
     return sizes_in(size)[0] if isinstance(size, Wire) else size
 
 

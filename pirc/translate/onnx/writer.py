@@ -27,6 +27,7 @@ from pirc.ops.structure import COMBINE, FETCH, INPUTS, OUTPUTS, YIELD
 from pirc.ops.table import OpFacts
 from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector, declared
 from pirc.saved.writer import is_unread_stack
+from pirc.translate.later_readers import ASSIGNMENTS
 from pirc.translate.onnx import DEFAULT_OPSET, regions, standard
 from pirc.translate.onnx.graph import MOST_FOLDED, MOST_SHARED, Graph
 from pirc.translate.onnx.ops.signals import complex_mapping
@@ -35,14 +36,13 @@ from pirc.translate.onnx.registry import find_mapping, keywords
 from pirc.translate.onnx.standard import NeedsOpset, Unmappable
 from pirc.translate.onnx.wires import PARTS, Complex, Wire, are_same
 from pirc.translate.onnx.writes import Writes
-from pirc.translate.watchers import ASSIGNMENTS
 
 _NEVER_FOLDED = op_names("create_array create_array_like")
 _TAKING_ANY_RANK = op_names("softmax matmul dropout assign")
 
 
 class Translation(NamedTuple):
-    """A whole graph, whose inputs have their names."""
+    """A finished graph, with what saving it needs. Its inputs already have their names."""
 
     graph: Graph
     output_names: list[str]
@@ -51,7 +51,10 @@ class Translation(NamedTuple):
 
 
 def translate(context: AnalysisContext, opset: int | None = None) -> Translation:
-    """In this opset, or in the first from the default on that has all that is needed. Raises PirError."""
+    """Map a program to a graph, or raise PirError.
+
+    Without `opset`, it uses the first opset from the default on that has all the operators that are needed.
+    """
     program = context.program
     if program.is_fragment or program.free_values:
         raise PirError(program.location, "a fragment of a program cannot be saved as a model")
@@ -66,7 +69,7 @@ def translate(context: AnalysisContext, opset: int | None = None) -> Translation
 
 
 class Writer:
-    """Goes on past an op that it cannot map, so that all of them are named at once."""
+    """Walks a program and maps its ops. It goes on past an op that it cannot map, so one error names them all."""
 
     def __init__(self, context: AnalysisContext, opset: int) -> None:
         self.context, self.program, self.table = context, context.program, context.table
@@ -83,7 +86,7 @@ class Writer:
         self._unsteady = {key for key, (value, _) in types.origins.items() if types.shape(value) is None}
 
     def write(self) -> None:
-        """Fill the graph, and the refusals."""
+        """Map the whole program. Ops that cannot be mapped are collected in `refusals`."""
         self._write_inputs()
         self.write_block(self.program.block)
         if not self.outputs:
@@ -148,17 +151,17 @@ class Writer:
         return wire
 
     def is_needed(self, value: Value) -> bool:
-        """Whether anything reads it."""
+        """Whether a value is an output, or some op reads it."""
         return self.context.is_kept(value) or any(not is_unread_stack(user) for user in value.users)
 
     def read(self, value: Value | None) -> Any:
-        """What a value holds now. A `vec` holds references, so it shows later writes to its items."""
+        """Return what a value holds now. A `vec` holds references, so it shows later writes to its items."""
         if value is not None and value.op is not None and value.op.name == COMBINE:
             return list(map(self.read, value.op.operands))
         return None if value is None else self.held[value]
 
     def wire(self, value: Value) -> Wire:
-        """The same, where it must be one tensor or one tensor array."""
+        """Return what a value holds now, which must be one tensor or one tensor array."""
         held = self.read(value)
         if isinstance(held, Complex):
             raise Unmappable(f"{value} is complex, and ONNX Runtime has no such tensors")
@@ -167,7 +170,7 @@ class Writer:
         return held
 
     def blank(self, value: Value) -> Wire:
-        """A wire of the value's type, that nothing makes yet."""
+        """Make a wire of the value's type that no node produces yet."""
         inferred = self._inferred(value)
         if isinstance(inferred, TensorArray):
             return Wire(self.graph, inferred.dtype, None, is_sequence=True)
@@ -192,7 +195,7 @@ class Writer:
         return inferred.like(UNKNOWN if symbols_of(size) & self._unsteady else size for size in inferred.dims)
 
     def write_block(self, block: Block) -> None:
-        """Into the open body."""
+        """Map the ops of a block into the open body."""
         origin = self.graph.origin
         for op in block:
             if op.name in INPUTS or op.name in (YIELD, COMBINE) or is_unread_stack(op):
@@ -285,7 +288,7 @@ class Writer:
                 wire.known_dims, wire.is_value = (UNKNOWN,) * wire.rank, False
 
     def _folded(self, op: Operation, facts: OpFacts, operands: list[Any]) -> list[Any]:
-        """The results as constants, if that is what they are."""
+        """Compute an op's results as constants. Returns an empty list if they are not constant, or are too large."""
         if len(op.results) == 1 and self.types.is_known(op.result) and not (self._unsteady or facts.writes):
             tensor = self.graph.result
             return [self.graph.constant(np.array(tensor.values or ()).reshape(tensor.shape), tensor.dtype)]
@@ -304,7 +307,7 @@ class Writer:
         return [] if why_implementation_defined(op, arrays, results) else list(map(self._constant, results))
 
     def _widens_weight(self, held: Any) -> bool:
-        """One that is stored in fewer bits stays so. A runtime widens it when it loads the file."""
+        """Whether a cast widens a weight that is stored in fewer bits. It is not folded, so the file stays small."""
         is_weight = isinstance(held, Wire) and bool(held.name) and held.array.size > MOST_SHARED
         return is_weight and self.graph.result.dtype.is_float and held.dtype.byte_count < 4
 
@@ -327,7 +330,7 @@ class Writer:
         return list(made) if isinstance(made, tuple) else [made]
 
     def hold(self, value: Value, made: Any) -> None:
-        """Note what a result is, in its inferred type."""
+        """Record the wire for a result, after converting it to the result's inferred type."""
         self.held[value] = held = self._typed(made, self._inferred(value))
         elements = None if self._unsteady else self.types.elements(value)
         if isinstance(held, Wire) and held.array is None and held.dtype.is_integer and elements and held.rank < 2:
@@ -358,7 +361,7 @@ class Writer:
         return wire
 
     def _from_sizes(self, wire: Wire, elements: tuple[Any, ...]) -> Wire:
-        """A list of sizes straight from the tensors that have them, and not by the way that the program takes."""
+        """Read a list of sizes straight from the tensors that have them, skipping the program's own arithmetic."""
         if wire.made_by("Shape") or any(isinstance(element, float) for element in elements):
             return wire
         sizes = [size for size in map(self.graph.held_size, elements) if size]

@@ -14,7 +14,7 @@ from pirc.saved.weights import DTYPE_CODES, DTYPES_BY_CODE
 from pirc.translate.pdmodel.schema import AttrType, VarKind, messages
 
 _PADDLE_2_6_2 = 2006002
-# The encoded starts of the attributes that say only where an op came from. Call stacks are most of a file.
+# The encoded starts of the attributes that say only where an op came from. OpReader stacks are most of a file.
 _PROVENANCE = tuple(
     bytes([0x0A, len(name)]) + name
     for name in (b"op_callstack", b"op_namescope", b"op_role", b"op_role_var", b"op_device", b"with_quant_attr")
@@ -28,7 +28,7 @@ class Damaged(Exception):
     """The file is not as Paddle writes it."""
 
 
-class Named(tuple[str, ...]):
+class VariableNames(tuple[str, ...]):
     """The variables that an attribute names in place of a value."""
 
     __slots__ = ()
@@ -36,7 +36,7 @@ class Named(tuple[str, ...]):
 
 @dataclass(eq=False, slots=True)
 class OldVar:
-    """A variable. Its dtype and sizes are only what the exporter last thought of it."""
+    """A variable. Its dtype and sizes are those that the exporter last inferred, and may be wrong."""
 
     name: str
     kind: int = VarKind.TENSOR
@@ -69,17 +69,17 @@ class OldBlock:
     ops: list[OldOp] = field(default_factory=list)
 
 
-class Kept(NamedTuple):
-    """What an op that was not translated needs in order to be written again."""
+class UntranslatedOp(NamedTuple):
+    """An op that was not translated, with what is needed to write it again."""
 
     old: OldOp
     reason: str
     is_whole: bool  # its operands and results are all that it takes and gives
 
 
-def named_in_attributes(op: OldOp) -> list[Named]:
+def named_in_attributes(op: OldOp) -> list[VariableNames]:
     """The variables that an op reads through its attributes."""
-    return [value for value in op.attrs.values() if type(value) is Named]
+    return [value for value in op.attrs.values() if type(value) is VariableNames]
 
 
 def decode(data: bytes, place: Location) -> list[OldBlock]:
@@ -159,7 +159,13 @@ class _Decoder:
             items = list(map(_text, items))
         elif type.name.startswith("SCALAR"):
             items = list(map(_number, items))
-        value = Named(items) if type.name.startswith("VAR") else tuple(items) if type.name.endswith("S") else items[0]
+        value = (
+            VariableNames(items)
+            if type.name.startswith("VAR")
+            else tuple(items)
+            if type.name.endswith("S")
+            else items[0]
+        )
         known = self.attributes[data] = _word(message.name), type, value
         return known
 

@@ -11,7 +11,7 @@ from typing import Any
 from pirc.ir import DType
 from pirc.limits import MAX_RANK
 from pirc.saved.weights import DTYPE_CODES
-from pirc.translate.pdmodel.descs import Named, OldBlock, OldOp, OldVar, named_in_attributes
+from pirc.translate.pdmodel.descs import OldBlock, OldOp, OldVar, VariableNames, named_in_attributes
 from pirc.translate.pdmodel.emitter import Untranslatable, float32
 from pirc.translate.pdmodel.schema import AttrType, VarKind
 from pirc.translate.pdmodel.table import old_facts
@@ -75,7 +75,7 @@ class Draft:
         self._numbers = count()
 
     def named(self, var: OldVar) -> OldVar:
-        """Declare a variable whose name was kept for it."""
+        """Declare an input, an output or a weight under its own name."""
         _require_held(var.dtype, var.dims)
         return self.blocks[0].vars.setdefault(var.name, var)
 
@@ -87,12 +87,12 @@ class Draft:
         return var
 
     def like(self, stem: str, var: OldVar) -> OldVar:
-        """A new variable of the same type."""
+        """Declare a new variable of the same type as another."""
         return self.variable(stem, var.dtype, var.dims, VarKind(var.kind))
 
     @contextmanager
     def inner_block(self, block: OldBlock | None = None) -> Iterator[OldBlock]:
-        """Write for a while to a block inside the current one, which is new unless it is given."""
+        """Send new ops to a block inside the current one. The block is new unless it is given."""
         if block is None:
             self.blocks.append(block := OldBlock(len(self.blocks), self.block.index))
         outer, self.block = self.block, block
@@ -108,7 +108,7 @@ class Draft:
         values = {**{key: value for key, value in facts.defaults.items() if value is not None}, **attrs}
         types: dict[str, AttrType] = {}
         for key, value in values.items():
-            if isinstance(value, Named):
+            if isinstance(value, VariableNames):
                 types[key] = AttrType.VAR
             else:
                 types[key] = facts.types[key] if key in facts.types else _UNREGISTERED_TYPES[value.__class__]
@@ -117,7 +117,7 @@ class Draft:
         return op
 
     def apply(self, type: str, inputs: Slots, dtype: DType, dims: Sequence[int], /, **attrs: Any) -> OldVar:
-        """The first output of a new op."""
+        """Append an op, and return the new variable that holds its first output."""
         facts, result = old_facts(type), self.variable(type, dtype, dims)
         assert facts is not None, type
         self.emit(type, inputs, {next(iter(facts.outputs)): result}, attrs)
@@ -142,7 +142,7 @@ class Draft:
         return x if x.dims == tuple(dims) else self.apply("reshape2", {"X": x}, x.dtype, dims, shape=dims)
 
     def item(self, x: OldVar, index: int) -> OldVar:
-        """One element of a tensor of rank 1, still of rank 1."""
+        """Slice one element out of a vector. The result is still a vector."""
         bounds = {"axes": [0], "starts": [index], "ends": [index + 1], "infer_flags": [1]}
         return self.apply("slice", {"Input": x}, x.dtype, [1], **bounds)
 
@@ -179,7 +179,7 @@ class Draft:
         return self.cast(result, dtype, into)
 
     def finish(self) -> list[OldBlock]:
-        """Drop what nothing reads, and tell each op that has a block which outer variables that uses."""
+        """Drop the constants that nothing reads, and list on each control flow op the outer variables that it uses."""
         reads = Counter(name for block in self.blocks for op in block.ops for name in _read_by(op))
         for block in reversed(self.blocks):
             kept = []

@@ -92,7 +92,7 @@ def _completed(inferred: Inferred, declared: Inferred) -> Inferred:
 
 
 class Emitter:
-    """Appends typed ops. It has `make`, `full` and `tensor` as a `Replacement` does, so decompositions serve both."""
+    """Appends ops with inferred types. It is a `Maker`, so decompositions can build with it too."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
@@ -112,7 +112,7 @@ class Emitter:
             self.block = outer
 
     def tensor(self, value: Value | None) -> Tensor:
-        """What is known of a value that must be a tensor."""
+        """Return the inferred type of a value, or raise Untranslatable if it is no tensor."""
         if not isinstance(known := self.known[value], Tensor):
             raise Untranslatable("an operand is missing, or is no tensor")
         return known
@@ -131,7 +131,7 @@ class Emitter:
     def add(
         self, name: str, operands: Sequence[Value | None], attrs: Attributes, types: Sequence[Inferred]
     ) -> Operation:
-        """Append an op whose results are known already."""
+        """Append an op whose result types are known already."""
         op = Operation(name, operands, attrs)
         for index, inferred in enumerate(types):
             result = Value("", type_of(inferred), op, index)
@@ -143,7 +143,7 @@ class Emitter:
     def build(
         self, name: str, operands: Sequence[Value | None], attrs: Attributes, declared: Declared = tuple
     ) -> Operation:
-        """Append an op with the results that its rule gives."""
+        """Append an op, and infer the types of its results with its rule."""
         types = [*map(self.known.__getitem__, operands)]
         key = name, attrs.text, *types
         if (results := self._outcomes.get(key)) is None:
@@ -161,12 +161,12 @@ class Emitter:
         return self.add(name, operands, attrs, results)
 
     def make(self, name: str, /, *operands: Any, **attrs: Any) -> Value:
-        """The first result of a new op. A list of integers or a number stands for a constant."""
+        """Append an op and return its first result. A number or a list of integers becomes a constant operand."""
         name = f"pd_op.{name}"
         return self.build(name, [*map(self.operand, operands)], self.attributes(name, attrs)).result
 
     def operand(self, given: Any) -> Value | None:
-        """A value for what `make` takes."""
+        """Turn a number, a list of integers or a list of values into one operand."""
         if given is None or isinstance(given, Value):
             return given
         if isinstance(given, (int, float)):
@@ -188,12 +188,12 @@ class Emitter:
         return self.make("assign_value", dtype=dtype, place=ANYWHERE, shape=tuple(shape), values=tuple(numbers))
 
     def combine(self, items: Sequence[Value]) -> Value:
-        """The `vec` of these values."""
+        """Append a `builtin.combine`, and return the `vec` of these values."""
         vector = Vector(self.known[item] for item in items)
         return self.add(COMBINE, items, self.attributes(COMBINE, {}, 1), [vector]).result
 
     def items(self, vector: Value) -> Sequence[Value]:
-        """The values in a `vec`."""
+        """Append a `builtin.split`, and return the values in a `vec`."""
         known = self.known[vector]
         assert isinstance(known, Vector)
         return self.add(SPLIT, [vector], self.attributes(SPLIT, {}, len(known)), known).results
@@ -203,6 +203,6 @@ class Emitter:
         return value if self.tensor(value).dtype is dtype else self.make("cast", value, dtype=dtype)
 
     def erase_after(self, last: Operation | None) -> None:
-        """Take back the ops that were appended since that one."""
+        """Erase the ops that were appended after this one."""
         while self.block.last is not None and self.block.last is not last:
             self.block.last.erase()

@@ -13,12 +13,12 @@ from pirc.errors import Diagnostic, Location
 from pirc.ir import DType, Value
 from pirc.ops.constants import constant_ints
 from pirc.ops.tensors import TensorArray
-from pirc.translate.pdmodel.call import Call, dtype_of
 from pirc.translate.pdmodel.emitter import Untranslatable, unsized
+from pirc.translate.pdmodel.op_reader import OpReader, dtype_of
 from pirc.translate.pdmodel.schema import VarKind
 from pirc.translate.pdmodel.scopes import forced
 
-_Reader = Callable[[Call], object]
+_Reader = Callable[[OpReader], object]
 READERS: dict[str, _Reader] = {}
 _NO_END = 2**31 - 1
 _BY_LOD = "it tells the samples of a batch apart by LoD, which PIR does not have"
@@ -36,14 +36,14 @@ def _reads(names: str) -> Callable[[_Reader], _Reader]:
     return register
 
 
-def _is_array(call: Call, value: Value | None) -> bool:
+def _is_array(call: OpReader, value: Value | None) -> bool:
     return isinstance(call.emit.known[value], TensorArray)
 
 
 @_reads("elementwise_add elementwise_sub elementwise_mul elementwise_div elementwise_floordiv elementwise_mod")
 @_reads("elementwise_max elementwise_min elementwise_fmax elementwise_fmin elementwise_heaviside elementwise_pow")
 @_reads("equal not_equal greater_equal greater_than less_equal less_than")
-def _broadcasting(call: Call) -> None:
+def _broadcasting(call: OpReader) -> None:
     """The first axis of the operand of lower rank lines up with `axis` of the other."""
     axis = call.attribute("axis", -1)
     if axis != -1:
@@ -60,20 +60,20 @@ def _broadcasting(call: Call) -> None:
 
 
 @_reads("reduce_all reduce_any reduce_amax reduce_amin reduce_max reduce_min reduce_mean reduce_sum")
-def _reduction(call: Call) -> None:
+def _reduction(call: OpReader) -> None:
     if call.attribute("reduce_all"):
         call.changes.update(dim=(), reduce_all=False)
     call.by_table()
 
 
 @_reads("arg_max arg_min")
-def _position_of_extreme(call: Call) -> None:
+def _position_of_extreme(call: OpReader) -> None:
     if call.attribute("dtype") == -1:
         call.changes["dtype"] = 3
     call.by_table()
 
 
-def _filling(call: Call, dtype: DType) -> float:
+def _filling(call: OpReader, dtype: DType) -> float:
     """Return the fill value. The string attribute has the digits that the float one lacks."""
     text = call.attribute("str_value")
     number: float = float(text) if text else call.attribute("value")
@@ -83,7 +83,7 @@ def _filling(call: Call, dtype: DType) -> float:
 
 
 @_reads("fill_constant")
-def _constant(call: Call) -> None:
+def _constant(call: OpReader) -> None:
     emit, dtype = call.emit, dtype_of(call.attribute("dtype"))
     shape = call.operand("ShapeTensor/ShapeTensorList/shape")
     sizes = shape.op.attrs["value"] if shape and shape.op and shape.op.name == "pd_op.full_int_array" else None
@@ -95,18 +95,18 @@ def _constant(call: Call) -> None:
 
 
 @_reads("fill_constant_batch_size_like")
-def _constant_for_batch(call: Call) -> None:
+def _constant_for_batch(call: OpReader) -> None:
     call.changes["value"] = _filling(call, dtype_of(call.attribute("dtype")))
     call.by_table()
 
 
 @_reads("fill_zeros_like")
-def _zeros(call: Call) -> None:
+def _zeros(call: OpReader) -> None:
     call.assign("Out", call.emit.make("full_like", call.input("X"), 0.0, dtype=call.emit.tensor(call.input("X")).dtype))
 
 
 @_reads("fill_any_like")
-def _constant_like(call: Call) -> None:
+def _constant_like(call: OpReader) -> None:
     if call.attribute("dtype") == -1 and isinstance(number := call.attribute("value"), (int, float)):
         dtype = call.emit.tensor(call.input("X")).dtype
         call.assign("Out", call.emit.make("full_like", call.input("X"), number, dtype=dtype))
@@ -114,8 +114,8 @@ def _constant_like(call: Call) -> None:
         call.by_table()
 
 
-def _literal(call: Call, dtype: DType) -> Value:
-    """Paddle 2 has a list for each dtype, and Paddle 3 has one for all."""
+def _literal(call: OpReader, dtype: DType) -> Value:
+    """Read an op's literal values. Paddle 2 has a list attribute for each dtype, and Paddle 3 has one for all."""
     numbers = next(filter(None, map(call.attribute, (*_TYPED_LISTS, "values"))), ())
     kind = bool if dtype is DType.BOOL else int if dtype.is_integer else float if dtype.is_float else complex
     shape, values = call.attribute("shape", ()), tuple(map(kind, numbers))
@@ -127,12 +127,12 @@ def _literal(call: Call, dtype: DType) -> Value:
 
 
 @_reads("assign_value")
-def _assign_value(call: Call) -> None:
+def _assign_value(call: OpReader) -> None:
     call.assign("Out", _literal(call, dtype_of(call.attribute("dtype"))))
 
 
 @_reads("set_value")
-def _set_value(call: Call) -> None:
+def _set_value(call: OpReader) -> None:
     if "ValueTensor" not in call.old.inputs:
         call.given["ValueTensor"] = _literal(call, call.emit.tensor(call.input("Input")).dtype)
     if not call.attribute("steps") and "StepsTensorList" not in call.old.inputs:  # Paddle 2.0 had no steps
@@ -142,7 +142,7 @@ def _set_value(call: Call) -> None:
     call.by_table({3: _with_open_ends(call, ends, steps)})
 
 
-def _with_open_ends(call: Call, ends: Value, steps: Value) -> Value | None:
+def _with_open_ends(call: OpReader, ends: Value, steps: Value) -> Value | None:
     """Going backwards, the old op reaches the first element with an end of -1. PIR needs an open end for that."""
     emit, lasts, strides = call.emit, constant_ints(ends), constant_ints(steps)
     if min(strides or [0]) > 0 or min(lasts or [-1]) >= 0:
@@ -156,13 +156,13 @@ def _with_open_ends(call: Call, ends: Value, steps: Value) -> Value | None:
 
 
 @_reads("range")
-def _range(call: Call) -> None:
+def _range(call: OpReader) -> None:
     call.changes["dtype"] = call.emit.tensor(call.input("Start")).dtype
     call.by_table()
 
 
 @_reads("scale")
-def _scale(call: Call) -> None:
+def _scale(call: OpReader) -> None:
     if "BiasTensor" not in call.old.inputs:
         call.by_table()
         return
@@ -174,7 +174,7 @@ def _scale(call: Call) -> None:
 
 
 @_reads("pow")
-def _power(call: Call) -> None:
+def _power(call: OpReader) -> None:
     if "FactorTensor" not in call.old.inputs:
         call.by_table()
         return
@@ -184,13 +184,13 @@ def _power(call: Call) -> None:
 
 
 @_reads("round")
-def _round(call: Call) -> None:
+def _round(call: OpReader) -> None:
     call.assign("Out", round_half_away(call.emit, call.input("X")))
 
 
 @_reads("grid_sampler")
-def _grid_sample(call: Call) -> None:
-    """The nearest pixel is found by the old `round` too."""
+def _grid_sample(call: OpReader) -> None:
+    """The old op finds the nearest pixel as the old `round` does, so the grid is rounded beforehand."""
     if call.attribute("mode") == "nearest":
         if call.attribute("padding_mode") == "reflection":
             raise Untranslatable("halfway between two reflected pixels, Paddle 3 would take the other one")
@@ -200,7 +200,7 @@ def _grid_sample(call: Call) -> None:
 
 
 @_reads("hard_swish relu6 swish")
-def _fixed_activation(call: Call) -> None:
+def _fixed_activation(call: OpReader) -> None:
     usual = {"threshold": 6, "scale": 6, "offset": 3, "beta": 1}
     for key in (key for key, value in usual.items() if call.attribute(key, value) != value):
         message = f"{call.old.type} has {key}={call.attribute(key)}, which pirc ignores as Paddle has since 2.5"
@@ -211,15 +211,15 @@ def _fixed_activation(call: Call) -> None:
 
 
 @_reads("matmul")
-def _scaled_matmul(call: Call) -> None:
+def _scaled_matmul(call: OpReader) -> None:
     alpha, call.changes["alpha"] = call.attribute("alpha"), 1.0
     product = call.by_table().result
     if alpha != 1:
         call.assign("Out", call.emit.make("scale", product, alpha))
 
 
-def _as_matrix(call: Call, x: Value, row_axes: int) -> Value:
-    """The first axes make the rows, and the others the columns."""
+def _as_matrix(call: OpReader, x: Value, row_axes: int) -> Value:
+    """Reshape to a matrix. The first `row_axes` axes make the rows, and the others the columns."""
     rank = call.emit.tensor(x).rank
     if row_axes in (0, rank):
         return call.emit.make("reshape", x, [-1, 1] if row_axes else [1, -1])
@@ -229,12 +229,12 @@ def _as_matrix(call: Call, x: Value, row_axes: int) -> Value:
 
 
 @_reads("flatten flatten2")
-def _flatten(call: Call) -> None:
+def _flatten(call: OpReader) -> None:
     call.assign("Out", _as_matrix(call, call.input("X"), call.attribute("axis", 1)))
 
 
 @_reads("mul")
-def _mul(call: Call) -> None:
+def _mul(call: OpReader) -> None:
     emit, x, y = call.emit, call.input("X"), call.input("Y")
     kept, rank, columns = call.attribute("x_num_col_dims"), emit.tensor(x).rank, call.attribute("y_num_col_dims")
     if emit.tensor(y).rank != columns + 1:
@@ -244,15 +244,15 @@ def _mul(call: Call) -> None:
 
 
 @_reads("lookup_table")
-def _lookup_table(call: Call) -> None:
-    """Its ids have a last axis of 1."""
+def _lookup_table(call: OpReader) -> None:
+    """The ids of this old op have an extra last axis of size 1."""
     emit, ids = call.emit, call.input("Ids")
     ids = emit.make("reshape", ids, [0] * (emit.tensor(ids).rank - 1))
     call.assign("Out", emit.make("embedding", ids, call.input("W"), padding_idx=call.attribute("padding_idx")))
 
 
 @_reads("pad2d")
-def _pad2d(call: Call) -> None:
+def _pad2d(call: OpReader) -> None:
     emit, is_last = call.emit, call.attribute("data_format") == "NHWC"
     if "Paddings" in call.old.inputs:
         raise Untranslatable("its paddings are a tensor")
@@ -266,8 +266,8 @@ def _pad2d(call: Call) -> None:
 
 
 @_reads("bilinear_interp nearest_interp bicubic_interp trilinear_interp linear_interp")
-def _first_interpolation(call: Call) -> None:
-    """Its scale only sets the size of the result, where the later op also samples by it."""
+def _first_interpolation(call: OpReader) -> None:
+    """In these oldest ops, the scale only sets the size of the result. The later ops also sample by it."""
     emit, x, scale = call.emit, call.input("X"), call.attribute("scale", 0.0)
     keys = ("out_d", "out_h", "out_w", "interp_method", "align_corners", "align_mode")
     attrs = {key: call.attribute(key) for key in keys}
@@ -287,11 +287,11 @@ def _first_interpolation(call: Call) -> None:
 
 
 @_reads("linear_interp_v2 trilinear_interp_v2")
-def _linear_interpolation(call: Call) -> None:
+def _linear_interpolation(call: OpReader) -> None:
     call.assign("Out", _sampling_first_pixel(call, call.by_table().result))
 
 
-def _sampling_first_pixel(call: Call, resized: Value) -> Value:
+def _sampling_first_pixel(call: OpReader, resized: Value) -> Value:
     """For a result of one pixel, Paddle 2 samples the start of an axis. These ops of Paddle 3.3 sample its middle."""
     emit, op = call.emit, resized.op
     assert op is not None
@@ -307,7 +307,7 @@ def _sampling_first_pixel(call: Call, resized: Value) -> Value:
 
 
 @_reads("squeeze2")
-def _squeeze(call: Call) -> None:
+def _squeeze(call: OpReader) -> None:
     """The declared rank shows whether an axis of unknown size is dropped. Old files declare rank 1 for rank 0."""
     x, axes = call.emit.tensor(call.input("X")), call.attribute("axes")
     is_single = x.rank == len(axes) and set(x.shape) <= {1, -1} and call.output("Out").dims == (1,)
@@ -318,14 +318,14 @@ def _squeeze(call: Call) -> None:
 
 
 @_reads("split")
-def _split(call: Call) -> None:
+def _split(call: OpReader) -> None:
     if call.attribute("num"):
         call.changes["sections"] = ()
     call.by_table()
 
 
 @_reads("slice")
-def _slice(call: Call) -> None:
+def _slice(call: OpReader) -> None:
     x = call.input("Input")
     if not _is_array(call, x):
         if not call.attribute("infer_flags"):
@@ -338,8 +338,11 @@ def _slice(call: Call) -> None:
         call.assign("Out", call.emit.make("slice_array", x, *bounds))
 
 
-def _python_ends(call: Call, dropped: Sequence[int]) -> Value | None:
-    """Going backwards, the old op reaches the first element with an end of -1, and with no other."""
+def _python_ends(call: OpReader, dropped: Sequence[int]) -> Value | None:
+    """Convert the ends of a strided slice.
+
+    Going backwards, the old op reaches the first element with an end of -1, and with no other end.
+    """
     emit, x, axes = call.emit, call.input("Input"), call.attribute("axes")
     starts, ends, strides = (call.operand(f"{end}Tensor/{end}TensorList/{end.lower()}") for end in _BOUNDS)
     firsts, lasts, steps = (constant_ints(operand) for operand in (starts, ends, strides))
@@ -369,7 +372,7 @@ def _python_ends(call: Call, dropped: Sequence[int]) -> Value | None:
 
 
 @_reads("strided_slice")
-def _strided_slice(call: Call) -> None:
+def _strided_slice(call: OpReader) -> None:
     """PIR's op cannot drop axes, so a squeeze follows it."""
     emit = call.emit
     dropped, call.changes["decrease_axis"] = call.attribute("decrease_axis", ()), ()
@@ -384,15 +387,15 @@ def _strided_slice(call: Call) -> None:
 
 
 @_reads("roi_align roi_pool psroi_pool distribute_fpn_proposals warpctc edit_distance")
-def _counted(call: Call) -> None:
-    """Without an input that counts the rows of each sample, it goes by their LoD."""
+def _counted(call: OpReader) -> None:
+    """Without an input that counts the rows of each sample, these ops use LoD, which PIR lacks."""
     if call.old.inputs.keys().isdisjoint(("RoisNum", "LogitsLength", "HypsLength")):
         raise Untranslatable(_BY_LOD)
     call.by_table()
 
 
 @_reads("multiclass_nms multiclass_nms2 multiclass_nms3")
-def _suppression(call: Call) -> None:
+def _suppression(call: OpReader) -> None:
     """The oldest of these ops returns a single -1 if it finds nothing."""
     emit = call.emit
     if emit.tensor(call.input("Scores")).rank == 2 and "RoisNum" not in call.old.inputs:
@@ -405,31 +408,31 @@ def _suppression(call: Call) -> None:
 
 
 @_reads("batch_norm")
-def _batch_norm(call: Call) -> None:
-    """In training it updates the running statistics."""
+def _batch_norm(call: OpReader) -> None:
+    """In training mode, the old op updates the running statistics in place."""
     call.by_table(is_inplace=not uses_running_statistics(call.attribute))
 
 
 @_reads("matrix_rank")
-def _matrix_rank(call: Call) -> None:
+def _matrix_rank(call: OpReader) -> None:
     call.assign("Out", call.emit.cast(call.by_table().result, DType.INT32))
 
 
 @_reads("rnn")
-def _rnn(call: Call) -> None:
+def _rnn(call: OpReader) -> None:
     """PIR takes the state of its dropout as an operand."""
     call.by_table({4: call.emit.full(0, DType.UINT8)})
 
 
 @_reads("quantize_linear dequantize_linear")
-def _quantize(call: Call) -> None:
+def _quantize(call: OpReader) -> None:
     greatest = 2 ** min(call.attribute("bit_length") - 1, 31) - 1
     call.changes.update(qmin=call.attribute("qmin", -greatest - 1), qmax=call.attribute("qmax", greatest))
     call.by_table()
 
 
 @_reads("assign")
-def _assign(call: Call) -> None:
+def _assign(call: OpReader) -> None:
     var, reader = call.output("Out"), call.reader
     if reader.variables.is_dead(var) or call.old.inputs.get("X", [var.name]) == [var.name]:
         return
@@ -438,7 +441,7 @@ def _assign(call: Call) -> None:
 
 
 @_reads("write_to_array")
-def _write_to_array(call: Call) -> None:
+def _write_to_array(call: OpReader) -> None:
     emit, array, x = call.emit, call.reader.value(call.output("Out").name), call.input("X")
     if not _is_array(call, array):
         raise Untranslatable("it writes to what is no array")

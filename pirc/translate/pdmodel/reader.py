@@ -35,9 +35,9 @@ from pirc.saved.lines import PrintedSource, number_lines
 from pirc.saved.weights import Expected, Weights, find_weights
 from pirc.saved.writer import other_lines
 from pirc.text.numbering import renumber
-from pirc.translate.pdmodel.call import Call
-from pirc.translate.pdmodel.descs import Damaged, Kept, Named, OldOp, OldVar, decode
+from pirc.translate.pdmodel.descs import Damaged, OldOp, OldVar, UntranslatedOp, VariableNames, decode
 from pirc.translate.pdmodel.emitter import Emitter, Untranslatable
+from pirc.translate.pdmodel.op_reader import OpReader
 from pirc.translate.pdmodel.read_ops import READERS, SYNONYMS
 from pirc.translate.pdmodel.regions import Regions
 from pirc.translate.pdmodel.schema import AttrType, VarKind
@@ -99,10 +99,10 @@ def parse_pdmodel(data: bytes, path: str, has_files: bool = False) -> Program:
 
 
 def _untranslated(program: Program) -> list[Diagnostic]:
-    """One warning for each kind of op."""
+    """Make one warning for each kind of op that was not translated."""
     kinds: dict[tuple[str, str], list[Operation]] = defaultdict(list)
     for op in program.select(lambda op: op.name.startswith(OLD_DIALECT)):
-        assert isinstance(op.stored, Kept)
+        assert isinstance(op.stored, UntranslatedOp)
         kinds[op.stored.old.type, op.stored.reason].append(op)
     warnings = []
     for (name, reason), ops in kinds.items():
@@ -112,7 +112,7 @@ def _untranslated(program: Program) -> list[Diagnostic]:
 
 
 class Reader:
-    """Reads the blocks once. `stored` has the type of each weight."""
+    """Translates the blocks of one file, once. `stored` has the type of each weight."""
 
     def __init__(self, variables: Variables, stored: dict[str, TensorType], path: str) -> None:
         self.variables, self.stored, self.path = variables, stored, path
@@ -121,7 +121,7 @@ class Reader:
         self.emit = Emitter(self.program.block)
         self.scope = Scope(variables.blocks[0], self.program.block)
         self.regions = Regions(self)
-        self.plans: dict[Any, Any] = {}  # for `Call`, which works out once what a kind of op becomes
+        self.plans: dict[Any, Any] = {}  # for `OpReader`, which works out once what a kind of op becomes
         self._build = Builder(self.program, OpTable(RELEASE), names_results=False)
         self._parameter_entries = parameter_op(self._build, "", tensor_type((), DType.FLOAT32)).attrs.entries
         self._inferred = cache(inferred_from)
@@ -171,7 +171,7 @@ class Reader:
                 self.emit.make("assign_out_", last, initial.made)
 
     def read_block(self, scope: Scope) -> None:
-        """Append what the scope's old ops become."""
+        """Translate the old ops of a scope, and append the new ops to its block."""
         outer, self.scope = self.scope, scope
         try:
             with self.emit.inside(scope.block):
@@ -209,13 +209,13 @@ class Reader:
     def _read_plain(self, old: OldOp) -> None:
         if old.type in SYNONYMS:
             old = replace(old, type=SYNONYMS[old.type])
-        read, last, faults = READERS.get(old.type, Call.by_table), self.emit.block.last, self.emit.fault_count
-        call = Call(self, old)
+        read, last, faults = READERS.get(old.type, OpReader.by_table), self.emit.block.last, self.emit.fault_count
+        call = OpReader(self, old)
         read(call)
         if self.emit.fault_count > faults:
             # Before Paddle 2.5 a single number had one axis, and a file that counts on that declares it so.
             self.emit.erase_after(last)
-            read(call := Call(self, old, keeps_single_axes=True))
+            read(call := OpReader(self, old, keeps_single_axes=True))
         self.scope.bindings.update(call.assigned)
 
     def _keep(self, old: OldOp, reason: str) -> None:
@@ -225,7 +225,7 @@ class Reader:
         made = [self.find(name) for names in old.outputs.values() for name in names]
         operands = [self._value_or_none(self.find(name)) for name in used]
         typed = [(var, declared(var)) for var in made]
-        attrs = {key: tuple(value) if type(value) is Named else value for key, value in old.attrs.items()}
+        attrs = {key: tuple(value) if type(value) is VariableNames else value for key, value in old.attrs.items()}
         types = [like or Tensor((), DType.UNDEFINED) for _, like in typed]
         name = OLD_DIALECT + old.type.replace("@", "_")
         op = self.emit.add(name, operands, self.emit.attributes(name, attrs, 0) if attrs else NO_ATTRIBUTES, types)
@@ -236,7 +236,7 @@ class Reader:
             and None not in operands
             and all(like for _, like in typed)
         )
-        op.stored = Kept(old, reason, is_whole and Named not in map(type, old.attrs.values()))
+        op.stored = UntranslatedOp(old, reason, is_whole and VariableNames not in map(type, old.attrs.values()))
         self.scope.bindings.update(zip(made, op.results, strict=True))
 
     def _value_or_none(self, var: OldVar) -> Value | None:
@@ -250,7 +250,7 @@ class Reader:
         return self.scope.old.vars.get(name) or self.variables.find(name, self.scope.old)
 
     def binding(self, var: OldVar, scope: Scope | None = None) -> Binding:
-        """What a variable holds now."""
+        """Return what a variable holds at this point of the model. The value may not have been made yet."""
         holder = (scope or self.scope).holder(var)
         if var in holder.bindings:
             return holder.bindings[var]
@@ -259,7 +259,7 @@ class Reader:
         return self._initial[holder, var]
 
     def value(self, name: str) -> Value:
-        """The value of a variable that must have one."""
+        """Return the value of a variable, or raise Untranslatable if it has none."""
         var = self.find(name)
         value = forced(self.scope.bindings.get(var) or self.binding(var))
         if value is None:

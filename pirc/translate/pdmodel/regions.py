@@ -23,7 +23,7 @@ _MOST_ROUNDS = 100
 
 
 class _Choice(Deferred):
-    """A variable after an `if`: what each branch left in it."""
+    """The value of a variable after an `if`, which is what either branch left in it."""
 
     def __init__(self, regions: Regions, op: Operation, var: OldVar, sides: list[Binding]) -> None:
         super().__init__(lambda: regions.add_result(op, var, list(map(forced, self.sides))))
@@ -83,7 +83,7 @@ class Regions:
         reader.scope.bindings[var] = _Choice(self, op, var, sides)
 
     def choose(self, condition: Value, var: OldVar, if_true: Value, if_false: Value) -> Value | None:
-        """A new `if` that gives the variable one of two values."""
+        """Append an `if` that gives a variable one of two values, and return its result."""
         return self.add_result(self._new_if(condition), var, [if_true, if_false])
 
     def _copy_of_array(self, binding: Binding, block: Block) -> Value | None:
@@ -109,7 +109,7 @@ class Regions:
 
     @staticmethod
     def _precedes(binding: Binding, op: Operation) -> bool:
-        """Whether the op's branches can yield it. A constant is moved in front of the op to that end."""
+        """Whether a value is defined before an `if`, so that its branches can yield it. A constant is moved there."""
         producer = binding.op if isinstance(binding, (Value, _Choice)) else None
         if producer is None or producer.block is not op.block or not op.is_before(producer):
             return True
@@ -120,7 +120,7 @@ class Regions:
         return True
 
     def add_result(self, op: Operation, var: OldVar, values: Sequence[Value | None]) -> Value | None:
-        """Have the branches of an `if` yield these."""
+        """Give an `if` one more result, which its two branches yield these values for."""
         if not any(values):
             return None
         real = [value for value in values if value and not self._is_placeholder(value, values)]
@@ -140,7 +140,7 @@ class Regions:
 
     @staticmethod
     def _yield(block: Block, *values: Value) -> None:
-        """Ops may have been appended since the block last yielded."""
+        """Add values to a block's yield, and move the yield back to the end, since ops may have been appended."""
         end = next((op for op in reversed(block.ops) if op.name == YIELD), None)
         if end is not None:
             block.remove(end)
@@ -215,7 +215,7 @@ class Regions:
         return self._conformed(None if first is None or self._is_placeholder(first, [end]) else first, like)
 
     def _settle(self, body: OldBlock, var: OldVar, first: Value | None, argument: Value, end: Value | None) -> bool:
-        """Widen the type of a carried variable by what this reading showed. True if it had that type already."""
+        """Widen the type of a carried variable to cover this reading of the body. Returns True if it did not change."""
         now = self.emit.known[argument]
         if end is None or self._is_placeholder(end):
             return True
@@ -236,7 +236,7 @@ class Regions:
         return [like.like([1] * like.rank if is_real else _placeholder_shape(like))]
 
     def _common(self, values: Sequence[Value], likely_rank: int) -> Inferred:
-        """PIR gives a value one rank and one dtype. A single number can take any rank, and a literal any dtype."""
+        """Choose one type for all these values. A single number can take any rank, and a literal any dtype."""
         types = [self.emit.known[value] for value in values]
         if all(isinstance(each, TensorArray) for each in types):
             return types[-1]
@@ -302,7 +302,7 @@ def _is_alike(first: Inferred, second: Inferred) -> bool:
 
 
 def _joined(types: Sequence[Inferred]) -> Inferred:
-    """What holds of all of them, elements aside."""
+    """Return the most specific type that covers all of these, without any known elements."""
     result = types[0]
     if not isinstance(result, Tensor):
         return result

@@ -31,7 +31,7 @@ _MESSAGES = {
 
 
 class AttrType(IntEnum):
-    """An attribute's value is in the field that has the name of its type."""
+    """The type of an attribute. Its value is in the protobuf field of the same name."""
 
     INT, FLOAT, STRING, INTS, FLOATS, STRINGS, BOOLEAN, BOOLEANS, BLOCK = range(9)
     LONG, BLOCKS, LONGS, FLOAT64S, VAR, VARS, FLOAT64, SCALAR, SCALARS = range(9, 18)
@@ -48,7 +48,7 @@ class VarKind(IntEnum):
 
 
 def messages(place: Location) -> Any:
-    """The class of each message, by its name. `place` is the file that is blamed if protobuf is not installed."""
+    """Return the message classes as attributes. If protobuf is not installed, the error is reported at `place`."""
     try:
         return _classes()
     except ImportError:

@@ -35,12 +35,12 @@ Binding = Value | Deferred | None
 
 
 def forced(binding: Binding) -> Value | None:
-    """The value, made now if it was deferred."""
+    """Return the value of a binding, and make it now if it was deferred."""
     return binding.force() if isinstance(binding, Deferred) else binding
 
 
 def declared(var: OldVar) -> Inferred:
-    """What the file says of a variable; None if it holds no tensors."""
+    """Return the type that the file declares for a variable, or None if it holds no tensors."""
     if var.kind == VarKind.ARRAY:
         return TensorArray(var.dtype, None, Tensor([UNKNOWN] * len(var.dims), var.dtype))
     return (
@@ -87,7 +87,7 @@ class Variables:
         return var.is_persistable or self.reads[self.blocks[0]][var] > self.reads[block][var]
 
     def is_dead(self, var: OldVar) -> bool:
-        """Whether it is known that nothing reads it."""
+        """Whether it is known that no op reads the variable."""
         return bool(self.reads) and not var.is_persistable and not self.reads[self.blocks[0]][var]
 
     def _count(self, block: OldBlock, depth: int) -> None:
@@ -115,7 +115,7 @@ class Variables:
 
 
 class Scope:
-    """An old block while it is being read. What it has not assigned is as in the scope around it."""
+    """An old block that is being read. A variable that it has not assigned has its value from the scope around it."""
 
     def __init__(self, old: OldBlock, block: Block, parent: Scope | None = None) -> None:
         self.old, self.block, self.parent = old, block, parent

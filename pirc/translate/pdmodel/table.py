@@ -83,7 +83,7 @@ def _frozen(value: Any) -> Any:
 
 @cache
 def lines() -> list[tuple[str, str, str]]:
-    """For each row the new name, the old name, and the rest of its line."""
+    """Split the table into rows, each with the new name, the old name and the rest of its line."""
     found = []
     for line in _text("ops.txt").splitlines():
         names, _, rest = line.partition(" ")

@@ -12,10 +12,10 @@ from pirc.ops.structure import COMBINE
 from pirc.translate.pdmodel.descs import OldVar
 from pirc.translate.pdmodel.draft import dtype_code, filling
 from pirc.translate.pdmodel.emitter import Untranslatable, float32
-from pirc.translate.pdmodel.entry import Entry
+from pirc.translate.pdmodel.op_writer import OpWriter
 from pirc.translate.pdmodel.table import rows_of_new
 
-_Writer = Callable[[Entry], object]
+_Writer = Callable[[OpWriter], object]
 WRITERS: dict[str, _Writer] = {}
 # Their integer results are positions, and never negative.
 _POSITIONS = op_names("argmax argmin argsort topk nonzero nms kthvalue mode searchsorted randperm multinomial shape")
@@ -38,13 +38,13 @@ def is_writable(name: str) -> bool:
 
 
 @writes("assign assign_array assign_out_ share_data memcpy memcpy_d2h memcpy_h2d shadow_feed depend")
-def _copy(entry: Entry) -> None:
+def _copy(entry: OpWriter) -> None:
     entry.draft.assign(entry.var(next(iter(entry.operands))), entry.result())
 
 
 @writes("full")
-def _full(entry: Entry) -> None:
-    """A placeholder is declared as its variable is, and OpenVINO wants it to be so."""
+def _full(entry: OpWriter) -> None:
+    """A placeholder gets the declared type of the variable that it stands for, since OpenVINO requires that."""
     value, shape = entry.op.result, entry.attrs["shape"]
     if isinstance(value.type, TensorType) and entry.writer.is_placeholder(value):
         dims = [1 if size < 0 else size for size in value.type.shape]
@@ -58,7 +58,7 @@ def _number(value: float | str) -> float:
 
 
 @writes("full_int_array assign_value")
-def _literal(entry: Entry) -> None:
+def _literal(entry: OpWriter) -> None:
     result = entry.result()
     entry.draft.literal(
         entry.attrs["values" if "values" in entry.attrs else "value"], result.dtype, result.dims, result
@@ -66,7 +66,7 @@ def _literal(entry: Entry) -> None:
 
 
 @writes("full_with_tensor")
-def _full_with_tensor(entry: Entry) -> None:
+def _full_with_tensor(entry: OpWriter) -> None:
     dtype, numbers = entry.result().dtype, entry.numbers("value")
     if numbers is not None:
         entry.old_attrs.update(filling(numbers[0], dtype))
@@ -76,7 +76,7 @@ def _full_with_tensor(entry: Entry) -> None:
 
 
 @writes("full_like fill empty_like")
-def _full_like(entry: Entry) -> None:
+def _full_like(entry: OpWriter) -> None:
     """The old op takes only a finite float32, and has few kernels."""
     x, dtype = entry.var("x"), entry.result().dtype
     entry.operands.setdefault("value", [0])
@@ -92,13 +92,13 @@ def _full_like(entry: Entry) -> None:
 
 
 @writes("full_batch_size_like")
-def _full_for_batch(entry: Entry) -> None:
+def _full_for_batch(entry: OpWriter) -> None:
     entry.old_attrs.update(filling(_number(entry.attrs.pop("value")), entry.result().dtype))
     entry.by_table()
 
 
 @writes("shape shape64")
-def _shape(entry: Entry) -> None:
+def _shape(entry: OpWriter) -> None:
     result = entry.result()
     entry.draft.cast(
         entry.draft.apply("shape", {"Input": entry.var("input")}, DType.INT32, result.dims), result.dtype, result
@@ -106,12 +106,12 @@ def _shape(entry: Entry) -> None:
 
 
 @writes("cast")
-def _cast(entry: Entry) -> None:
+def _cast(entry: OpWriter) -> None:
     entry.draft.cast(entry.var("x"), entry.result().dtype, entry.result())
 
 
 @writes("arange")
-def _arange(entry: Entry) -> None:
+def _arange(entry: OpWriter) -> None:
     """The old op has the dtype of its operands."""
     for name in entry.operands:
         entry.operands[name] = entry.draft.cast(entry.var(name), entry.result().dtype)
@@ -120,21 +120,21 @@ def _arange(entry: Entry) -> None:
 
 @writes("acos acosh asin asinh atan atanh cos cosh erf erfinv exp expm1 log log10 log1p log2 reciprocal rsqrt")
 @writes("sigmoid sin sinh sqrt tan tanh digamma lgamma gammaln i0 i0e i1 i1e cumsum")
-def _widening(entry: Entry) -> None:
+def _widening(entry: OpWriter) -> None:
     """Paddle 3 takes integers for these, and converts them."""
     entry.operands["x"] = entry.draft.cast(entry.var("x"), entry.result().dtype)
     entry.by_table()
 
 
 @writes("atan2")
-def _angle(entry: Entry) -> None:
+def _angle(entry: OpWriter) -> None:
     """Paddle converts integers for this op, and OpenVINO does not."""
     entry.operands = {name: entry.draft.cast(entry.var(name), entry.result().dtype) for name in entry.operands}
     entry.by_table()
 
 
 @writes("linspace")
-def _linspace(entry: Entry) -> None:
+def _linspace(entry: OpWriter) -> None:
     """OpenVINO gives float32 for float64, so a cast follows, which in Paddle only copies."""
     result = entry.result()
     if result.dtype is not DType.FLOAT64:
@@ -150,19 +150,19 @@ def _linspace(entry: Entry) -> None:
 
 
 @writes("floor ceil trunc")
-def _whole_number(entry: Entry) -> None:
-    (_copy if entry.result().dtype.is_integer else Entry.by_table)(entry)
+def _whole_number(entry: OpWriter) -> None:
+    (_copy if entry.result().dtype.is_integer else OpWriter.by_table)(entry)
 
 
 @writes("round")
-def _round(entry: Entry) -> None:
+def _round(entry: OpWriter) -> None:
     if "decimals" in entry.attrs:
         raise Untranslatable("the old op rounds a half away from zero")
     entry.draft.emit("round", {"X": entry.var("x")}, {"Out": entry.result()})
 
 
-def _vector_and_axis(entry: Entry) -> tuple[OldVar, int] | None:
-    """Where the second operand is a vector that was reshaped to lie along one axis of the first."""
+def _vector_and_axis(entry: OpWriter) -> tuple[OldVar, int] | None:
+    """If the second operand is a vector reshaped to lie along an axis of the first, return both."""
     writer, layer, producer = entry.writer, entry.op.operand(0).op, entry.op.operand(1).op
     if (
         producer is None
@@ -185,7 +185,7 @@ def _vector_and_axis(entry: Entry) -> tuple[OldVar, int] | None:
 
 
 @writes("add subtract multiply divide")
-def _arithmetic(entry: Entry) -> None:
+def _arithmetic(entry: OpWriter) -> None:
     """Paddle 2 fuses the bias of a convolution only as a vector with an `axis`."""
     if (found := _vector_and_axis(entry)) is not None:
         entry.operands["y"], entry.old_attrs["axis"] = found
@@ -195,7 +195,7 @@ def _arithmetic(entry: Entry) -> None:
 
 
 @writes("all any amax amin max min mean prod sum frobenius_norm logsumexp")
-def _reduction(entry: Entry) -> None:
+def _reduction(entry: OpWriter) -> None:
     """OpenVINO reads an empty list of axes only with `reduce_all`, and never reads `out_dtype`."""
     dtype = entry.result().dtype
     if base_name(entry.op.name) == "pd_op.sum":
@@ -208,7 +208,7 @@ def _reduction(entry: Entry) -> None:
 
 
 @writes("argmax argmin")
-def _position_of_extreme(entry: Entry) -> None:
+def _position_of_extreme(entry: OpWriter) -> None:
     """OpenVINO refuses a negative axis."""
     if (axis := entry.numbers("axis")) and (rank := len(entry.var("x").dims)):
         entry.operands["axis"] = [axis[0] % rank]
@@ -216,8 +216,8 @@ def _position_of_extreme(entry: Entry) -> None:
 
 
 @writes("unsqueeze")
-def _unsqueeze(entry: Entry) -> None:
-    """Paddle adds the axes one by one, and OpenVINO at once. They agree on ascending places in the result."""
+def _unsqueeze(entry: OpWriter) -> None:
+    """Paddle inserts the axes one by one, and OpenVINO all at once. They agree on ascending axes of the result."""
     if (axes := entry.numbers("axis")) == []:
         _copy(entry)
         return
@@ -230,8 +230,8 @@ def _unsqueeze(entry: Entry) -> None:
 
 
 @writes("clip")
-def _clip(entry: Entry) -> None:
-    """OpenVINO ignores bounds that are tensors, and for integers it overflows on the one that stands for none."""
+def _clip(entry: OpWriter) -> None:
+    """OpenVINO ignores bounds that are tensors. On integers it also overflows on the bound that stands for no limit."""
     draft, x = entry.draft, entry.var("x")
     if not x.dtype.is_integer and entry.numbers("min") and entry.numbers("max"):
         entry.by_table()
@@ -248,7 +248,7 @@ def _clip(entry: Entry) -> None:
     draft.assign(x, entry.result())
 
 
-def _may_be_negative(entry: Entry, index: Value, depth: int = 0) -> bool:
+def _may_be_negative(entry: OpWriter, index: Value, depth: int = 0) -> bool:
     producer, elements = index.op, entry.writer.types.elements(index)
     if elements is not None:
         return any(least(each) < 0 for each in elements if not isinstance(each, float))
@@ -265,7 +265,7 @@ def _may_be_negative(entry: Entry, index: Value, depth: int = 0) -> bool:
 
 
 @writes("gather index_select index_add scatter take_along_axis put_along_axis gather_nd scatter_nd_add")
-def _indexing(entry: Entry) -> None:
+def _indexing(entry: OpWriter) -> None:
     """Paddle 3 counts a negative index from the end. Paddle 2 throws, or reads outside the tensor."""
     draft, (data, name, *_) = entry.draft, entry.operands
     x, index, value = entry.var(data), entry.var(name), entry.operands[name]
@@ -282,14 +282,14 @@ def _indexing(entry: Entry) -> None:
 
 
 @writes("grid_sample")
-def _grid_sample(entry: Entry) -> None:
+def _grid_sample(entry: OpWriter) -> None:
     if entry.attrs["mode"] == "nearest" and entry.attrs["padding_mode"] == "reflection":
         raise Untranslatable("halfway between two reflected pixels, the old op would take the other one")
     entry.by_table()
 
 
 @writes("batch_norm")
-def _batch_norm(entry: Entry) -> None:
+def _batch_norm(entry: OpWriter) -> None:
     """In training, the old op always updates the statistics in place."""
     if not uses_running_statistics(entry.attribute) and not entry.op.name.endswith("_"):
         for name in ("mean", "variance"):
@@ -298,14 +298,14 @@ def _batch_norm(entry: Entry) -> None:
 
 
 @writes("matrix_rank matrix_rank_tol")
-def _matrix_rank(entry: Entry) -> None:
+def _matrix_rank(entry: OpWriter) -> None:
     """The old op gives int32."""
     result = entry.result()
     entry.draft.cast(entry.into(entry.draft.variable("matrix_rank", DType.INT32, result.dims)), result.dtype, result)
 
 
 @writes("rnn")
-def _rnn(entry: Entry) -> None:
+def _rnn(entry: OpWriter) -> None:
     """The old op keeps the state of its dropout in an output."""
     entry.operands["dropout_state_in"] = None
     entry.by_table()
@@ -314,7 +314,7 @@ def _rnn(entry: Entry) -> None:
 
 
 @writes("quantize_linear dequantize_linear")
-def _quantize(entry: Entry) -> None:
+def _quantize(entry: OpWriter) -> None:
     greatest = 2 ** (entry.attrs["bit_length"] - 1) - 1
     if (entry.attrs.get("qmin", -greatest - 1), entry.attrs.get("qmax", greatest)) != (-greatest - 1, greatest):
         raise Untranslatable("the old op has only the range that follows from bit_length")
@@ -322,24 +322,24 @@ def _quantize(entry: Entry) -> None:
 
 
 @writes("create_array")
-def _create_array(entry: Entry) -> None:
+def _create_array(entry: OpWriter) -> None:
     """An array needs only to be declared."""
     entry.result()
 
 
 @writes("array_write_")
-def _array_write(entry: Entry) -> None:
+def _array_write(entry: OpWriter) -> None:
     array, x = entry.var("array"), entry.var("x")
     array.dtype, array.dims = x.dtype, x.dims
     entry.draft.emit("write_to_array", {"X": x, "I": _position(entry)}, {"Out": array})
     entry.writer.held[entry.op.result] = array
 
 
-def _position(entry: Entry) -> OldVar:
+def _position(entry: OpWriter) -> OldVar:
     return entry.draft.reshaped(entry.draft.cast(entry.var("i"), DType.INT64), [1])
 
 
 @writes("array_read")
-def _array_read(entry: Entry) -> None:
+def _array_read(entry: OpWriter) -> None:
     entry.operands["i"] = _position(entry)
     entry.by_table()

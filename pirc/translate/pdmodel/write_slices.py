@@ -13,7 +13,7 @@ from pirc.ops.defs.slicing import NO_END
 from pirc.translate.pdmodel.descs import OldVar
 from pirc.translate.pdmodel.draft import dtype_code
 from pirc.translate.pdmodel.emitter import Untranslatable
-from pirc.translate.pdmodel.entry import Entry, Member
+from pirc.translate.pdmodel.op_writer import Member, OpWriter
 from pirc.translate.pdmodel.write_ops import writes
 
 
@@ -49,13 +49,13 @@ def _clamped(members: Sequence[Member]) -> list[Member]:
     return [each if isinstance(each, OldVar) else max(-NO_END, min(int(each), NO_END)) for each in members]
 
 
-def _shifted(entry: Entry, index: Member, factor: int, offset: int) -> Member:
+def _shifted(entry: OpWriter, index: Member, factor: int, offset: int) -> Member:
     if isinstance(index, OldVar):
         return entry.draft.apply("scale", {"X": index}, index.dtype, index.dims, scale=factor, bias=offset)
     return index * factor + offset
 
 
-def _forward_cuts(entry: Entry, x: OldVar, steps_name: str) -> list[_Cut]:
+def _forward_cuts(entry: OpWriter, x: OldVar, steps_name: str) -> list[_Cut]:
     cuts, bounds = [], [_clamped(entry.each_member(name)) for name in ("starts", "ends", steps_name)]
     for axis, start, end, step in zip(entry.attrs["axes"], *bounds, strict=True):
         if isinstance(step, OldVar) and (isinstance(end, OldVar) or end < 0):
@@ -73,12 +73,12 @@ def _forward_cuts(entry: Entry, x: OldVar, steps_name: str) -> list[_Cut]:
     return cuts
 
 
-def _flipped(entry: Entry, x: OldVar, cuts: Sequence[_Cut]) -> OldVar:
+def _flipped(entry: OpWriter, x: OldVar, cuts: Sequence[_Cut]) -> OldVar:
     axes = [cut.axis for cut in cuts if cut.is_flipped]
     return entry.draft.apply("flip", {"X": x}, x.dtype, x.dims, axis=axes) if axes else x
 
 
-def _set_bounds(entry: Entry, **bounds: Sequence[Member]) -> None:
+def _set_bounds(entry: OpWriter, **bounds: Sequence[Member]) -> None:
     """Give the op these bounds, and tell Paddle 2 whether it can infer the result's shape from them."""
     entry.operands.update(bounds)
     is_constant = all(entry.numbers(name) is not None for name in entry.operands if name not in ("input", "x"))
@@ -86,7 +86,7 @@ def _set_bounds(entry: Entry, **bounds: Sequence[Member]) -> None:
 
 
 @writes("slice")
-def _slice(entry: Entry) -> None:
+def _slice(entry: OpWriter) -> None:
     x, members = entry.var("input"), {name: entry.members(name) for name in ("starts", "ends")}
     bounds = {name: _clamped(each) for name, each in members.items() if each is not None}
     for index, axis in enumerate(entry.attrs["axes"] if len(bounds) == 2 else ()):
@@ -100,7 +100,7 @@ def _slice(entry: Entry) -> None:
 
 
 @writes("strided_slice")
-def _strided_slice(entry: Entry) -> None:
+def _strided_slice(entry: OpWriter) -> None:
     """A plain slice comes first where the old op cannot be trusted with the bounds."""
     x = entry.var("x")
     cuts = _forward_cuts(entry, x, "strides")
@@ -122,7 +122,7 @@ def _strided_slice(entry: Entry) -> None:
 
 
 @writes("set_value set_value_with_tensor")
-def _set_value(entry: Entry) -> None:
+def _set_value(entry: OpWriter) -> None:
     """OpenVINO takes the values only as a tensor."""
     draft, x, result = entry.draft, entry.var("x"), entry.result()
     cuts = _forward_cuts(entry, x, "steps")
@@ -146,7 +146,7 @@ def _set_value(entry: Entry) -> None:
 
 
 @writes("slice_array slice_array_dense")
-def _slice_array(entry: Entry) -> None:
+def _slice_array(entry: OpWriter) -> None:
     starts, is_item = _clamped(entry.each_member("starts")), "ends" not in entry.operands
     ends = [NO_END if starts == [-1] else _shifted(entry, starts[0], 1, 1)] if is_item else entry.each_member("ends")
     entry.attrs = {"axes": (0,), "decrease_axis": (0,) * is_item}

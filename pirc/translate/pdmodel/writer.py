@@ -20,14 +20,14 @@ from pirc.ops.table import OpTable
 from pirc.ops.tensors import Inferred, Tensor, TensorArray, Vector, declared
 from pirc.saved.weights import save_with_weights, stored_values
 from pirc.saved.writer import is_unread_stack, other_lines
+from pirc.translate.later_readers import later_readers
 from pirc.translate.pdmodel import write_slices  # noqa: F401  (it registers its writers)
-from pirc.translate.pdmodel.descs import Kept, OldBlock, OldVar, encode
+from pirc.translate.pdmodel.descs import OldBlock, OldVar, UntranslatedOp, encode
 from pirc.translate.pdmodel.draft import Draft
 from pirc.translate.pdmodel.emitter import Untranslatable
-from pirc.translate.pdmodel.entry import NO_SUCH_OP, Entry, Member
+from pirc.translate.pdmodel.op_writer import NO_SUCH_OP, Member, OpWriter
 from pirc.translate.pdmodel.schema import VarKind, messages
 from pirc.translate.pdmodel.write_ops import WRITERS
-from pirc.translate.watchers import watchers
 
 Held = OldVar | list[OldVar]
 _HOLDERS = (VarKind.FEED, VarKind.FETCH)
@@ -65,7 +65,7 @@ class Writer:
         self._refusals: dict[tuple[str, str], list[Operation]] = {}
 
     def _choose_output_names(self) -> dict[Value, str]:
-        """An output is named by its variable, which so can stand for one value only."""
+        """Choose the variable for each output. An output has its variable's name, so names must be unique."""
         owners = {port.name: port.value for port in reversed(self._inputs)}
         for name, value, op in self._outputs:
             is_input = value.op is not None and value.op.name in INPUTS and structure.port_name(value.op) == name
@@ -150,17 +150,17 @@ class Writer:
             self.held.update(zip(op.results, self._yielded(op.blocks[0]), strict=True))
         elif op.name == "pd_op.coalesce_tensor" and op.attrs["copy_data"] and not op.results[1].uses:
             self.held[op.result] = self.held[op.operand(0)]  # a recurrent layer packs its weights, for cuDNN alone
-        elif isinstance(op.stored, Kept) and op.name.startswith(structure.OLD_DIALECT):
+        elif isinstance(op.stored, UntranslatedOp) and op.name.startswith(structure.OLD_DIALECT):
             self._write_kept(op, op.stored)
         elif facts is None or facts.is_variadic:
             raise Untranslatable(NO_SUCH_OP)
         else:
-            (WRITERS.get(op.name) or WRITERS.get(base_name(op.name), Entry.by_table))(Entry(self, op, facts))
+            (WRITERS.get(op.name) or WRITERS.get(base_name(op.name), OpWriter.by_table))(OpWriter(self, op, facts))
             for result, slot in facts.writes.items() if written_operands(op, facts) else ():
                 if (target := op.operands[slot]) is not None and op.results[result] in self.held:
                     self._write_back(op, target, op.results[result])
 
-    def _write_kept(self, op: Operation, kept: Kept) -> None:
+    def _write_kept(self, op: Operation, kept: UntranslatedOp) -> None:
         if not kept.is_whole:
             raise Untranslatable("pirc has not kept all that it uses")
         operands, results = iter(op.inputs), iter(op.results)
@@ -182,7 +182,7 @@ class Writer:
         return self._variable(value)
 
     def place(self, value: Value, is_list: bool = False) -> Held:
-        """The variable that a result goes to, or those of its items. It is declared on the first call."""
+        """Return the variable that a result goes to, or those of its items. The first call declares it."""
         if value not in self.held:
             inferred = self.types.of(value) or declared(value.type)
             if value.op is not None and value.op.regions and isinstance(declared(value.type), Tensor):
@@ -196,7 +196,7 @@ class Writer:
         return self.held[value]
 
     def _declare(self, stem: str, inferred: Inferred, name: str | None = None) -> OldVar:
-        """A result of no type is scratch space."""
+        """Declare a variable. A result without a type is scratch space, and is declared as float32."""
         tensor = inferred.item if isinstance(inferred, TensorArray) else inferred
         kind = VarKind.ARRAY if isinstance(inferred, TensorArray) else VarKind.TENSOR
         dtype, dims = getattr(inferred, "dtype", DType.UNDEFINED), tensor.shape if isinstance(tensor, Tensor) else (-1,)
@@ -206,7 +206,7 @@ class Writer:
         )
 
     def is_written(self, value: Value) -> bool:
-        """Whether some op may overwrite it."""
+        """Whether some op may overwrite the value's buffer."""
         return self._aliases.shared_buffer(value) is not None and bool(self._aliases.writers(value))
 
     def is_placeholder(self, value: Value) -> bool:
@@ -215,7 +215,7 @@ class Writer:
         return is_misdeclared and all(user.name in (WHILE, YIELD) for user in value.users)
 
     def members(self, value: Value) -> Sequence[Member] | None:
-        """The numbers of a constant, or the items of a list of sizes; None for any other tensor."""
+        """Return the numbers of a constant or the items of a list of sizes, and None for any other tensor."""
         producer, held = value.op, self.held[value]
         if producer is None or (self.is_written(value) and self._aliases.writers(value) != [producer]):
             return held if isinstance(held, list) else None
@@ -232,8 +232,8 @@ class Writer:
         return held if isinstance(held, list) else None
 
     def _write_back(self, op: Operation, target: Value, result: Value) -> None:
-        """An inplace op was written as one that copies. Whoever still reads the old buffer must see the result."""
-        var, readers = self.held[target], watchers(op, target, self._aliases)
+        """Copy an inplace op's result to its operand's variable, if a later op reads the old buffer."""
+        var, readers = self.held[target], later_readers(op, target, self._aliases)
         for value in readers:
             held = self.held.get(value, var)
             if held is not var and not (isinstance(held, list) and var in held):

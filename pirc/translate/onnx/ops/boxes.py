@@ -16,12 +16,12 @@ from pirc.translate.onnx.wires import Wire
 
 
 def extents(boxes: Wire, offset: int) -> Wire:
-    """Widths and heights. The offset is 1 where a box includes its last pixel."""
+    """Return the widths and heights of boxes. The offset is 1 where a box includes its last pixel."""
     return boxes[..., 2:] - boxes[..., :2] + offset
 
 
 def areas(boxes: Wire, offset: int) -> Wire:
-    """A box that ends before it starts has none."""
+    """Return the area of each box, which is 0 for one that ends before it starts."""
     sides = extents(boxes, 0)
     sides = (sides < 0).choose(0, sides + offset) if offset else sides.at_least(0)
     return sides[..., 0] * sides[..., 1]
@@ -32,7 +32,7 @@ def _around(centres: Wire, sizes: Wire, offset: int = 0) -> Wire:
 
 
 def decoded(priors: Wire, shifts: Wire, growths: Wire, offset: int) -> Wire:
-    """Boxes moved by shares of their size, and grown by exponentials."""
+    """Move boxes by fractions of their size, and scale them by the exponentials of `growths`."""
     sizes = extents(priors, offset)
     return _around(shifts * sizes + (priors[..., :2] + sizes / 2), growths.apply("Exp") * sizes, offset)
 
@@ -66,7 +66,7 @@ def _box_coder(
 
 @maps("prior_box")
 def _prior_box(g: Graph, features: Wire, image: Wire, **attrs: Any) -> tuple[Wire, Wire]:
-    """Where the sizes are fixed, it folds to a constant."""
+    """If the sizes are fixed, the boxes are computed here and written as a constant."""
     own = {key: attrs[key] for key in kernels.prior_box.__annotations__ if key in attrs}
     shapes = [(0, 0, *each.dims[2:]) for each in (features, image)]
     if all(isinstance(size, int) for shape in shapes for size in shape):
@@ -110,7 +110,7 @@ def _yolo_box(g: Graph, x: Wire, img_size: Wire, *, anchors: Ints, class_num: in
 def _distribute(
     g: Graph, rois: Wire, rois_num: Wire | None, *, min_level: int, max_level: int, **attrs: Any
 ) -> tuple[list[Wire], list[Wire], Wire]:
-    """Comparing with powers of 2 leaves no logarithm to round."""
+    """The levels are found by comparing with powers of 2, so that no logarithm has to be rounded."""
     scales = areas(rois, int(attrs["pixel_offset"])).apply("Sqrt") / attrs["refer_scale"] + 1e-6
     edges = [2.0 ** (level - attrs["refer_level"]) for level in range(min_level + 1, max_level + 1)]
     levels = (scales[:, None] >= g.constant(edges, rois.dtype)).sum(1)

@@ -7,10 +7,11 @@ from functools import reduce
 
 import numpy as np
 
+from pirc.interp.kernels.registry import channel_axis
 from pirc.ir import DType
 from pirc.ops.dims import least
 from pirc.translate.onnx.graph import Graph
-from pirc.translate.onnx.registry import channel_axis, maps, number_in, scalar
+from pirc.translate.onnx.registry import maps, number_in, scalar
 from pirc.translate.onnx.wires import Wire, are_same, broadcast
 
 _UNARY = (
@@ -64,7 +65,7 @@ def _hardswish(g: Graph, x: Wire) -> Wire:
 
 @maps("gelu")
 def _gelu(g: Graph, x: Wire, *, approximate: bool = False) -> Wire:
-    """The nodes stand as ONNX Runtime's fusions look for them."""
+    """The nodes are in the order that ONNX Runtime's GELU fusions match."""
     if g.opset >= 20:
         return x.apply("Gelu", approximate="tanh" if approximate else "none")
     if not approximate:
@@ -90,7 +91,7 @@ def _prelu(g: Graph, x: Wire, alpha: Wire, *, data_format: str, mode: str) -> Wi
 
 
 def round_half_away(x: Wire) -> Wire:
-    """Adding a half first would round the sum, and take 0.49999997 to 1."""
+    """Round halves away from zero. Adding a half first would be wrong: it takes 0.49999997 to 1."""
     below = abs(x).apply("Floor")
     return (below + (abs(x) - below >= 0.5).cast(x.dtype)) * x.apply("Sign")
 
@@ -141,7 +142,7 @@ def _clip(g: Graph, x: Wire, low: Wire | float, high: Wire | float) -> Wire:
 
 
 def _unexpanded(g: Graph, *operands: Wire) -> list[Wire]:
-    """An operand that was broadcast to fit needs no node for it, where the others give the result its shape."""
+    """Undo the expansion of an operand if the other operands give the result its shape anyway."""
     wires = list(operands)
     for slot, wire in enumerate(operands):
         expand, array = wire.made_by("Expand"), wire.array
@@ -204,7 +205,7 @@ def _masked_fill(g: Graph, x: Wire, mask: Wire, value: Wire) -> Wire:
 
 @maps("multiply")
 def _multiply(g: Graph, x: Wire, y: Wire) -> Wire:
-    """A quotient is one node fewer, and is what ONNX Runtime looks for in an RMS norm."""
+    """A product with an `rsqrt` becomes a quotient, which saves a node and lets ONNX Runtime fuse an RMS norm."""
     x, y = _paired(g, x, y)
     for factor, other in ((x, y), (y, x)):
         if (inverse := factor.made_by("Reciprocal")) and inverse.operand(0).made_by("Sqrt"):
@@ -265,7 +266,7 @@ def _shift(g: Graph, x: Wire, y: Wire, *, is_arithmetic: bool) -> Wire:
 
 
 def _divided(x: Wire, y: Wire) -> tuple[Wire, Wire]:
-    """C's remainder of floats, and where its sign is not that of the divisor, as Python would have it."""
+    """Return C's remainder of floats, and where its sign differs from the divisor's, which Python corrects."""
     rest = x.apply("Mod", y, fmod=1)
     return rest, ~rest.equals(0) & (rest < 0).apply("Xor", y < 0)
 

@@ -30,7 +30,7 @@ def _gather_nd(g: Graph, x: Wire, index: Wire) -> Wire:
 
 
 def _put(x: Wire, index: Wire, values: Wire, axis: int = 0, reduction: str = "none") -> Wire:
-    """Whole slices, at the places in a vector."""
+    """Write whole slices at the indices in a vector."""
     return x.put_along(index.along(axis, x.rank).expand(values.shape()), values, axis, reduction)
 
 
@@ -45,7 +45,7 @@ def _scatter(g: Graph, x: Wire, index: Wire, updates: Wire, *, overwrite: bool) 
 
 
 def _put_at(g: Graph, x: Wire, coordinates: Sequence[Wire], values: Wire, reduction: str) -> Wire:
-    """`x[coordinates] = values`, with the indexed axes laid flat."""
+    """Compute `x[coordinates] = values`, by flattening the indexed axes into one."""
     count, places = len(coordinates), g.constant(0, DType.INT64)
     for axis, coordinate in enumerate(coordinates):
         size = x.size(axis).scalar()

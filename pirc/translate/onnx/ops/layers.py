@@ -8,10 +8,11 @@ from typing import Any
 
 from pirc.analysis.effects import uses_running_statistics
 from pirc.interp.kernels.convolution import padding_pairs
+from pirc.interp.kernels.registry import channel_axis
 from pirc.ir import DType
 from pirc.ops.dims import UNKNOWN
 from pirc.translate.onnx.graph import Graph
-from pirc.translate.onnx.registry import Listed, channel_axis, items, maps, number_in
+from pirc.translate.onnx.registry import Listed, items, maps, number_in
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Wire
 
@@ -29,26 +30,26 @@ def _matmul(g: Graph, x: Wire, y: Wire, *, transpose_x: bool = False, transpose_
 
 @maps("einsum")
 def _einsum(g: Graph, x: list[Wire], *, equation: str) -> Wire:
-    """ONNX Runtime knows only small letters."""
+    """The labels are renamed if need be, since ONNX Runtime accepts only lower-case letters."""
     letters = sorted(set(re.findall("[A-Za-z]", equation)))
     renamed = equation.translate({ord(letter): chr(ord("a") + place) for place, letter in enumerate(letters)})
     return g.op("Einsum", *x, equation=(equation if equation.islower() else renamed).replace(" ", ""))
 
 
 def known(dims: Sequence[Any], what: str) -> list[int]:
-    """Sizes that an attribute needs."""
+    """Return sizes that an attribute needs as numbers, or raise Unmappable if one is open."""
     if not all(isinstance(size, int) for size in dims):
         raise Unmappable(f"{what} is known only at run time")
     return list(dims)
 
 
 def pads_of(pairs: Sequence[tuple[int, int]]) -> list[int]:
-    """As ONNX lists them: all that go before, and then all that go after."""
+    """List paddings in ONNX's order: first those before each axis, and then those after."""
     return [pair[side] for side in (0, 1) for pair in pairs]
 
 
 def _window(weights: Wire, padding_algorithm: str) -> list[int]:
-    """Only SAME padding depends on the filter's size. Else an open one counts as 1."""
+    """Return the filter's sizes. Only SAME padding depends on them, so otherwise an open size counts as 1."""
     if padding_algorithm == "SAME":
         return known(weights.dims[2:], "the size of its filter")
     return [size if isinstance(size, int) else 1 for size in weights.dims[2:]]
@@ -81,7 +82,7 @@ def _conv(g: Graph, x: Wire, weights: Wire, *, data_format: str, **attrs: Any) -
 
 @maps("conv2d_transpose depthwise_conv2d_transpose conv3d_transpose")
 def _conv_transpose(g: Graph, x: Wire, weights: Wire, output_size: Listed, *, data_format: str, **attrs: Any) -> Wire:
-    """The result is a part of what the filters reach, and of the zeros after that."""
+    """Paddle's result is a range of the full transposed convolution, extended with zeros at its end."""
     x, strides, algorithm = x.moveaxis(channel_axis(data_format), 1), attrs["strides"], attrs["padding_algorithm"]
     window, layout, wanted = _window(weights, algorithm), _layout(weights, attrs), items(output_size)
     pairs = padding_pairs([1] * len(window), window, strides, attrs["paddings"], algorithm)

@@ -12,7 +12,10 @@ _WIDE = DType.FLOAT64
 
 
 def _eliminated(g: Graph, matrices: Wire) -> tuple[Wire, Wire]:
-    """Gauss-Jordan, until the first columns are the identity; and each step's pivot, negated if rows were swapped."""
+    """Run Gauss-Jordan elimination until the first columns are the identity.
+
+    Also returns the pivot of each step, which is negated if the step swapped two rows.
+    """
     rows = g.arange(matrices.size(-2))
 
     def step(k: Wire, carried: list[Wire]) -> tuple[None, list[Wire]]:

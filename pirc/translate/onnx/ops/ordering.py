@@ -32,7 +32,7 @@ def _kthvalue(g: Graph, x: Wire, *, k: int, axis: int, keepdim: bool) -> tuple[W
 
 @maps("mode")
 def _most_frequent(g: Graph, x: Wire, *, axis: int, keepdim: bool) -> tuple[Wire, ...]:
-    """The last place of the least among the most frequent."""
+    """Among the most frequent values, Paddle takes the smallest, and gives its last index."""
     values, order = _with_an_axis(x).moveaxis(axis, -1).top(largest=False)
     places = g.arange(values.size(-1))
     earlier_equals = values.unsqueeze(-1).equals(values.unsqueeze(-2)) & (places[:, None] >= places)

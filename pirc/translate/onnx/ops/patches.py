@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from pirc.interp.kernels.registry import channel_axis
 from pirc.ir import DType
 from pirc.translate.onnx.graph import Graph
 from pirc.translate.onnx.ops.layers import known
-from pirc.translate.onnx.registry import Ints, channel_axis, maps
+from pirc.translate.onnx.registry import Ints, maps
 from pirc.translate.onnx.wires import Size, Wire
 
 
 def window_places(g: Graph, size: Size, extent: int, stride: int, dilation: int = 1) -> Wire:
-    """A row for each place in a window, and a column for each window."""
+    """Return the indices that sliding windows read: a row for each offset, and a column for each window."""
     count = (g.vector([size]) - ((extent - 1) * dilation + 1 - stride)) / stride
     return g.constant(np.arange(extent)[:, None] * dilation, DType.INT64) + g.arange(count) * stride
 
 
 def _patches(x: Wire, attrs: dict[str, Any]) -> Wire:
-    """Of a padded image, indexed by its first axes, the place in the window, and the window."""
+    """Cut a padded image into patches, indexed by batch, channel, offset in the window, and window."""
     for axis in (1, 0):
         window = (attrs[key][axis] for key in ("kernel_sizes", "strides", "dilations"))
         x = x.take(window_places(x.graph, x.size(2 + axis), *window), 2 + axis)

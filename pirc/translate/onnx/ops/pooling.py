@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from pirc.interp.kernels.convolution import padding_pairs
+from pirc.interp.kernels.registry import channel_axis
 from pirc.ir import DType
 from pirc.ops.dims import UNKNOWN, least
 from pirc.translate.onnx.graph import Graph
 from pirc.translate.onnx.ops.layers import pads_of
-from pirc.translate.onnx.registry import Ints, Listed, channel_axis, ints, items, maps
+from pirc.translate.onnx.registry import Ints, Listed, ints, items, maps
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Size, Wire
 
@@ -21,7 +22,7 @@ Pairs = list[tuple[int, int]]
 
 
 def _padding(x: Wire, window: Ints, attrs: dict[str, Any]) -> tuple[Pairs, bool]:
-    """The padding with which ONNX has Paddle's windows; or whether it depends on the sizes, as SAME does."""
+    """Return the padding that gives ONNX the windows that Paddle has, and whether it depends on open sizes."""
     strides, algorithm = attrs["strides"], attrs.get("padding_algorithm", "EXPLICIT")
     sizes = [size if isinstance(size, int) else 0 for size in x.dims[2:]]
     is_open = algorithm == "SAME" and any(not size and stride > 1 for size, stride in zip(sizes, strides, strict=True))
@@ -41,7 +42,7 @@ def _pooled(kind: str, x: Wire, window: Ints, strides: Ints, **attrs: Any) -> Wi
 
 
 def _fits(pairs: Pairs, window: Ints) -> bool:
-    """ONNX Runtime takes no padding that could hold a whole window."""
+    """Whether ONNX Runtime accepts this padding. It refuses one that could hold a whole window."""
     return all(max(pair) < extent for pair, extent in zip(pairs, window, strict=True))
 
 
@@ -78,7 +79,7 @@ def _sliding(g: Graph, x: Wire, window: Ints, is_max: bool, attrs: dict[str, Any
 
 
 def _padded_apart(x: Wire, pairs: Sequence[tuple[Size, Size]], value: float = 0) -> Wire:
-    """ONNX Runtime would merge a Pad into the pool after it, which then refuses it. It leaves a Concat alone."""
+    """Pad with a Concat. ONNX Runtime would merge a Pad into the pool after it, and then refuse the pool."""
     g = x.graph
     for axis, widths in enumerate(pairs, 2):
         shapes = [[*x.sizes(0, axis), width, *x.sizes(axis + 1)] for width in widths]

@@ -29,10 +29,10 @@ def _most(attrs: dict[str, Any]) -> int:
 def _quantize(g: Graph, x: Wire, scale: Wire, *_: Any, quant_axis: int, round_type: int, **attrs: Any) -> Wire:
     if not attrs["is_test"]:
         raise Unmappable("it learns its scale")
+    if attrs["only_observer"]:
+        return x
     most = _most(attrs)
-    if attrs["only_observer"] or most > 127 or most != 2 ** most.bit_length() - 1:
-        if attrs["only_observer"]:
-            return x
+    if most > 127 or most != 2 ** most.bit_length() - 1:
         raise Unmappable("its levels are not those of an integer of 8 bits or fewer")
     ranges = scale.cast(DType.FLOAT32)
     steps = (ranges <= 1e-30).choose(ranges + 1e-6, ranges) / most

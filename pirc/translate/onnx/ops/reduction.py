@@ -23,14 +23,14 @@ def _register(names: str, function: Callable[[Graph, Wire, list[int], bool], Wir
 
 
 def _mean(g: Graph, x: Wire, axes: list[int], keepdim: bool) -> Wire:
-    """ONNX Runtime keeps a global pool in the layout of its convolutions."""
+    """A mean over an image becomes a global pool, which ONNX Runtime runs in the layout of its convolutions."""
     if keepdim and x.rank == 4 and x.dtype is DType.FLOAT32 and sorted(axis % 4 for axis in axes) == [2, 3]:
         return g.op("GlobalAveragePool", x, dims=(*x.dims[:2], 1, 1))
     return x.reduce("Mean", axes, keepdim)
 
 
 def _accumulated(g: Graph, kind: str, x: Wire, axes: list[int], keepdim: bool) -> Wire:
-    """ONNX Runtime reduces integers in a double. So those of 64 bits take the end of a scan, unless they are small."""
+    """Sum or multiply over axes. ONNX Runtime reduces integers in float64, so large int64 use a scan instead."""
     is_small = x.dtype is not DType.INT64 or x.elements is not None or x.made_by("Cast", "Shape")
     x = x.cast(g.result.dtype)
     if is_small or x.dtype is not DType.INT64:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from pirc.interp.kernels.registry import channel_axis
 from pirc.interp.kernels.resizing import repeats_pixels, samples_first_pixel
 from pirc.ir import DType
 from pirc.ops.dims import UNKNOWN, Dim, least
 from pirc.translate.onnx.graph import Graph
-from pirc.translate.onnx.registry import Listed, channel_axis, items, maps
+from pirc.translate.onnx.registry import Listed, items, maps
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import Size, Wire, are_same, size_in
 
@@ -43,7 +44,7 @@ def _interpolate(
 
 
 def _whole_factors(sizes: tuple[Dim, ...], dims: list[Dim], factors: list[Wire] | None) -> list[int]:
-    """By how much each axis grows, if all do by whole numbers."""
+    """Return the factor by which each axis grows, or an empty list unless all are whole numbers."""
     found = [count // size if size else UNKNOWN for size, count in zip(sizes, dims, strict=True)]
     whole = [n for n, size, count in zip(found, sizes, dims, strict=True) if isinstance(n, int) and n * size == count]
     if factors:
@@ -90,7 +91,7 @@ def _cubic(distance: Wire, slope: float) -> Wire:
 
 
 def _taps(g: Graph, size: Wire, places: Wire, ratio: Wire, attrs: dict[str, Any]) -> tuple[Wire, Wire]:
-    """A row of positions and a row of weights for each element that goes into a result."""
+    """Return the positions and the weights of the pixels that are blended, with a row for each neighbour."""
     is_cubic, last = attrs["interp_method"] == "bicubic", size - 1
     if attrs["antialias"]:
         centres, width = (places + 0.5) * ratio, ratio.at_least(1)

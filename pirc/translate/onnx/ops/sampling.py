@@ -39,7 +39,7 @@ def _affine_grid(g: Graph, theta: Wire, output_shape: Listed, *, align_corners: 
 
 @maps("deformable_conv")
 def _deformable_conv(g: Graph, x: Wire, offset: Wire, weights: Wire, mask: Wire | None, **attrs: Any) -> Wire:
-    """A GridSample and a product, since only the newest runtimes have DeformConv."""
+    """This uses GridSample and MatMul, since only the newest runtimes have DeformConv."""
     g.require(16)
     filters, depth, *window = known(weights.dims, "the size of its filter")
     groups, parts, taps = attrs["groups"], attrs["deformable_groups"], window[0] * window[1]

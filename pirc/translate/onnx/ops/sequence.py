@@ -21,7 +21,7 @@ def _gather_tree(g: Graph, ids: Wire, parents: Wire) -> Wire:
 def _viterbi(
     g: Graph, potentials: Wire, transitions: Wire, lengths: Wire, *, include_bos_eos_tag: bool
 ) -> tuple[Wire, Wire]:
-    """Before its first step and past its end, each tag of a sequence comes from itself."""
+    """In the first step, and past the end of a sequence, each tag is its own predecessor."""
     lengths, tags = lengths.cast(DType.INT64)[:, None], g.arange(potentials.size(2))
     longest = lengths.reduce("Max", [0, 1])
 

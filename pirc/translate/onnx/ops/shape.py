@@ -37,7 +37,7 @@ def _flatten(g: Graph, x: Wire, *, start_axis: int, stop_axis: int) -> Wire:
 
 @maps("squeeze")
 def _squeeze(g: Graph, x: Wire, axis: Listed) -> Wire:
-    """Paddle leaves an axis that is not 1. One that is open is as it declares it, and ONNX Runtime throws otherwise."""
+    """Paddle keeps a listed axis that is not 1. An open axis is dropped if the result's declared rank says so."""
     listed = sorted({each % x.rank for each in ints(axis)}) if x.rank else []
     open_axes = [
         each for each in listed or range(x.rank) if not isinstance(x.dims[each], int) and least(x.dims[each]) <= 1
@@ -65,7 +65,7 @@ maps("stack")(lambda g, x, *, axis: g.stack(x, axis))
 
 
 def _expanded(g: Graph, x: Wire, sizes: Sequence[Size], dims: Sequence[Dim]) -> Wire:
-    """A 1 keeps a size, as Paddle's -1 does."""
+    """Expand to these sizes. Paddle's -1, which keeps a size, is a 1 in ONNX."""
     own, wanted = [*[1] * (len(sizes) - x.rank), *x.dims], list[Size]()
     for size, have, result in zip(sizes, own, dims, strict=True):
         if are_same([have], [result]) or isinstance(size, int):
@@ -84,7 +84,7 @@ def _expand_as(g: Graph, x: Wire, y: Wire | None, *, target_shape: Ints) -> Wire
 
 
 def broadcast_together(wires: Sequence[Wire]) -> list[Wire]:
-    """Each in the shape that they all broadcast to."""
+    """Expand each tensor to the shape that they all broadcast to."""
     whole = wires[0]
     for wire in wires[1:]:
         whole = whole.expand(wire.shape())
@@ -116,7 +116,7 @@ def _repeat(g: Graph, x: Wire, *, repeats: int, axis: int) -> Wire:
 
 
 def owners(g: Graph, counts: Wire, total: Size) -> Wire:
-    """For each of `total` places, the number of the run that it is in, given the length of each run."""
+    """Given the lengths of consecutive runs, return for each of `total` positions the run that it belongs to."""
     return (g.arange(total)[:, None] >= counts.cast(DType.INT64).flat().cumsum(0)).sum(1)
 
 
@@ -179,7 +179,7 @@ def _triangle(g: Graph, x: Wire, *, diagonal: int) -> Wire:
 
 
 def _diagonal_places(g: Graph, matrices: Wire, offset: int) -> Wire:
-    """In a matrix that is laid flat."""
+    """Return the indices of a diagonal in a flattened matrix."""
     rows, columns = matrices.size(-2), matrices.size(-1)
     count = (rows - max(-offset, 0)).at_most(columns - max(offset, 0)).at_least(0)
     return g.arange(count) * (columns + 1) + (columns * -offset if offset < 0 else offset)

@@ -22,7 +22,7 @@ _PART_BY_PART = op_names(
 
 
 def complex_mapping(name: str) -> Mapping:
-    """That of an op which has a complex operand."""
+    """Return the mapping for an op that has a complex operand, or raise Unmappable."""
     if found := find_mapping(name, COMPLEX_MAPPINGS):
         return found
     if base_name(name) not in _PART_BY_PART:
@@ -100,7 +100,7 @@ def _einsum(g: Graph, x: list[Complex], **attrs: Any) -> Complex:
 def _transformed(
     g: Graph, x: Wire | Complex, axis: int, normalization: str, forward: bool, halves: bool = False
 ) -> Complex:
-    """Along one axis. A real operand's spectrum is symmetric, and may be cut in half."""
+    """Transform along one axis. With `halves`, only half of a real operand's symmetric spectrum is kept."""
     parts = [part.moveaxis(axis, -1) for part in ([x.real, x.imag] if isinstance(x, Complex) else [x])]
     first, size = parts[0], parts[0].dims[-1]
     # For any other length, ONNX Runtime's method loses half the digits.
@@ -115,7 +115,7 @@ def _transformed(
 
 
 def _fourier(g: Graph, x: Wire | Complex, *, axes: Ints, normalization: str, forward: bool, **attrs: Any) -> Complex:
-    """Backwards it is the conjugate of the transform of the conjugate."""
+    """An inverse transform is the conjugate of the forward transform of the conjugate."""
     x = x if forward or isinstance(x, Wire) else Complex(x.real, -x.imag)
     for axis in reversed(axes):
         x = _transformed(g, x, axis, normalization, forward, isinstance(x, Wire) and attrs["onesided"])

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from pirc.interp.kernels.registry import channel_axis
 from pirc.ir import DType
 from pirc.ops.dims import least
 from pirc.translate.onnx.graph import Graph
-from pirc.translate.onnx.registry import Ints, Listed, channel_axis, items, maps, number_in, scalar
+from pirc.translate.onnx.registry import Ints, Listed, items, maps, number_in, scalar
 from pirc.translate.onnx.standard import Unmappable
 from pirc.translate.onnx.wires import END, Size, Wire, size_in
 
@@ -17,7 +18,7 @@ _FAR = 2**31 - 1  # as Paddle writes an open end
 
 
 def _window(x: Wire, axes: Ints, starts: Listed, ends: Listed, steps: Listed) -> Wire:
-    """Sliced as Python does, with all its axes."""
+    """Slice as Python does, and keep every axis."""
     g, cuts = x.graph, dict[int, tuple[Size, Size, Size]]()
     for axis, start, end, step in zip(axes, items(starts), items(ends), items(steps), strict=True):
         if isinstance(step, Wire) and least(size_in(step)) < 0:
@@ -53,7 +54,7 @@ def _strided_slice(g: Graph, x: Wire, starts: Listed, ends: Listed, strides: Lis
 def _set_slice(
     g: Graph, x: Wire, values: Wire, *bounds: Listed, axes: Ints, decrease_axes: Ints, none_axes: Ints = ()
 ) -> Wire:
-    """The same slice of the elements' positions says where the values go."""
+    """Slicing a tensor of the elements' positions in the same way tells where the values go."""
     starts, ends, steps = bounds
     if len(axes) == 1:
         places = _window(g.arange(x.size(axes[0])), [0], starts, ends, steps)

@@ -31,7 +31,10 @@ def _overlap(a: Wire, b: Wire, offset: int) -> Wire:
 
 
 def _polygon_overlap(a: Wire, b: Wire) -> Wire:
-    """A polygon is the signed sum of the areas under its edges, and under two edges lies the area under the lower."""
+    """Intersection over union of polygons.
+
+    A polygon's area is the signed sum of the areas under its edges. Two edges share the area under the lower one.
+    """
     g, lines, own = a.graph, list[list[Wire]](), list[Wire]()
     for polygons, axis in ((a.cast(DType.FLOAT64), -1), (b.cast(DType.FLOAT64), -2)):
         xs, ys = polygons[..., ::2], polygons[..., 1::2]
@@ -120,7 +123,10 @@ def _survivors(
     eta: float = 1,
     flat_boxes_meet: bool = False,
 ) -> Wire:
-    """Which boxes, among the `top` of their class, overlap no better survivor; at least the `most` best of those."""
+    """Mark the boxes that overlap no better box that is kept.
+
+    Only the `top` best boxes of each class take part. At least the `most` best survivors are marked.
+    """
     known(boxes.dims[2:], "the length of a box")
     if boxes.dims[2] != 4 or offset or eta < 1 or boxes.dtype is not DType.FLOAT32 or not 0 <= threshold <= 1:
         return _by_loop(g, boxes, scores, top, most, threshold, offset, eta)
@@ -151,7 +157,10 @@ def _running(g: Graph, scores: Wire, threshold: float, background: int) -> Wire:
 
 
 def _best_of_each_image(g: Graph, scores: Wire, kept: Wire, most: int) -> tuple[Wire, Wire, Wire]:
-    """The image, class and box of each detection that stays, as columns and best first; its score; and their counts."""
+    """Keep the `most` best detections of each image, best first.
+
+    Returns a column of image, class and box for each detection, the scores, and the count for each image.
+    """
     found = kept.nonzero()
     ranked, order = g.op("GatherND", scores, found.transpose(1, 0), dims=[UNKNOWN]).top()
     found = found.take(order, 1)
@@ -164,7 +173,7 @@ def _best_of_each_image(g: Graph, scores: Wire, kept: Wire, most: int) -> tuple[
 
 
 def _rows(g: Graph, found: Wire, scores: Wire, boxes: Wire, positions: Wire, key: Wire) -> tuple[Wire, Wire]:
-    """Of class, score and box, in the order of the key; and the position of each box."""
+    """Build the rows of class, score and box, sorted by `key`, and return them with the index of each box."""
     order = key.top(largest=False)[1]
     columns = [found[1].cast(scores.dtype)[:, None], scores[:, None], boxes.reshape(-1, boxes.size(-1)).take(positions)]
     return g.concat(columns, 1).take(order), positions.take(order)[:, None]
@@ -172,7 +181,7 @@ def _rows(g: Graph, found: Wire, scores: Wire, boxes: Wire, positions: Wire, key
 
 @maps("multiclass_nms3")
 def _multiclass_nms(g: Graph, bboxes: Wire, scores: Wire, rois_num: Wire | None, **attrs: Any) -> tuple[Wire, ...]:
-    """The rows go by image, then by class, and then by score; or by place, where each class has boxes of its own."""
+    """Rows are sorted by image, class and score. In a second stage they go by box index instead of score."""
     threshold, background, most = attrs["score_threshold"], attrs["background_label"], attrs["keep_top_k"]
     limits = {"top": attrs["nms_top_k"], "offset": int(not attrs["normalized"]), "eta": attrs["nms_eta"]}
     classes = scores.size(1)
@@ -199,7 +208,10 @@ def _multiclass_nms(g: Graph, bboxes: Wire, scores: Wire, rois_num: Wire | None,
 
 @maps("matrix_nms")
 def _matrix_nms(g: Graph, bboxes: Wire, scores: Wire, *, nms_top_k: int, **attrs: Any) -> tuple[Wire, ...]:
-    """One class at a time, since the overlaps of all would not fit. The rows go by image, and then by score."""
+    """A loop takes one class at a time, since all the overlaps would not fit in memory.
+
+    Rows are sorted by image, and then by score.
+    """
     running = _running(g, scores, attrs["score_threshold"], attrs["background_label"])
     classes = scores.size(1).scalar()
 

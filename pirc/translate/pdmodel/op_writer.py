@@ -9,7 +9,7 @@ from pirc.ir import DType, Operation, Value
 from pirc.ops.attributes import NEWER_NAMES, attribute_value
 from pirc.ops.registry import base_name
 from pirc.ops.table import OpFacts
-from pirc.translate.pdmodel.descs import Named, OldVar
+from pirc.translate.pdmodel.descs import OldVar, VariableNames
 from pirc.translate.pdmodel.draft import dtype_code
 from pirc.translate.pdmodel.emitter import Untranslatable, float32
 from pirc.translate.pdmodel.schema import AttrType
@@ -24,10 +24,10 @@ NO_SUCH_OP = "Paddle 2 has no such op, and pirc cannot decompose it"
 _NARROW = (DType.BOOL, DType.UINT8, DType.INT8, DType.INT16)
 
 
-class Entry:
-    """Operands and attributes go by their names in Paddle 3.3, whichever release the op is from.
+class OpWriter:
+    """One op that is being written. Operands and attributes have their names from Paddle 3.3, in every release.
 
-    Code that writes an op in its own way may change `operands`, `attrs` and `old_attrs` before it asks for `by_table`.
+    Code that writes an op in its own way may change `operands`, `attrs` and `old_attrs` before it calls `by_table`.
     """
 
     def __init__(self, writer: Writer, op: Operation, facts: OpFacts) -> None:
@@ -56,7 +56,7 @@ class Entry:
         return self.attrs.get(NEWER_NAMES.get(key, key))
 
     def members(self, name: str) -> Sequence[Member] | None:
-        """The numbers of an operand that holds sizes or a scalar; None if they are only to be had as one tensor."""
+        """Return the items of an operand that holds sizes or a scalar, or None if it is one computed tensor."""
         operand = self.operands[name] if name in self.operands else self.attribute(name)
         if isinstance(operand, Value):
             return self.writer.members(operand)
@@ -77,7 +77,7 @@ class Entry:
         return [whole] if whole.dims in ((), (1,)) else [self.draft.item(whole, at) for at in range(whole.dims[0])]
 
     def by_table(self, name: str | None = None) -> None:
-        """Write it by the first row that fits."""
+        """Write the op by the first row of the table that fits. `name` takes the rows of another op."""
         rows = rows_of_new(name or self.op.name) or rows_of_new(base_name(self.op.name))
         obstacles = [self._obstacle(row) for row in rows]
         if all(obstacles):
@@ -127,7 +127,7 @@ class Entry:
             raise Untranslatable(f"the old op's {key} is a float32, which cannot hold {value}")
 
     def _is_exact(self, value: Any, type: AttrType | None) -> bool:
-        """Rounding a number to float32 does no harm beside floats, and does beside integers."""
+        """Whether a number can be an attribute of this type. Rounding it to float32 harms only an op on integers."""
         if type is not AttrType.FLOAT or not isinstance(value, (int, float)) or abs(value) < 2**24:
             return True
         return float32(value) == value or not getattr(self.op.result.type, "dtype", DType.FLOAT32).is_integer
@@ -143,7 +143,7 @@ class Entry:
     def _place_sizes(
         self, name: str, where: Source, row: Row, inputs: dict[str, Sequence[OldVar]], attrs: dict[str, Any]
     ) -> None:
-        """An operand that the old op takes as an attribute if it is constant, and as one tensor or several if not."""
+        """Write an operand that the old op takes as an attribute if it is constant, and otherwise as tensors."""
         key, numbers = str(where.attribute), self.numbers(name)
         type, is_list = row.old.types[key], row.old.types[key].name.endswith("S")
         if name not in self.operands and numbers is None:
@@ -165,7 +165,7 @@ class Entry:
                 self._narrowed(self.draft.reshaped(whole, whole.dims or [1]) if is_list else whole, where)
             ]
         elif key in row.old.may_be_variable:
-            attrs[key] = Named([self._whole(name).name])
+            attrs[key] = VariableNames([self._whole(name).name])
         else:
             raise Untranslatable(f"the old op's {key} must be a constant")
 

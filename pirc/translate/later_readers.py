@@ -1,4 +1,4 @@
-"""Who can tell that an inplace op writes its operand, for a format in which the op has to copy."""
+"""Finds the values through which an inplace op's write is seen later, for a format in which the op has to copy."""
 
 from __future__ import annotations
 
@@ -11,15 +11,14 @@ from pirc.ops.registry import op_names
 from pirc.ops.structure import COMBINE, INPUTS, ITEM_AT, SPLIT, WHILE, is_persistable, port_name, terminator
 from pirc.ops.table import OpTable
 
-ASSIGNMENTS = op_names(
-    "assign_ assign_out_ assign_value_ full_ array_write_ array_pop"
-)  # these may resize their target
+# These may resize their target.
+ASSIGNMENTS = op_names("assign_ assign_out_ assign_value_ full_ array_write_ array_pop")
 _REGROUPING = op_names("flatten_ reshape_ squeeze_ unsqueeze_")  # their operand keeps its elements, and its shape too
 _Instance = tuple[Value, Operation | None]  # a value, and the loop in an earlier iteration of which it was made
 
 
-def watchers(op: Operation, target: Value, aliases: Aliases) -> list[Value]:
-    """The values from before the op that may share memory with its operand `target`, and are read after the op."""
+def later_readers(op: Operation, target: Value, aliases: Aliases) -> list[Value]:
+    """List the values made before the op that may share memory with its operand `target`, and are read after it."""
     if op.name in _REGROUPING:
         return []
     values = [value for buffer in aliases.buffer(target).related() for value in buffer.values]
@@ -39,7 +38,7 @@ def _is_made_before(value: Value, op: Operation) -> bool:
 
 
 def _readers(value: Value, op: Operation, table: OpTable) -> list[Operation]:
-    """One that needs only the shape cannot tell, unless the op gives the tensor another."""
+    """List the users of a value that could see the write. One that needs only the shape sees only a resizing."""
     return [
         user
         for user, slot in value.uses
@@ -48,7 +47,7 @@ def _readers(value: Value, op: Operation, table: OpTable) -> list[Operation]:
 
 
 def _is_read_after(value: Value, op: Operation, table: OpTable) -> bool:
-    """The next run reads a weight, and the next iteration reads what is from outside the loop."""
+    """Whether a value is read after the op: by a later op, by the next iteration of a loop, or by the next run."""
     is_weight = value.op is not None and value.op.name in INPUTS and is_persistable(value)
     readers = _readers(value, op, table)
     if is_weight or any(op.is_before(user) for user in readers):
@@ -62,7 +61,10 @@ def _is_read_after(value: Value, op: Operation, table: OpTable) -> bool:
 
 
 def _origins(value: Value, table: OpTable) -> set[object]:
-    """Where its memory may come from. A buffer of `Aliases` also joins what a loop has with what it will have next."""
+    """Find where a value's memory may come from.
+
+    This is finer than `Aliases`, which joins a loop's values in one iteration with those in the next.
+    """
     seen: set[_Instance] = set()
     pending: list[_Instance] = [(value, None)]
     while pending:

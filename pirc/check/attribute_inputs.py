@@ -66,7 +66,7 @@ def _fitting(call: Call, calls: Mapping[Operation, Call], slots: list[int], dyna
     return {}
 
 
-def fitting_settings(interpreter: Interpreter, names: Collection[str], dynamic_size: int) -> dict[str, Array]:
+def fitting_attribute_inputs(interpreter: Interpreter, names: Collection[str], dynamic_size: int) -> dict[str, Array]:
     """Values for those of the named inputs that some op takes as an integer attribute."""
     open_ports: dict[Value | None, str] = {
         port.value: port.name

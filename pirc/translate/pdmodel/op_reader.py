@@ -10,7 +10,7 @@ from pirc.ops.attributes import default_value, misfit
 from pirc.ops.structure import FULL
 from pirc.ops.tensors import Inferred, Vector
 from pirc.saved.weights import DTYPES_BY_CODE
-from pirc.translate.pdmodel.descs import Named, OldOp, OldVar
+from pirc.translate.pdmodel.descs import OldOp, OldVar, VariableNames
 from pirc.translate.pdmodel.emitter import ANYWHERE, Untranslatable
 from pirc.translate.pdmodel.schema import AttrType
 from pirc.translate.pdmodel.scopes import Binding, declared
@@ -29,7 +29,7 @@ def dtype_of(code: int) -> DType:
     return DTYPES_BY_CODE.get(code, DType.UNDEFINED)
 
 
-class Call:
+class OpReader:
     """An old op that is being translated. Special cases may set `changes` and `given` before calling `by_table`."""
 
     def __init__(self, reader: Reader, old: OldOp, keeps_single_axes: bool = False) -> None:
@@ -48,11 +48,11 @@ class Call:
         return default
 
     def inputs(self, slot: str) -> Sequence[Value]:
-        """The values in a slot, of which there may be none."""
+        """Return the values in an input slot, which may be empty."""
         return [self._value(name) for name in self.old.inputs.get(slot, ())]
 
     def input(self, slot: str) -> Value:
-        """The one value in a slot."""
+        """Return the one value in an input slot, or the value that `given` has in its place."""
         if slot in self.given:
             return self.given[slot]
         (name,) = self.old.inputs[slot]
@@ -89,7 +89,7 @@ class Call:
         if where.attribute is None:
             return None
         value, is_list = self.attribute(where.attribute), self.facts.types[where.attribute] in _LISTS
-        if type(value) is Named:
+        if type(value) is VariableNames:
             values = list(map(self._value, value))
             return self._sizes(values) if self.old.attr_types[where.attribute] is AttrType.VARS else values[0]
         if value is None and not is_list:
@@ -99,7 +99,7 @@ class Call:
         return self.emit.operand(() if value is None else value)
 
     def _sizes(self, values: Sequence[Value]) -> Value | None:
-        """A list of one-element tensors, as the one tensor that Paddle 3 would make of it."""
+        """Join a list of one-element tensors into the one tensor that Paddle 3 would have."""
         emit = self.emit
         numbers = [value.op.attrs["value"] if value.op and value.op.name == FULL else None for value in values]
         if None not in numbers:
@@ -111,7 +111,7 @@ class Call:
         return emit.make("stack", items, axis=0)
 
     def by_table(self, operands: Mapping[int, Value | None] = {}, is_inplace: bool = False) -> Operation:
-        """Translate it by the first row that fits. `operands` are used in place of the old op's."""
+        """Translate the op by the first row of the table that fits. `operands` replace the old op's, by index."""
         key = id(self.old.attrs), repr(self.changes), *self.old.inputs
         if (plan := self.reader.plans.get(key)) is None:
             plan = self.reader.plans[key] = self._plan()
@@ -169,7 +169,7 @@ class Call:
             if kind == "place":
                 value = ANYWHERE
             value = default_value(row.new, key) if value is None else value
-            if value is None or type(value) is Named or misfit(value, kind):
+            if value is None or type(value) is VariableNames or misfit(value, kind):
                 raise Untranslatable(f"its attribute {row.attributes.get(key, key)} is missing, or is of another kind")
             entries[key] = value
         return entries
