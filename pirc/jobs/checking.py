@@ -64,7 +64,7 @@ class CheckedPair(NamedTuple):
 def run_check(request: CheckRequest, listener: Listener) -> CheckedLog | CheckedPair | Diagnosis:
     """Run the comparison that the request stands for. Each kind imports only what it needs."""
     from pirc.check.tolerance import Tolerance
-    from pirc.jobs.running import check_files, check_paddle
+    from pirc.jobs.comparing import check_files, check_paddle
 
     first, second, choices, loading, run, paddle, rtol, atol, trials, renames, is_timed = request
     origin = Origin(first, choices[0])

@@ -1,4 +1,4 @@
-"""Running one program, and comparing the runs of two."""
+"""Reading a program and its inputs, and running it in the interpreter or in Paddle."""
 
 from __future__ import annotations
 
@@ -6,17 +6,14 @@ import io
 import sys
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pirc.analysis.context import AnalysisContext
 from pirc.analysis.verifier import require_valid
-from pirc.check.equivalence import CheckOptions, compare
-from pirc.check.in_paddle import compare_in_paddle, trial_inputs
+from pirc.check.equivalence import CheckOptions
+from pirc.check.in_paddle import trial_inputs
 from pirc.check.onednn import expand_onednn_ops
-from pirc.check.results import Comparison
 from pirc.check.seeding import Seeder
-from pirc.check.tolerance import Tolerance
 from pirc.engines.packing import output_names, packed, separate_output_names, unfetched_outputs
 from pirc.errors import Diagnostic, Location, PirError, listed, suggestion
 from pirc.files import blaming
@@ -30,19 +27,16 @@ from pirc.interp.observer import Observer
 from pirc.interp.random_streams import RandomStreams
 from pirc.ir import Program
 from pirc.jobs.options import PaddleOptions, RunOptions
-from pirc.jobs.reading import Listener, LoadOptions, Origin, logged_no_need_buffer, mention_implied_outputs
+from pirc.jobs.reading import Listener, LoadOptions, Origin, mention_implied_outputs
 from pirc.memory.arena import run_in_plan
 from pirc.memory.attributes import has_plan
 from pirc.memory.plan import Plan
 from pirc.ops.structure import port_name
 from pirc.surgery.closure import ops_computing
-from pirc.surgery.ports import rename_ports
 from pirc.text.decoding import display_name
 
 if TYPE_CHECKING:
     from pirc.profiling.profile import Profile
-    from pirc.profiling.race import Race
-    from pirc.reduce.in_paddle import Diagnosis
 
 
 class FinishedRun(NamedTuple):
@@ -177,65 +171,6 @@ def run_file_in_paddle(
     fetched = zip(output_names(model), outcome.runs[-1], strict=True)
     outputs = {name: array for name, array in fetched if name not in subject.no_need_buffer}
     return FinishedRun(subject.program, Run(outputs, inputs), outputs, profile=profile)
-
-
-def check_files(
-    sides: tuple[Origin, Origin],
-    loading: LoadOptions,
-    options: RunOptions,
-    paddle: PaddleOptions,
-    listener: Listener,
-    *,
-    tolerance: Tolerance,
-    trials: int | None,
-    renames: Mapping[str, str] | None = None,
-    is_timed: bool = False,
-) -> tuple[Comparison, list[Race]]:
-    """Run two programs on the same inputs and compare them. With `is_timed`, time them too if they are equal.
-
-    `renames` maps names of the first program to those of the second.
-    """
-    with paddle.started() as engine:
-        first, second = (read_runnable(side, loading, listener, is_interpreted=not engine) for side in sides)
-        if renames:
-            rename_ports(first.program, renames)
-        if any(side.choice for side in sides) and not loading.no_need_buffer:
-            names = logged_no_need_buffer(sides, second.program, loading.paddle_version, listener)
-            first.no_need_buffer = second.no_need_buffer = names
-        mention_implied_outputs(first, listener)
-        checks = replace(check_options(options, listener, first, second), tolerance=tolerance, trials=trials)
-        if engine:
-            from pirc.profiling.race import races
-
-            listener.warn(unfetched_outputs(first))
-            comparison = compare_in_paddle(first, second, engine, checks)
-            is_timed &= comparison.is_equal
-            return comparison, races(first, second, engine, comparison, checks) if is_timed else []
-    with listener.watch(first, second) as observer:
-        return compare(first, second, checks, observer), []
-
-
-def check_paddle(
-    origin: Origin,
-    loading: LoadOptions,
-    options: RunOptions,
-    paddle: PaddleOptions,
-    listener: Listener,
-    *,
-    tolerance: Tolerance,
-    trials: int | None,
-) -> Diagnosis:
-    """Compare Paddle with the interpreter on one program, and find the op at which they differ."""
-    from pirc.reduce.in_paddle import diagnose
-
-    with paddle.started() as engine:
-        assert engine
-        subject = read_runnable(origin, loading, listener)
-        mention_implied_outputs(subject, listener)
-        checks = replace(check_options(options, listener, subject), tolerance=tolerance, trials=trials)
-        listener.warn(unfetched_outputs(subject))
-        with listener.watch_reduction() as progress:
-            return diagnose(subject, engine, checks, progress)
 
 
 def check_options(options: RunOptions, listener: Listener, *subjects: AnalysisContext) -> CheckOptions:
