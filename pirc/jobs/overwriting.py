@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pirc.errors import Location, PirError
 from pirc.files import is_stream
 from pirc.formats import FORMATS
-from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, model_named_by, weights_path
+from pirc.saved import WEIGHTS_SUFFIX, files_to_replace, holds_tensors, model_named_by, weights_path
 
 _REMEDY = "choose another name"
 _WEIGHTED_SUFFIXES = (".json", ".pdmodel")  # of the formats that keep their weights in a second file
@@ -65,7 +65,7 @@ def _files_of(path: str) -> Iterator[str]:
     yield from map(os.path.realpath, companion_files(model) if os.path.isfile(model) else ())
     # A model may have a file for each weight.
     if not os.path.exists(weights_path(model)):
-        yield from (os.path.realpath(each) for each in _listing(os.path.dirname(model)) if each != model)
+        yield from map(os.path.realpath, filter(holds_tensors, _listing(os.path.dirname(model))))
 
 
 def _listing(folder: str) -> list[str]:

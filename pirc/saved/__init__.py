@@ -48,6 +48,11 @@ def _is_model(path: str) -> bool:
     return is_model_json(head_text(path)) or is_old_model_file(path)
 
 
+def holds_tensors(path: str) -> bool:
+    """Whether the file starts as a file of weights does, with a tensor header of version 0."""
+    return _head(path).startswith(bytes(4))
+
+
 def is_model_file(path: str) -> bool:
     """Whether a file found in a folder has both the name and the content of a saved model."""
     return (path.lower().endswith(MODEL_SUFFIXES) or os.path.basename(path) in _UNSUFFIXED) and _is_model(path)
@@ -74,7 +79,7 @@ def find_saved_model(path: str) -> str | None:
         return model if os.path.exists(weights_path(model)) else path
     if is_model:
         return path
-    is_weights = path.endswith(WEIGHTS_SUFFIX) and _head(path).startswith(bytes(4))
+    is_weights = path.endswith(WEIGHTS_SUFFIX) and holds_tensors(path)
     if (is_weights or not os.path.exists(path)) and (model := next(filter(_is_model, beside), None)):
         return model
     if is_weights:

@@ -281,3 +281,12 @@ def test_two_trees_whose_models_cannot_be_read_are_not_called_equal(cli, tmp_pat
         (tmp_path / name).mkdir()
         (tmp_path / name / "inference.json").write_text(f"version https://git-lfs.github.com/spec/v1\noid {name}\n")
     assert "Git LFS pointer" in cli("diff", tmp_path / "a", tmp_path / "b", status=2).err
+
+
+def test_only_tensors_beside_a_model_count_as_its_separate_weights(cli, model):
+    (model / "model.pdiparams").rename(model / "linear_0.w_0")
+    text = braced(f"{parameter('w', '2xf32')}\n(%x) = exp (%w)")
+    cli("opt", "-", "-o", "m/model.json", stdin=text.encode())
+    for _ in range(2):
+        cli("run", "m", "--random-inputs", "-o", "m/y.npz")
+    cli("run", "m", "--random-inputs", "-o", "m/linear_0.w_0", status=2)
