@@ -15,7 +15,7 @@ from tools.fuzz.targets import TARGETS
 
 def test_mutants_get_a_result_or_a_located_error_from_every_command():
     tally = Counter()
-    assert [failure.account for seed in range(25) for failure in try_mutant(seed, *make_mutant(seed), tally)] == []
+    assert [failure.account for seed in range(40) for failure in try_mutant(seed, *make_mutant(seed), tally)] == []
     assert tally["verify"] > 10
 
 
