@@ -11,6 +11,7 @@ from pirc.byte_sizes import format_bytes
 from pirc.interp.storage import buffer_id
 from tests.fuzz.support import T, data, fetch, program
 from tests.support import CORPUS, read
+from tools.fuzz.targets import read_text
 
 NULL, INDEX = "<<NULL TYPE>>", "tensor<1xi64>"
 RUN = ["run", "--random-inputs"]
@@ -202,3 +203,9 @@ def test_an_elided_operand_type_beside_a_conflicting_one():
     lines = ['(%0) = "my.a" () {} : () -> ten...', f'(%1) = "my.b" () {{}} : () -> {T}']
     lines += [f'(%2) = "my.c" (%0, %1) {{}} : ({T}, tensor<7xf32>) -> {T}']
     assert [type.text for type in pirc.parse("\n".join(lines)).walk()[2].stated_types.values()] == ["tensor<7xf32>"]
+
+
+def test_the_grammar_and_the_fast_path_both_take_a_region_below_a_short_op():
+    text = '{\n(%0) = my.group () -> tensor<2xf32>\n{\n(%1) = data () {name:"x"} -> tensor<2xf32>\n}\n}\n'
+    assert pirc.parse(text).walk()[1].parent.name == "my.group"
+    read_text(text.encode())
