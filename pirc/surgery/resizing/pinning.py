@@ -15,7 +15,7 @@ from math import prod
 from pirc.analysis.interface import Input, program_inputs, program_outputs
 from pirc.analysis.types import Types
 from pirc.errors import PirError
-from pirc.ir import Operation, Program
+from pirc.ir import Operation, Program, Value
 from pirc.ops.dims import UNKNOWN
 from pirc.ops.registry import base_name, op_names
 from pirc.ops.structure import PINNED_KEY
@@ -40,7 +40,7 @@ def pin_hidden_sizes(original: Program, edited: Program, table: OpTable) -> None
     if not _op_counts(original) - _op_counts(edited):
         return
     before, after = Types(original, table), Types(edited, table)
-    pin(edited, [axis for size, axes in _fixed_axes(original) for axis in _hidden(before, after, axes, size)])
+    pin(edited, [axis for size, axes in _fixed_axes(edited) for axis in _hidden(before, after, axes, size)])
 
 
 def pin(program: Program, axes: Iterable[InputAxis]) -> None:
@@ -75,9 +75,15 @@ def _fixed_axes(program: Program) -> Iterator[tuple[int, list[InputAxis]]]:
     pinned = pinned_axes(program)
     for name, value, _ in _fed_inputs(program):
         for axis, size in enumerate(declared_shape(value)):
-            if size > 0 and (name, axis) not in pinned:
+            if size > 0 and (name, axis) not in pinned and not _is_held_by_filter(value, axis):
                 groups[size, axis == 0].append((name, axis))
     return ((size, axes) for (size, _), axes in groups.items())
+
+
+def _is_held_by_filter(value: Value, axis: int) -> bool:
+    """Whether the axis has the channels that a convolution reads. This common case is settled without a walk."""
+    layers = (user for user in value.users if user.name == "pd_op.conv2d" and user.operands[0] is value)
+    return any(axis == (3 if layer.attrs.get("data_format") == "NHWC" else 1) for layer in layers)
 
 
 def _hidden(before: Types, after: Types, axes: list[InputAxis], size: int) -> list[InputAxis]:
@@ -85,7 +91,8 @@ def _hidden(before: Types, after: Types, axes: list[InputAxis], size: int) -> li
         return []
     if len(axes) <= 2 and _stays_fixed(after, axes):
         # They cannot change together, so all that is left to try is each of two alone.
-        return [axis for axis in axes if len(axes) == 2 and _hidden(before, after, [axis], size)]
+        loose = [axis for axis in axes if len(axes) == 2 and not _stays_fixed(after, [axis])]
+        return [axis for axis in loose if not _is_unharmed(before, after, [axis], size)]
     is_split = 1 < len(axes) <= _MOST_AXES_ALONE
     return [axis for axis in axes if not (is_split and _is_unharmed(before, after, [axis], size))]
 
