@@ -8,14 +8,15 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import permutations
+from itertools import islice, permutations, zip_longest
 from typing import Literal
 
 from pirc.diff import ProgramDiff
 from pirc.errors import Diagnostic, Location, PirError, Source
 from pirc.ir import Program
 from pirc.jobs.folders import files_under, is_meant_as_model
-from pirc.jobs.reading import Listener, Origin
+from pirc.jobs.reading import Listener, Origin, announce
+from pirc.loading import find_programs
 from pirc.saved import MODEL_SUFFIXES, model_named_by, weights_path
 from pirc.text.decoding import read_text
 
@@ -76,7 +77,12 @@ def compare_trees(
                 continue
         programs, errors = _read_all(present, paddle_version, listener)
         paths = old.path, new.path
-        if errors and (programs or _PROGRAM_NAME.search(name) or any(is_meant_as_model(each.path) for each in present)):
+        if errors and any(map(_is_unpicked_log, present)):
+            for number, found in _compare_logs((old, new), present, comparer, paddle_version, listener):
+                yield f"{name}#{number}", paths, found
+        elif errors and (
+            programs or _PROGRAM_NAME.search(name) or any(is_meant_as_model(each.path) for each in present)
+        ):
             yield name, paths, errors[0]
         elif errors:
             listener.warn([Diagnostic("note", Location(present[0].path), f"not compared: {errors[0].message}")])
@@ -86,6 +92,33 @@ def compare_trees(
             yield name, paths, "files_removed" if name in olds else "files_added"
         del programs, errors
         gc.collect()
+
+
+def _is_unpicked_log(origin: Origin) -> bool:
+    with suppress(PirError):
+        return origin.choice is None and len(list(islice(find_programs(origin.path), 2))) == 2
+    return False
+
+
+def _compare_logs(
+    sides: tuple[Origin, Origin],
+    present: list[Origin],
+    comparer: Comparer,
+    paddle_version: str | None,
+    listener: Listener,
+) -> Iterator[tuple[int, Found]]:
+    """Compare the programs of two logs in order, and yield the number and the outcome of each."""
+    number = 0
+    try:
+        logs = [find_programs(side.path) if side in present else () for side in sides]
+        for number, (old, new) in enumerate(zip_longest(*logs), 1):
+            if old is None or new is None:
+                yield number, "files_added" if old is None else "files_removed"
+            else:
+                yield number, comparer(*(announce(dump.parse(), paddle_version, listener) for dump in (old, new)))
+                gc.collect()
+    except PirError as error:
+        yield max(number, 1), error
 
 
 def tree_files(sides: tuple[Origin, Origin]) -> list[str]:

@@ -131,6 +131,18 @@ def test_trees_compare_file_by_file(cli, write):
     cli("diff", "old", "new/same.pir")
 
 
+@pytest.mark.parametrize(("last", "status"), [("cut", 1), ("edited", 1), ("same", 0)])
+def test_logs_in_trees_compare_program_by_program(last, status, cli, tmp_path):
+    log = (SAMPLES / "detach.log").read_text()
+    head, tail = "".join(log.splitlines(True)[:63]), "".join(log.splitlines(True)[63:])
+    texts = {"cut": head, "edited": head + tail.replace("relu", "tanh"), "same": log + "done\n"}
+    for folder, text in (("old", log), ("new", texts[last])):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "train.log").write_text(text)
+    reply = cli("diff", tmp_path / "old", tmp_path / "new", "--stat", status=status)
+    assert ("train.log#7" in reply.out) == bool(status) and "train.log#6" not in reply.out
+
+
 def test_a_broken_file_in_a_tree_exits_2_after_the_rest_are_compared(cli, write):
     write("old/a.pir", BEFORE), write("new/a.pir", "garbage"), write("old/b.pir", BEFORE), write("new/b.pir", AFTER)
     reply = cli("diff", "old", "new", status=2)
