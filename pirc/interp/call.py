@@ -20,6 +20,7 @@ from pirc.interp.storage import NUMPY_DTYPES, arrays_in, buffer_id, converted, d
 from pirc.ir import NULL_TYPE, DType, Operation, ShapedType, Type, Value, VectorType
 from pirc.ops import structure, traits
 from pirc.ops.attributes import NEWER_NAMES, missing_defaults
+from pirc.ops.registry import op_names
 from pirc.ops.table import OpFacts, OpTable
 
 # Given a result and its contents, the array that is to hold it from now on, filled.
@@ -28,6 +29,7 @@ Allocator: TypeAlias = Callable[[Value, Array], Array]
 Communicator: TypeAlias = Callable[[Operation, Array | None], Exchange]
 
 _WIDEST_BYTES = DType.COMPLEX128.byte_count
+_BROADCASTING = op_names("add_ subtract_ multiply_ divide_")
 
 
 class OpFailure(Exception):
@@ -231,6 +233,8 @@ class Call:
         target, name = operands[slot], self.op.operand(slot).name
         if not isinstance(target, np.ndarray):
             return None
+        if content.size > target.size and _may_outgrow(self.op, self.op.operand(slot)):
+            return None
         if content.size != target.size:
             return f"writes {describe(content)} into {name}, which is {describe(target)}"
         is_elementwise = self.op.name in traits.ELEMENTWISE
@@ -243,6 +247,12 @@ class Call:
                     how = "another operand" if other_name == name else other_name
                     return f"overwrites {name} while it reads the same buffer as {how}"
         return None
+
+
+def _may_outgrow(op: Operation, target: Value) -> bool:
+    """Whether an open axis of the target may broadcast. Paddle then gives the result a new buffer, and is right."""
+    is_private = len(target.uses) == 1 and target.op is not None and target.op.name not in structure.INPUTS
+    return op.name in _BROADCASTING and is_private and -1 in getattr(target.type, "shape", ())
 
 
 def _contradicting_dtype(op: Operation) -> DType | None:

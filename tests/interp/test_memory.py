@@ -155,3 +155,10 @@ def test_training_step_leaves_the_weights_of_a_model_alone():
     for array in inputs.values():
         array.flags.writeable = False
     assert run(pirc.load(folder / "program.pir"), inputs).overwritten
+
+
+def test_arithmetic_may_outgrow_an_open_operand_that_nothing_else_reads():
+    inputs = [f'(%{name}) = data () {{name:"{name}"}} -> tensor<-1xf32>' for name in "ab"]
+    lines = ["{", *inputs, "(%c) = abs (%a)", "(%d) = add_ (%c, %b)", '(%y) = fetch (%d) {name:"y"}', "}"]
+    done = Interpreter(pirc.parse("\n".join(lines))).run({"a": np.float32([-1]), "b": np.float32([1, 2])})
+    assert (done.outputs["y"].tolist(), done.undefined) == ([2, 3], [])
