@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 
 from pirc.analysis.context import AnalysisContext
-from pirc.analysis.interface import find_values, is_model, program_outputs
+from pirc.analysis.interface import find_values, is_model, program_inputs, program_outputs
 from pirc.analysis.ordering import Ordering
 from pirc.errors import PirError, listed
 from pirc.ir import Program, Value
@@ -60,12 +60,20 @@ def extract_part(
         return part
     part.baseline, part.target = whole.baseline, whole.target
     part.saved, part.paddle_version, part.weights = whole.saved, whole.paddle_version, copy(whole.weights)
+    if pinned_axes(whole):
+        _pin_new_inputs(part, {port.name for port in program_inputs(program)})
     if forward:
         wanted = [(port_name_for(each.value), each.value) for each in program_outputs(part, table) if each.op is None]
     taken = set(map(port_name, part.find(*INPUTS, FETCH)))
     columns = fetch_columns(whole) if forward or not outputs else {}
     fetch_values(AnalysisContext(part), {unused_name(name, taken): value for name, value in wanted}, columns)
     return part
+
+
+def _pin_new_inputs(part: Program, old_names: set[str]) -> None:
+    """Pin every fixed size of the new inputs, since any of them may follow from a size that was pinned."""
+    new = [port for port in program_inputs(part) if port.name not in old_names]
+    pin(part, [(name, axis) for name, value, _ in new for axis, size in enumerate(declared_shape(value)) if size >= 0])
 
 
 def _cut(program: Program, table: OpTable, values: list[Value]) -> list[Value]:
@@ -85,9 +93,6 @@ def _cut(program: Program, table: OpTable, values: list[Value]) -> list[Value]:
             data.line = value.op.line
             data.adopt_result(0, value)
             program.block.insert_before(program.block.first, data)
-            if pinned_axes(program):
-                sizes = enumerate(declared_shape(value))
-                pin(program, [(port_name(data), axis) for axis, size in sizes if size >= 0])
     return values
 
 

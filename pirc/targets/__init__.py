@@ -35,6 +35,7 @@ class Target(NamedTuple):
 
     @staticmethod
     def named(name: str) -> "Target":
+        """Parse a name such as `3.3+onednn`."""
         version, _, engine = name.partition("+")
         return Target(version, bool(engine))
 
@@ -43,4 +44,5 @@ class Target(NamedTuple):
 
     @property
     def title(self) -> str:
+        """The name to show in a message, such as `Paddle 3.3 with oneDNN`."""
         return f"Paddle {self.version}" + " with oneDNN" * self.has_onednn

@@ -49,7 +49,7 @@ class _Overwrites:
         self.lent: dict[Value, list[_Loan]] = defaultdict(list)  # by its owner
 
     def harmful_loans(self) -> Iterator[tuple[_Loan, bool]]:
-        """Each with whether the other read is certain to come after the write."""
+        """Yield each loan whose buffer is still read, and whether that read surely follows the write."""
         for op in self.predictor.ops:
             facts = self.context.table.facts(op)
             for value in written_operands(op, facts) if facts else ():
@@ -174,7 +174,7 @@ def _are_exclusive(first: Operation, second: Operation) -> bool:
 
 
 def alias_breaches(predictor: Predictor) -> Iterator[Breach]:
-    """The ops that Paddle's inplace pass may let overwrite a buffer that another op reads."""
+    """Yield the ops that Paddle's inplace pass may allow to overwrite a buffer that another op reads."""
     for loan, is_certain in _Overwrites(predictor).harmful_loans():
         if loan.is_from_onednn:
             yield Breach(loan.op, faults.ONEDNN_ALIAS, _move_to_onednn_or_pin, is_certain and loan.is_certain)

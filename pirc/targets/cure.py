@@ -16,7 +16,7 @@ KEPT = {KEEP_KEY: True}  # the attribute of an op that looks useless, and that n
 
 
 class Cure(Replacement):
-    """Each public method edits the program, or raises Refusal."""
+    """The general edits that keep an op from a fault. Each public method edits the program, or raises Refusal."""
 
     def __init__(self, op: Operation, rewriter: Rewriter, predictor: Predictor) -> None:
         super().__init__(op, rewriter)
@@ -32,7 +32,7 @@ class Cure(Replacement):
         self._read_copies({value: self._plain_copy(value) for value in dict.fromkeys(values)})
 
     def copy_outside_onednn(self, *values: Value) -> None:
-        """The same for what a region or the program hands on, which must not have oneDNN's type either."""
+        """Have a yield or an output read copies of these values that do not have oneDNN's type."""
         self._read_copies({value: self.make("assign", value, **KEPT) for value in dict.fromkeys(values)})
 
     def _read_copies(self, copies: Mapping[Value, Value]) -> None:
@@ -107,7 +107,7 @@ class Cure(Replacement):
                 Cure(op, self.rewriter, self.predictor)._pin()
 
     def _pin(self) -> None:
-        """That buffer must not become an output's, or a loop's."""
+        """Give this op a buffer of its own. If an output or a loop would take that buffer, it gets a copy."""
         op = self.op
         pinned = self.again(persistable=(True,) * len(op.results), **KEPT)
         assert pinned.op is not None

@@ -10,7 +10,7 @@ from pirc.targets.cure import Cure
 
 
 class Fault(NamedTuple):
-    """`samples/faults/NAME.pir` shows it."""
+    """A way in which Paddle is known to go wrong. `samples/faults/NAME.pir` shows it."""
 
     name: str
     target: str  # in which the sample fails; one without oneDNN stands for the same with it too
@@ -20,6 +20,8 @@ class Fault(NamedTuple):
 
 
 class Breach(NamedTuple):
+    """An op that may lie outside an envelope, and the edit that cures it."""
+
     op: Operation
     fault: Fault
     cure: Callable[[Cure], object]  # raises Refusal
@@ -37,12 +39,12 @@ def _fault(name: str, target: str, pattern: str, symptom: str, remedy: str) -> F
 
 
 def unknown(case: str, remedy: str = _WIDE) -> Fault:
-    """For what is outside an envelope, and has not been seen to go wrong."""
+    """Describe a case that is outside a kernel's envelope, but has not been seen to go wrong."""
     return Fault("outside-envelope", _ONEDNN, case, "", remedy)
 
 
 def unknown_fusion(case: str) -> Fault:
-    """The same for a fusion."""
+    """Describe a case that is outside a fusion's envelope, but has not been seen to go wrong."""
     return unknown(case, _APART)
 
 

@@ -28,7 +28,7 @@ _MISTYPING_STEPS = ("squeeze", "unsqueeze", "reshape")
 
 
 def envelope(*steps: str) -> Callable[[Envelope], Envelope]:
-    """Declares the envelope of the fusions that add one of these steps."""
+    """Return a decorator that declares the envelope of the fusions that add one of these steps."""
 
     def declare(function: Envelope) -> Envelope:
         ENVELOPES.update(dict.fromkeys(steps, function))
@@ -38,7 +38,7 @@ def envelope(*steps: str) -> Callable[[Envelope], Envelope]:
 
 
 def fusion_breaches(predictor: Predictor) -> Iterator[Breach]:
-    """Of each fused op only the first, since the fusions after that may then not happen."""
+    """Yield the first breach of each fused op. Its cure may prevent the later fusions anyway."""
     doomed: set[Operation] = set()
     for fusion in predictor.fuser.fusions:
         site = fusion.site

@@ -44,30 +44,33 @@ class Site(NamedTuple):
     shared: Container[Value]  # the constants that have several uses once saved, which no pattern matches
 
     def ints(self, value: Value | None) -> tuple[int, ...] | None:
+        """Return the integers of a constant operand, or None if Paddle's pattern would not see them."""
         return constant_ints(value) if value and value not in self.shared else None
 
     def number(self, value: Value | None) -> float | None:
+        """Return the number of a `full`, or None if Paddle's pattern would not see it."""
         op = value.op if value and value not in self.shared else None
         return op.attrs.get("value") if op and op.name == FULL else None
 
     @property
     def op(self) -> Operation:
+        """The op of the last node."""
         return self.nodes[-1].core
 
     @property
     def value(self) -> Value:
-        """The one that a second consumer would keep the fusion from."""
+        """The value that the last node reads from the one before it. A second consumer of it prevents the fusion."""
         assert self.nodes[-2].result is not None
         return self.nodes[-2].result
 
     @property
     def other(self) -> Value:
-        """Of a binary op, the operand that is not fused."""
+        """The operand of a binary op that does not come from the fused chain."""
         return self.op.operand(1 - self.slot)
 
 
 class Pattern(NamedTuple):
-    """`chain` has the kinds that may stand at each place. `becomes` goes by the kind at the place `core`."""
+    """One of Paddle's fusions. `chain` lists the kinds of op at each position, and `core` picks the main op."""
 
     pass_name: str
     step: str
@@ -79,13 +82,15 @@ class Pattern(NamedTuple):
 
 
 class Fusion(NamedTuple):
+    """One match of one of the predictor's patterns."""
+
     pattern: Pattern
     site: Site  # its nodes are as they were before
     result: Node | None  # None where the op could have been fused in either of two ways, and this is the other
 
 
 def shape_of(value: Value | None) -> tuple[int, ...]:
-    """As it is declared."""
+    """Return a value's declared shape, which is all that Paddle's passes see."""
     return value.type.shape if value and isinstance(value.type, TensorType) else ()
 
 
@@ -164,7 +169,7 @@ def _is_linear(matmul: Node, bias: Value) -> bool:
 
 
 def is_given_to_onednn(fc: Node) -> bool:
-    """Of the operands with four axes, oneDNN's fc gets only those that are a column each."""
+    """Whether an fc runs in oneDNN. An operand with four axes must have one column for each sample."""
     shape = shape_of(fc.operands[0])
     return len(shape) != 4 or shape[2:] == (1, 1)
 
@@ -282,7 +287,7 @@ PATTERNS = [
 
 
 class Fuser:
-    """`nodes` has the node of each op once all patterns have run, and `fusions` says how each came to be."""
+    """Runs the predictor's patterns on a program. `nodes` has each op's final node, and `fusions` each match."""
 
     def __init__(self, ops: Sequence[Operation], patterns: Sequence[Pattern], table: OpTable) -> None:
         self.nodes = {
@@ -351,7 +356,7 @@ class Fuser:
 
 
 def concatenated(concat: Operation) -> list[Value]:
-    """Its items, if they are few enough for an activation to be moved before it."""
+    """Return a concat's items, if they are few enough for Paddle to move an activation before it."""
     combine = concat.operand(0).op
     is_own = combine is not None and combine.name == COMBINE and len(combine.result.uses) == 1
     return combine.inputs if combine and is_own and len(combine.inputs) <= _MOST_CONCATENATED else []

@@ -20,7 +20,7 @@ from pirc.rewrite.ordering import EditedOrdering
 
 
 class PaddleGuards(Guards):
-    """Those on overwriting and on new ops hold only for a model, which Paddle's predictor compiles again."""
+    """Vetoes the edits that would expose a fault in Paddle's own passes. Some apply only to a model."""
 
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
@@ -30,10 +30,12 @@ class PaddleGuards(Guards):
         self._loops_by_operand = {value: loop for loop in context.program.find(WHILE)[::-1] for value in loop.inputs}
 
     def note_merged(self, old: Value, new: Value) -> None:
+        """Remember that a loop which took `old` now takes `new`."""
         if loop := self._loops_by_operand.get(old):
             self._loops_by_operand[new] = loop
 
     def merge_obstacle(self, old: Value, new: Value, overlooked: Container[Operation]) -> str | None:
+        """Say why Paddle needs the two values apart: for quantisation, a loop or a hidden alias."""
         if old.op is not None and old.op.name in traits.QUANTIZES:
             return "engines look for quantisation ops in pairs"
         if self._loops_by_operand:
@@ -85,6 +87,7 @@ class PaddleGuards(Guards):
         return self._obstacles_by_buffer[buffer]
 
     def new_op_obstacle(self, op: Operation) -> str | None:
+        """Say why oneDNN would get this new op wrong, if it would."""
         if not self._is_model or op.name != "pd_op.matmul" or not op.attrs.get("transpose_y"):
             return None
         x, y = (operand.type for operand in op.inputs)

@@ -49,7 +49,7 @@ def is_freeable(value: Value) -> bool:
 
 
 class PaddleChoices:
-    """Ask `chooses` of each op that has a variant, in printed order."""
+    """Imitates Paddle's inplace pass. Call `chooses` on each op that has a variant, in printed order."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self.context = context
@@ -59,6 +59,7 @@ class PaddleChoices:
         self._ends: dict[tuple[Value, Block | None], Operation | None] = {}
 
     def chooses(self, op: Operation, variant: OpFacts) -> bool:
+        """Whether Paddle would turn the op into this variant. The answer is recorded for later ops."""
         if exclusion(op):
             return False
         pairs = variant.declared_inplace

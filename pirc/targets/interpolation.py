@@ -11,7 +11,7 @@ _MOST_FACTOR = 16  # beyond it, the kernel is larger than the work that it saves
 
 
 def cure(new: Cure) -> None:
-    """A transposed convolution where one will do, and else Paddle's own kernel."""
+    """Replace an interpolation with a transposed convolution if one will do, and else use Paddle's own kernel."""
     x = new.tensor(new.op.operand(0))
     factors = None if new.predictor.may_be_empty(new.op.result) else whole_factors(new.op, x, new.tensor(new.op.result))
     attrs = new.op.attrs
@@ -29,7 +29,7 @@ def cure(new: Cure) -> None:
 
 
 def whole_factors(op: Operation, x: Tensor, result: Tensor) -> list[int] | None:
-    """By which it enlarges the height and the width at every input size."""
+    """Return the whole numbers by which the op enlarges the height and the width at every size, or None."""
     is_usual = op.attrs.get("data_format") == "NCHW" and not op.attrs.get("align_corners") and x.dtype is DType.FLOAT32
     if not is_usual or x.rank != 4 or not isinstance(x.dims[1], int) or op.operands[3] is not None:
         return None

@@ -14,7 +14,7 @@ _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu sw
 
 
 def as_pad3d(new: Cure) -> None:
-    """A pad of the last three axes."""
+    """Replace a pad of the last three axes with a `pad3d`."""
     x, paddings, number = new.op.operand(0), new.op.attrs["paddings"], constant_scalar(new.op.operands[1])
     rank = new.tensor(x).rank
     pairs = [paddings[2 * axis : 2 * axis + 2] for axis in reversed(range(rank))] + [(0, 0)] * 3
@@ -29,7 +29,7 @@ def as_pad3d(new: Cure) -> None:
 
 
 def select_by_threshold(new: Cure) -> None:
-    """A softplus is the identity beyond its threshold."""
+    """Apply a softplus's threshold with a `where`. Beyond it, the result is the operand."""
     x, attrs = new.op.operand(0), new.op.attrs
     scaled = x if attrs["beta"] == 1 else new.make("scale", x, float(attrs["beta"]))
     is_linear = new.make("greater_than", scaled, new.full(attrs["threshold"], new.tensor(x).dtype))
@@ -37,7 +37,7 @@ def select_by_threshold(new: Cure) -> None:
 
 
 def transpose_apart(new: Cure) -> None:
-    """The flags of a matmul mean nothing for a vector."""
+    """Move a matmul's transposition into an op of its own. The flags mean nothing for a vector."""
     (x, y), attrs = new.op.inputs, new.op.attrs
     rank = new.tensor(y).rank
     if rank > 1 and attrs["transpose_y"]:
@@ -46,7 +46,7 @@ def transpose_apart(new: Cure) -> None:
 
 
 def count_from_the_front(new: Cure) -> None:
-    """The axes of a transpose, a slice or a split, and the sections of a split."""
+    """Replace the negative axes of a transpose, a slice or a split, and a split's section of -1."""
     op, x = new.op, new.op.operand(0)
     tensor = new.tensor(x)
     if "split" not in op.name:
@@ -65,7 +65,7 @@ def count_from_the_front(new: Cure) -> None:
 
 
 def normalise_rows(new: Cure) -> None:
-    """A layer norm of a matrix."""
+    """Flatten a layer norm's operand to a matrix, and restore its shape afterwards."""
     if any(map(new.rewriter.is_needed, new.op.results[1:])):
         new.leave_onednn()
         return
@@ -76,7 +76,7 @@ def normalise_rows(new: Cure) -> None:
 
 
 def complete_affine(new: Cure) -> None:
-    """Ones for a missing scale, and zeros for a missing bias."""
+    """Give a norm ones for a missing scale, and zeros for a missing bias."""
     *others, scale, bias = new.op.operands
     model = scale or bias or new.op.operand(1)
     dtype = new.tensor(model).dtype
@@ -85,12 +85,12 @@ def complete_affine(new: Cure) -> None:
 
 
 def reshape_apart(new: Cure) -> None:
-    """A slice that keeps its axes, and a reshape that drops them."""
+    """Replace a slice that drops its axes with one that keeps them, and a reshape."""
     new.replace(new.make("reshape", new.again(decrease_axis=()), [], **KEPT))
 
 
 def put_channels_first(new: Cure) -> None:
-    """The op in NCHW, between two transposes."""
+    """Run the op in NCHW, between two transposes."""
     x = new.op.operand(0)
     rank = new.tensor(x).rank
     first = {key: CHANNELS_FIRST[new.op.attrs[key]] for key in FORMAT_KEYS if key in new.op.attrs}
@@ -115,7 +115,7 @@ def _transposed(new: Cure, x: Value, perm: tuple[int, ...]) -> Value:
 
 
 def equalise_ranks(new: Cure) -> None:
-    """Both operands of a binary op get the axes of its result."""
+    """Give both operands of a binary op as many axes as its result has."""
     rank = new.tensor(new.op.result).rank
     lacking = [list(range(rank - new.tensor(operand).rank)) for operand in new.op.inputs]
     pairs = zip(new.op.inputs, lacking, strict=True)
@@ -123,13 +123,13 @@ def equalise_ranks(new: Cure) -> None:
 
 
 def fill_in_float64(new: Cure) -> None:
-    """A `full` that oneDNN is not given."""
+    """Make a `full` in float64 and cast it, so that oneDNN is not given it."""
     wide = new.full(new.op.attrs["value"], DType.FLOAT64, new.tensor(new.op.result).shape)
     new.replace(new.make("cast", wide, dtype=DType.FLOAT32, **KEPT))
 
 
 def pad_beforehand(new: Cure) -> None:
-    """A convolution without padding, of an input that has been padded."""
+    """Move a convolution's padding into a pad before it."""
     op, paddings = new.op, list(new.op.attrs["paddings"])
     if new.tensor(op.operand(0)).rank != 4 or min(paddings) < 0:
         new.leave_onednn()
@@ -141,7 +141,7 @@ def pad_beforehand(new: Cure) -> None:
 
 
 def with_spare_row(new: Cure) -> None:
-    """An op that treats each row by itself gets one more, so that it never sees an empty tensor."""
+    """Give an op that treats each row by itself one more row, so that it never sees an empty tensor."""
     x = new.op.operand(0)
     tensor = new.tensor(x)
     longer = new.make("concat", [x, new.full(0, tensor.dtype, (1, *tensor.shape[1:]))], 0, **KEPT)
@@ -150,7 +150,7 @@ def with_spare_row(new: Cure) -> None:
 
 
 def convolve_without_cache(new: Cure) -> None:
-    """In float32, by ops that do not keep their second operand from one run to the next."""
+    """Compute a convolution with ops that do not keep their filter from one run to the next."""
     op, attrs = new.op, new.op.attrs
     x, weight, result = (new.tensor(value) for value in (op.operand(0), op.operand(1), op.result))
     is_usual = x.rank == 4 and attrs["padding_algorithm"] == "EXPLICIT" and len(attrs["paddings"]) == 2
@@ -165,7 +165,7 @@ def convolve_without_cache(new: Cure) -> None:
 
 
 def _transpose_as_volume(new: Cure) -> None:
-    """oneDNN is given no conv3d_transpose."""
+    """Run a 2-D transposed convolution as a 3-D one, which oneDNN is not given."""
     attrs = new.op.attrs
     x, weight = (new.make("unsqueeze", operand, [2]) for operand in new.op.inputs[:2])
     deep = {key: (first, *attrs[key]) for key, first in (("strides", 1), ("paddings", 0), ("dilations", 1))}
@@ -194,7 +194,7 @@ def _multiply_patches(new: Cure, filter_shape: tuple[int, ...], result_shape: tu
 
 
 def select_by_sign(new: Cure) -> None:
-    """A prelu with one slope, as one with a slope for each channel or as a `where`."""
+    """Replace a prelu that has one slope with one that has a slope for each channel, or with a `where`."""
     x, slope = new.op.inputs
     tensor = new.tensor(x)
     if tensor.rank >= 2 and tensor.shape[1] > 1:
@@ -205,7 +205,7 @@ def select_by_sign(new: Cure) -> None:
 
 
 def add_bias_apart(new: Cure) -> None:
-    """An fc without its bias, and an add."""
+    """Replace an fc with one that has no bias, and an add."""
     x, weight, bias = new.op.inputs
     if weight not in new.predictor.constants:
         new.leave_onednn()

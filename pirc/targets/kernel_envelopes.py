@@ -37,7 +37,7 @@ _RANK_BLIND = names("reshape flatten if expand tile full_with_tensor arange")
 
 
 def envelope(op_names: str) -> Callable[[Envelope], Envelope]:
-    """Declares the envelope of these ops, and of their inplace variants."""
+    """Return a decorator that declares the envelope of these ops and of their inplace variants."""
 
     def declare(function: Envelope) -> Envelope:
         ENVELOPES.update(dict.fromkeys(names(op_names), function))
@@ -47,7 +47,7 @@ def envelope(op_names: str) -> Callable[[Envelope], Envelope]:
 
 
 def kernel_breaches(predictor: Predictor) -> Iterator[Breach]:
-    """The first breach of each op that oneDNN would be given."""
+    """Yield the first breach of each op that oneDNN would be given."""
     for op in predictor.ops:
         if predictor.is_placed(op) and not _falls_back(op) and (breach := next(_breaches(op, predictor), None)):
             yield breach
@@ -204,7 +204,7 @@ def _matmul(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
 
 
 def may_be_one(size: Dim) -> bool:
-    """At some size of the inputs."""
+    """Whether a size is 1 at some size of the inputs."""
     return size == 1 or (not isinstance(size, int) and least(size) <= 1)
 
 
@@ -328,7 +328,7 @@ def _pool(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
 
 
 def _paddings(op: Operation, axis: int) -> tuple[int, int]:
-    """Before and after one spatial axis. SAME has none that are known here."""
+    """Return the padding before and after one spatial axis. With `SAME` it is not known here."""
     paddings = op.attrs["paddings"]
     if op.attrs["padding_algorithm"] != "EXPLICIT":
         return 0, 0

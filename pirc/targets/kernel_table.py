@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 
 class Kernels(NamedTuple):
+    """The dtypes for which an op has a plain CPU kernel, and those for which it has one in oneDNN."""
+
     cpu: frozenset[str]
     onednn: frozenset[str]
 
@@ -21,5 +23,5 @@ def _table() -> dict[str, Kernels]:
 
 
 def kernels_of(op_name: str) -> Kernels | None:
-    """None for an op that runs no kernel of its own, or that the release lacks."""
+    """Return an op's kernels, or None if it runs no kernel of its own or the release lacks it."""
     return _table().get(op_name)

@@ -66,6 +66,7 @@ class Layouts:
                 self._led_by_plain.add(node.result)
 
     def of(self, value: Value | None) -> Layout:
+        """Return the worst layout that the value may have."""
         return self._layouts.get(value, Layout.PADDLE)
 
     def _is_led_by_plain(self, value: Value | None) -> bool:
@@ -101,12 +102,12 @@ class Layouts:
 
 
 def read_by(node: Node) -> list[Value]:
-    """The values from outside that a node reads."""
+    """Return the values that a node reads from outside itself."""
     return [value for op in node.ops for value in op.inputs if value.op not in node.ops]
 
 
 def layout_breaches(predictor: Predictor) -> Iterator[Breach]:
-    """The ops that may be given a layout which they cannot read."""
+    """Yield the ops that may be given a layout which they cannot read."""
     if not predictor.target.has_onednn:
         yield from _concats_of_one_pool(predictor)
         return

@@ -28,7 +28,7 @@ _OPTIMIZED = Fault(
 
 
 def unsupported_ops(predictor: Predictor) -> Iterator[Breach]:
-    """The ops that it cannot run, or runs as something else."""
+    """Yield the ops that the predictor cannot run, or runs as something else."""
     input_names = set(map(port_name, predictor.find(*FED_INPUTS)))
     for op in predictor.ops:
         kernels = kernels_of(op.name) if predictor.target.version == "3.3" else None
@@ -66,7 +66,7 @@ def _pool_with_index(new: Cure) -> None:
 
 
 def general_pass_breaches(predictor: Predictor) -> Iterator[Breach]:
-    """Where its folding of constants, or its renaming of outputs, goes wrong."""
+    """Yield the ops on which the predictor's constant folding, or its renaming of outputs, goes wrong."""
     for op in predictor.find(IF):
         if predictor.would_fold(op, predictor.constants):
             yield Breach(op, faults.CONSTANT_IF, _hide_condition)

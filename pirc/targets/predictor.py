@@ -24,7 +24,7 @@ from pirc.targets.kernel_table import kernels_of
 
 
 def names(text: str) -> frozenset[str]:
-    """The full names of these `pd_op`s."""
+    """Return the full names of these `pd_op`s, which are separated by spaces."""
     return frozenset(f"pd_op.{name}" for name in text.split())
 
 
@@ -46,7 +46,7 @@ _ROUND_SIZE = 1920  # a multiple of most strides, so that a slice of the remaind
 
 
 def dtype_of(value: Value | None) -> DType | None:
-    """As it is declared. Of a list, that of its first item."""
+    """Return a value's declared dtype. For a list, return that of its first item."""
     type = value.type if value else None
     type = type.items[0] if isinstance(type, VectorType) and type.items else type
     return type.dtype if isinstance(type, TensorType) else None
@@ -67,7 +67,7 @@ def items_of(value: Value | None) -> list[Value]:
 
 
 class Predictor:
-    """Holds of the program as it was when this was made."""
+    """A snapshot of how one target would run a program. An edit outdates it."""
 
     def __init__(self, context: AnalysisContext, target: Target) -> None:
         self.context = context
@@ -78,10 +78,11 @@ class Predictor:
             self._by_name[base_name(op.name)].append(op)
 
     def find(self, *op_names: str) -> list[Operation]:
-        """With their inplace variants."""
+        """Return the ops with these names, and their inplace variants."""
         return [op for name in op_names for op in self._by_name[base_name(name)]]
 
     def tensor(self, value: Value | None) -> Tensor | None:
+        """Return a value's inferred type, or None unless it is a dense tensor."""
         return self.context.types.tensor(value)
 
     def numbers(self, value: Value | None) -> list[int | None]:
@@ -94,6 +95,7 @@ class Predictor:
 
     @cached_property
     def fuser(self) -> Fuser:
+        """The result of running the target's fusion passes."""
         return Fuser(self.ops, PATTERNS if self.target.has_onednn else (), self.context.table)
 
     @cached_property
@@ -110,7 +112,7 @@ class Predictor:
         return dtype is not None and (dtype.is_float or op.name not in PLACED_ONLY_AS_FLOATS)
 
     def runs_in_onednn(self, op: Operation) -> bool:
-        """On its own, or as part of a fused op."""
+        """Whether the op runs in oneDNN, either on its own or as part of a fused op."""
         node = self.fuser.nodes[op]
         if node.kind == "fc" and not is_given_to_onednn(node):
             return False
@@ -126,6 +128,7 @@ class Predictor:
         return constants
 
     def would_fold(self, op: Operation, constants: set[Value]) -> bool:
+        """Whether the predictor would fold the op into a weight, given the values that are constant."""
         facts = self.context.table.facts(op)
         if op.name in NEVER_FOLDED or facts is None or facts.has_side_effect or op.name in traits.RANDOM:
             return False
@@ -146,7 +149,7 @@ class Predictor:
         return groups
 
     def merged_with(self, value: Value) -> list[Value]:
-        """It, and the results that the predictor finds to be the same and makes one with it."""
+        """Return the value and its duplicates, which the predictor merges with it."""
         return [op.results[value.index] for op in self._merged[value.op]] if value.op in self._merged else [value]
 
     def may_be_empty(self, value: Value | None) -> bool:

@@ -20,7 +20,7 @@ _LEAST_RANGE = 1e-30
 
 
 def spell_out(new: Replacement) -> None:
-    """Put plain ops in the place of one of these."""
+    """Replace a quantisation op with plain arithmetic."""
     op, x = new.op, new.op.operand(0)
     name = op.name.removesuffix("_")
     if any(map(new.rewriter.is_needed, op.results[1:])) or not op.attrs.get("is_test", True):
@@ -41,7 +41,8 @@ def _ranges(new: Replacement, name: str) -> Value:
     x, axis = new.op.operand(0), new.op.attrs.get("quant_axis", -1)
     rank = new.tensor(x).rank
     if name in ROUND_TRIPS and "moving_average" not in name:
-        return new.make("max", new.make("abs", x), [each for each in range(rank) if each != axis], keepdim=True)
+        others, magnitudes = [each for each in range(rank) if each != axis], new.make("abs", x)
+        return new.make("max", magnitudes, others, keepdim=True) if others else magnitudes
     if new.op.operands[1] is None:
         raise Refusal("it has no range")
     return new.make("reshape", new.op.operands[1], [-1 if each == axis else 1 for each in range(rank)])

@@ -42,7 +42,7 @@ def _is_patched(op: Operation, program: Program, version: str) -> bool:
 
 
 def missing_ops(predictor: Predictor) -> Iterator[Operation]:
-    """Only ops that some release has: another may be the user's own."""
+    """Yield the ops that the target lacks and another release has. An op that none has may be the user's own."""
     version, table = predictor.target.version, predictor.context.table
     for op in predictor.ops:
         is_known = table.fitting(op.name, len(op.operands), len(op.results))
@@ -51,7 +51,7 @@ def missing_ops(predictor: Predictor) -> Iterator[Operation]:
 
 
 def release_breaches(predictor: Predictor) -> Iterator[Breach]:
-    """The ops that keep the release from loading the model."""
+    """Yield the ops that keep the release from loading the model."""
     version = predictor.target.version
     missing = list(missing_ops(predictor))
     yield from (Breach(op, _missing_op_fault(op, version), decompose) for op in missing)

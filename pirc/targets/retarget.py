@@ -38,7 +38,7 @@ _MOST_ROUNDS = 40
 
 
 def findings(context: AnalysisContext, target: Target) -> list[Breach]:
-    """One breach for each op and fault, in the order of their lines."""
+    """Return one breach for each op and fault, in the order of their lines."""
     predictor = Predictor(context, target)
     found: dict[tuple[Operation, str], Breach] = {}
     for breach in (breach for stage in STAGES for breach in _breaches(stage, predictor)):
@@ -48,7 +48,7 @@ def findings(context: AnalysisContext, target: Target) -> list[Breach]:
 
 
 def target_diagnostics(context: AnalysisContext, name: str) -> list[Diagnostic]:
-    """An error for each known fault, and a warning for each op that is only not known to be right."""
+    """Return an error for each known fault, and a warning for each op that is only not known to be right."""
     target = Target.named(name)
     return [
         _diagnostic(

@@ -59,7 +59,7 @@ def _fuses_fast(added: Tensor, result: Tensor) -> bool:
 
 
 def slow_kernels(predictor: Predictor) -> Iterator[Tuning]:
-    """At most one for each op. The layouts are those that hold once the earlier ones have been made."""
+    """Yield at most one tuning for each op. Each assumes the layouts that the earlier ones leave."""
     yield from _slow_paddings(predictor)
     layouts, worst = _LikelyLayouts(predictor), Layouts(predictor)
     for node in predictor.nodes:
@@ -115,7 +115,7 @@ def _aligned(tensor: Tensor, rank: int) -> tuple[Dim, ...]:
 
 
 def _is_whole(tensor: Tensor, result: Tensor) -> bool:
-    """Two open sizes are likely the same."""
+    """Whether the tensor is probably not broadcast. Two open sizes are taken to be the same."""
     return all(
         size != 1 or wanted == 1 for size, wanted in zip(_aligned(tensor, result.rank), result.dims, strict=True)
     )
@@ -193,7 +193,7 @@ def _is_fast(dims: tuple[Dim, ...], result: Tensor, layout: Layout) -> bool:
 
 
 def _expand(slot: int, wanted: tuple[Dim, ...], new: Cure) -> None:
-    """To these sizes if they are known, and else to those of the other operand."""
+    """Expand the smaller operand to these sizes if they are known, and else to those of the other operand."""
     whole, smaller = new.op.operand(slot), new.op.operand(1 - slot)
     dims, whole_dims = _aligned(new.tensor(smaller), len(wanted)), new.tensor(whole).dims
     sizes = [size if old == 1 else -1 for old, size in zip(dims, wanted, strict=True)]
@@ -281,7 +281,7 @@ def _is_thin_pool(op: Operation, layouts: _LikelyLayouts, predictor: Predictor) 
 
 
 def _put_channels_last(new: Cure) -> None:
-    """By a convolution that multiplies each channel by 1."""
+    """Put the operand's channels last, with a convolution that multiplies each channel by 1."""
     channels = new.tensor(new.op.operand(0)).shape[1]
     ones = new.full(1.0, DType.FLOAT32, (channels, 1, 1, 1))
     new.feed(0, new.make("conv2d", new.op.operand(0), ones, groups=channels, **KEPT))

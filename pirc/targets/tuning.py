@@ -19,6 +19,8 @@ from pirc.targets.predictor import Predictor
 
 
 class Tuning(NamedTuple):
+    """An edit that makes a right op faster or smaller."""
+
     op: Operation
     name: str
     words: str  # what the edit does, and why
@@ -26,7 +28,7 @@ class Tuning(NamedTuple):
 
 
 def tune(rewriter: Rewriter, predictor: Predictor, tunings: list[Tuning]) -> bool:
-    """Whether any was made. One that is refused leaves its op as it is, which is still right."""
+    """Make the edits, and return whether any was made. A refused edit leaves its op as it is, which is still right."""
     before = rewriter.modification_count
     for op, name, words, edit in tunings:
         if op.block is None:

@@ -44,7 +44,7 @@ def wide_convolutions(predictor: Predictor) -> Iterator[Tuning]:
 
 
 def _likely_shape(predictor: Predictor, value: Value | None) -> tuple[int, ...]:
-    """Empty if it depends on data."""
+    """Return the value's shape at likely input sizes, or an empty tuple if it depends on data."""
     tensor, places = predictor.tensor(value), predictor.context.types.input_symbols
     keys = {key for size in tensor.dims for key in symbols_of(size)} if tensor else set()
     if tensor is None or UNKNOWN in tensor.dims or not keys <= places.keys():

@@ -4,16 +4,18 @@ import os
 import re
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 
 import pirc
 from pirc.engines.client import started_paddle
+from pirc.interp.interpreter import run
 from pirc.ir.baseline import Baseline
 from pirc.rewrite.rule import Refusal
 from pirc.targets.cure import Cure
 from pirc.targets.faults import FAULTS as FAULTS_BY_NAME
 from tests.engines.support import needs_paddle
-from tests.support import ROOT, SAMPLES, data, fetch, full, ints, parameter, read
+from tests.support import ROOT, SAMPLES, data, fetch, full, ints, model_of, parameter, read
 from tests.targets.support import cure, faults_of, feed_for, outputs_of, sample, saved
 from tools.differential.judge import difference
 from tools.fault_table import WITHOUT_SAMPLE, with_current_table
@@ -497,3 +499,11 @@ def test_an_edit_is_refused_if_it_brings_in_a_fault_that_has_no_cure(is_new, mon
     with pytest.raises(pirc.PirError, match="leaky-relu-fusion") if is_new else nullcontext():
         (statistics,) = pirc.run_passes(model, "retarget{to=keep}")
         assert "there is no cure: nothing helps" in [warning.remedy for warning in statistics.warnings]
+
+
+def test_each_element_of_a_vector_is_a_channel_with_its_own_range():
+    attrs = "{bit_length:8,quant_axis:0,round_type:1} -> tensor<3xf32>, tensor<3xf32>"
+    lines = data("x", "3xf32"), f"(%y, %s) = fake_channel_wise_quantize_dequantize_abs_max (%x) {attrs}", fetch("y")
+    pirc.run_passes(model := model_of("\n".join(lines)), "retarget{to=3.3}")
+    x = np.array([100, 0.01, -3], "float32")
+    np.testing.assert_allclose(run(model, {"x": x}).outputs["y"], x, rtol=1e-6)

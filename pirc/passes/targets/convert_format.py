@@ -21,6 +21,8 @@ from pirc.targets.releases import convert, missing_ops
 
 @dataclass(frozen=True)
 class ConvertOptions:
+    """The options of `convert-format`."""
+
     to: Literal["3.0", "3.1", "3.2", "3.3"] = option("3.3", help="the release whose format is written")
 
 

@@ -23,6 +23,8 @@ from pirc.targets import Target, TargetName
 
 @dataclass(frozen=True)
 class RetargetOptions:
+    """The options of `retarget`."""
+
     to: Literal[TargetName, "keep"] = option(
         "3.3+onednn", help="the Paddle that will run the model; or keep it right wherever it was before it was edited"
     )

@@ -10,12 +10,16 @@ from pirc.ops.structure import INPUTS, port_name
 
 
 class Gradient(NamedTuple):
+    """A gradient that the backward program exports."""
+
     name: str  # what the backward program exports it as, unless it has a name by then
     value: Value
     of: Value | None  # the input or parameter; None if that is not known
 
 
 class Parts(NamedTuple):
+    """Where a whole program is cut in two, and the values that cross the cut."""
+
     forward: range  # over the top-level ops
     backward: range
     sources: list[Value]  # inputs, then parameters
