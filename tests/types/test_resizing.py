@@ -199,6 +199,10 @@ def factor_of_length(b, t):
     return *size, full("k", 0.37), "(%g) = scale (%f, %k)", "(%y) = multiply (%x, %g)"
 
 
+def own_shape(b, t):
+    return "(%d) = shape64 (%x)", "(%y) = add (%d, %d)"
+
+
 def two_factors(b, t):
     return full("n", 1 / t), "(%s) = scale (%x, %n)", full("k", 5), "(%y) = scale (%s, %k)"
 
@@ -207,7 +211,7 @@ def two_factors(b, t):
     ("build", "b", "t"),
     [
         *[(build, 3, 6) for build in (sample_numbers, over_the_count, time_major_rows, batch_second, batch_sum)],
-        *[(build, 1, 10) for build in (over_the_count, factor_of_length, two_factors)],
+        *[(build, 1, 10) for build in (over_the_count, factor_of_length, own_shape, two_factors)],
     ],
 )
 def test_what_simplify_folds_away_still_keeps_the_size_fixed(build, b, t, tmp_path, cli):

@@ -18,7 +18,7 @@ from pirc.errors import PirError
 from pirc.ir import Operation, Program, Value
 from pirc.ops.dims import UNKNOWN
 from pirc.ops.registry import base_name, op_names
-from pirc.ops.structure import PINNED_KEY
+from pirc.ops.structure import OUTPUTS, PINNED_KEY
 from pirc.ops.table import OpTable
 from pirc.surgery.resizing.axes import tensors_in
 from pirc.surgery.resizing.carriers import Carriers, InputAxis
@@ -132,7 +132,8 @@ def _computes_with_size(op: Operation, carriers: Carriers) -> bool:
     if not any(map(carriers.roots, elements)):
         return False
     results = [getattr(tensor, "values", None) for tensor in tensors_in(map(carriers.types.of, op.results))]
-    return not results or any(values is None or UNKNOWN in values for values in results)
+    is_handed_out = op.name in OUTPUTS or not results
+    return is_handed_out or any(values is None or UNKNOWN in values for values in results)
 
 
 def _places(carriers: Carriers) -> _Places:
