@@ -80,6 +80,15 @@ def test_old_model_is_lowered_even_without_passes(cli, tmp_path):
     assert old_ops(tmp_path / "new/model.pdmodel", "gather")
 
 
+def test_faults_of_the_old_predictors_onednn_kernels_are_avoided(tmp_path):
+    program = program_of("\n".join([X, full("two", 2, "f32"), "(%y) = divide (%two, %x)", fetch("y")]))
+    path = saved(program, tmp_path)
+    (division,) = old_ops(path, "elementwise_div")
+    assert blocks_of(path)[0].vars[division.inputs["X"][0]].dims == (2, 3)
+    assert not old_ops(path, "fill_constant")
+    assert_alike(program, path, x=np.arange(1, 7, dtype="f").reshape(2, 3))
+
+
 def test_pinned_axes_stay_pinned(tmp_path):
     program = program_of("\n".join([X, "(%y) = relu (%x)", fetch("y")]))
     (port,) = program.find("pd_op.data")

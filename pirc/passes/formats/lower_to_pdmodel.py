@@ -10,7 +10,8 @@ from __future__ import annotations
 from pirc.decompose import DECOMPOSITIONS, decompose_all
 from pirc.decompose.layout import has_channels_last, with_channels_first
 from pirc.decompose.rounding import round_half_even, snapped_grid
-from pirc.ir import Operation, Program, TensorType
+from pirc.ir import DType, Operation, Program, TensorType
+from pirc.ops.dims import UNKNOWN, least
 from pirc.ops.registry import base_name, op_names
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.dce import dce
@@ -45,6 +46,8 @@ def lower_to_pdmodel(program: Program, rewriter: Rewriter) -> None:
     rewrite_for_openvino(rewriter)
     for op in program.find("pd_op.grid_sample"):
         _round_grid(op, rewriter)
+    for op in program.find("pd_op.divide"):
+        _expand_dividend(op, rewriter)
     for op in program.find("pd_op.add"):
         _flatten_bias(op, rewriter)
 
@@ -60,6 +63,19 @@ def _round_grid(op: Operation, rewriter: Rewriter) -> None:
         new = Replacement(op, rewriter)
         new.feed(1, snapped_grid(new, op.operand(0), op.operand(1), op.attrs["align_corners"], round_half_even))
         rewriter.report.applied(op, "round-grid", "the grid is moved onto the nearest pixels")
+
+
+def _expand_dividend(op: Operation, rewriter: Rewriter) -> None:
+    """If the dividend has fewer elements than the divisor, Paddle 2.6's predictor divides the other way round."""
+    x, y = map(rewriter.types.tensor, op.inputs)
+    if x is None or y is None or y.dtype is not DType.FLOAT32 or x.dtype is not y.dtype:
+        return
+    pairs = zip(reversed((1,) * y.rank + x.dims), reversed(y.dims), strict=False)
+    if any(other != 1 and (own != other or own is UNKNOWN) and least(own) <= 1 for own, other in pairs):
+        new = Replacement(op, rewriter)
+        ones = new.make("full_like", op.operand(1), 1.0, dtype=y.dtype)
+        new.replace_itself(new.make("multiply", op.operand(0), ones))
+        rewriter.report.applied(op, "expand-dividend", "the dividend is broadcast beforehand")
 
 
 def _flatten_bias(op: Operation, rewriter: Rewriter) -> None:

@@ -159,6 +159,9 @@ class Draft:
         attrs = filling(number, dtype)
         if dtype.is_integer and attrs["value"] != number and set(dims) <= {1}:
             return self._listed([int(number)], dtype, dims, into)
+        if dtype is DType.FLOAT32 and not dims:
+            # With oneDNN, which Paddle 2.6's predictor uses by default, arithmetic on such a `fill_constant` throws.
+            return self._listed([attrs["value"]], dtype, dims, into)
         into = into or self.variable("fill_constant", dtype, dims)
         self.emit("fill_constant", {}, {"Out": into}, {**attrs, "dtype": dtype_code(dtype), "shape": dims})
         return into
