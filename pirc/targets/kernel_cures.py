@@ -5,11 +5,13 @@ from __future__ import annotations
 from pirc.ir import DType, Value
 from pirc.ops.constants import constant_scalar
 from pirc.ops.registry import base_name
+from pirc.rewrite.replacement import Replacement
 from pirc.targets.cure import KEPT, Cure
 from pirc.targets.predictor import names, only_for
 
 CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW"}
 FORMAT_KEYS = ("data_format", "data_layout")
+SAFE_THRESHOLD = 12  # from here on, softplus and the identity agree to the last digits of a float32
 _UNARY = names("relu relu6 gelu hardswish hardsigmoid leaky_relu sigmoid silu swish tanh")
 
 
@@ -28,7 +30,7 @@ def as_pad3d(new: Cure) -> None:
     new.replace(new.make("squeeze", padded, added) if added else padded)
 
 
-def select_by_threshold(new: Cure) -> None:
+def select_by_threshold(new: Replacement) -> None:
     """Apply a softplus's threshold with a `where`. Beyond it, the result is the operand."""
     x, attrs = new.op.operand(0), new.op.attrs
     scaled = x if attrs["beta"] == 1 else new.make("scale", x, float(attrs["beta"]))

@@ -30,7 +30,6 @@ TAKE_EMPTY = names("abs add elu exp gelu hardswish leaky_relu multiply relu relu
 MOVE_BYTES = names("concat shape slice split split_with_num transpose")
 _LEAVE_RESULTS_EMPTY = names("layer_norm lrn")  # all but the first, which folding cannot store
 _BY_ROWS = names("conv2d conv2d_transpose conv3d depthwise_conv2d fc matmul")
-_SAFE_THRESHOLD = 12  # from here on, softplus and the identity agree to the last digits of a float32
 _FAR = 1 << 30  # a bound beyond any size
 # These give the same for a number as for a list of one.
 _RANK_BLIND = names("reshape flatten if expand tile full_with_tensor arange")
@@ -164,13 +163,13 @@ def _sum(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
 
 @envelope("softplus")
 def _softplus(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
-    if op.attrs["threshold"] < _SAFE_THRESHOLD:
+    if op.attrs["threshold"] < cures.SAFE_THRESHOLD:
         yield Breach(op, faults.SOFTPLUS_THRESHOLD, cures.select_by_threshold)
 
 
 @envelope("mish")
 def _mish(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breach]:
-    if op.attrs["lambda"] < _SAFE_THRESHOLD:
+    if op.attrs["lambda"] < cures.SAFE_THRESHOLD:
         yield _leave(op, unknown("a mish with a low threshold"))
 
 

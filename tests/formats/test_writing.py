@@ -89,6 +89,17 @@ def test_faults_of_the_old_predictors_onednn_kernels_are_avoided(tmp_path):
     assert_alike(program, path, x=np.arange(1, 7, dtype="f").reshape(2, 3))
 
 
+def test_the_old_predictor_is_not_left_a_threshold_or_an_overhanging_average(tmp_path):
+    attrs = 'adaptive:false,ceil_mode:false,data_format:"NCHW",exclusive:false,global_pooling:false,paddings:[0,0]'
+    pool = f'(%y) = pool2d (%s, %k) {{{attrs},padding_algorithm:"SAME",pooling_type:"avg",strides:[1,2]}}'
+    lines = data("x", "1x2x-1x-1xf32"), "(%s) = softplus (%x) {beta:1,threshold:1}", ints("k", 2, 2), pool, fetch("y")
+    path = saved(program := program_of("\n".join(lines)), tmp_path)
+    written = pirc.load(path)
+    assert written.find("pd_op.softplus")[0].attrs["threshold"] == 20
+    assert written.find("pd_op.pool2d")[0].result.type.dtype == "float64"
+    assert_alike(program, path, x=np.linspace(-2, 3, 18, dtype="f").reshape(1, 2, 3, 3))
+
+
 def test_pinned_axes_stay_pinned(tmp_path):
     program = program_of("\n".join([X, "(%y) = relu (%x)", fetch("y")]))
     (port,) = program.find("pd_op.data")

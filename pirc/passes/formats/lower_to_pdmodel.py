@@ -11,12 +11,14 @@ from pirc.decompose import DECOMPOSITIONS, decompose_all
 from pirc.decompose.layout import has_channels_last, with_channels_first
 from pirc.decompose.rounding import round_half_even, snapped_grid
 from pirc.ir import DType, Operation, Program, TensorType
+from pirc.ops.constants import constant_ints
 from pirc.ops.dims import UNKNOWN, least
 from pirc.ops.registry import base_name, op_names
 from pirc.passes.registry import register_pass
 from pirc.passes.simplify.dce import dce
 from pirc.rewrite.replacement import Replacement
 from pirc.rewrite.rewriter import Rewriter
+from pirc.targets.kernel_cures import SAFE_THRESHOLD, select_by_threshold
 from pirc.translate.pdmodel.openvino import rewrite_for_openvino
 from pirc.translate.pdmodel.write_ops import is_writable
 
@@ -48,6 +50,10 @@ def lower_to_pdmodel(program: Program, rewriter: Rewriter) -> None:
         _round_grid(op, rewriter)
     for op in program.find("pd_op.divide"):
         _expand_dividend(op, rewriter)
+    for op in program.find("pd_op.softplus"):
+        _apply_threshold(op, rewriter)
+    for op in program.find("pd_op.pool2d"):
+        _widen_average(op, rewriter)
     for op in program.find("pd_op.add"):
         _flatten_bias(op, rewriter)
 
@@ -76,6 +82,28 @@ def _expand_dividend(op: Operation, rewriter: Rewriter) -> None:
         ones = new.make("full_like", op.operand(1), 1.0, dtype=y.dtype)
         new.replace_itself(new.make("multiply", op.operand(0), ones))
         rewriter.report.applied(op, "expand-dividend", "the dividend is broadcast beforehand")
+
+
+def _apply_threshold(op: Operation, rewriter: Rewriter) -> None:
+    """Paddle 2.6's predictor ignores the threshold of a softplus."""
+    if op.attrs["threshold"] < SAFE_THRESHOLD:
+        select_by_threshold(Replacement(op, rewriter))
+        rewriter.report.applied(op, "softplus-threshold", "a where applies the threshold")
+
+
+def _widen_average(op: Operation, rewriter: Rewriter) -> None:
+    """Paddle 2.6's predictor counts all of a window that overhangs the padding, but only in float32."""
+    attrs, x = op.attrs, rewriter.types.tensor(op.operands[0])
+    is_inclusive = attrs["pooling_type"] == "avg" and not (
+        attrs["exclusive"] or attrs["adaptive"] or attrs["global_pooling"]
+    )
+    if x is None or x.dtype is not DType.FLOAT32 or not is_inclusive:
+        return
+    lengths = zip(x.shape[2:], constant_ints(op.operands[1]) or (), strict=False)
+    if attrs["padding_algorithm"] == "SAME" or any(0 <= size < window for size, window in lengths):
+        new = Replacement(op, rewriter)
+        new.replace(new.make("cast", new.again(new.make("cast", op.operand(0), dtype=DType.FLOAT64)), dtype=x.dtype))
+        rewriter.report.applied(op, "widen-average", "the pool runs in float64, which keeps it from oneDNN")
 
 
 def _flatten_bias(op: Operation, rewriter: Rewriter) -> None:
