@@ -15,6 +15,7 @@ from math import prod
 from pirc.ir import DType, Operation, Value
 from pirc.ops.dims import Dim
 from pirc.ops.registry import base_name
+from pirc.ops.structure import SPLIT
 from pirc.ops.tensors import Tensor
 from pirc.rewrite.rule import Refusal
 from pirc.targets.cure import KEPT, Cure
@@ -342,4 +343,6 @@ def _pad_pixels(pad: Operation, deep: Operation, new: Cure) -> None:
     last = new.make("unsqueeze", new.make("transpose", deep.operand(0), perm=(0, 2, 3, 1)), [1])
     sizes = [size or 0 for size in new.predictor.numbers(pad.operands[1])]
     padded = new.make("pad3d", last, sizes, **{**pad.attrs.entries, "data_format": "NDHWC"})
-    new.replace(new.make("transpose", new.make("squeeze", padded, [1]), perm=(0, 3, 1, 2)))
+    # Unlike a squeeze, this stays out of oneDNN, which takes long to start an op.
+    image = new.make(SPLIT, new.make("unbind", padded, axis=1))
+    new.replace(new.make("transpose", image, perm=(0, 3, 1, 2)))
