@@ -16,6 +16,7 @@ from pirc.surgery.resizing.orders import Order
 
 InputAxis = tuple[str, int]
 STAND_IN = 97  # for a size that is open or depends on the data, where only the arithmetic matters
+_NO_ROOTS = frozenset[str]()
 
 
 class Request(NamedTuple):
@@ -48,7 +49,7 @@ class Carriers:
 
     def roots(self, size: object) -> frozenset[str]:
         """The changing symbols that a size follows."""
-        return size.symbols.intersection(self.changing) if isinstance(size, Expr) else frozenset()
+        return size.symbols.intersection(self.changing) if isinstance(size, Expr) else _NO_ROOTS
 
     def carries(self, tensor: object) -> bool:
         """Whether some axis follows a changing size."""
@@ -56,6 +57,8 @@ class Carriers:
 
     def old(self, size: Dim) -> int:
         """What a size was in the export. Sizes that were open there have stand-ins."""
+        if isinstance(size, int):
+            return size
         if size is UNKNOWN:
             return STAND_IN
         return dims.evaluate(size, {key: self._old.get(key, STAND_IN) for key in dims.symbols_of(size)})

@@ -40,6 +40,7 @@ class Tracker:
         self.exported, self.request, self.choices, self.sizes_only = exported, request, choices, sizes_only
         self.batches: set[str] = set()
         self._uniform: set[Value] = set()  # the same all along their changing axes, which therefore fit any order
+        self._noted: set[tuple[tuple[Dim, ...], ...]] = set()
         self._met: dict[Operation, list[Inferred]] = {}
 
     def follow(self, shapes: Mapping[Value, Shape]) -> None:
@@ -97,28 +98,39 @@ class Tracker:
         return pair_axes(walk, op, operands, listed, axes_of(op, operands))
 
     def _check_operand(self, op: Operation, operand: Operand) -> None:
-        carriers, value, tensor = self.walk.carriers, operand.value, operand.tensor
+        walk, carriers, value, tensor = self.walk, self.walk.carriers, operand.value, operand.tensor
         if value is None or not isinstance(tensor, Tensor):
             return
         before = self.exported.tensor(value)
-        pairs = zip(before.dims, tensor.dims, strict=False) if before else ()
+        if -1 in tensor.shape:
+            self._note_sizes(op, value, before.dims if before else (), tensor.dims)
+        carriers.note_readable(value, op.block)
+        if value.op is not None and value.op.name in RAGGED and op.name not in OUTPUTS:
+            walk.doubts.mix(op, walk.roots(getattr(carriers.types.tensor(value.op.operands[0]), "dims", ())))
+        # A size that is used as a number makes each sample depend on how many there are.
+        if tensor.values and op.name in ELEMENTWISE:
+            is_applied = any(carriers.carries(carriers.types.tensor(each)) for each in op.inputs)
+            walk.doubts.mix(op, walk.roots(each for each in tensor.values if is_applied and isinstance(each, Expr)))
+
+    def _note_sizes(self, op: Operation, value: Value, before: tuple[Dim, ...], sizes: tuple[Dim, ...]) -> None:
+        """Record what a value's changing sizes were. A large program has few distinct shapes, and each counts once."""
+        walk, carriers = self.walk, self.walk.carriers
+        changing = () if value in self._uniform else filter(carriers.roots, sizes)
+        factors = tuple(factor for size in changing for factor in carriers.order(value, size))
+        if (before, sizes, factors) in self._noted:
+            return
+        self._noted.add((before, sizes, factors))
+        pairs = zip(before, sizes, strict=False)
         if any(isinstance(old, int) and not carriers.types.follows_from_inputs(new) for old, new in pairs):
             raise Stuck(value.op or op.parent or op, f"pirc cannot tell which sizes {value} would have")
-        carriers.note_readable(value, op.block)
+        for axis in range(len(sizes)) if walk.roots(sizes) else ():
+            walk.doubts.note_size(prod(map(carriers.old, sizes[axis:])), walk.roots(sizes[axis:]))
         seen = frozenset[str]()
-        for axis in range(tensor.rank) if carriers.carries(tensor) else ():
-            self.walk.doubts.note_size(prod(map(carriers.old, tensor.dims[axis:])), self.walk.roots(tensor.dims[axis:]))
-        for size in () if value in self._uniform else filter(carriers.roots, tensor.dims):
-            for factor in filter(carriers.roots, carriers.order(value, size)):
-                roots = carriers.roots(factor)
-                self.walk.doubts.note_size(carriers.old(factor), roots)
-                self.walk.doubts.mix(value.op or op, roots if carriers.symbol(factor) is None else roots & seen)
-                seen |= roots
-        if value.op is not None and value.op.name in RAGGED and op.name not in OUTPUTS:
-            self.walk.doubts.mix(op, self.walk.roots(getattr(carriers.types.tensor(value.op.operands[0]), "dims", ())))
-        # A size that is used as a number makes each sample depend on how many there are.
-        if op.name in ELEMENTWISE and any(carriers.carries(carriers.types.tensor(each)) for each in op.inputs):
-            self.walk.doubts.mix(op, self.walk.roots(each for each in tensor.values or () if isinstance(each, Expr)))
+        for factor in filter(carriers.roots, factors):
+            roots = carriers.roots(factor)
+            walk.doubts.note_size(carriers.old(factor), roots)
+            walk.doubts.mix(value.op or op, roots if carriers.symbol(factor) is None else roots & seen)
+            seen |= roots
 
     def _inherit(self, op: Operation, carrying: list[Operand]) -> None:
         """Give the results the orders of the operands' axes. They depend on a guess if all the operands do."""
