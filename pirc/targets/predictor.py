@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from pirc.analysis.constants import repeated_ops
 from pirc.analysis.context import AnalysisContext
-from pirc.analysis.types.input_sizes import accepted_shapes
+from pirc.analysis.types.input_sizes import accepted_shapes, input_conditions
 from pirc.ir import NULL_TYPE, DType, Operation, TensorType, Value, VectorType
 from pirc.ops import traits
 from pirc.ops.dims import Dim, evaluate, least
@@ -42,7 +42,7 @@ PLACED_ONLY_AS_FLOATS = names("scale scale_")
 NEVER_FOLDED = {*FED_INPUTS, *OUTPUTS, COMBINE, "pd_op.assign_value"}
 # How many elements these give depends on the data, and may be none.
 SELECTING = names("distribute_fpn_proposals generate_proposals masked_select matrix_nms multiclass_nms3 nms nonzero")
-_ROUND_SIZE = 1920  # a multiple of most strides, so that a slice of the remainder is empty
+_SCANNED_SIZES = 1024  # so the rest after whole windows is seen to be empty, for windows up to this size
 
 
 def dtype_of(value: Value | None) -> DType | None:
@@ -169,18 +169,18 @@ class Predictor:
         return [size for item in items if isinstance(item, Tensor) for size in item.dims]
 
     def _may_be_zero(self, size: Dim) -> bool:
-        """Whether a size that follows from the inputs' sizes is 0 at the least of them, or at round ones."""
+        """Whether a size that follows from the inputs' sizes comes to 0 as one of those grows from its least."""
         if isinstance(size, int) or least(size) >= 1 or not self.context.types.follows_from_inputs(size):
             return False
-        with suppress(ZeroDivisionError):
-            return any(evaluate(size, sample) <= 0 for sample in self._samples)
-        return True
+        conditions = input_conditions(self.context.types)
+        zeros = _zeros_of(size, tuple((key, self._least_sizes[key]) for key in sorted(size.symbols)))
+        return any(all(each.holds({key: at}) for each in conditions if each.symbols == {key}) for key, at in zeros)
 
     @cached_property
-    def _samples(self) -> list[dict[str, int]]:
+    def _least_sizes(self) -> dict[str, int]:
         types = self.context.types
-        found = [accepted_shapes(types, dict.fromkeys(types.input_symbols.values(), size)) for size in (1, _ROUND_SIZE)]
-        return [{key: sizes[place] for key, place in types.input_symbols.items()} for sizes in found]
+        accepted = accepted_shapes(types, {})
+        return {key: accepted[place] for key, place in types.input_symbols.items()}
 
     @cached_property
     def _after_emptying_slice(self) -> set[Value]:
@@ -195,6 +195,17 @@ class Predictor:
     def _after_crop(self) -> set[Value]:
         pads = self.find("pd_op.pad3d")
         return _downstream_of([op for op in pads if any((size or 0) < 0 for size in self.numbers(op.operands[1]))])
+
+
+@cache
+def _zeros_of(size: Dim, start: tuple[tuple[str, int], ...]) -> list[tuple[str, int]]:
+    """List each symbol and value at which the size is 0, with the other symbols left at `start`."""
+    zeros = []
+    for key, first in start:
+        for at in range(first, first + _SCANNED_SIZES):
+            with suppress(ZeroDivisionError):
+                zeros += [(key, at)] if evaluate(size, {**dict(start), key: at}) <= 0 else []
+    return zeros
 
 
 def _downstream_of(ops: list[Operation]) -> set[Value]:

@@ -466,6 +466,13 @@ def test_slice_may_empty_an_open_axis_unless_a_window_needs_more(start, window, 
     assert [name for name in found if name == "empty-tensor"] == faults
 
 
+def test_a_slice_from_the_length_of_another_input_may_be_empty(tmp_path):
+    lines = [data("x", "2x-1x4xf32"), data("z", "-1xf32"), "(%start) = shape64 (%z)", ints("end", 1 << 30)]
+    lines += ["(%v) = builtin.combine (%x, %x)", full("axis", 1, "1xi32"), "(%c) = concat (%v, %axis)"]
+    lines += ["(%a) = slice (%c, %start, %end) {axes:[1]}", "(%y) = softmax (%a) {axis:-1}", fetch("y")]
+    assert "empty-tensor" in faults_of(saved("\n".join(lines), tmp_path))
+
+
 def test_twin_of_a_pinned_op_is_never_an_output_itself(tmp_path):
     """Paddle would merge the two, and then not find the output."""
     lines = [X, "(%a) = softplus (%x)", "(%b) = sin (%a)", "(%twin) = sin (%a)", "(%y) = add (%b, %a)"]

@@ -21,7 +21,7 @@ from pirc.ops.checks import (
     require,
     same_shape,
 )
-from pirc.ops.dims import UNKNOWN, Dim, Expr, least, product, total
+from pirc.ops.dims import UNKNOWN, Dim, Expr, least, maximum, product, total
 from pirc.ops.elements import filled
 from pirc.ops.registry import op
 from pirc.ops.reshaping import reshaped_dims
@@ -103,6 +103,9 @@ def expand(x: Tensor, shape: Ints) -> Tensor:
     for axis, size in enumerate(x.dims, len(dims) - x.rank):
         if dims[axis] in (-1, -2) or (dims[axis] is UNKNOWN and least(size) > 1):
             dims[axis] = size if dims[axis] != -2 else UNKNOWN
+        elif dims[axis] not in (size, UNKNOWN) and least(dims[axis]) < 0 and not isinstance(dims[axis], int):
+            # A computed size that comes to -1 keeps the operand's size too.
+            dims[axis] = size if least(size) > 1 else maximum(dims[axis], -dims[axis]) if size == 1 else UNKNOWN
         elif least(size) > 1 or dims[axis] == 1:
             dims[axis] = equal(dims[axis], size, f"axis {axis} cannot expand to {{}} from {{}}")
         else:
