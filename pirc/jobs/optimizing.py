@@ -103,12 +103,10 @@ def _run(manager: PassManager, steps: Sequence[Step | Loop]) -> list[PassStatist
     program = manager.program
     if program.saved is None or all(isinstance(step, Step) and step.is_implied for step in steps):
         return manager.run(steps)
-    from pirc.surgery.resizing.pinning import pin_hidden_sizes
+    from pirc.surgery.resizing.pinning import pinning_hidden_sizes
 
-    original = program.clone()
-    statistics = manager.run(steps)
-    pin_hidden_sizes(original, program, manager.context.table)
-    return statistics
+    with pinning_hidden_sizes(program, manager.context.table):
+        return manager.run(steps)
 
 
 def optimize(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from pirc.ir import DType, ShapedType, Type, VectorType
+from pirc.ir import DType, ShapedType, Type, Value, VectorType
 from pirc.ir.dtypes import DTYPES_BY_SHORT_NAME
 from pirc.ops.dims import UNKNOWN, Dim, product, spell
 
@@ -110,3 +110,8 @@ def joined(first: Inferred, second: Inferred) -> Inferred:
     if isinstance(first, Vector) and isinstance(second, Vector) and len(first) == len(second):
         return Vector(map(joined, first, second))
     return first if first == second else None
+
+
+def declared_shape(value: Value | None) -> tuple[int, ...]:
+    """Return the shape that a value is declared with, which is empty unless it is a tensor."""
+    return getattr(value and value.type, "shape", ())

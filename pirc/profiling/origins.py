@@ -11,8 +11,9 @@ from collections import defaultdict
 from pirc.analysis.context import AnalysisContext
 from pirc.ir import Operation, Program, Value
 from pirc.ops.registry import base_name
+from pirc.ops.tensors import declared_shape
 from pirc.targets import Target
-from pirc.targets.fusions import Node, shape_of
+from pirc.targets.fusions import Node
 from pirc.targets.predictor import Predictor
 
 _TAG = "pirc "
@@ -76,4 +77,4 @@ def _unlikeness(op: Operation, node: Node, users: list[Node]) -> tuple[object, .
         *zip(op.operands[1:2], node.operands[1:2], strict=False),
         *zip(op.results[:1], [node.result], strict=False),
     ]
-    return sum(shape_of(a) != shape_of(b) for a, b in pairs), -users.count(node), node.ops[-1].position()
+    return sum(declared_shape(a) != declared_shape(b) for a, b in pairs), -users.count(node), node.ops[-1].position()

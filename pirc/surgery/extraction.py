@@ -14,10 +14,10 @@ from pirc.ops.builder import Builder
 from pirc.ops.ports import data_op, fetch_columns, unused_name
 from pirc.ops.structure import FETCH, INPUTS, OUTPUTS, port_name
 from pirc.ops.table import OpTable, table_for
+from pirc.ops.tensors import declared_shape
 from pirc.surgery.closure import ops_using
 from pirc.surgery.ports import fetch_values, port_name_for, require_port
 from pirc.surgery.resizing.pinning import pin, pinned_axes
-from pirc.surgery.resizing.planning import declared_shape
 from pirc.surgery.slicing import export, slice_program
 
 

@@ -16,10 +16,11 @@ from pirc.ops import dims
 from pirc.ops.builder import Builder
 from pirc.ops.structure import DATA
 from pirc.ops.table import OpTable, table_for
+from pirc.ops.tensors import declared_shape
 from pirc.surgery.resizing.doubts import Stuck
 from pirc.surgery.resizing.edits import apply_edits
 from pirc.surgery.resizing.pinning import pinned_axes
-from pirc.surgery.resizing.planning import changed_axes, declared_shape, plan
+from pirc.surgery.resizing.planning import changed_axes, plan
 from pirc.surgery.resizing.tracking import Tracker
 
 _REMEDY = "export the model again with that size, or None, in its InputSpec"

@@ -13,11 +13,11 @@ from pirc.ops.dims import Dim
 from pirc.ops.registry import base_name
 from pirc.ops.rules import UNTYPED, apply_rule
 from pirc.ops.structure import COMBINE, WHILE, YIELD
-from pirc.ops.tensors import Inferred, Tensor, declared
+from pirc.ops.tensors import Inferred, Tensor, declared, declared_shape
 from pirc.targets import faults
 from pirc.targets.cure import Cure
 from pirc.targets.faults import Breach, Fault, unknown_fusion
-from pirc.targets.fusions import Fusion, Site, concatenated, is_given_to_onednn, is_packed_attention, shape_of
+from pirc.targets.fusions import Fusion, Site, concatenated, is_given_to_onednn, is_packed_attention
 from pirc.targets.kernel_envelopes import MOST_RANK, may_be_one
 from pirc.targets.predictor import Predictor, dtype_of
 
@@ -96,7 +96,7 @@ def _is_by_channel(bias: Value, output: Value | None, predictor: Predictor) -> b
 def _bias(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     """The kernel takes any list of numbers for one a channel."""
     if not _is_by_channel(site.other, site.value, predictor):
-        yield faults.ADD_FUSION, len(shape_of(site.other)) in (1, 2, 3) and shape_of(site.value)[1] != 1
+        yield faults.ADD_FUSION, len(declared_shape(site.other)) in (1, 2, 3) and declared_shape(site.value)[1] != 1
     if site.other not in predictor.constants:
         yield _unknown("a bias that is not folded")
 
@@ -108,7 +108,7 @@ def _norm(site: Site, predictor: Predictor) -> Iterator[Doubt]:
         yield faults.BATCH_STATISTICS, True
     groups = convolution.attrs["groups"]
     if convolution.name == "pd_op.conv2d_transpose" and groups > 1:
-        yield faults.DECONVOLUTION_FUSION, shape_of(convolution.operands[1])[:2] != (groups, 1)
+        yield faults.DECONVOLUTION_FUSION, declared_shape(convolution.operands[1])[:2] != (groups, 1)
     if not all(_is_by_channel(add.operand(1), convolution.result, predictor) for add in biases):
         yield _unknown("a bias that is not one a channel")
     if not predictor.constants.issuperset([*norm.inputs[1:], *(add.operand(1) for add in biases)]):
@@ -159,7 +159,9 @@ def _arithmetic(site: Site, predictor: Predictor) -> Iterator[Doubt]:
         return
     x, y, result = (_dims(value, predictor) for value in (*op.operands, op.result))
     if x != result and op.short_name in ("subtract", "divide"):
-        is_smaller = -1 not in shape_of(op.result) and shape_of(op.operands[0]).count(1) > shape_of(op.result).count(1)
+        is_smaller = -1 not in declared_shape(op.result) and declared_shape(op.operands[0]).count(1) > declared_shape(
+            op.result
+        ).count(1)
         yield faults.SWAPPED_OPERANDS, op.short_name == "divide" and (is_smaller or len(x) < len(result))
     if result not in (x, y) or not result:
         yield _unknown("operands that are both broadcast")
@@ -218,7 +220,7 @@ def _joined_heads(site: Site, predictor: Predictor) -> Iterator[Doubt]:
 
 @envelope("tensordot")
 def _tensordot(site: Site, predictor: Predictor) -> Iterator[Doubt]:
-    yield faults.TENSORDOT_FUSION, shape_of(site.value) != shape_of(site.nodes[0].result)
+    yield faults.TENSORDOT_FUSION, declared_shape(site.value) != declared_shape(site.nodes[0].result)
 
 
 @envelope("shuffle")
@@ -226,7 +228,7 @@ def _shuffle(site: Site, predictor: Predictor) -> Iterator[Doubt]:
     first, transpose, last = (node.core for node in site.nodes)
     x, split = _dims(first.operands[0], predictor), _dims(first.result, predictor)
     if _dims(last.result, predictor) != x:
-        yield faults.FALSE_SHUFFLE, shape_of(last.result) != shape_of(first.operands[0])
+        yield faults.FALSE_SHUFFLE, declared_shape(last.result) != declared_shape(first.operands[0])
     if split[:1] + split[3:] != x[:1] + x[2:] or transpose.attrs["perm"] != (0, 2, 1, 3, 4):
         yield faults.FALSE_SHUFFLE, False
 
@@ -267,12 +269,12 @@ def _mistyping(fusion: Fusion, predictor: Predictor) -> Iterator[Doubt]:
     if is_early and isinstance(source := declared(site.nodes[0].core.operand(0).type), Tensor):
         perm = site.op.attrs["perm"]
         stated = source.like([*(source.dims[axis] for axis in perm), *source.dims[len(perm) :]])
-    if not isinstance(stated, Tensor) or stated.shape == shape_of(result):
+    if not isinstance(stated, Tensor) or stated.shape == declared_shape(result):
         return
     for user in result.users:
         steps = predictor.fuser.nodes[user].steps
         if user.name in (COMBINE, WHILE, YIELD):
-            yield faults.TRANSPOSE_FUSION, not _may_be_alike(stated.shape, shape_of(result))
+            yield faults.TRANSPOSE_FUSION, not _may_be_alike(stated.shape, declared_shape(result))
         elif steps if is_early else {"unsqueeze", "reshape"} & {*steps}:
             is_linear = site.nodes[0].kind == "fc"
             yield faults.TRANSPOSE_FUSION, not is_linear and _is_refused(user, result, stated, predictor)
@@ -287,7 +289,7 @@ def _as_declared(operand: Value | None) -> Inferred:
 def _is_refused(user: Operation, value: Value, stated: Tensor, predictor: Predictor) -> bool:
     """Whether Paddle throws as it builds the op anew, with the value declared so."""
     facts = predictor.context.table.facts(user)
-    if facts is None or _may_be_alike(stated.shape, shape_of(value)):
+    if facts is None or _may_be_alike(stated.shape, declared_shape(value)):
         return False
     operands = [stated if each is value else _as_declared(each) for each in user.operands]
     return apply_rule(facts, operands, user.attrs, (None,) * len(user.results)).fault is not None

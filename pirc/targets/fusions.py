@@ -10,11 +10,12 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pirc.ir import DType, Operation, TensorType, Value
+from pirc.ir import DType, Operation, Value
 from pirc.ops.constants import FULL, FULL_INT_ARRAY, constant_ints
 from pirc.ops.registry import base_name
 from pirc.ops.structure import COMBINE, PARAMETER
 from pirc.ops.table import OpTable
+from pirc.ops.tensors import declared_shape
 from pirc.saved.constants import stays_shared
 
 _COPYING_ACTIVATIONS = "abs clip gelu hardsigmoid hardswish leaky_relu mish relu relu6 sigmoid sqrt swish tanh"
@@ -89,18 +90,13 @@ class Fusion(NamedTuple):
     result: Node | None  # None where the op could have been fused in either of two ways, and this is the other
 
 
-def shape_of(value: Value | None) -> tuple[int, ...]:
-    """Return a value's declared shape, which is all that Paddle's passes see."""
-    return value.type.shape if value and isinstance(value.type, TensorType) else ()
-
-
 def _is_foldable_norm(site: Site) -> bool:
     return site.op.attrs["epsilon"] <= 1.0000001e-3 and not any(result.uses for result in site.op.results[1:])
 
 
 def _is_bias(bias: Value, output: Value | None, weights: set[Value]) -> bool:
-    shape = shape_of(bias)
-    is_by_channel = shape[1:2] == shape_of(output)[1:2] and {*shape[:1], *shape[2:]} <= {1}
+    shape = declared_shape(bias)
+    is_by_channel = shape[1:2] == declared_shape(output)[1:2] and {*shape[:1], *shape[2:]} <= {1}
     return bias in weights and (len(shape) <= 1 or is_by_channel)
 
 
@@ -110,8 +106,8 @@ def _takes_bias(site: Site) -> bool:
 
 def _takes_bias_and_norm(site: Site) -> bool:
     convolution, add, norm = (node.core for node in site.nodes)
-    shape, axis = shape_of(add.operands[1]), -1 if convolution.attrs.get("data_format") == "NHWC" else 1
-    is_by_channel = len(shape) > 1 and shape[axis] == shape_of(norm.operands[1])[0]
+    shape, axis = declared_shape(add.operands[1]), -1 if convolution.attrs.get("data_format") == "NHWC" else 1
+    is_by_channel = len(shape) > 1 and shape[axis] == declared_shape(norm.operands[1])[0]
     fits = (
         len(shape) < 2
         if not is_by_channel
@@ -123,7 +119,7 @@ def _takes_bias_and_norm(site: Site) -> bool:
 def _takes_residual(site: Site) -> bool:
     first = site.nodes[0]
     is_free = "residual" not in first.steps and first.core.attrs.get("data_format") != "NHWC"
-    return is_free and shape_of(site.other) == shape_of(site.value)
+    return is_free and declared_shape(site.other) == declared_shape(site.value)
 
 
 def _takes_activation(site: Site) -> bool:
@@ -161,16 +157,18 @@ def _joins_heads(site: Site) -> bool:
 
 
 def _is_linear(matmul: Node, bias: Value) -> bool:
-    x, weight = map(shape_of, matmul.operands)
+    x, weight = map(declared_shape, matmul.operands)
     dtype = getattr(matmul.core.operand(1).type, "dtype", None)
     is_plain = not (matmul.core.attrs.get("transpose_x") or matmul.core.attrs.get("transpose_y"))
-    fits = len(weight) == 2 and len(x) >= 2 and x[-1] == weight[0] and shape_of(bias) in (weight[1:], (1, weight[1]))
+    fits = (
+        len(weight) == 2 and len(x) >= 2 and x[-1] == weight[0] and declared_shape(bias) in (weight[1:], (1, weight[1]))
+    )
     return is_plain and fits and dtype in (DType.FLOAT16, DType.FLOAT32, DType.FLOAT64)
 
 
 def is_given_to_onednn(fc: Node) -> bool:
     """Whether an fc runs in oneDNN. An operand with four axes must have one column for each sample."""
-    shape = shape_of(fc.operands[0])
+    shape = declared_shape(fc.operands[0])
     return len(shape) != 4 or shape[2:] == (1, 1)
 
 
@@ -183,7 +181,7 @@ def _is_tensordot(site: Site) -> bool:
     producers = [value.op if value and len(value.uses) == 1 else None for value in matmul.operands]
     reshapes = [op for op in (*producers, reshape.core) if op and op.name == "pd_op.reshape"]
     are_fixed = len(reshapes) == 3 and all(site.ints(op.operands[1]) is not None for op in reshapes)
-    return are_fixed and len(shape_of(reshapes[0].operands[0])) >= 2 and _is_linear(matmul, site.other)
+    return are_fixed and len(declared_shape(reshapes[0].operands[0])) >= 2 and _is_linear(matmul, site.other)
 
 
 def _takes_relu(site: Site) -> bool:
@@ -194,13 +192,19 @@ def _takes_relu(site: Site) -> bool:
 def _looks_like_shuffle(site: Site) -> bool:
     first, transpose, last = (node.core for node in site.nodes)
     split, joined, perm = site.ints(first.operands[1]), site.ints(last.operands[1]), transpose.attrs["perm"]
-    if split is None or joined is None or (len(shape_of(first.operands[0])), len(split), len(joined)) != (4, 5, 4):
+    if (
+        split is None
+        or joined is None
+        or (len(declared_shape(first.operands[0])), len(split), len(joined)) != (4, 5, 4)
+    ):
         return False
-    if (-1 in split[1:] and -1 in shape_of(first.operands[0])) or (-1 in joined[1:] and -1 in shape_of(site.value)):
+    if (-1 in split[1:] and -1 in declared_shape(first.operands[0])) or (
+        -1 in joined[1:] and -1 in declared_shape(site.value)
+    ):
         return False
-    _, groups, size, *_ = shape_of(first.result)
+    _, groups, size, *_ = declared_shape(first.result)
     swaps = perm == (0, 2, 1, 3, 4) or (perm[:1] + perm[3:] == (0, 3, 4) and 1 in (groups, size))
-    return swaps and shape_of(last.result)[1] == groups * size
+    return swaps and declared_shape(last.result)[1] == groups * size
 
 
 def _takes_scale(site: Site) -> bool:
@@ -242,9 +246,9 @@ PATTERNS = [
     Pattern("conv2d_bias_fuse_pass", "bias", ["conv2d", "add"], "fused_conv2d", _takes_bias),
     Pattern("conv2d_transpose_bn_fuse_pass", "norm", [_DECONVOLUTION, "batch_norm_"], _BIASED),
     Pattern("conv2d_transpose_bias_bn_fuse_pass", "norm", [_DECONVOLUTION, "add", "batch_norm_"], _BIASED,
-            lambda site: (bias := site.nodes[1].operands[1]) in site.weights and shape_of(bias) == (1,)),
+            lambda site: (bias := site.nodes[1].operands[1]) in site.weights and declared_shape(bias) == (1,)),
     Pattern("conv2d_transpose_bias_fuse_pass", "bias", [f"{_DECONVOLUTION} {_BIASED}", "add"], _BIASED,
-            lambda site: site.other in site.weights and len(shape_of(site.other)) == 1),
+            lambda site: site.other in site.weights and len(declared_shape(site.other)) == 1),
     Pattern("conv3d_bias_fuse_pass", "bias", ["conv3d", "add"], "fused_conv3d", _takes_bias),
     Pattern("conv_elementwise_add_onednn_fuse_pass", "residual", [_CONVOLUTIONS, "add"], "fused_conv2d",
             _takes_residual, (0, 1)),
@@ -377,7 +381,7 @@ def is_packed_attention(softmax: Operation, fuser: Fuser) -> bool:
         return False
     parts = [scores.operands[0], operand_of(scores.operands[1], "transpose"), users[0].operands[1]]
     packed = {operand_of(part, "slice") for part in parts}
-    return len(packed) == 1 and shape_of(packed.pop())[:1] == (3,) and len(shape_of(softmax.result)) == 4
+    return len(packed) == 1 and declared_shape(packed.pop())[:1] == (3,) and len(declared_shape(softmax.result)) == 4
 
 
 def _weights(ops: Sequence[Operation]) -> set[Value]:

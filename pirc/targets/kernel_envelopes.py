@@ -10,12 +10,11 @@ from pirc.ops import traits
 from pirc.ops.dims import Dim, least
 from pirc.ops.registry import base_name
 from pirc.ops.structure import FULL
-from pirc.ops.tensors import Tensor
+from pirc.ops.tensors import Tensor, declared_shape
 from pirc.targets import faults, interpolation
 from pirc.targets import kernel_cures as cures
 from pirc.targets.cure import Cure
 from pirc.targets.faults import Breach, Fault, unknown
-from pirc.targets.fusions import shape_of
 from pirc.targets.predictor import Predictor, dtype_of, items_of, names
 
 # Gets the op and its first operand, and yields whatever may lie outside.
@@ -53,7 +52,7 @@ def kernel_breaches(predictor: Predictor) -> Iterator[Breach]:
     if predictor.target.has_onednn:
         yield from _channels_last_models(predictor)
         for op in predictor.find(FULL):
-            if dtype_of(op.result) is DType.FLOAT32 and len(shape_of(op.result)) > MOST_RANK:
+            if dtype_of(op.result) is DType.FLOAT32 and len(declared_shape(op.result)) > MOST_RANK:
                 yield Breach(op, faults.RANK, cures.fill_in_float64)
 
 
@@ -111,7 +110,7 @@ def _emptiness(op: Operation, x: Tensor, predictor: Predictor) -> Iterator[Breac
     data = [value for slot, value in enumerate(op.operands) if facts and slot not in facts.mutable_attributes]
     empty = list(filter(predictor.may_be_empty, [*data, op.result]))
     # A concat passes over its empty items, if it has another.
-    if name == "pd_op.concat" and any(min(shape_of(item), default=1) > 0 for item in items_of(op.operands[0])):
+    if name == "pd_op.concat" and any(min(declared_shape(item), default=1) > 0 for item in items_of(op.operands[0])):
         return
     if not empty or (name in TAKE_EMPTY and predictor.target.version == "3.3"):
         return

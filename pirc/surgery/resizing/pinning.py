@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from math import prod
 
 from pirc.analysis.interface import Input, program_inputs, program_outputs
@@ -20,10 +20,11 @@ from pirc.ops.dims import UNKNOWN
 from pirc.ops.registry import base_name, op_names
 from pirc.ops.structure import OUTPUTS, PINNED_KEY
 from pirc.ops.table import OpTable
+from pirc.ops.tensors import declared_shape
 from pirc.surgery.resizing.axes import tensors_in
 from pirc.surgery.resizing.carriers import Carriers, InputAxis
 from pirc.surgery.resizing.doubts import Stuck
-from pirc.surgery.resizing.planning import OutOfWalks, declared_shape, plan
+from pirc.surgery.resizing.planning import OutOfWalks, plan
 
 # These keep the cost linear. An axis that would need more is pinned.
 _MOST_WALKS = 12
@@ -35,12 +36,14 @@ _TAKING_A_SHAPE = op_names("reshape expand tile full_with_tensor")
 _Places = list[tuple[str, int, int]]
 
 
-def pin_hidden_sizes(original: Program, edited: Program, table: OpTable) -> None:
-    """Pin each input axis of `edited` that could be resized more freely, or otherwise, than that of `original`."""
-    if not _op_counts(original) - _op_counts(edited):
-        return
-    before, after = Types(original, table), Types(edited, table)
-    pin(edited, [axis for size, axes in _fixed_axes(edited) for axis in _hidden(before, after, axes, size)])
+@contextmanager
+def pinning_hidden_sizes(program: Program, table: OpTable) -> Iterator[None]:
+    """Pin each input axis that the edits in this block let change more freely, or in another way, than before."""
+    original = program.clone() if any(_fixed_axes(program)) else None
+    yield
+    if original is not None and _op_counts(original) - _op_counts(program):
+        before, after = Types(original, table), Types(program, table)
+        pin(program, [axis for size, axes in _fixed_axes(program) for axis in _hidden(before, after, axes, size)])
 
 
 def pin(program: Program, axes: Iterable[InputAxis]) -> None:

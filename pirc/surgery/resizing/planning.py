@@ -9,9 +9,10 @@ from math import inf
 
 from pirc.analysis.interface import program_inputs
 from pirc.analysis.types import Types
-from pirc.analysis.types.input_sizes import Shape, accepted_shapes
-from pirc.ir import Operation, Program, Value
+from pirc.analysis.types.input_sizes import accepted_shapes
+from pirc.ir import Operation, Program
 from pirc.ops import dims
+from pirc.ops.tensors import declared_shape
 from pirc.surgery.resizing.carriers import STAND_IN, InputAxis, Request
 from pirc.surgery.resizing.constants import sources_of
 from pirc.surgery.resizing.doubts import Stuck
@@ -72,11 +73,6 @@ def plan(
         raise stuck
     _require_other_sizes(tracker)
     return tracker
-
-
-def declared_shape(value: Value) -> Shape:
-    """Return the shape that a value is declared with, which is empty unless it is a tensor."""
-    return getattr(value.type, "shape", ())
 
 
 def changed_axes(program: Program, new_sizes: Mapping[InputAxis, int]) -> dict[InputAxis, int]:
